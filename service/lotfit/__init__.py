@@ -1,0 +1,1 @@
+"""Infer the rule probabilities of a language of thought from number-game judgements."""

@@ -1,0 +1,1 @@
+"""The grammar files that ship with lotfit."""

@@ -1,0 +1,1 @@
+"""The private PostgreSQL, Redis and workers of a single user."""

@@ -1,0 +1,1 @@
+"""Grammars, extensions, the likelihood and metrics, with no database or queue."""

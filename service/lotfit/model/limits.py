@@ -1,0 +1,8 @@
+"""The bounds that datasets and grammars share."""
+
+DEFAULT_DOMAIN = 100
+MIN_DOMAIN = 2
+MAX_DOMAIN = 1000
+
+# A product of this many likelihood factors still fits a float at the largest domain.
+MAX_EXAMPLES = 50

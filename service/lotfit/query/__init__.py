@@ -1,0 +1,1 @@
+"""Exclusion rules and model-versus-human summaries."""
