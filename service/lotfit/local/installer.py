@@ -1,0 +1,44 @@
+"""Install one conda-forge package: `python -m lotfit.local.installer SPEC PREFIX`.
+
+This is a process of its own, so that rattler's threads never live in the user's.
+"""
+
+import asyncio
+import shutil
+import sys
+from pathlib import Path
+
+import rattler
+
+from lotfit.local.programs import COMPLETE
+from lotfit.local.waiting import locked
+
+
+async def _fetch(spec: str, prefix: Path, cache: Path) -> None:
+    records = await rattler.solve(
+        ["conda-forge"],
+        [spec],
+        gateway=rattler.Gateway(cache_dir=cache / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=False)
+
+
+def install(spec: str, prefix: Path) -> None:
+    """The prefix is baked into the programs, so they are installed in place and marked when whole."""
+    cache = prefix / ".cache"
+    with locked(prefix.with_name(f"{prefix.name}.lock")):
+        if (prefix / COMPLETE).exists():
+            return
+        shutil.rmtree(prefix, ignore_errors=True)
+        cache.mkdir(parents=True)
+        asyncio.run(_fetch(spec, prefix, cache))
+        shutil.rmtree(cache, ignore_errors=True)
+        (prefix / COMPLETE).touch()
+
+
+if __name__ == "__main__":
+    try:
+        install(sys.argv[1], Path(sys.argv[2]))
+    except Exception as error:
+        sys.exit("error: " + " ".join(str(error).split()))

@@ -1,0 +1,106 @@
+"""The detached process that keeps a stack alive: `python -m lotfit.local.supervisor HOME`."""
+
+import fcntl
+import logging
+import os
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from lotfit.errors import StoreError
+from lotfit.local.launchers import launch_postgres, launch_redis, launch_worker
+from lotfit.local.layout import Layout
+from lotfit.local.processes import identity
+from lotfit.local.records import Plan, State
+from lotfit.local.service import Service
+
+_TICK_SECONDS = 0.2
+
+
+class Supervisor:
+    def __init__(self, layout: Layout, lock: IO[str]) -> None:
+        self._layout = layout
+        self._lock = lock
+        self._state = State.read(layout.state) or State()
+        self._stopping = False
+        self._worker = Service(layout, "worker", launch_worker)
+        self._servers = [
+            Service(layout, "postgres", launch_postgres, layout.postgres_socket),
+            Service(layout, "redis", launch_redis, layout.redis_socket),
+        ]
+        self._services = [*self._servers, self._worker]
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, self._ask_to_stop)
+        while not self._stopping and self._owns_home():
+            try:
+                self._tick()
+            except (OSError, StoreError, psutil.Error):
+                logging.exception("could not tend the stack")  # A full disk, say, may be mended.
+                time.sleep(1)
+            time.sleep(_TICK_SECONDS)
+        for service in reversed(self._services):
+            service.stop_own_processes()
+
+    def _ask_to_stop(self, *_: object) -> None:
+        self._stopping = True
+
+    def _owns_home(self) -> bool:
+        """False once the home is deleted or moved, after which no command could stop these processes."""
+        try:
+            return os.path.samestat(os.fstat(self._lock.fileno()), self._layout.supervisor_lock.stat())
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
+
+    def _tick(self) -> None:
+        plan = Plan.read(self._layout.plan)
+        if plan is None:
+            return
+        if plan.request != self._state.request:
+            self._take_up(plan)
+        for service in self._services if plan.worker_processes else self._servers:
+            service.keep_alive(plan)
+        self._publish(plan)
+
+    def _take_up(self, plan: Plan) -> None:
+        if plan.worker_processes != self._state.worker_processes:
+            self._worker.stop()
+        for service in self._services:
+            service.retry_now()
+
+    def _publish(self, plan: Plan) -> None:
+        processes = {each.role: identity(each.process) for each in self._services if each.process}
+        processes["supervisor"] = identity(psutil.Process())
+        crashes = {service.role: service.crashes for service in self._services}
+        self._state = State(socket.gethostname(), plan.request, plan.worker_processes, processes, crashes)
+        if self._state != State.read(self._layout.state):
+            self._state.write(self._layout.state)
+
+
+def _detach(layout: Layout) -> None:
+    """Leave the client's process tree. The client's own child exits once the supervisor is on record."""
+    listen, announce = os.pipe()
+    if os.fork():
+        os.close(announce)
+        os._exit(0 if os.read(listen, 1) else 1)
+    state = State.read(layout.state) or State()
+    state.processes["supervisor"] = identity(psutil.Process())
+    state.write(layout.state)
+    os.write(announce, b".")
+
+
+def main(layout: Layout) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    with layout.supervisor_lock.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _detach(layout)
+        Supervisor(layout, lock).run()
+
+
+if __name__ == "__main__":
+    main(Layout(Path(sys.argv[1])))
