@@ -1,0 +1,69 @@
+"""The columns that play no role."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from lotfit.errors import InputError
+from lotfit.reading.sheet import Column
+from lotfit.reading.values import is_missing
+from lotfit.reading.wording import quoted
+
+# A leading zero or plus sign marks a code, such as a zip code or a telephone number.
+QUANTITY = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+UNNAMED = re.compile(r"(Unnamed: [0-9]+)?")
+SAFE_DIGITS = 15
+
+
+def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
+    """Name the columns at these positions, leaving out unnamed ones that say nothing."""
+    named: dict[str, Column] = {}
+    for position, column in columns.items():
+        header = column.header
+        if UNNAMED.fullmatch(header):
+            if not any(column.values) or (position == 0 and _numbers_the_rows(column)):
+                continue
+            header = f"column_{position + 1}"
+        if named.setdefault(header, column) is not column:
+            raise InputError(f"{name} has two columns named {quoted(header)}. Rename one.")
+    return named
+
+
+def join_attribute(pieces: Sequence[Column]) -> pd.Series:
+    """One attribute over all files: numbers where that loses nothing, and otherwise text."""
+    texts = [text for piece in pieces for text in piece.values]
+    numbers = _exact_numbers(texts)
+    offsets = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
+    codes = np.concatenate([piece.codes + offset for piece, offset in zip(pieces, offsets, strict=True)])
+    if numbers is not None:
+        return pd.Series(numbers[codes])
+    return pd.Series(pd.array([text or None for text in texts], dtype="str").take(codes))
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    return len(column.values) == len(column.codes) and all(map(str.isdigit, column.values))
+
+
+def _exact_numbers(texts: list[str]) -> np.ndarray | None:
+    numbers = np.full(len(texts), math.nan)
+    for index, text in enumerate(texts):
+        if QUANTITY.fullmatch(text) and _survives_as_float(text):
+            numbers[index] = float(text)
+        elif not is_missing(text):
+            return None
+    # Without a number beside them, NA and None may well be answers.
+    return None if np.isnan(numbers).all() and any(texts) else numbers
+
+
+def _survives_as_float(text: str) -> bool:
+    if len(text) <= SAFE_DIGITS and "e" not in text.lower():
+        return True
+    number = float(text)
+    if abs(number) >= 2**53:
+        return False
+    # Programs print a float either as briefly as they can or with 17 digits.
+    return text == repr(number) or Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.17g}"))

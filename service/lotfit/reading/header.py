@@ -1,0 +1,35 @@
+"""Finding the header under a title."""
+
+from collections.abc import Sequence
+
+from lotfit.errors import InputError
+from lotfit.reading.limits import check_shape
+from lotfit.reading.roles import Roles
+
+
+def likeliest_header(candidates: Sequence[list[str]], roles: Roles) -> int:
+    """The first candidate that names every needed role, or else the one that comes closest."""
+    for index, cells in enumerate(candidates):
+        if roles.suffice(cells):
+            return index
+    scores = [(roles.count_known(cells), sum(map(bool, cells))) for cells in candidates]
+    return scores.index(max(scores))
+
+
+def check_header(name: str, unit: str, rows: Sequence[list[str]], roles: Roles) -> None:
+    """Check the last of a file's first rows as its header, and the others as a title."""
+    *title, headers = rows
+    if not any(map(str.strip, headers)):
+        raise InputError(f"{name} is empty.")
+    check_shape(name, 0, len(headers))
+    at = roles.assign(name, headers)
+    for number, cells in enumerate(title, 1):
+        if len(cells) == len(headers) and all(_has_digit(cells[at[role]]) for role in ("examples", "target")):
+            raise InputError(
+                f"{name}, {unit} {number} looks like data, but the header is below it in {unit} "
+                f"{len(rows)}. Move the header up, or delete what is above it."
+            )
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

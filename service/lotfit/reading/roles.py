@@ -1,0 +1,108 @@
+"""Which column plays which role."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from lotfit.errors import InputError
+from lotfit.reading.wording import listed, quoted
+
+USUAL_NAMES = {
+    "participant": "participant participant_id subject subject_id subject_nr subj subj_id id pid worker_id",
+    "examples": "examples example example_set set",
+    "target": "target query probe",
+    "response": "response resp rating answer judgement judgment",
+    "trial": "trial trial_number trial_num trial_no trial_index",
+    "rt": " ".join(
+        name + unit
+        for name in ("rt", "response_time", "reaction_time")
+        for unit in ("", "_ms", "_msec", "_s", "_sec", "_seconds")
+    ),
+    "yes": "yes n_yes num_yes yes_count",
+    "no": "no n_no num_no no_count",
+    "total": "total n n_total",
+}
+TRIAL_ROLES = ("examples", "target", "response", "participant", "trial", "rt")
+COUNTS = ("yes", "no", "total")
+COUNT_ROLES = ("examples", "target", *COUNTS)
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\s_.()\[\]-]", "", header).casefold()
+
+
+_USUAL_ROLE = {_plain(name): role for role, names in USUAL_NAMES.items() for name in names.split()}
+
+
+class Roles:
+    """The usual column names, overridden by the user's choices. An empty choice turns a role off."""
+
+    def __init__(self, chosen: Mapping[str, str]) -> None:
+        self._chosen = {str(role).strip().lower(): str(header).strip() for role, header in chosen.items()}
+        for role in self._chosen:
+            if role not in USUAL_NAMES:
+                raise InputError(
+                    f"{quoted(role)} is not a role. Write --column ROLE=HEADER, "
+                    f"where ROLE is one of {', '.join(USUAL_NAMES)}."
+                )
+        self._counts_chosen = any(self._chosen.get(role) for role in COUNTS)
+        if self._counts_chosen and self._chosen.get("response"):
+            raise InputError("--column names both a response and counts. Choose one or the other.")
+
+    def count_known(self, headers: Sequence[str]) -> int:
+        return len(self._candidates(headers))
+
+    def suffice(self, headers: Sequence[str]) -> bool:
+        return self._lacking(self._candidates(headers)) is None
+
+    def assign(self, name: str, headers: Sequence[str]) -> dict[str, int]:
+        """The position of each role's column. Columns without a role are attributes."""
+        found = self._candidates(headers)
+        present = f"Its columns are {listed(headers)}."
+        for role, header in self._chosen.items():
+            if header and role not in found:
+                raise InputError(f"{name} has no column {quoted(header)} (--column {role}). {present}")
+        if role_lacking := self._lacking(found):
+            other = ", nor two of the counts yes, no and total" if role_lacking == "response" else ""
+            raise InputError(
+                f"{name} has no column for the role {role_lacking}{other}. {present} "
+                f"Name one with --column {role_lacking}=HEADER."
+            )
+        roles = [role for role in (TRIAL_ROLES if self._are_trials(found) else COUNT_ROLES) if role in found]
+        _refuse_ambiguity(name, headers, {role: found[role] for role in roles})
+        return {role: found[role][0] for role in roles}
+
+    def _candidates(self, headers: Sequence[str]) -> dict[str, list[int]]:
+        found = {role: at for role, header in self._chosen.items() if (at := _positions(header, headers))}
+        taken = {position for positions in found.values() for position in positions}
+        for position, header in enumerate(headers):
+            role = _USUAL_ROLE.get(_plain(header))
+            if role and role not in self._chosen and position not in taken:
+                found.setdefault(role, []).append(position)
+        return found
+
+    def _are_trials(self, found: Mapping[str, list[int]]) -> bool:
+        return "response" in found and not self._counts_chosen
+
+    def _lacking(self, found: Mapping[str, list[int]]) -> str | None:
+        needed = ["examples", "target"]
+        if not self._are_trials(found) and sum(role in found for role in COUNTS) < 2:
+            needed += COUNTS if self._counts_chosen or "yes" in found else ["response"]
+        return next((role for role in needed if role not in found), None)
+
+
+def _positions(wanted: str, headers: Sequence[str]) -> list[int]:
+    """Letter case matters only where it tells two columns apart."""
+    alike = [at for at, text in enumerate(headers) if wanted and text.strip().casefold() == wanted.casefold()]
+    return [at for at in alike if headers[at].strip() == wanted] or alike
+
+
+def _refuse_ambiguity(name: str, headers: Sequence[str], found: Mapping[str, list[int]]) -> None:
+    role_at: dict[int, str] = {}
+    for role, positions in found.items():
+        if len(positions) > 1:
+            raise InputError(
+                f"{name} is ambiguous: the columns {listed(headers[at] for at in positions)} could each "
+                f"be the {role}. Choose with --column {role}=HEADER, or rename one."
+            )
+        if (other := role_at.setdefault(positions[0], role)) != role:
+            raise InputError(f"--column makes {quoted(headers[positions[0]])} both {other} and {role}.")

@@ -1,0 +1,109 @@
+"""A table of text, whatever it came from, that can say where each value stood."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.reading.limits import check_shape
+from lotfit.reading.wording import counted, quoted
+
+T = TypeVar("T")
+NumberedRow = tuple[int, list[str]]
+
+# Few enough rows that their strings are still in the processor's cache when they are coded.
+BATCH_ROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row i holds `values[codes[i]]`, so that a value is parsed once however often it occurs."""
+
+    header: str
+    values: list[str]
+    codes: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Column":
+        """The chosen rows, without the values that only other rows hold."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        values = [self.values[code] for code in np.flatnonzero(used).tolist()]
+        return Column(self.header, values, (np.cumsum(used, dtype=np.int32) - 1)[codes])
+
+    def where(self, test: Callable[[str], bool]) -> np.ndarray:
+        return np.array([test(value) for value in self.values], dtype=bool)[self.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """`positions` holds each row's line, row number or index label, and `unit` says which."""
+
+    name: str
+    unit: str
+    positions: np.ndarray
+    columns: list[Column]
+    notes: tuple[str, ...] = ()
+    decimal_comma: bool = False
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        if rows.all():
+            return self
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, positions=self.positions[rows], columns=columns)
+
+    def refusal(self, column: Column, faulty: np.ndarray, problem: str) -> InputError:
+        """The error for the first of the faulty rows."""
+        row = int(faulty.argmax())
+        place = f"{self.name}, {self.unit} {self.positions[row]}, column {quoted(column.header)}"
+        return InputError(f"{place}: {quoted(column.values[column.codes[row]])} {problem}.")
+
+    def parse_distinct(self, column: Column, parse: Callable[[str], T]) -> list[T]:
+        """Parse `column.values`. A ValueError's message completes a sentence that starts with the value."""
+        parsed = []
+        for code, value in enumerate(column.values):
+            try:
+                parsed.append(parse(value))
+            except ValueError as error:
+                raise self.refusal(column, column.codes == code, str(error)) from None
+        return parsed
+
+    def parse(self, column: Column, parse: Callable[[str], Any], dtype: type) -> np.ndarray:
+        return np.array(self.parse_distinct(column, parse), dtype=dtype)[column.codes]
+
+
+class ColumnBuilder:
+    def __init__(self, header: str) -> None:
+        self._header = header
+        self._codes: defaultdict[str, int] = defaultdict(count().__next__)
+        self._batches = [np.empty(0, np.int32)]
+
+    def add(self, cells: Sequence[str]) -> None:
+        self._batches.append(np.fromiter(map(self._codes.__getitem__, cells), np.int32, len(cells)))
+
+    def build(self) -> Column:
+        return Column(self._header.strip(), list(map(str.strip, self._codes)), np.concatenate(self._batches))
+
+
+def collect_rows(name: str, unit: str, header: NumberedRow, rows: Iterable[NumberedRow]) -> Sheet:
+    """Gather rows that are as long as their header."""
+    start, headers = header
+    builders = [ColumnBuilder(text) for text in headers]
+    positions = [np.empty(0, np.int32)]
+    size = 0
+    rows = iter(rows)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        size += len(batch)
+        check_shape(name, size, len(headers))
+        numbers, cells = zip(*batch, strict=True)
+        positions.append(np.array(numbers, np.int32))
+        for builder, column in zip(builders, zip(*cells, strict=True), strict=True):
+            builder.add(column)
+    notes = (f"{name}: ignored {counted(start - 1, unit)} above the header.",) if start > 1 else ()
+    return Sheet(name, unit, np.concatenate(positions), [builder.build() for builder in builders], notes)

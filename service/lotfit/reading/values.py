@@ -1,0 +1,65 @@
+"""Single values. The message of each ValueError completes a sentence that starts with the value."""
+
+import math
+import re
+
+from lotfit.reading.limits import MAX_COUNT, MAX_ID_LENGTH
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>"})
+ANSWERS = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
+
+NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+ROUNDED_ID = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def as_number(text: str) -> float:
+    """NaN for anything but a plain number; `float` alone would read 1_6 as 16."""
+    return float(text) if NUMBER.fullmatch(text) else math.nan
+
+
+def parse_response(text: str) -> int:
+    answer = ANSWERS.get(text.lower(), as_number(text.replace(",", ".")))
+    if answer not in (0, 1):
+        raise ValueError(
+            "is not a yes or a no. Responses are 1/0, yes/no or true/false; recode a rating first"
+        )
+    return int(answer)
+
+
+def parse_whole(text: str, lowest: int, highest: int) -> int:
+    if THOUSANDS.fullmatch(text) and float(text.replace(",", ".")) * 1000 <= highest:
+        raise ValueError("is ambiguous: it may hold a thousands separator. Write digits alone")
+    number = as_number(text.replace(",", "."))
+    if not (number.is_integer() and lowest <= number <= highest):
+        raise ValueError(f"is not a whole number from {lowest} to {highest}")
+    return int(number)
+
+
+def parse_count(text: str) -> int:
+    return parse_whole(text, 0, MAX_COUNT)
+
+
+def parse_trial(text: str) -> float:
+    return math.nan if is_missing(text) else parse_count(text)
+
+
+def parse_participant(text: str) -> str:
+    if not text:
+        raise ValueError("is empty, but each response needs its participant")
+    if len(text) > MAX_ID_LENGTH:
+        raise ValueError(f"is longer than the {MAX_ID_LENGTH} characters that an id may have")
+    if ROUNDED_ID.fullmatch(text):
+        raise ValueError("looks like a long id that was rounded, which may merge people. Export ids as text")
+    return text
+
+
+def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
+    """Sorts p2 before p10, and never ties two different texts."""
+    pieces = re.split(r"([0-9]+)", text)
+    key = [(len(p.lstrip("0")), p.lstrip("0")) if at % 2 else (0, p) for at, p in enumerate(pieces)]
+    return key, text
