@@ -1,0 +1,145 @@
+"""What each kind of exclusion rule removes."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.model.responses import ResponseTable
+from lotfit.query.exclusion_values import rows_with_values
+from lotfit.query.typicality import typicality
+from lotfit.reading.wording import listed
+
+# Equal products of shares, such as 1/2 * 1/3 and 1/6, differ in the last bits of their logs.
+TIE_DECIMALS = 9
+
+
+class Verdict(NamedTuple):
+    """The rows to remove, and for each participant the value that decided it, if there is one."""
+
+    rows: np.ndarray
+    values: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """`text` is the canonical spelling."""
+
+    text: str
+
+    @property
+    def attribute(self) -> str | None:
+        """The attribute that the table must hold for this rule."""
+        return None
+
+    @abstractmethod
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        """Judge the data that earlier rules have `kept`."""
+
+
+@dataclass(frozen=True)
+class LeastTypical(Rule):
+    amount: Fraction
+    is_share: bool
+
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        _require_participants(table)
+        values = typicality(table, kept)
+        present = np.flatnonzero(~np.isnan(values))
+        count = math.ceil(self.amount * len(present) if self.is_share else self.amount)
+        ranked = present[np.argsort(values[present].round(TIE_DECIMALS), kind="stable")]
+        return Verdict(_rows_of(table, ranked[:count]), values)
+
+
+@dataclass(frozen=True)
+class Bounded(Rule):
+    """Removes what lies strictly outside its bounds. A missing value never does."""
+
+    below: float
+    above: float
+
+    def outside(self, values: np.ndarray) -> np.ndarray:
+        return (values < self.below) | (values > self.above)
+
+
+@dataclass(frozen=True)
+class TimeBounds(Bounded):
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        times = table.rows["rt_ms"].to_numpy()
+        if np.isnan(times[kept]).all():
+            raise InputError("it needs response times, and these data have none")
+        return Verdict(self.outside(times))
+
+
+@dataclass(frozen=True)
+class ParticipantBounds(Bounded):
+    measure: str
+
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        _require_participants(table)
+        values = MEASURES[self.measure](table, kept)
+        return Verdict(_rows_of(table, np.flatnonzero(self.outside(values))), values)
+
+
+@dataclass(frozen=True)
+class NamedParticipants(Rule):
+    ids: tuple[str, ...]
+
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        _require_participants(table)
+        position = {each: index for index, each in enumerate(table.participants)}
+        if unknown := [each for each in self.ids if each not in position]:
+            raise InputError(f"there is no participant {listed(unknown)}. Ids are {listed(position, 5)}")
+        return Verdict(_rows_of(table, np.array([position[each] for each in self.ids])))
+
+
+@dataclass(frozen=True)
+class Subgroup(Rule):
+    name: str
+    values: tuple[str, ...]
+    keep: bool
+
+    @property
+    def attribute(self) -> str:
+        return self.name
+
+    def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        if self.name not in table.attributes:
+            available = listed(table.attributes.columns, most=100) or "none"
+            raise InputError(f"there is no attribute {self.name!r}. The dataset has {available}")
+        matching = rows_with_values(table.attributes[self.name], self.values)
+        return Verdict(~matching if self.keep else matching)
+
+
+def sum_by_participant(table: ResponseTable, column: str, chosen: np.ndarray) -> np.ndarray:
+    """A column summed over the chosen rows. Data without participants give a single sum."""
+    participant = table.rows["participant"].to_numpy()[chosen].clip(min=0)
+    weights = table.rows[column].to_numpy()[chosen]
+    return np.bincount(participant, weights, minlength=len(table.participants) or 1).astype(np.int64)
+
+
+def _trials(table: ResponseTable, kept: np.ndarray) -> np.ndarray:
+    trials = sum_by_participant(table, "total", kept)
+    return np.where(trials > 0, trials, np.nan)
+
+
+def _yes_rate(table: ResponseTable, kept: np.ndarray) -> np.ndarray:
+    return sum_by_participant(table, "yes", kept) / _trials(table, kept)
+
+
+MEASURES = {"typicality": typicality, "yes-rate": _yes_rate, "trials": _trials}
+
+
+def _require_participants(table: ResponseTable) -> None:
+    if not table.participants:
+        raise InputError(
+            "it needs each participant's trials, and these data are counts or name no participants"
+        )
+
+
+def _rows_of(table: ResponseTable, participants: np.ndarray) -> np.ndarray:
+    return np.isin(table.rows["participant"].to_numpy(), participants)

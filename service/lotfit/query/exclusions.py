@@ -1,0 +1,76 @@
+"""Exclusion rules applied in order, with an account of what each removed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lotfit.errors import InputError
+from lotfit.model.responses import ResponseTable
+from lotfit.query.exclusion_rules import Rule, Verdict, sum_by_participant
+from lotfit.query.exclusion_syntax import parse_rules
+from lotfit.query.typicality import typicality
+from lotfit.reading.wording import quoted
+
+__all__ = ["Rule", "Selection", "apply_rules", "parse_rules", "typicality"]
+
+STEP_COLUMNS = {
+    "criterion": "str",
+    "participants_removed": "int64",
+    "responses_removed": "int64",
+    "participants_left": "int64",
+    "responses_left": "int64",
+}
+REMOVAL_COLUMNS = {
+    "criterion": "str",
+    "participant": "object",
+    "responses": "int64",
+    "whole": "bool",
+    "value": "float64",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`kept` marks the table's remaining rows.
+
+    `steps` has a row for each rule, and `removals` one for each rule and participant who lost anything.
+    """
+
+    kept: np.ndarray
+    steps: pd.DataFrame
+    removals: pd.DataFrame
+
+
+def apply_rules(table: ResponseTable, rules: Sequence[Rule]) -> Selection:
+    """Each rule sees only what the rules before it left. The table does not change."""
+    kept = np.ones(len(table.rows), dtype=bool)
+    steps, removals = [], []
+    for rule in rules:
+        verdict = _judge(rule, table, kept)
+        lost = sum_by_participant(table, "total", kept & verdict.rows)
+        kept = kept & ~verdict.rows
+        left = sum_by_participant(table, "total", kept)
+        gone, present = (((lost > 0) & (left == 0)).sum(), (left > 0).sum()) if table.participants else (0, 0)
+        steps.append((rule.text, gone, lost.sum(), present, left.sum()))
+        ids: Sequence[str | None] = table.participants or (None,)
+        values = np.full(len(ids), np.nan) if verdict.values is None else verdict.values
+        losers = np.flatnonzero(lost).tolist()
+        removals += [(rule.text, ids[at], lost[at], left[at] == 0, values[at]) for at in losers]
+    return Selection(kept, _frame(steps, STEP_COLUMNS), _frame(removals, REMOVAL_COLUMNS))
+
+
+def _judge(rule: Rule, table: ResponseTable, kept: np.ndarray) -> Verdict:
+    try:
+        verdict = rule.judge(table, kept)
+    except InputError as error:
+        raise InputError(f"Cannot apply the rule {quoted(rule.text)}: {error}.") from None
+    if verdict.rows[kept].all():
+        after = "" if kept.all() else " after the rules before it"
+        raise InputError(f"The rule {quoted(rule.text)} leaves no responses{after}.")
+    return verdict
+
+
+def _frame(records: Sequence[tuple[object, ...]], columns: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(records, columns=list(columns), dtype=object).astype(columns)

@@ -1,0 +1,32 @@
+"""How well each participant agrees with everyone."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from lotfit.model.responses import ResponseTable
+
+
+def typicality(table: ResponseTable, kept: np.ndarray | None = None) -> np.ndarray:
+    """For each of `table.participants`, the sum of the log share of people who gave the same answer.
+
+    Only the `kept` rows count, towards the shares too. Someone with none of them gets NaN.
+    """
+    if not table.participants:
+        return np.empty(0)
+    rows = table.rows if kept is None else table.rows[kept]
+    participant = rows["participant"].to_numpy()
+    ends = np.cumsum(np.bincount(participant, minlength=len(table.participants)))
+    terms = np.split(_log_agreement(rows, table.domain)[np.argsort(participant, kind="stable")], ends[:-1])
+    # fsum is exact, so the order of the rows cannot change even the last bit.
+    return np.array([math.fsum(each.tolist()) if len(each) else math.nan for each in terms])
+
+
+def _log_agreement(trials: pd.DataFrame, domain: int) -> np.ndarray:
+    cell, _ = pd.factorize(
+        trials["example_set"].to_numpy(np.int64) * (domain + 1) + trials["target"].to_numpy()
+    )
+    yes = trials["yes"].to_numpy()
+    cell_yes, cell_total = np.bincount(cell, yes)[cell], np.bincount(cell)[cell]
+    return np.log(np.where(yes, cell_yes, cell_total - cell_yes) / cell_total)
