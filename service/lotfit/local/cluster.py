@@ -29,10 +29,14 @@ def ensure_cluster(layout: Layout) -> Path:
 
 def remove_cluster(layout: Layout) -> None:
     _remove_drafts(layout)
-    if (layout.cluster / "PG_VERSION").exists():
-        shutil.rmtree(layout.cluster.resolve())
     if layout.cluster.is_symlink():
+        target = layout.cluster.resolve()
+        # The link in a copied home leads to the original's files.
+        if target.name.startswith(layout.tag) and target.exists():
+            shutil.rmtree(target)
         layout.cluster.unlink()
+    elif (layout.cluster / "PG_VERSION").exists():
+        shutil.rmtree(layout.cluster)
 
 
 def _create(layout: Layout, programs: Path) -> None:

@@ -29,6 +29,8 @@ def recorded(layout: Layout, role: Role) -> psutil.Process | None:
     state = State.read(layout.state)
     if state is None or role not in state.processes:
         return None
+    if state.home != str(layout.home):
+        return None  # The copy of a running home lists the original's processes.
     pid, created = state.processes[role]
     with suppress(psutil.Error):
         process = psutil.Process(int(pid))

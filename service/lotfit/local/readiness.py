@@ -15,6 +15,7 @@ from lotfit.local.waiting import wait_until
 
 _PATIENCE_SECONDS = 180  # Recovery after a crash may replay gigabytes.
 _CRASHES_BEFORE_GIVING_UP = 3
+_ESSENTIAL: tuple[Role, ...] = ("supervisor", "postgres", "redis")
 
 
 def is_ready(layout: Layout, worker_processes: int | None) -> bool:
@@ -23,7 +24,7 @@ def is_ready(layout: Layout, worker_processes: int | None) -> bool:
         return False
     return (
         worker_processes in (None, plan.worker_processes)
-        and all(recorded(layout, role) for role in state.processes.keys() | {"postgres", "redis"})
+        and all(recorded(layout, role) for role in _ESSENTIAL)
         and _redis_answers(layout)
         and _postgres_answers(layout, DATABASE)
     )

@@ -37,6 +37,7 @@ class Plan(_Record):
 class State(_Record):
     """What the supervisor has done about it."""
 
+    home: str = ""
     host: str = ""
     request: str | None = None
     worker_processes: int | None = None

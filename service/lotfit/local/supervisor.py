@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -77,7 +78,13 @@ class Supervisor:
         processes = {each.role: identity(each.process) for each in self._services if each.process}
         processes["supervisor"] = identity(psutil.Process())
         crashes = {service.role: service.crashes for service in self._services}
-        self._state = State(socket.gethostname(), plan.request, plan.worker_processes, processes, crashes)
+        self._state = replace(
+            self._state,
+            request=plan.request,
+            worker_processes=plan.worker_processes,
+            processes=processes,
+            crashes=crashes,
+        )
         if self._state != State.read(self._layout.state):
             self._state.write(self._layout.state)
 
@@ -88,7 +95,10 @@ def _detach(layout: Layout) -> None:
     if os.fork():
         os.close(announce)
         os._exit(0 if os.read(listen, 1) else 1)
-    state = State.read(layout.state) or State()
+    state = State.read(layout.state)
+    if state is None or state.home != str(layout.home):
+        state = State(str(layout.home))
+    state.host = socket.gethostname()
     state.processes["supervisor"] = identity(psutil.Process())
     state.write(layout.state)
     os.write(announce, b".")
