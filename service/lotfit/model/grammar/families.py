@@ -1,0 +1,89 @@
+"""Expand a family of rules over its indices."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lotfit.errors import GrammarError
+from lotfit.model.grammar import syntax
+from lotfit.model.grammar.lowering import Lowering, number
+from lotfit.model.grammar.primitives import LARGEST_VALUE, NUMBER, holds
+from lotfit.model.grammar.statements import Family
+from lotfit.model.grammar.syntax import Expression
+
+MAX_RULES = 150_000
+MAX_COMBINATIONS = 2_000_000
+
+Columns = dict[str, np.ndarray]
+
+
+class Member(NamedTuple):
+    name: str
+    weight: float
+    indices: dict[str, int]
+    family: Family
+
+
+def expand(family: Family, lowering: Lowering) -> list[Member]:
+    real = replace(lowering, real=True)
+    columns: Columns = {}
+    for name, values in family.indices:
+        if name in columns or name in ("x", "domain"):
+            raise GrammarError(f"{name} cannot be an index here")
+        columns = _with_index(columns, name, values, real)
+    if family.condition:
+        wanted = holds(_formula(family.condition, columns, real))
+        columns = {name: column[wanted] for name, column in columns.items()}
+    if not 0 < _length(columns) <= MAX_RULES:
+        raise GrammarError(f"the family has {_length(columns):,} rules, but needs 1 to {MAX_RULES:,}")
+    weights = _formula(family.weight or Expression("number", "1"), columns, real)
+    rows = np.array(list(columns.values()), dtype=np.int64).T.tolist() if columns else [[]]
+    return [
+        _member(family, dict(zip(columns, row, strict=True)), weight)
+        for row, weight in zip(rows, weights.tolist(), strict=True)
+    ]
+
+
+def _length(columns: Columns) -> int:
+    return min(map(len, columns.values()), default=1)
+
+
+def _formula(expression: Expression, columns: Columns, real: Lowering) -> np.ndarray:
+    result = real.lower(expression, {name: number(column) for name, column in columns.items()})
+    if result.kind != NUMBER:
+        raise GrammarError("a weight, a condition or the end of an index's range must be a number")
+    return np.broadcast_to(result.value, _length(columns))
+
+
+def _with_index(columns: Columns, name: str, values: Expression, real: Lowering) -> Columns:
+    """Repeat each row for every value of a further index, whose range may depend on that row."""
+    is_range = values.form == "infix" and values.word == ".."
+    if not is_range and values.form != "literal":
+        raise GrammarError(f"the values of {name} must be a range such as 3..12, or a list such as {{2, 5}}")
+    given = np.stack([_formula(part, columns, real) for part in values.parts], axis=1)
+    if not np.all((given == np.floor(given)) & (np.abs(given) <= LARGEST_VALUE)):
+        raise GrammarError(f"the values of {name} must be whole numbers up to {LARGEST_VALUE:,}")
+    counts = np.maximum(given[:, -1] - given[:, 0] + 1, 0) if is_range else np.full(len(given), given.shape[1])
+    if counts.sum() > MAX_COMBINATIONS:
+        raise GrammarError(f"the indices have more than {MAX_COMBINATIONS:,} combinations")
+    rows = np.repeat(np.arange(len(given)), counts.astype(int))
+    steps = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    column = given[rows, 0] + steps if is_range else given.ravel()
+    return {**{earlier: old[rows] for earlier, old in columns.items()}, name: column}
+
+
+def _member(family: Family, indices: dict[str, int], weight: float) -> Member:
+    def index_text(match: re.Match) -> str:
+        if match[1] not in indices:
+            raise GrammarError(f"the name {family.name} uses {match[1]}, which is not one of its indices")
+        return str(indices[match[1]])
+
+    if family.name:
+        name = re.sub(r"\{(\w+)\}", index_text, family.name)
+    else:
+        name = syntax.write(family.body, lambda word, beside: syntax.index_or_name(word, beside, indices))
+    if not 1e-300 <= weight <= 1e300:
+        raise GrammarError(f"the weight of {name} is {weight:g}, but must be a positive, finite number")
+    return Member(name, weight, indices, family)

@@ -1,0 +1,153 @@
+"""Turn expressions into operations, resolving names and checking kinds."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lotfit.errors import GrammarError
+from lotfit.model.grammar import primitives
+from lotfit.model.grammar.operations import CHILD, CONSTANT, Operation
+from lotfit.model.grammar.primitives import FUNCTIONS, NUMBER, REAL_FUNCTIONS, SET, SIGNATURES
+from lotfit.model.grammar.syntax import Expression
+
+MAX_OPERATIONS = 200
+MAX_EXPANSION = 20_000
+MAX_DEFINITION_DEPTH = 5
+
+_OPERATORS = {
+    **{"+": "plus", "-": "minus", "*": "times", "/": "divide", "//": "floor_divide", "%": "modulo"},
+    **{"^": "power", "..": "range", "in": "member", "and": "and", "or": "or"},
+    **{"==": "equal", "!=": "unequal", "<": "less", "<=": "less_or_equal"},
+}
+_MIRRORED = {">": "<", ">=": "<="}
+
+Scope = Mapping[str, Operation]
+
+
+class Definition(NamedTuple):
+    parameters: tuple[str, ...]
+    body: Expression
+
+
+def number(value: Any) -> Operation:
+    return Operation(CONSTANT, NUMBER, value=value)
+
+
+@dataclass
+class Lowering:
+    """Lowers one expression. With `real`, arithmetic is that of weights: fractions and no x."""
+
+    domain: int
+    ceiling: int
+    definitions: Mapping[str, Definition]
+    nonterminal_kinds: Mapping[str, str] = field(default_factory=dict)
+    real: bool = False
+    children: list[str] = field(default_factory=list)
+    expansion: int = 0
+    _calls: list[str] = field(default_factory=list)
+
+    def lower(self, expression: Expression, scope: Scope) -> Operation:
+        self.expansion += 1
+        if self.expansion > MAX_EXPANSION:
+            raise GrammarError(f"the definitions expand to more than {MAX_EXPANSION:,} operations")
+        word = expression.word
+        parts = [self.lower(part, scope) for part in expression.parts]
+        match expression.form:
+            case "name":
+                return scope[word] if word in scope else self._name(word)
+            case "number":
+                return self._number(word)
+            case "call":
+                return self._call(word, parts)
+            case "infix":
+                return self.apply(_OPERATORS[word], *parts)
+            case "prefix":
+                return self.apply("not", *parts) if word == "not" else self.apply("minus", number(0.0), *parts)
+            case "chain":
+                links = map(self._compare, word.split(), parts, parts[1:])
+                return reduce(lambda left, right: self.apply("and", left, right), links)
+            case "literal":
+                return reduce(lambda left, right: self.apply("union", left, right), map(self._element, parts))
+            case "where":
+                return self.apply("filter", parts[0], Operation(CONSTANT, SET, value=(1 << self.domain) - 1))
+            case "conditional":
+                return self._conditional(*parts)
+        return parts[0]
+
+    def apply(self, name: str, *arguments: Operation) -> Operation:
+        *expected, kind = SIGNATURES[name]
+        given = [argument.kind for argument in arguments]
+        if given != expected:
+            raise GrammarError(f"{name} takes ({', '.join(expected)}), but is given ({', '.join(given)})")
+        if any(argument.name != CONSTANT for argument in arguments):
+            operation = Operation(name, kind, arguments)
+            if operation.size() > MAX_OPERATIONS:
+                raise GrammarError(f"the rule has more than {MAX_OPERATIONS} operations")
+            return operation
+        values = [argument.value for argument in arguments]
+        if self.real and SET not in SIGNATURES[name]:
+            return number(primitives.real_arithmetic(name, *values))
+        if name == "range" and any(isinstance(value, np.ndarray) and value.ndim for value in values):
+            raise GrammarError("a range or a listed set cannot depend on x; use map(..., SET)")
+        return Operation(CONSTANT, kind, value=primitives.apply(name, values, self.domain, self.ceiling))
+
+    def _number(self, text: str) -> Operation:
+        value = float(text)
+        if not self.real and not (value.is_integer() and value <= primitives.LARGEST_VALUE):
+            raise GrammarError(f"{text} is not a whole number up to {primitives.LARGEST_VALUE:,}")
+        return number(value)
+
+    def _name(self, name: str) -> Operation:
+        if name == "domain":
+            return number(float(self.domain))
+        if name == "x" and not self.real:
+            return number(np.arange(1.0, self.domain + 1))
+        if name in self.nonterminal_kinds and not self._calls:
+            self.children.append(name)
+            return Operation(CHILD, self.nonterminal_kinds[name], value=len(self.children) - 1)
+        if name in self.nonterminal_kinds:
+            raise GrammarError(f"the definition of {self._calls[-1]} uses {name}; pass it as an argument")
+        return self._call(name, [])
+
+    def _call(self, name: str, arguments: list[Operation]) -> Operation:
+        if name in self.definitions:
+            return self._expand(name, arguments)
+        if name in REAL_FUNCTIONS and not self.real:
+            raise GrammarError(f"{name} is for weights and for the conditions of families only")
+        if name in FUNCTIONS:
+            return self.apply(name, *arguments)
+        close = difflib.get_close_matches(name, [*self.nonterminal_kinds, *self.definitions, *FUNCTIONS], 1)
+        raise GrammarError(f"{name} is not defined" + (f" (did you mean {close[0]}?)" if close else ""))
+
+    def _expand(self, name: str, arguments: list[Operation]) -> Operation:
+        parameters, body = self.definitions[name]
+        if len(arguments) != len(parameters):
+            raise GrammarError(f"{name} takes {len(parameters)} argument(s), but is given {len(arguments)}")
+        if name in self._calls:
+            raise GrammarError(f"the definition of {name} uses itself, so it never ends")
+        if len(self._calls) >= MAX_DEFINITION_DEPTH:
+            raise GrammarError(f"definitions use one another more than {MAX_DEFINITION_DEPTH} deep")
+        self._calls.append(name)
+        operation = self.lower(body, dict(zip(parameters, arguments, strict=True)))
+        self._calls.pop()
+        return operation
+
+    def _compare(self, sign: str, left: Operation, right: Operation) -> Operation:
+        if sign in _MIRRORED:
+            return self._compare(_MIRRORED[sign], right, left)
+        return self.apply(_OPERATORS[sign], left, right)
+
+    def _element(self, element: Operation) -> Operation:
+        return element if element.kind == SET else self.apply("range", element, element)
+
+    def _conditional(self, value: Operation, condition: Operation, other: Operation | None = None) -> Operation:
+        if any(part is not None and part.kind == SET for part in (value, condition, other)):
+            raise GrammarError("'if' chooses between numbers, not sets; in a family it goes after 'for'")
+        chosen = self.apply("guard", value, condition)
+        if other is None:
+            return chosen
+        return self.apply("otherwise", chosen, self.apply("guard", other, self.apply("not", condition)))

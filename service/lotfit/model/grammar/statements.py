@@ -1,0 +1,159 @@
+"""Collect the statements of a grammar's text, and of the texts that it extends."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lark import Tree
+
+from lotfit.errors import GrammarError
+from lotfit.model.grammar import syntax
+from lotfit.model.grammar.lowering import Definition
+from lotfit.model.grammar.primitives import FUNCTIONS
+from lotfit.model.grammar.syntax import Expression
+from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
+
+_WHOLE_SETTINGS = {"domain": (MIN_DOMAIN, MAX_DOMAIN), "ceiling": (1, 1_000_000), "max_nodes": (1, 100)}
+_RULE_NAME = re.compile(r"(?:[A-Za-z0-9_]|\{[A-Za-z_][A-Za-z0-9_]*\})+")
+_STATEMENT = re.compile(r"(define|domain|ceiling|max_nodes|prior|fitted|fixed)\s+[\w.]")
+MAX_SHAPE = 1_000_000
+
+
+class Line(NamedTuple):
+    place: str
+    text: str
+
+
+class Family(NamedTuple):
+    """One line of rules: a single rule when it has no indices."""
+
+    place: str
+    name: str | None
+    body: Expression
+    weight: Expression | None
+    indices: tuple[tuple[str, Expression], ...]
+    condition: Expression | None
+
+
+@dataclass
+class Section:
+    place: str
+    name: str
+    fitted: bool
+    shape: float | None
+    families: list[Family] = field(default_factory=list)
+
+
+@dataclass
+class Layer:
+    """What one file says about rules."""
+
+    drops: list[Line] = field(default_factory=list)
+    sections: dict[str, Section] = field(default_factory=dict)
+
+
+@dataclass
+class Statements:
+    settings: dict[str, float] = field(
+        default_factory=lambda: {"domain": DEFAULT_DOMAIN, "max_nodes": 25, "prior": 2.0}
+    )
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    definition_places: dict[str, str] = field(default_factory=dict)
+    layers: list[Layer] = field(default_factory=list)
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    try:
+        yield
+    except GrammarError as error:
+        message = str(error)
+        raise GrammarError(f"{place}: {message}{'' if message.endswith('?)') else '.'}") from None
+
+
+def read_statements(files: list[list[Line]]) -> Statements:
+    """Read files from the one extended to the one that extends. Later settings and definitions win."""
+    statements = Statements()
+    for lines in files:
+        statements.layers.append(Layer())
+        stated: set[str] = set()
+        for line in lines:
+            with located(line.place):
+                _read_line(line, statements, stated)
+    return statements
+
+
+def _read_line(line: Line, statements: Statements, stated: set[str]) -> None:
+    layer = statements.layers[-1]
+    if "->" not in line.text and line.text.split()[0] == "drop":
+        patterns = line.text.removeprefix("drop").replace(",", " ").split()
+        layer.drops += [Line(line.place, pattern) for pattern in patterns]
+    elif "->" not in line.text and _STATEMENT.match(line.text):
+        tree = syntax.parse_statement(line.text)
+        name = str(tree.children[1 if tree.data == "section" else 0])
+        if name in stated:
+            raise GrammarError(f"{name} is given twice in this file")
+        stated.add(name)
+        _READERS[str(tree.data)](tree.children, line.place, statements)
+    elif line.text.endswith(":") or not layer.sections:
+        raise GrammarError("rules belong under a heading such as 'fitted Start:' or 'fixed Start:'")
+    else:
+        next(reversed(layer.sections.values())).families.append(_family(line))
+
+
+def _shape(text: str) -> float:
+    if not 1 <= float(text) <= MAX_SHAPE:
+        raise GrammarError(f"the prior's shape must be from 1 to {MAX_SHAPE:,}, not {text}")
+    return float(text)
+
+
+def _read_setting(parts: list, place: str, statements: Statements) -> None:
+    name, text = map(str, parts)
+    if name == "prior":
+        statements.settings[name] = _shape(text)
+        return
+    if name not in _WHOLE_SETTINGS:
+        raise GrammarError(f"{name} must be followed by a name")
+    low, high = _WHOLE_SETTINGS[name]
+    if not (text.isdigit() and low <= float(text) <= high):
+        raise GrammarError(f"{name} must be a whole number from {low} to {high:,}, not {text}")
+    statements.settings[name] = int(text)
+
+
+def _read_definition(parts: list, place: str, statements: Statements) -> None:
+    name, parameters, body = parts
+    names = tuple(map(str, parameters.children)) if parameters else ()
+    if name in ("x", "domain") or {"x", "domain"} & set(names) or len(set(names)) < len(names):
+        raise GrammarError("a definition and its arguments need distinct names, other than x and domain")
+    if name in FUNCTIONS:
+        raise GrammarError(f"{name} is a primitive; give the definition another name")
+    statements.definitions[str(name)] = Definition(names, body)
+    statements.definition_places[str(name)] = place
+
+
+def _read_section(parts: list, place: str, statements: Statements) -> None:
+    mode, name, shape = parts
+    if mode not in ("fitted", "fixed") or name in ("x", "domain"):
+        raise GrammarError("a heading reads 'fitted Name:' or 'fixed Name:', with a name other than x")
+    if shape and mode == "fixed":
+        raise GrammarError("a fixed nonterminal has no prior")
+    section = Section(place, str(name), mode == "fitted", _shape(shape) if shape else None)
+    statements.layers[-1].sections[section.name] = section
+
+
+_READERS = {"setting": _read_setting, "definition": _read_definition, "section": _read_section}
+
+
+def _family(line: Line) -> Family:
+    name, arrow, text = (part.strip() for part in line.text.rpartition("->"))
+    if arrow and not _RULE_NAME.fullmatch(name):
+        raise GrammarError(f"{name!r} cannot name a rule: use letters, digits, _ and {{index}}")
+    body, early, family, late = syntax.parse_rule(text).children
+    if early and late:
+        raise GrammarError("the rule has two weights")
+    weight = early or late
+    indices, condition = family.children if family else (Tree("indices", []), None)
+    pairs = tuple((str(index.children[0]), index.children[1]) for index in indices.children)
+    return Family(line.place, name or None, body, weight and weight.children[0], pairs, condition)

@@ -1,0 +1,135 @@
+"""Parse one line of a grammar file, and write expressions back as text."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, Transformer, Tree, UnexpectedCharacters, UnexpectedToken
+
+from lotfit.errors import GrammarError
+
+MAX_LINE_LENGTH = 8000
+MAX_NESTING = 60
+
+
+class Expression(NamedTuple):
+    """`form` is the syntax used; `word` is the number, name or operator, where there is one."""
+
+    form: str
+    word: str = ""
+    parts: tuple["Expression", ...] = ()
+    depth: int = 1
+
+
+def _node(form: str, word: str, *parts: Expression) -> Expression:
+    depth = 1 + max((part.depth for part in parts), default=0)
+    if depth > MAX_NESTING:
+        raise GrammarError(f"the expression is nested more than {MAX_NESTING} deep")
+    return Expression(form, str(word), parts, depth)
+
+
+class _Expressions(Transformer):
+    def number(self, items: list[Token]) -> Expression:
+        return _node("number", items[0])
+
+    def name(self, items: list[Token]) -> Expression:
+        return _node("name", items[0])
+
+    def x(self, _: list) -> Expression:
+        return _node("name", "x")
+
+    def call(self, items: list) -> Expression:
+        return _node("call", *items)
+
+    def prefix(self, items: list) -> Expression:
+        return _node("prefix", *items)
+
+    def infix(self, items: list) -> Expression:
+        return _node("infix", items[1], items[0], items[2])
+
+    def chain(self, items: list) -> Expression:
+        return _node("chain", " ".join(items[1::2]), *items[::2])
+
+    def group(self, items: list) -> Expression:
+        return _node("group", "", *items)
+
+    def literal(self, items: list) -> Expression:
+        return _node("literal", "", *items)
+
+    def where(self, items: list) -> Expression:
+        return _node("where", "", *items)
+
+    def guard(self, items: list) -> Expression:
+        return _node("conditional", "", *items)
+
+    choice = guard
+
+
+@cache
+def _parser() -> Lark:
+    text = files(__package__).joinpath("syntax.lark").read_text(encoding="utf-8")
+    return Lark(text, parser="lalr", start=["statement", "rule", "expression"], transformer=_Expressions())
+
+
+def _parse(text: str, start: str) -> Any:
+    if len(text) > MAX_LINE_LENGTH:
+        raise GrammarError(f"the line is longer than {MAX_LINE_LENGTH:,} characters")
+    try:
+        return _parser().parse(text, start=start)
+    except UnexpectedCharacters as error:
+        raise GrammarError(f"{error.char!r} has no meaning in {text.strip()!r}") from None
+    except UnexpectedToken as error:
+        if error.token.type == "$END":
+            raise GrammarError(f"{text.strip()!r} ends too soon") from None
+        raise GrammarError(f"{str(error.token)!r} is out of place in {text.strip()!r}") from None
+
+
+def parse_statement(text: str) -> Tree:
+    return _parse(text, "statement")
+
+
+def parse_rule(text: str) -> Tree:
+    return _parse(text, "rule")
+
+
+def parse_expression(text: str) -> Expression:
+    return _parse(text, "expression")
+
+
+def is_compound(expression: Expression) -> bool:
+    """Say whether the expression needs brackets when it stands beside an operator."""
+    return expression.form in ("infix", "prefix", "chain", "conditional")
+
+
+def write(expression: Expression, name_text: Callable[[str, bool], str], as_operand: bool = False) -> str:
+    """Write an expression. `name_text(name, as_operand)` is called for each name, from left to right."""
+    form, word = expression.form, expression.word
+    if form == "name":
+        return name_text(word, as_operand)
+    parts = [write(part, name_text, is_compound(expression)) for part in expression.parts]
+    match form:
+        case "number":
+            return word
+        case "call":
+            return f"{word}({', '.join(parts)})"
+        case "prefix":
+            return f"not {parts[0]}" if word == "not" else f"-{parts[0]}"
+        case "infix":
+            return "..".join(parts) if word == ".." else f" {word} ".join(parts)
+        case "chain":
+            links = zip(word.split(), parts[1:], strict=True)
+            return parts[0] + "".join(f" {sign} {part}" for sign, part in links)
+        case "group":
+            return f"({parts[0]})"
+        case "literal":
+            return "{" + ", ".join(parts) + "}"
+        case "where":
+            return "{x where " + parts[0] + "}"
+    return f"{parts[0]} if " + " else ".join(parts[1:])
+
+
+def index_or_name(name: str, as_operand: bool, indices: Mapping[str, int]) -> str:
+    if name not in indices:
+        return name
+    return f"({indices[name]})" if as_operand and indices[name] < 0 else str(indices[name])

@@ -1,0 +1,57 @@
+"""How well predictions match people. A metric that is undefined on the cells at hand is None."""
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+BINS = 10
+
+
+def cell_log_scores(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Return each cell's log probability of its responses, without the binomial coefficient."""
+    return xlogy(yes, p) + xlog1py(total - yes, -p)
+
+
+def log_score(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
+    return float(cell_log_scores(p, yes, total).sum() / total.sum())
+
+
+def log_likelihood(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
+    coefficients = gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)
+    return float((coefficients + cell_log_scores(p, yes, total)).sum())
+
+
+def squared_correlation(first: np.ndarray, second: np.ndarray) -> float | None:
+    # Two points always lie on a line, and a spread of rounding errors is no spread.
+    if len(first) < 3 or min(np.ptp(first), np.ptp(second)) < 1e-12:
+        return None
+    return float(np.corrcoef(first, second)[0, 1] ** 2)
+
+
+def bin_of(p: np.ndarray) -> np.ndarray:
+    return np.minimum((p * BINS).astype(int), BINS - 1)
+
+
+def r2_binned(p: np.ndarray, share: np.ndarray) -> float | None:
+    _, bins, sizes = np.unique(bin_of(p), return_inverse=True, return_counts=True)
+    return squared_correlation(np.bincount(bins, p) / sizes, np.bincount(bins, share) / sizes)
+
+
+def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
+    repeated = total >= 2
+    share = yes[repeated] / total[repeated]
+    if len(share) < 2 or np.ptp(share) == 0:
+        return None
+    return float(1 - np.mean(share * (1 - share) / (total[repeated] - 1)) / np.var(share))
+
+
+def score_cells(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> dict[str, float | None]:
+    share = yes / total
+    return {
+        "responses": int(total.sum()),
+        "log_likelihood": log_likelihood(p, yes, total),
+        "log_score": log_score(p, yes, total),
+        "r2_cells": squared_correlation(p, share),
+        "r2_binned": r2_binned(p, share),
+        "noise_ceiling": noise_ceiling(yes, total),
+        "rmse": float(np.sqrt(np.mean((p - share) ** 2))),
+    }

@@ -1,0 +1,90 @@
+"""A finite set of hypotheses, and the terms that it reduces to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lotfit.errors import GrammarError
+from lotfit.model.extensions import members_from_words, words_from_bits
+from lotfit.model.grammar import Grammar
+from lotfit.model.grammar.trees import enumerate_trees
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """All that predictions need of a space.
+
+    Term t adds `weight[t] * prod(θ ** counts[signature[t]])` to the prior mass of `extension[t]`.
+    """
+
+    words: np.ndarray  # (extensions, words)
+    members: np.ndarray  # (extensions, domain)
+    counts: np.ndarray  # (signatures, fitted rules)
+    signature: np.ndarray
+    extension: np.ndarray
+    weight: np.ndarray
+
+    def extension_mass(self, theta: np.ndarray) -> np.ndarray:
+        factors = np.prod(theta**self.counts, axis=1)
+        return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Hypothesis h is the tree `nodes[offsets[h]:offsets[h + 1]]`, with the extension `words[h]`."""
+
+    grammar: Grammar
+    nodes: np.ndarray
+    offsets: np.ndarray
+    words: np.ndarray
+
+    @classmethod
+    def enumerate(cls, grammar: Grammar) -> Self:
+        listed = enumerate_trees(grammar)
+        if not listed:
+            raise GrammarError(f"{grammar.start.place}: every hypothesis of the grammar is the empty set.")
+        nodes = np.array([rule for tree, _ in listed for rule in tree], dtype=np.int32)
+        offsets = np.cumsum([0, *(len(tree) for tree, _ in listed)])
+        return cls(grammar, nodes, offsets, words_from_bits([bits for _, bits in listed], grammar.domain))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def trees(self, hypotheses: Sequence[int] | None = None) -> Iterator[list[int]]:
+        for index in range(len(self)) if hypotheses is None else hypotheses:
+            yield self.nodes[self.offsets[index] : self.offsets[index + 1]].tolist()
+
+    def log_prior(self, theta: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.add.reduceat(np.log(self.grammar.probabilities(theta))[self.nodes], self.offsets[:-1])
+
+    @cached_property
+    def terms(self) -> Terms:
+        words, extension = unique_rows(self.words)
+        counts, signature = self._signatures()
+        fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
+        pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
+        members = members_from_words(words, self.grammar.domain)
+        return Terms(words, members, counts, pairs % len(counts), pairs // len(counts), np.bincount(term, fixed))
+
+    def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""
+        fitted = len(self.grammar.fitted_rules)
+        column = np.full(len(self.grammar.rules), fitted, dtype=np.int32)
+        column[self.grammar.fitted_rules] = np.arange(fitted)
+        counts = np.zeros((len(self), fitted + 1), dtype=np.uint8)
+        hypothesis = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+        np.add.at(counts, (hypothesis, column[self.nodes]), np.uint8(1))
+        counts[:, fitted] = 0
+        distinct, signature = unique_rows(counts)
+        return distinct[:, :fitted], signature
+
+
+def unique_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like np.unique along axis 0 with its inverse, but faster for comparing rows as bytes."""
+    rows = np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}").ravel()
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    return array[first], inverse
