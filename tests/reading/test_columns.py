@@ -140,3 +140,21 @@ def test_attributes_stay_text_otherwise(value, write):
 def test_an_unnamed_column_that_is_no_row_number_is_kept(write):
     table = read_responses(write(",set,target,response\nA,5,6,1\nB,5,6,1\n")).table
     assert table.attributes.to_dict("list") == {"column_1": ["A", "B"]}
+
+
+def test_a_thousands_point_among_whole_times(write):
+    with pytest.raises(InputError, match="line 3, column 'rt': '1.002' is ambiguous"):
+        read_responses(write("set,target,response,rt\n5,5,1,420\n5,6,1,1.002\n"))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["30,0", "0,333"], [30, 0.333]),
+        (["30", "1,002"], ["30", "1,002"]),
+        (["16,8", "16,80"], ["16,8", "16,80"]),
+        (["1.1", "1.10"], ["1.1", "1.10"]),
+    ],
+)
+def test_decimals_in_attributes(values, expected, write):
+    assert read_responses(write(with_column("x", values))).table.attributes["x"].tolist() == expected

@@ -102,6 +102,8 @@ def test_line_numbers_hold_in_a_long_file(write):
     ("content", "name", "message"),
     [
         ("", "a.csv", "is empty"),
+        (HEADER + "\n\n", "a.csv", "no row with a response"),
+        ('set,target,response,"two\nlines"\n', "a.csv", "line 1: a column name has a line break"),
         (HEADER, "a.csv", "no row with a response"),
         ("1,5,5,1\n" + PLAIN, "a.csv", "line 1 looks like data"),
         ((PLAIN + "é,5,5,1").encode("latin-1"), "a.csv", "line 4.*CSV UTF-8"),

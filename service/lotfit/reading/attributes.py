@@ -10,7 +10,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.reading.sheet import Column
-from lotfit.reading.values import is_missing
+from lotfit.reading.values import THOUSANDS, is_missing
 from lotfit.reading.wording import quoted
 
 # A leading zero or plus sign marks a code, such as a zip code or a telephone number.
@@ -36,7 +36,7 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
 def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     """One attribute over all files: numbers where that loses nothing, and otherwise text."""
     texts = [text for piece in pieces for text in piece.values]
-    numbers = _exact_numbers(texts)
+    numbers = _exact_numbers([text for piece in pieces for text in _with_decimal_points(piece)])
     offsets = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
     codes = np.concatenate([piece.codes + offset for piece, offset in zip(pieces, offsets, strict=True)])
     if numbers is not None:
@@ -48,6 +48,12 @@ def _numbers_the_rows(column: Column) -> bool:
     return len(column.values) == len(column.codes) and all(map(str.isdigit, column.values))
 
 
+def _with_decimal_points(column: Column) -> list[str]:
+    if not column.decimal_comma:
+        return column.values
+    return [text if THOUSANDS.fullmatch(text) else text.replace(",", ".") for text in column.values]
+
+
 def _exact_numbers(texts: list[str]) -> np.ndarray | None:
     numbers = np.full(len(texts), math.nan)
     for index, text in enumerate(texts):
@@ -55,8 +61,16 @@ def _exact_numbers(texts: list[str]) -> np.ndarray | None:
             numbers[index] = float(text)
         elif not is_missing(text):
             return None
+    if _merges_labels(texts, numbers):
+        return None
     # Without a number beside them, NA and None may well be answers.
     return None if np.isnan(numbers).all() and any(texts) else numbers
+
+
+def _merges_labels(texts: list[str], numbers: np.ndarray) -> bool:
+    """Whether the column tells 1.1 from 1.10, as a version or an item code does."""
+    fractions = np.flatnonzero(numbers % 1 > 0)
+    return len({texts[at] for at in fractions.tolist()}) > len(pd.unique(numbers[fractions]))
 
 
 def _survives_as_float(text: str) -> bool:

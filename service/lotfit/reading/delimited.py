@@ -2,27 +2,28 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 
 from lotfit.errors import InputError
 from lotfit.reading.header import check_header, likeliest_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_shape
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import NumberedRow, Sheet, collect_rows
+from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
 from lotfit.reading.wording import counted, quoted
 
 DELIMITERS = ",\t;"
+LINE_END = re.compile(r"\r\n?|\n")
 RESAVE = 'Save it again as "CSV UTF-8" or as .xlsx'
 
 
 def read_delimited(name: str, content: bytes, roles: Roles) -> Sheet:
     _check_text(name, content)
-    title_lines, delimiter = _find_header(name, content, roles)
-    rows = _rows(name, islice(_lines(content), title_lines, None), delimiter, title_lines + 1)
-    sheet = collect_rows(name, "line", next(rows), rows)
-    return replace(sheet, decimal_comma=delimiter == ";")
+    top, delimiter = _find_header(name, content, roles)
+    sheet = collect_rows(name, "line", top, _batches(name, content, top, delimiter))
+    return replace(sheet, columns=[replace(each, decimal_comma=delimiter == ";") for each in sheet.columns])
 
 
 def _lines(content: bytes) -> Iterator[str]:
@@ -45,34 +46,57 @@ def _check_text(name: str, content: bytes) -> None:
         raise InputError(f"{name} is not UTF-8 text: line {line} holds a NUL character. {RESAVE}.")
 
 
-def _find_header(name: str, content: bytes, roles: Roles) -> tuple[int, str]:
-    """How many lines stand above the header, and the delimiter that splits it."""
+def _find_header(name: str, content: bytes, roles: Roles) -> tuple[list[list[str]], str]:
+    """The lines down to the header, and the delimiter that splits them."""
     # Cut short, so that a line split at the wrong delimiter cannot exceed the longest field.
     lines = [line[: csv.field_size_limit()] for line in islice(_lines(content), MAX_TITLE_LINES + 1)] or [""]
     splits = [_split(line, delimiter) for line in lines for delimiter in DELIMITERS]
     title_lines, choice = divmod(likeliest_header(splits, roles), len(DELIMITERS))
-    check_header(name, "line", splits[choice :: len(DELIMITERS)][: title_lines + 1], roles)
-    return title_lines, DELIMITERS[choice]
+    top = splits[choice :: len(DELIMITERS)][: title_lines + 1]
+    check_header(name, "line", top, roles)
+    if any(map(LINE_END.search, top[-1])):
+        raise InputError(f"{name}, line {len(top)}: a column name has a line break or an unclosed quote.")
+    return top, DELIMITERS[choice]
 
 
 def _split(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def _rows(name: str, lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[NumberedRow]:
-    """The header and the rows under it, each with the line on which it starts."""
+def _batches(name: str, content: bytes, top: list[list[str]], delimiter: str) -> Iterator[Batch]:
+    """The rows under the header, with the lines on which they start."""
+    lines = islice(_lines(content), len(top), None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, width = first_line, 0
-    try:
-        for cells in reader:
-            width = width or len(cells)
-            if len(cells) == width:
-                yield line, cells
-            elif any(map(str.strip, cells)):
-                raise InputError(f"{name}, line {line}: {_wrong_width(cells, width, delimiter)}")
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"{name}, line {line} cannot be split ({error}). Check its quotes.") from None
+    width = len(top[-1])
+    while True:
+        first = len(top) + reader.line_num + 1
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, BATCH_ROWS))
+        except csv.Error as error:
+            line = _starts(first, rows)[-1]
+            raise InputError(f"{name}, line {line} cannot be split ({error}). Check its quotes.") from None
+        if not rows:
+            return
+        span = range(first, len(top) + reader.line_num + 1)
+        batch = span if len(span) == len(rows) else _starts(first, rows)[:-1], rows
+        yield batch if set(map(len, rows)) == {width} else _full_rows(name, batch, width, delimiter)
+
+
+def _starts(first: int, rows: list[list[str]]) -> list[int]:
+    """The line on which each row starts, and the line after them. A quoted value may span lines."""
+    return list(accumulate((1 + len(LINE_END.findall(",".join(row))) for row in rows), initial=first))
+
+
+def _full_rows(name: str, batch: Batch, width: int, delimiter: str) -> Batch:
+    """Leave out blank lines, and refuse any other row that does not match the header."""
+    full = {}
+    for line, cells in zip(*batch, strict=True):
+        if len(cells) == width:
+            full[line] = cells
+        elif any(map(str.strip, cells)):
+            raise InputError(f"{name}, line {line}: {_wrong_width(cells, width, delimiter)}")
+    return list(full), list(full.values())
 
 
 def _wrong_width(cells: list[str], width: int, delimiter: str) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,10 +13,11 @@ from lotfit.reading.limits import check_shape
 from lotfit.reading.wording import counted, quoted
 
 T = TypeVar("T")
-NumberedRow = tuple[int, list[str]]
+# The numbers of some rows, and those rows, each as long as the header.
+Batch = tuple[Sequence[int], Sequence[list[str]]]
 
-# Few enough rows that their strings are still in the processor's cache when they are coded.
-BATCH_ROWS = 500
+# Larger batches are slower: their lists keep waking the garbage collector.
+BATCH_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,14 @@ class Column:
     header: str
     values: list[str]
     codes: np.ndarray
+    decimal_comma: bool = False
 
     def take(self, rows: np.ndarray) -> "Column":
         """The chosen rows, without the values that only other rows hold."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.values)) > 0
         values = [self.values[code] for code in np.flatnonzero(used).tolist()]
-        return Column(self.header, values, (np.cumsum(used, dtype=np.int32) - 1)[codes])
+        return replace(self, values=values, codes=(np.cumsum(used, dtype=np.int32) - 1)[codes])
 
     def where(self, test: Callable[[str], bool]) -> np.ndarray:
         return np.array([test(value) for value in self.values], dtype=bool)[self.codes]
@@ -47,7 +49,6 @@ class Sheet:
     positions: np.ndarray
     columns: list[Column]
     notes: tuple[str, ...] = ()
-    decimal_comma: bool = False
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -91,19 +92,17 @@ class ColumnBuilder:
         return Column(self._header.strip(), list(map(str.strip, self._codes)), np.concatenate(self._batches))
 
 
-def collect_rows(name: str, unit: str, header: NumberedRow, rows: Iterable[NumberedRow]) -> Sheet:
-    """Gather rows that are as long as their header."""
-    start, headers = header
+def collect_rows(name: str, unit: str, top: Sequence[list[str]], batches: Iterable[Batch]) -> Sheet:
+    """Gather the rows under the header, which is the last row of `top`."""
+    *title, headers = top
     builders = [ColumnBuilder(text) for text in headers]
     positions = [np.empty(0, np.int32)]
     size = 0
-    rows = iter(rows)
-    while batch := list(islice(rows, BATCH_ROWS)):
-        size += len(batch)
+    for numbers, rows in batches:
+        size += len(rows)
         check_shape(name, size, len(headers))
-        numbers, cells = zip(*batch, strict=True)
         positions.append(np.array(numbers, np.int32))
-        for builder, column in zip(builders, zip(*cells, strict=True), strict=True):
-            builder.add(column)
-    notes = (f"{name}: ignored {counted(start - 1, unit)} above the header.",) if start > 1 else ()
+        for builder, cells in zip(builders, zip(*rows, strict=True), strict=bool(rows)):
+            builder.add(cells)
+    notes = (f"{name}: ignored {counted(len(title), unit)} above the header.",) if title else ()
     return Sheet(name, unit, np.concatenate(positions), [builder.build() for builder in builders], notes)

@@ -12,6 +12,7 @@ _NAMED = r"(rt|time|[\W_])({})\W*$"
 SECONDS = re.compile(_NAMED.format("secs?|seconds") + r"|[\W_]s\W*$", re.IGNORECASE)
 MILLISECONDS = re.compile(_NAMED.format("ms|msec|milliseconds"), re.IGNORECASE)
 THOUSANDS = re.compile(r"[1-9][0-9]?[.,][0-9]{3}")
+AMBIGUOUS = "is ambiguous: it may hold a thousands separator. Write times without one"
 
 # Nobody's median time is below this in milliseconds, and hardly anybody's is above it in seconds.
 IMPLAUSIBLE_MEDIAN = 30
@@ -19,13 +20,15 @@ IMPLAUSIBLE_MEDIAN = 30
 
 def read_times(sheet: Sheet, column: Column) -> np.ndarray:
     in_seconds = bool(SECONDS.search(column.header))
-    times = sheet.parse(column, lambda text: _parse_time(text, sheet.decimal_comma, in_seconds), np.float64)
+    times = sheet.parse(column, lambda text: _parse_time(text, column.decimal_comma, in_seconds), np.float64)
     if not in_seconds and not MILLISECONDS.search(column.header) and _look_like_seconds(times):
         raise sheet.refusal(
             column,
             (times > 0) & (times < IMPLAUSIBLE_MEDIAN),
             "looks like seconds, as does most of its column. Rename the column rt_s if so, or else rt_ms",
         )
+    if not in_seconds and (doubtful := _look_like_thousands(times)).any():
+        raise sheet.refusal(column, doubtful, AMBIGUOUS)
     return times
 
 
@@ -33,7 +36,7 @@ def _parse_time(text: str, decimal_comma: bool, in_seconds: bool) -> float:
     if is_missing(text):
         return math.nan
     if decimal_comma and not in_seconds and THOUSANDS.fullmatch(text):
-        raise ValueError("is ambiguous: it may hold a thousands separator. Write times without one")
+        raise ValueError(AMBIGUOUS)
     time = as_number(text.replace(",", ".") if decimal_comma else text)
     if in_seconds:
         time = round(time * 1000, 9)  # 1.001 * 1000 alone falls just short of 1001.
@@ -45,3 +48,9 @@ def _parse_time(text: str, decimal_comma: bool, in_seconds: bool) -> float:
 def _look_like_seconds(times: np.ndarray) -> bool:
     given = times[times > 0]
     return bool((given % 1).any() and np.median(given) < IMPLAUSIBLE_MEDIAN)
+
+
+def _look_like_thousands(times: np.ndarray) -> np.ndarray:
+    """Marks times like 1.002 among ones like 420: a clock that gave fractions would give them throughout."""
+    fractional = times % 1 > 0
+    return fractional & ((times[fractional] >= 1) & (times[fractional] < 100)).all()

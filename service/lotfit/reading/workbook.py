@@ -15,7 +15,7 @@ from lotfit.reading.cells import cell_text
 from lotfit.reading.header import check_header, likeliest_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_bytes
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import NumberedRow, Sheet, collect_rows
+from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
 from lotfit.reading.wording import listed, quoted
 
 # openpyxl has no error of its own for a damaged file. Errors in XML are SyntaxErrors.
@@ -47,7 +47,7 @@ def _read_data_sheet(name: str, worksheets: list[Any], roles: Roles) -> Sheet:
     index = likeliest_header([top[-1] for top in tops], roles)
     worksheet, top = worksheets[index], tops[index]
     check_header(name, "row", top, roles)
-    sheet = collect_rows(name, "row", (len(top), top[-1]), _data_rows(name, worksheet, top))
+    sheet = collect_rows(name, "row", top, _batches(name, worksheet, top))
     if len(worksheets) == 1:
         return sheet
     return replace(sheet, notes=(f"{name}: read only the sheet {quoted(worksheet.title)}.", *sheet.notes))
@@ -67,13 +67,16 @@ def _rows_down_to_header(worksheet: Any, roles: Roles) -> list[list[str]]:
     return rows[: likeliest_header(rows, roles) + 1]
 
 
-def _data_rows(name: str, worksheet: Any, top: list[list[str]]) -> Iterator[NumberedRow]:
+def _batches(name: str, worksheet: Any, top: list[list[str]]) -> Iterator[Batch]:
     width = len(top[-1])
-    for number, cells in islice(enumerate(_rows(worksheet), 1), len(top), None):
-        if len(cells) > width:
-            raise InputError(
-                f"{name}, row {number}, column {len(cells)}: {quoted(cells[-1])} has no header above it. "
-                "Name its column, or delete it."
-            )
-        if cells:
-            yield number, cells + [""] * (width - len(cells))
+    filled = (
+        (number, cells) for number, cells in enumerate(_rows(worksheet), 1) if cells and number > len(top)
+    )
+    while rows := dict(islice(filled, BATCH_ROWS)):
+        for number, cells in rows.items():
+            if len(cells) > width:
+                raise InputError(
+                    f"{name}, row {number}, column {len(cells)}: {quoted(cells[-1])} has no header above it. "
+                    "Name its column, or delete it."
+                )
+        yield list(rows), [cells + [""] * (width - len(cells)) for cells in rows.values()]
