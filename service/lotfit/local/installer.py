@@ -32,8 +32,10 @@ def install(spec: str, prefix: Path) -> None:
             return
         shutil.rmtree(prefix, ignore_errors=True)
         cache.mkdir(parents=True)
-        asyncio.run(_fetch(spec, prefix, cache))
-        shutil.rmtree(cache, ignore_errors=True)
+        try:
+            asyncio.run(_fetch(spec, prefix, cache))
+        finally:
+            shutil.rmtree(cache, ignore_errors=True)
         (prefix / COMPLETE).touch()
 
 

@@ -1,6 +1,7 @@
 """Recognising and ending a stack's processes. A pid alone is never believed, since pids are reused."""
 
 import os
+import re
 import signal
 from contextlib import suppress
 
@@ -76,9 +77,17 @@ def _is_marked(process: psutil.Process, layout: Layout, role: Role) -> bool:
     with suppress(psutil.Error, OSError):
         if process.pid == os.getpid() or not is_alive(process):
             return False
-        # In a container even root may not see another account's open files, but it can see titles.
-        if role == "postgres" and " ".join(process.cmdline()).startswith(f"postgres: {layout.tag}: "):
+        if _has_server_title(process, layout, role):
             return True
         log = str(layout.log(role))
         return any(file.fd == 2 and file.path == log for file in process.open_files())
     return False
+
+
+def _has_server_title(process: psutil.Process, layout: Layout, role: Role) -> bool:
+    """In a container even root may not see another account's open files, but it can see titles."""
+    titles = {
+        "postgres": rf"postgres: {layout.tag}: |/.*/postgres -D .* --cluster_name={layout.tag}$",
+        "redis": rf"(/.*/)?redis-server unixsocket:{re.escape(str(layout.redis_socket))}",
+    }
+    return role in titles and bool(re.match(titles[role], " ".join(process.cmdline())))
