@@ -1,0 +1,1 @@
+"""The Celery app, its tasks, and samplers that know nothing of storage."""

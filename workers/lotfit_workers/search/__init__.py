@@ -1,0 +1,1 @@
+"""Tree-regeneration Metropolis-Hastings over the hypotheses of any grammar."""

@@ -1,0 +1,59 @@
+"""How kernels are compiled, and the machine instructions that Numba has no name for."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+def _cache_folder() -> str:
+    # Numba notices a change to a kernel's own file, but not to the files that it calls into.
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    texts = [text for path in sources if b"lotfit_workers.compiling" in (text := path.read_bytes())]
+    base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("lotfit") / "numba"
+    return str(Path(base) / hashlib.sha256(b"".join(texts)).hexdigest()[:16])
+
+
+numba.config.CACHE_DIR = _cache_folder()  # type: ignore[attr-defined]
+
+# Kernels allocate nothing, so they need no reference counts. They release the GIL for the heartbeat.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+kernel: Any = numba.njit(cache=True, **_OPTIONS)
+subroutine: Any = numba.njit(**_INTERNAL)
+inlined: Any = numba.njit(forceinline=True, **_INTERNAL)
+
+
+@intrinsic
+def pointers(_: Any, record: Any) -> Any:
+    """Replace each array of a named tuple by a flat pointer, which indexes with no test of sign."""
+    fields = [types.CPointer(field.dtype) if isinstance(field, types.Array) else field for field in record]
+    result = types.BaseTuple.from_types(fields, record.instance_class)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        values = [builder.extract_value(arguments[0], index) for index in range(len(record))]
+        for index, field in enumerate(record):
+            if isinstance(field, types.Array):
+                values[index] = context.make_array(field)(context, builder, values[index]).data
+        return context.make_tuple(builder, result, values)
+
+    return result(record), generate
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def lowest_one(_: Any, word: Any) -> Any:
+    """Return the position of the lowest set bit of a word that is not zero."""
+    never_zero = ir.Constant(ir.IntType(1), 1)
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], never_zero)

@@ -1,0 +1,128 @@
+"""One chain over trees, for one example set."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lotfit.model.grammar import Grammar
+from lotfit_workers.search.evaluation import NODE_FIELDS
+from lotfit_workers.search.found import Found
+from lotfit_workers.search.program import Interpreter
+from lotfit_workers.search.walk import Evidence, Prior, Visited, Walker, walk
+
+_ROW_FIELDS = ("trees", "words", "digests", "scores", "visits")
+
+
+def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
+    """Build Walker's alias tables."""
+    probabilities = grammar.probabilities(theta)
+    shares, alias = np.ones(len(probabilities)), np.arange(len(probabilities))
+    spans = [symbol.rules for symbol in grammar.nonterminals.values()]
+    for span in spans:
+        shares[span] = probabilities[span] * len(span)
+        light, heavy = [rule for rule in span if shares[rule] < 1], [rule for rule in span if shares[rule] >= 1]
+        while light and heavy:
+            rule = light.pop()
+            alias[rule] = heavy[-1]
+            shares[heavy[-1]] -= 1 - shares[rule]
+            if shares[heavy[-1]] < 1:
+                light.append(heavy.pop())
+    return Prior(
+        np.array([span.start for span in spans]),
+        np.array([len(span) for span in spans], np.uint64),
+        np.round(np.clip(shares, 0, 1) * 2**32).astype(np.uint64),
+        alias,
+        np.log(probabilities),
+    )
+
+
+def _make_evidence(examples: Sequence[int], alpha: float, domain: int) -> Evidence:
+    sizes, inside = np.ogrid[: domain + 1, : len(examples) + 1]
+    hit = alpha * domain / np.maximum(sizes, 1) + 1 - alpha
+    likelihood = hit**inside * (1.0 - alpha) ** (len(examples) - inside) * (sizes > 0)
+    with np.errstate(divide="ignore"):
+        return Evidence(np.array(examples, np.int64) - 1, likelihood, np.log(likelihood), len(examples))
+
+
+class TreeChain:
+    """Keeps the `keep` most probable trees that it visits, with how often it was at each."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        prior: Prior,
+        examples: Sequence[int],
+        alpha: float,
+        seed: np.random.SeedSequence,
+        keep: int,
+    ) -> None:
+        self._interpreter, self._prior, self._keep = interpreter, prior, keep
+        self._evidence = _make_evidence(examples, alpha, interpreter.grammar.domain)
+        max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
+        self._walker = Walker(
+            seed.generate_state(1, np.uint64),
+            np.zeros(1, np.int64),
+            np.zeros(max_nodes * NODE_FIELDS, np.int64),
+            np.zeros(max_nodes * NODE_FIELDS, np.int64),
+            np.zeros(max_nodes + len(interpreter.program.registers), np.int64),
+        )
+        index = np.empty(1 << (2 * capacity).bit_length(), np.int32)
+        self._visited = Visited(
+            np.empty((capacity, max_nodes), np.int32),
+            np.empty((capacity, len(interpreter.width)), np.uint64),
+            np.empty(capacity, np.uint64),
+            np.empty(capacity),
+            np.zeros(capacity + 1, np.int64),
+            index,
+            np.zeros(1, np.int64),
+            capacity,
+            len(index) - 1,
+            -np.inf,
+        )
+
+    def advance(self, steps: int) -> None:
+        shared = self._interpreter
+        while steps:
+            self._visited.index.fill(-1)
+            arrays = shared.program, shared.numbers, self._prior, self._evidence, self._walker, self._visited
+            steps -= walk(*arrays, steps, shared.width)
+            self._prune()
+            if shared.numbers.used[0] > shared.numbers.row_limit:
+                shared.forget()
+
+    def _prune(self) -> None:
+        visited, used = self._visited, self._visited.used[0]
+        if used <= self._keep:
+            return
+        # Ties go by digest, so that what is kept does not depend on when pruning happened.
+        best = np.lexsort((visited.digests[:used], -visited.scores[:used]))[: self._keep]
+        for name in _ROW_FIELDS:
+            rows = getattr(visited, name)
+            rows[: self._keep] = rows[best]
+        visited.used[0] = self._keep
+        self._visited = visited._replace(floor=float(np.nextafter(visited.scores[self._keep - 1], -np.inf)))
+
+    def _rows(self, name: str) -> np.ndarray:
+        return getattr(self._visited, name)[: self._visited.used[0]]
+
+    @property
+    def found(self) -> Found:
+        return Found(*(self._rows(name).copy() for name in Found._fields))
+
+    @property
+    def visits(self) -> np.ndarray:
+        return self._rows("visits").copy()
+
+    def clear(self) -> None:
+        """Forget the trees visited so far, and stay at the current one."""
+        self._visited.used[0] = 0
+        self._visited = self._visited._replace(floor=-np.inf)
+
+    def state(self) -> dict[str, np.ndarray]:
+        walker = {name: getattr(self._walker, name) for name in ("rng", "length", "nodes")}
+        return {**walker, **{name: self._rows(name) for name in _ROW_FIELDS}}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._visited.used[0] = len(state["digests"])
+        for name, array in self.state().items():
+            array[:] = state[name]
