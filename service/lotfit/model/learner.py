@@ -31,7 +31,9 @@ def unexplained(examples: Sequence[int]) -> InputError:
 
 def example_counts(example_sets: Sequence[Sequence[int]], domain: int) -> np.ndarray:
     """Return how often each number stands in each set, with shape (sets, domain)."""
-    return np.array([np.bincount(examples, minlength=domain + 1)[1:] for examples in example_sets], dtype=float)
+    return np.array(
+        [np.bincount(examples, minlength=domain + 1)[1:] for examples in example_sets], dtype=float
+    )
 
 
 def log_likelihoods(members: np.ndarray, counts: np.ndarray, alpha: float) -> np.ndarray:
@@ -52,7 +54,9 @@ def normalise(log_joint: np.ndarray, example_sets: Sequence[Sequence[int]]) -> n
     return joint / joint.sum(axis=1, keepdims=True)
 
 
-def generalise(terms: Terms, theta: np.ndarray, alpha: float, example_sets: Sequence[Sequence[int]]) -> np.ndarray:
+def generalise(
+    terms: Terms, theta: np.ndarray, alpha: float, example_sets: Sequence[Sequence[int]]
+) -> np.ndarray:
     """Return q(x | D) with shape (sets, domain)."""
     members = terms.members.astype(float)
     with np.errstate(divide="ignore"):

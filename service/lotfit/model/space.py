@@ -68,7 +68,9 @@ class Space:
         fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
         pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
         members = members_from_words(words, self.grammar.domain)
-        return Terms(words, members, counts, pairs % len(counts), pairs // len(counts), np.bincount(term, fixed))
+        return Terms(
+            words, members, counts, pairs % len(counts), pairs // len(counts), np.bincount(term, fixed)
+        )
 
     def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""

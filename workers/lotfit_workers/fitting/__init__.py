@@ -1,0 +1,1 @@
+"""The posterior over a grammar's weights, its mode, and samplers for it."""

@@ -20,7 +20,10 @@ def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
     spans = [symbol.rules for symbol in grammar.nonterminals.values()]
     for span in spans:
         shares[span] = probabilities[span] * len(span)
-        light, heavy = [rule for rule in span if shares[rule] < 1], [rule for rule in span if shares[rule] >= 1]
+        light, heavy = (
+            [rule for rule in span if shares[rule] < 1],
+            [rule for rule in span if shares[rule] >= 1],
+        )
         while light and heavy:
             rule = light.pop()
             alias[rule] = heavy[-1]

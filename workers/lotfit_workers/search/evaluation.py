@@ -19,7 +19,9 @@ def _range(program: Any, numbers: Any, a: int, b: int, out: int, width: tuple) -
     below = min(max(numbers.first[a] - 1, 0), numbers.domain)
     last = min(max(numbers.first[b], 0), numbers.domain) if numbers.first[a] != UNDEFINED else 0
     for word in range(len(width)):
-        program.sets[out + word] = program.up_to[last * len(width) + word] & ~program.up_to[below * len(width) + word]
+        program.sets[out + word] = (
+            program.up_to[last * len(width) + word] & ~program.up_to[below * len(width) + word]
+        )
 
 
 @inlined
@@ -107,7 +109,9 @@ def evaluate_tree(program: Any, numbers: Any, nodes: Any, length: int, free: int
 
 
 @inlined
-def evaluate_ancestors(program: Any, numbers: Any, nodes: Any, node: int, value: int, free: int, width: tuple) -> int:
+def evaluate_ancestors(
+    program: Any, numbers: Any, nodes: Any, node: int, value: int, free: int, width: tuple
+) -> int:
     """Return the value that the root would have if `node` had `value`."""
     while node and value != nodes[node * NODE_FIELDS + VALUE]:
         parent = nodes[node * NODE_FIELDS + PARENT]

@@ -111,7 +111,10 @@ def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> int:
             same &= bits == numbers.masks[mask_at(other, DEFINED, width) + word]
             while same and bits:
                 place = 64 * word + lowest_one(bits)
-                same = numbers.values[row * numbers.domain + place] == numbers.values[other * numbers.domain + place]
+                same = (
+                    numbers.values[row * numbers.domain + place]
+                    == numbers.values[other * numbers.domain + place]
+                )
                 bits &= bits - ONE
         if same:
             return other
@@ -156,7 +159,10 @@ def _compute(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) 
     row, digest = _begin_row(numbers, width), uint64(0)
     low, high = (0, numbers.ceiling) if bounded else (-LARGEST, LARGEST)
     for word in range(len(width)):
-        bits = numbers.masks[mask_at(a, DEFINED, width) + word] & numbers.masks[mask_at(b, DEFINED, width) + word]
+        bits = (
+            numbers.masks[mask_at(a, DEFINED, width) + word]
+            & numbers.masks[mask_at(b, DEFINED, width) + word]
+        )
         if op >= Op.AND:
             bits = ~uint64(0) >> uint64(max(0, 64 * (word + 1) - numbers.domain))
         while bits:

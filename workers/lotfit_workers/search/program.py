@@ -40,7 +40,9 @@ class Interpreter:
         self.width = (0,) * word_count(grammar.domain)
         steps = [rule.operation.walk() for rule in grammar.rules]
         constants = [step for rule_steps in steps for step in rule_steps if step.name == CONSTANT]
-        self._constant_numbers = list(dict.fromkeys(self._content(step) for step in constants if step.kind != SET))
+        self._constant_numbers = list(
+            dict.fromkeys(self._content(step) for step in constants if step.kind != SET)
+        )
         sets = list(dict.fromkeys(step.value for step in constants if step.kind == SET))
         self._references = {
             **{content: row for row, content in enumerate(self._constant_numbers)},
@@ -48,7 +50,9 @@ class Interpreter:
         }
         # A step evaluates the current tree, a new subtree, and the ancestors of that subtree.
         scratch = 3 * grammar.max_nodes * max(map(len, steps))
-        self.numbers = Numbers.allocate(grammar.domain, grammar.ceiling, len(self._constant_numbers) + scratch)
+        self.numbers = Numbers.allocate(
+            grammar.domain, grammar.ceiling, len(self._constant_numbers) + scratch
+        )
         self.forget()
         self.program = self._assemble(steps, sets, scratch)
 
@@ -72,7 +76,14 @@ class Interpreter:
         instructions: list[list[int]] = []
         for row, rule, rule_steps in zip(rules, grammar.rules, steps, strict=True):
             own, result = self._instructions(rule, rule_steps)
-            row[:6] = len(rule.children), len(children), len(instructions), len(own), result, symbols[rule.nonterminal]
+            row[:6] = (
+                len(rule.children),
+                len(children),
+                len(instructions),
+                len(own),
+                result,
+                symbols[rule.nonterminal],
+            )
             children += [symbols[name] for name in reversed(rule.children)]
             instructions += own
         return Program(

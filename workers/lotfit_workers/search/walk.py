@@ -105,7 +105,9 @@ def _splice(walker: Any, length: int, node: int, removed: int, added: int) -> bo
     changed = removed != added
     tail = length - node - removed if changed else 0
     for offset in range(tail):
-        walker.proposal[(added + offset) * NODE_FIELDS] = walker.nodes[(node + removed + offset) * NODE_FIELDS]
+        walker.proposal[(added + offset) * NODE_FIELDS] = walker.nodes[
+            (node + removed + offset) * NODE_FIELDS
+        ]
     for offset in range(added + tail):
         changed |= walker.nodes[(node + offset) * NODE_FIELDS] != walker.proposal[offset * NODE_FIELDS]
         walker.nodes[(node + offset) * NODE_FIELDS] = walker.proposal[offset * NODE_FIELDS]
@@ -121,7 +123,9 @@ def _find(visited: Any, digest: Any) -> int:
 
 
 @inlined
-def _record(program: Any, prior: Any, visited: Any, nodes: Any, length: int, score: float, width: tuple) -> int:
+def _record(
+    program: Any, prior: Any, visited: Any, nodes: Any, length: int, score: float, width: tuple
+) -> int:
     """Return the current tree's row among those visited, given its log likelihood."""
     digest = uint64(0)
     for node in range(length):
@@ -135,7 +139,9 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, length: int, sco
         visited.used[0] += 1
         visited.digests[row], visited.scores[row], visited.visits[row] = digest, score, 0
         for node in range(program.max_nodes):
-            visited.trees[row * program.max_nodes + node] = nodes[node * NODE_FIELDS + RULE] if node < length else -1
+            visited.trees[row * program.max_nodes + node] = (
+                nodes[node * NODE_FIELDS + RULE] if node < length else -1
+            )
         for word in range(len(width)):
             visited.words[row * len(width) + word] = program.sets[nodes[VALUE] * len(width) + word]
     return np.int64(visited.index[slot])

@@ -53,7 +53,9 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
             if symbol not in reachable and draft.layer == len(statements.layers) - 1:
                 raise GrammarError(f"{symbol} is unreachable from the start, {next(iter(drafts))}")
     max_nodes = int(statements.settings["max_nodes"])
-    grammar = Grammar(name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions)
+    grammar = Grammar(
+        name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions
+    )
     checks.check_grammar(grammar)
     return grammar
 
@@ -172,4 +174,6 @@ def _lower_rule(symbol: str, member: Member, lowering: Lowering) -> Rule:
         if operation.name == CONSTANT and np.isnan(operation.value).all():
             raise GrammarError(f"{member.name} never has a value from 0 to the ceiling, {lowering.ceiling}")
     children = tuple(lowering.children)
-    return Rule(symbol, member.name, member.weight, children, operation, family.body, member.indices, family.place)
+    return Rule(
+        symbol, member.name, member.weight, children, operation, family.body, member.indices, family.place
+    )

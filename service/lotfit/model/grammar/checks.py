@@ -33,7 +33,9 @@ def _check_ranges(grammar: Grammar) -> None:
         steps = rule.operation.walk()
         ends = [steps.index(end) for step in steps if step.name == "range" for end in step.arguments]
         if any(uses_x(rule, end) for end in ends):
-            raise GrammarError(f"{rule.place}: a range or a listed set cannot depend on x; use map(..., SET).")
+            raise GrammarError(
+                f"{rule.place}: a range or a listed set cannot depend on x; use map(..., SET)."
+            )
 
 
 def _rule_shapes(grammar: Grammar) -> Counter[tuple[str, tuple[str, ...]]]:

@@ -65,7 +65,9 @@ def _with_index(columns: Columns, name: str, values: Expression, real: Lowering)
     given = np.stack([_formula(part, columns, real) for part in values.parts], axis=1)
     if not np.all((given == np.floor(given)) & (np.abs(given) <= LARGEST_VALUE)):
         raise GrammarError(f"the values of {name} must be whole numbers up to {LARGEST_VALUE:,}")
-    counts = np.maximum(given[:, -1] - given[:, 0] + 1, 0) if is_range else np.full(len(given), given.shape[1])
+    counts = (
+        np.maximum(given[:, -1] - given[:, 0] + 1, 0) if is_range else np.full(len(given), given.shape[1])
+    )
     if counts.sum() > MAX_COMBINATIONS:
         raise GrammarError(f"the indices have more than {MAX_COMBINATIONS:,} combinations")
     rows = np.repeat(np.arange(len(given)), counts.astype(int))

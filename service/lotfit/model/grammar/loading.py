@@ -47,7 +47,9 @@ def _read_chain(source: str | os.PathLike[str], folder: Path, place: str, depth:
         return [(path.name, text)]
     place = f"{path.name}, line {len(text[: parents[-1].end()].splitlines())}: "
     if len(parents) > 1 or depth >= MAX_EXTENDS:
-        raise GrammarError(f"{place}a grammar extends one other, at most {MAX_EXTENDS} deep and never itself.")
+        raise GrammarError(
+            f"{place}a grammar extends one other, at most {MAX_EXTENDS} deep and never itself."
+        )
     own = _EXTENDS.sub(lambda match: f"# {match[0]}", text)
     return [*_read_chain(parents[0][1].strip("\"'"), path.parent, place, depth + 1), (path.name, own)]
 

@@ -66,7 +66,9 @@ class Lowering:
             case "infix":
                 return self.apply(_OPERATORS[word], *parts)
             case "prefix":
-                return self.apply("not", *parts) if word == "not" else self.apply("minus", number(0.0), *parts)
+                return (
+                    self.apply("not", *parts) if word == "not" else self.apply("minus", number(0.0), *parts)
+                )
             case "chain":
                 links = map(self._compare, word.split(), parts, parts[1:])
                 return reduce(lambda left, right: self.apply("and", left, right), links)
@@ -144,7 +146,9 @@ class Lowering:
     def _element(self, element: Operation) -> Operation:
         return element if element.kind == SET else self.apply("range", element, element)
 
-    def _conditional(self, value: Operation, condition: Operation, other: Operation | None = None) -> Operation:
+    def _conditional(
+        self, value: Operation, condition: Operation, other: Operation | None = None
+    ) -> Operation:
         if any(part is not None and part.kind == SET for part in (value, condition, other)):
             raise GrammarError("'if' chooses between numbers, not sets; in a family it goes after 'for'")
         chosen = self.apply("guard", value, condition)

@@ -58,7 +58,9 @@ class Grammar:
     @cached_property
     def fitted_rules(self) -> np.ndarray:
         """The positions of the fitted rules. A vector θ has one entry for each, in this order."""
-        return np.array([rule for symbol in self.fitted_nonterminals for rule in symbol.rules], dtype=np.int64)
+        return np.array(
+            [rule for symbol in self.fitted_nonterminals for rule in symbol.rules], dtype=np.int64
+        )
 
     @cached_property
     def fitted_slices(self) -> tuple[slice, ...]:

@@ -1,6 +1,5 @@
 """Trees of a grammar. A tree is its rules' positions in the grammar, in prefix order."""
 
-
 from collections.abc import Sequence
 from functools import cache
 from typing import Any

@@ -1,0 +1,87 @@
+"""One sampling chain, whose whole state can be stored and resumed."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+
+from lotfit_workers.fitting import metropolis, nuts
+from lotfit_workers.fitting.moves import Density, Point
+from lotfit_workers.fitting.step_size import StepSize
+
+# Chains start wider than the posterior, so that R-hat can see them fail to meet.
+_START_SPREAD = 1.5
+
+
+class Chain:
+    """Samples a density that is roughly a standard normal. Warm-up is dropped as it goes."""
+
+    def __init__(
+        self,
+        density: Density,
+        dimensions: int,
+        seed: np.random.SeedSequence,
+        sampler: str,
+        warmup: int,
+        target_accept: float = 0.8,
+    ) -> None:
+        self._density, self._warmup = density, warmup
+        self._rng = np.random.default_rng(seed)
+        if sampler == "nuts":
+            self._move, self._step = nuts.move, nuts.first_step_size(max(dimensions, 1), target_accept)
+        else:
+            self._move, self._step = metropolis.move, metropolis.first_step_size(max(dimensions, 1))
+        self._point = self._start(_START_SPREAD * self._rng.standard_normal(dimensions))
+        self._positions = [np.empty((0, dimensions))]
+        self._statistics = [np.empty((0, 3))]
+        self.iteration = 0
+
+    def _start(self, position: np.ndarray) -> Point:
+        with np.errstate(all="ignore"):
+            while not np.isfinite((found := self._density.gradient(position))[0]) and position.any():
+                position = position / 2
+        return Point(position, *found)
+
+    def advance(self, iterations: int) -> None:
+        positions, statistics = [], []
+        with np.errstate(all="ignore"):
+            for _ in range(iterations):
+                adapting = self.iteration < self._warmup
+                move = self._move(self._density, self._point, self._step.value(adapting), self._rng)
+                self._point = move.point
+                self.iteration += 1
+                if adapting:
+                    self._step.update(move.acceptance)
+                else:
+                    positions.append(move.point.position)
+                    statistics.append((move.acceptance, move.evaluations, move.diverged))
+        if positions:
+            self._positions.append(np.array(positions))
+            self._statistics.append(np.array(statistics, dtype=float))
+
+    @property
+    def positions(self) -> np.ndarray:
+        """The draws, with shape (draws, dimensions)."""
+        return np.concatenate(self._positions)
+
+    @property
+    def statistics(self) -> np.ndarray:
+        """Each draw's acceptance, evaluations of the density, and whether it diverged."""
+        return np.concatenate(self._statistics)
+
+    def state(self) -> dict[str, np.ndarray]:
+        scalars = [self._rng.bit_generator.state, asdict(self._step), self.iteration, self._point.value]
+        return {
+            "scalars": np.array(json.dumps(scalars)),
+            "position": self._point.position,
+            "gradient": self._point.gradient,
+            "positions": self.positions,
+            "statistics": self.statistics,
+        }
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        self._rng.bit_generator.state, step, self.iteration, value = json.loads(state["scalars"].item())
+        self._step = StepSize(**step)
+        self._point = Point(state["position"], value, state["gradient"])
+        self._positions, self._statistics = [state["positions"]], [state["statistics"]]

@@ -1,0 +1,129 @@
+"""Find the posterior's mode and shape, and the MAP."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from lotfit_workers.fitting.likelihood import Likelihood
+from lotfit_workers.fitting.parameters import Parameters
+from lotfit_workers.fitting.posterior import (
+    WARP_ORIGIN,
+    WARP_SLOPE,
+    Geometry,
+    LogRatios,
+    Whitened,
+    all_but_largest,
+)
+from lotfit_workers.fitting.twins import proper_twin
+
+Gradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+SCATTERED_STARTS = 3
+_LARGEST_RATIO = 35.0
+_LEAST_CURVATURE = 0.05
+# Another mode matters if it is within this many units of log density, and this many sd away.
+_RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
+
+
+class Mode(NamedTuple):
+    map_values: np.ndarray
+    geometry: Geometry
+    has_rival: bool
+
+
+def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvalues, kept positive, and eigenvectors of minus the Hessian."""
+    moves = np.eye(len(point)) * step
+    rows = np.array([gradient(point - move)[1] - gradient(point + move)[1] for move in moves]).reshape(
+        moves.shape
+    )
+    eigenvalues, eigenvectors = np.linalg.eigh((rows + rows.T) / (4 * step))
+    return np.maximum(np.abs(eigenvalues), _LEAST_CURVATURE), eigenvectors
+
+
+def _climb(
+    gradient: Gradient, start: np.ndarray, scale: np.ndarray | None = None
+) -> tuple[float, np.ndarray]:
+    """Maximise from `start`. A `scale` that whitens the density makes that quick and precise."""
+    basis = np.eye(len(start)) if scale is None else scale
+    level = gradient(start)[0]
+    if not len(start):
+        return level, start
+
+    def objective(move: np.ndarray) -> tuple[float, np.ndarray]:
+        point = start + basis @ move
+        inside = np.clip(point, -_LARGEST_RATIO, _LARGEST_RATIO)
+        value, slope = gradient(inside)
+        if not np.isfinite(value + slope.sum()):
+            return 1e30, np.zeros_like(move)
+        excess = point - inside
+        return level - value + excess @ excess, (2 * excess - slope * (excess == 0)) @ basis
+
+    tolerance = 1e-9 if scale is None else 1e-13
+    options = {"maxiter": 3000, "maxcor": 30, "ftol": tolerance, "gtol": 1e-6}
+    result = minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    return level - result.fun, np.clip(start + basis @ result.x, -_LARGEST_RATIO, _LARGEST_RATIO)
+
+
+def _climb_to_proper_peak(posterior: LogRatios, components: np.ndarray) -> tuple[float, np.ndarray]:
+    parameters = posterior.parameters
+
+    def values_at(peak: tuple[float, np.ndarray]) -> np.ndarray:
+        return parameters.values(posterior.components(peak[1]))
+
+    peak = _climb(posterior.gradient, posterior.ratios(components))
+    values = values_at(peak)
+    twin = proper_twin(parameters.grammar, values[: parameters.rules])
+    if twin is None:
+        return peak
+    start = parameters.components(np.concatenate([twin, values[parameters.rules :]]))
+    other = _climb(posterior.gradient, posterior.ratios(start))
+    fits = [posterior.likelihood.value(*parameters.split(values_at(each))) for each in (peak, other)]
+    return other if fits[0] - fits[1] < _RIVAL_GAP else peak
+
+
+def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
+    eigenvalues, eigenvectors = curvature(gradient, point)
+    return eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
+
+
+def find_mode(
+    likelihood: Likelihood, parameters: Parameters, rng: np.random.Generator, start: np.ndarray | None = None
+) -> Mode:
+    """Climb from the initial weights and from scattered ones, or only from `start`, a vector of values."""
+    likelihood.check(*parameters.split(parameters.initial_values))
+    starts = [parameters.initial_values if start is None else start]
+    starts += [parameters.draw_from_prior(rng) for _ in range(SCATTERED_STARTS * (start is None))]
+    points = [np.maximum(parameters.components(values), 1e-8) for values in starts]
+    rough = LogRatios(likelihood, parameters, all_but_largest(parameters, points[0]))
+    with np.errstate(all="ignore"):
+        peaks = sorted((_climb_to_proper_peak(rough, point) for point in points), key=lambda peak: -peak[0])
+        summits = [rough.components(ratios) for _, ratios in peaks]
+        posterior = LogRatios(likelihood, parameters, all_but_largest(parameters, summits[0]))
+        scale = _whitening(posterior.gradient, posterior.ratios(summits[0]))
+        height, mode = _climb(posterior.gradient, posterior.ratios(summits[0]), scale)
+        without_jacobian = LogRatios(
+            likelihood, parameters, posterior.free, parameters.shapes - parameters.multiplicity
+        )
+        map_values = parameters.values(
+            posterior.components(_climb(without_jacobian.gradient, mode, scale)[1])
+        )
+        geometry = _warp(likelihood, parameters, posterior.free, mode, scale)
+    likelihood.check(*parameters.split(map_values))
+    has_rival = any(
+        height - level < _RIVAL_GAP
+        and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(summit) - mode)) > _RIVAL_DISTANCE
+        for (level, _), summit in zip(peaks[1:], summits[1:], strict=True)
+    )
+    return Mode(map_values, geometry, has_rival)
+
+
+def _warp(
+    likelihood: Likelihood, parameters: Parameters, free: np.ndarray, mode: np.ndarray, scale: np.ndarray
+) -> Geometry:
+    first = Geometry(free, mode, np.full(len(mode), WARP_ORIGIN), scale / WARP_SLOPE)
+    gradient = Whitened(likelihood, parameters, first).gradient
+    _, peak = _climb(gradient, np.zeros(len(mode)))
+    return Geometry(free, mode, first.centre + first.scale @ peak, first.scale @ _whitening(gradient, peak))

@@ -1,0 +1,26 @@
+"""What the two samplers have in common."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+
+class Density(Protocol):
+    """A log density, up to a constant. NaN counts as minus infinity."""
+
+    def value(self, position: np.ndarray) -> float: ...
+
+    def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]: ...
+
+
+class Point(NamedTuple):
+    position: np.ndarray
+    value: float
+    gradient: np.ndarray
+
+
+class Move(NamedTuple):
+    point: Point
+    acceptance: float
+    evaluations: int
+    diverged: bool

@@ -1,0 +1,108 @@
+"""The posterior density, in the coordinates that optimisers and samplers move in."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from lotfit_workers.fitting.likelihood import Likelihood
+from lotfit_workers.fitting.parameters import Parameters
+
+
+class LogRatios:
+    """Coordinates in which each component is the log of its ratio to a reference in its simplex.
+
+    The density is the likelihood times each component to the power of `exponents`. With the prior's
+    shapes, the default, that is the posterior with its Jacobian.
+    """
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        parameters: Parameters,
+        free: np.ndarray,
+        exponents: np.ndarray | None = None,
+    ) -> None:
+        self.likelihood, self.parameters, self.free = likelihood, parameters, free
+        self._exponents = parameters.shapes if exponents is None else exponents
+        self._group = parameters.group
+
+    def components(self, ratios: np.ndarray) -> np.ndarray:
+        weights = np.ones(len(self._group))
+        weights[self.free] = np.exp(ratios)
+        return weights / np.bincount(self._group, weights)[self._group]
+
+    def ratios(self, components: np.ndarray) -> np.ndarray:
+        logs = np.log(components)
+        return logs[self.free] - np.delete(logs, self.free)[self._group[self.free]]
+
+    def value(self, ratios: np.ndarray) -> float:
+        components = self.components(ratios)
+        score = self.likelihood.value(*self.parameters.split(self.parameters.values(components)))
+        return score + self._exponents @ np.log(components)
+
+    def gradient(self, ratios: np.ndarray) -> tuple[float, np.ndarray]:
+        components = self.components(ratios)
+        values = self.parameters.values(components)
+        score, slopes = self.likelihood.gradient(*self.parameters.split(values))
+        slopes = self.parameters.log_slopes(values, slopes) + self._exponents
+        slopes -= components * np.bincount(self._group, slopes)[self._group]
+        return score + self._exponents @ np.log(components), slopes[self.free]
+
+
+def all_but_largest(parameters: Parameters, components: np.ndarray) -> np.ndarray:
+    """Choose the free components. The largest of a simplex is the best known, so the best reference."""
+    order = np.lexsort((-components, parameters.group))
+    return np.sort(order[np.diff(parameters.group[order], prepend=-1) == 0])
+
+
+class Geometry(NamedTuple):
+    """Where the posterior lies: its mode in log ratios, and the centre and scale of the warped ones."""
+
+    free: np.ndarray
+    mode: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+
+
+# A weight that the data push towards zero is distributed like a Gamma variable, whose log is skewed
+# but whose cube root is nearly normal. So a log ratio is 3 log softplus(u), which is the log of a
+# cube near the mode and linear below zero, plus a little of u to keep the upper tail light. For a
+# well determined weight the map is as good as linear.
+WARP_ORIGIN = 4.0
+_WARP_TILT = 0.1
+_WARP_OFFSET = 3 * np.log(np.logaddexp(0, WARP_ORIGIN)) + _WARP_TILT * WARP_ORIGIN
+WARP_SLOPE = 3 * expit(WARP_ORIGIN) / np.logaddexp(0, WARP_ORIGIN) + _WARP_TILT
+
+
+class Whitened:
+    """The posterior in coordinates where it is close to a standard normal."""
+
+    def __init__(self, likelihood: Likelihood, parameters: Parameters, geometry: Geometry) -> None:
+        self._ratios = LogRatios(likelihood, parameters, geometry.free)
+        self._centre, self._scale = geometry.centre, geometry.scale
+        self._offset = geometry.mode - _WARP_OFFSET
+
+    def _unwarp(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the log ratios, and their first and second derivatives in the warped coordinates."""
+        warped = self._centre + self._scale @ position
+        soft, rise = np.logaddexp(0, warped), expit(warped)
+        relative = rise / soft
+        slope = 3 * relative
+        return (
+            self._offset + 3 * np.log(soft) + _WARP_TILT * warped,
+            slope + _WARP_TILT,
+            slope * (1 - rise - relative),
+        )
+
+    def components(self, position: np.ndarray) -> np.ndarray:
+        return self._ratios.components(self._unwarp(position)[0])
+
+    def value(self, position: np.ndarray) -> float:
+        ratios, slope, _ = self._unwarp(position)
+        return self._ratios.value(ratios) + np.log(slope).sum()
+
+    def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        ratios, slope, bend = self._unwarp(position)
+        value, gradient = self._ratios.gradient(ratios)
+        return value + np.log(slope).sum(), (gradient * slope + bend / slope) @ self._scale
