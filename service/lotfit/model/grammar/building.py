@@ -1,20 +1,18 @@
 """Build a grammar from its statements."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import checks
+from lotfit.model.grammar import checks, syntax
 from lotfit.model.grammar.families import MAX_RULES, Member, expand
 from lotfit.model.grammar.lowering import Lowering, number
 from lotfit.model.grammar.operations import CHILD, CONSTANT
 from lotfit.model.grammar.primitives import NUMBER, SET
 from lotfit.model.grammar.rules import Grammar, Nonterminal, Rule
-from lotfit.model.grammar.statements import Family, Layer, Line, Section, Statements, located
-from lotfit.model.grammar.syntax import Expression
+from lotfit.model.grammar.statements import Layer, Line, Section, Statements, located
 
 MAX_FITTED_RULES = 500
 MAX_TOTAL_EXPANSION = 3_000_000
@@ -26,8 +24,12 @@ class _Draft:
     layer: int
     members: dict[str, Member] = field(default_factory=dict)
 
-    def families(self) -> list[Family]:
-        return list({id(member.family): member.family for member in self.members.values()}.values())
+    def families(self) -> list[list[Member]]:
+        """Group the rules by the line that gave them."""
+        groups: dict[int, list[Member]] = {}
+        for member in self.members.values():
+            groups.setdefault(id(member.family), []).append(member)
+        return list(groups.values())
 
 
 def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
@@ -44,14 +46,14 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     kinds = _infer_kinds(in_use, lowering)
     # An undefined name is reported first, since a misspelling also leaves something unreachable.
     lowering.nonterminal_kinds = {**dict.fromkeys(drafts, SET), **kinds}
-    nonterminals, rules = _lower_all(in_use, lowering, statements.settings["prior"])
+    _try_families(in_use, lowering)
     for symbol, draft in drafts.items():
         with located(draft.section.place):
-            if symbol in statements.definitions:
-                raise GrammarError(f"{symbol} is both a nonterminal and a definition")
             # What a derived grammar cuts off from its base is dropped without complaint.
             if symbol not in reachable and draft.layer == len(statements.layers) - 1:
                 raise GrammarError(f"{symbol} is unreachable from the start, {next(iter(drafts))}")
+    _refuse_empty_lines(in_use, statements.layers[-1], lowering)
+    nonterminals, rules = _lower_all(in_use, lowering, statements.settings["prior"])
     max_nodes = int(statements.settings["max_nodes"])
     grammar = Grammar(
         name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions
@@ -68,10 +70,11 @@ def _apply_layer(layer: Layer, depth: int, drafts: dict[str, _Draft], lowering: 
         draft.section, draft.layer = replace(section, shape=section.shape or draft.section.shape), depth
         named_here: set[str] = set()
         for family in section.families:
+            hint = "; a family's name needs its indices, as in name_{n}" if family.indices else ""
             with located(family.place):
                 for member in expand(family, lowering):
                     if member.name in named_here:
-                        raise GrammarError(f"{section.name} has two rules named {member.name}")
+                        raise GrammarError(f"{section.name} has two rules named {member.name}{hint}")
                     named_here.add(member.name)
                     draft.members[member.name] = member
                 if sum(len(each.members) for each in drafts.values()) > MAX_RULES:
@@ -91,18 +94,15 @@ def _drop(drop: Line, drafts: dict[str, _Draft]) -> None:
         del draft.members[name]
 
 
-def _names(expression: Expression) -> Iterator[str]:
-    if expression.form == "name":
-        yield expression.word
-    for part in expression.parts:
-        yield from _names(part)
+def _names(member: Member) -> set[str]:
+    return set(syntax.names(member.family.body)) - member.indices.keys()
 
 
 def _reachable(drafts: dict[str, _Draft]) -> list[str]:
     found = [next(iter(drafts))]
     for symbol in found:
-        for family in drafts[symbol].families():
-            names = dict.fromkeys(_names(family.body)).keys() - dict(family.indices).keys()
+        for members in drafts[symbol].families():
+            names = _names(members[0])
             found += [name for name in drafts if name in names and name not in found]
     return found
 
@@ -121,7 +121,7 @@ def _check_sizes(drafts: dict[str, _Draft]) -> None:
 def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str]:
     """A nonterminal has the kind of its first rule whose nonterminals all have known kinds."""
     samples = {
-        symbol: list({id(member.family): member for member in draft.members.values()}.values())
+        symbol: [(members[0], _names(members[0])) for members in draft.families()]
         for symbol, draft in drafts.items()
     }
     kinds: dict[str, str] = {}
@@ -129,12 +129,17 @@ def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str
         ready = [
             (symbol, member)
             for symbol in unknown
-            for member in samples[symbol]
-            if not (set(_names(member.family.body)) - member.indices.keys()).intersection(unknown)
+            for member, names in samples[symbol]
+            if names.isdisjoint(unknown)
         ]
         if not ready:
+            # Follow the rules into the loop itself, past those that only lead to it.
+            path = [unknown[0]]
+            while path[-1] not in path[:-1]:
+                needed = set().union(*(names for _, names in samples[path[-1]])).intersection(unknown)
+                path.append(min(needed - {path[-1]} or needed, key=unknown.index))
             raise GrammarError(
-                f"{drafts[unknown[-1]].section.place}: the recursion of {unknown[-1]} never ends; "
+                f"{drafts[path[-1]].section.place}: the recursion of {path[-1]} never ends; "
                 "it needs a rule that does not lead back."
             )
         symbol, member = ready[0]
@@ -144,22 +149,43 @@ def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str
     return kinds
 
 
+def _try_families(drafts: dict[str, _Draft], lowering: Lowering) -> None:
+    """Lower one rule of each line, which finds most mistakes and the grammar's size without the wait."""
+    expansion = 0
+    for symbol, draft in drafts.items():
+        kind = lowering.nonterminal_kinds[symbol]
+        for members in draft.families():
+            with located(members[0].family.place):
+                if _lower_rule(symbol, members[0], lowering).operation.kind != kind:
+                    raise GrammarError(
+                        f"{symbol} stands for a {kind}, but {members[0].name} does not give one"
+                    )
+                expansion += lowering.expansion * len(members)
+                if expansion > MAX_TOTAL_EXPANSION:
+                    raise GrammarError(f"the rules have more than {MAX_TOTAL_EXPANSION:,} operations in all")
+
+
+def _refuse_empty_lines(drafts: dict[str, _Draft], layer: Layer, lowering: Lowering) -> None:
+    """A line with nothing but empty sets is a slip, unless it is inherited by a smaller domain."""
+    own = {id(family) for section in layer.sections.values() for family in section.families}
+    for symbol, draft in drafts.items():
+        for members in (members for members in draft.families() if id(members[0].family) in own):
+            with located(members[0].family.place):
+                steps = (_lower_rule(symbol, member, lowering).operation for member in members)
+                if all(step.name == CONSTANT and step.kind == SET and not step.value for step in steps):
+                    raise GrammarError(f"{members[0].name} has no member from 1 to {lowering.domain}")
+
+
 def _lower_all(
     drafts: dict[str, _Draft], lowering: Lowering, default_shape: float
 ) -> tuple[dict[str, Nonterminal], tuple[Rule, ...]]:
     nonterminals: dict[str, Nonterminal] = {}
     rules: list[Rule] = []
-    expansion = 0
     for symbol, draft in drafts.items():
         kind, first = lowering.nonterminal_kinds[symbol], len(rules)
         for member in draft.members.values():
             with located(member.family.place):
                 rules.append(_lower_rule(symbol, member, lowering))
-                expansion += lowering.expansion
-                if rules[-1].operation.kind != kind:
-                    raise GrammarError(f"{symbol} stands for a {kind}, but {member.name} does not give one")
-                if expansion > MAX_TOTAL_EXPANSION:
-                    raise GrammarError(f"the rules have more than {MAX_TOTAL_EXPANSION:,} operations in all")
         shape = (draft.section.shape or default_shape) if draft.section.fitted else None
         nonterminals[symbol] = Nonterminal(symbol, kind, shape, range(first, len(rules)), draft.section.place)
     return nonterminals, tuple(rules)

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from lotfit.errors import GrammarError
+from lotfit.model.grammar.lowering import RANGE_USES_X
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
 
@@ -33,9 +34,7 @@ def _check_ranges(grammar: Grammar) -> None:
         steps = rule.operation.walk()
         ends = [steps.index(end) for step in steps if step.name == "range" for end in step.arguments]
         if any(uses_x(rule, end) for end in ends):
-            raise GrammarError(
-                f"{rule.place}: a range or a listed set cannot depend on x; use map(..., SET)."
-            )
+            raise GrammarError(f"{rule.place}: {RANGE_USES_X}.")
 
 
 def _rule_shapes(grammar: Grammar) -> Counter[tuple[str, tuple[str, ...]]]:
@@ -55,6 +54,16 @@ def tree_count(grammar: Grammar) -> float:
             grown[name] += counts
         by_size = grown
     return float(by_size[grammar.start.name].sum())
+
+
+def fewest_nodes(grammar: Grammar) -> dict[str, int]:
+    """Return the size of each nonterminal's smallest tree, or max_nodes + 1 if that is less."""
+    shapes = _rule_shapes(grammar)
+    fewest = dict.fromkeys(grammar.nonterminals, grammar.max_nodes + 1)
+    for _ in grammar.nonterminals:
+        for name, children in shapes:
+            fewest[name] = min(fewest[name], 1 + sum(fewest[child] for child in children))
+    return fewest
 
 
 def is_recursive(grammar: Grammar) -> bool:

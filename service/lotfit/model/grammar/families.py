@@ -53,7 +53,7 @@ def _length(columns: Columns) -> int:
 def _formula(expression: Expression, columns: Columns, real: Lowering) -> np.ndarray:
     result = real.lower(expression, {name: number(column) for name, column in columns.items()})
     if result.kind != NUMBER:
-        raise GrammarError("a weight, a condition or the end of an index's range must be a number")
+        raise GrammarError("a weight, a condition or a value of an index must be a number, not a set")
     return np.broadcast_to(result.value, _length(columns))
 
 
@@ -87,5 +87,6 @@ def _member(family: Family, indices: dict[str, int], weight: float) -> Member:
     else:
         name = syntax.write(family.body, lambda word, beside: syntax.index_or_name(word, beside, indices))
     if not 1e-300 <= weight <= 1e300:
-        raise GrammarError(f"the weight of {name} is {weight:g}, but must be a positive, finite number")
+        shown = "undefined" if np.isnan(weight) else f"{weight:g}"
+        raise GrammarError(f"the weight of {name} is {shown}, but must be from 1e-300 to 1e300")
     return Member(name, weight, indices, family)

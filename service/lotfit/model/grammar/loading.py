@@ -1,7 +1,6 @@
 """Find a grammar by name or path, with all that it extends."""
 
 import os
-import re
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,7 +15,6 @@ MAX_FILE_BYTES = 200_000
 MAX_EXTENDS = 10
 PAPER_GRAMMARS = ("mixture", "independent", "compositional")
 
-_EXTENDS = re.compile(r"^[ \t]*extends[ \t]+((?:(?!->)[^#\n])+?)[ \t]*(?:#.*)?$", re.MULTILINE)
 # In a stored text, this line parts the extended grammar from the one that extends it.
 _SEAM = "--- extended by ---"
 
@@ -35,23 +33,36 @@ def load_grammar(source: str | os.PathLike[str]) -> Grammar:
 
 def grammar_from_text(name: str, text: str) -> Grammar:
     """Read a grammar's stored text, which needs no other file."""
-    return _build(name, ((name, text),))
+    return _build(name, ((name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")),))
+
+
+def _content(line: str) -> str:
+    return line.partition("#")[0].strip()
+
+
+def _extended(line: str) -> str | None:
+    words = _content(line).split(maxsplit=1)
+    return words[1].strip("\"'") if words[1:] and words[0] == "extends" and "->" not in words[1] else None
 
 
 def _read_chain(source: str | os.PathLike[str], folder: Path, place: str, depth: int) -> list[_File]:
     built_in = isinstance(source, str) and source in built_in_names()
-    path = Path(str(files("lotfit.grammars"))) / f"{source}{SUFFIX}" if built_in else folder / Path(source)
-    text = _read_text(path.expanduser(), source, place)
-    parents = list(_EXTENDS.finditer(text))
+    # Path.expanduser raises for an unknown user, where this leaves a path that is reported as missing.
+    given = folder / os.path.expanduser(source)  # noqa: PTH111
+    path = Path(str(files("lotfit.grammars"))) / f"{source}{SUFFIX}" if built_in else given
+    text = _read_text(path, source, place)
+    lines = text.split("\n")
+    parents = [(row, parent) for row, line in enumerate(lines) if (parent := _extended(line))]
     if not parents:
         return [(path.name, text)]
-    place = f"{path.name}, line {len(text[: parents[-1].end()].splitlines())}: "
+    row, parent = parents[-1]
+    place = f"{path.name}, line {row + 1}: "
     if len(parents) > 1 or depth >= MAX_EXTENDS:
         raise GrammarError(
             f"{place}a grammar extends one other, at most {MAX_EXTENDS} deep and never itself."
         )
-    own = _EXTENDS.sub(lambda match: f"# {match[0]}", text)
-    return [*_read_chain(parents[0][1].strip("\"'"), path.parent, place, depth + 1), (path.name, own)]
+    lines[row] = f"# {lines[row]}"
+    return [*_read_chain(parent, path.parent, place, depth + 1), (path.name, "\n".join(lines))]
 
 
 def _read_text(path: Path, source: str | os.PathLike[str], place: str) -> str:
@@ -79,9 +90,9 @@ def _build(name: str, chain: tuple[_File, ...]) -> Grammar:
     for file_name, text in chain:
         layers.append([])
         for line_number, line in enumerate(text.split("\n"), start=1):
-            if line == _SEAM:
+            if line.strip() == _SEAM:
                 layers.append([])
-            elif content := line.partition("#")[0].strip():
+            elif content := _content(line):
                 layers[-1].append(Line(f"{file_name}, line {line_number}", content))
     whole = f"\n{_SEAM}\n".join(text for _, text in chain)
     return build_grammar(name, whole, read_statements(layers))

@@ -1,8 +1,8 @@
 """Turn expressions into operations, resolving names and checking kinds."""
 
 import difflib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -24,6 +24,12 @@ _OPERATORS = {
     **{"==": "equal", "!=": "unequal", "<": "less", "<=": "less_or_equal"},
 }
 _MIRRORED = {">": "<", ">=": "<="}
+_CHAINABLE = ("union", "intersection", "min", "max", "gcd")
+# A value lost for its size may pass through the first, and end in the second, with the right result.
+_KEEP_LARGE = ("plus", "minus", "times", "power", "abs", "max", "guard", "otherwise")
+_IGNORE_LARGE = ("map", "bound", "equal", "member")
+
+RANGE_USES_X = "a range or a listed set cannot depend on x; use map(..., SET), or a comparison"
 
 Scope = Mapping[str, Operation]
 
@@ -35,6 +41,27 @@ class Definition(NamedTuple):
 
 def number(value: Any) -> Operation:
     return Operation(CONSTANT, NUMBER, value=value)
+
+
+def not_defined(name: str, known: Iterable[str]) -> GrammarError:
+    close = difflib.get_close_matches(name, [*known, *FUNCTIONS], 1)
+    return GrammarError(f"{name} is not defined" + (f" (did you mean {close[0]}?)" if close else ""))
+
+
+def _check_overflow(name: str, arguments: tuple[Operation, ...]) -> None:
+    if name not in (*_KEEP_LARGE, *_IGNORE_LARGE) and any(argument.overflows for argument in arguments):
+        raise GrammarError(
+            f"a value passes {primitives.LARGEST_VALUE:,} on the way, so the result would be wrong; "
+            "keep it smaller, as in 2 ^ (x if x <= 30)"
+        )
+
+
+def _spans(name: str, arguments: tuple[Operation, ...]) -> tuple[tuple[Operation, Operation], ...]:
+    if name == "range":
+        return ((arguments[0], arguments[1]),)
+    if name == "union" and arguments[0].spans and arguments[1].spans:
+        return tuple(dict.fromkeys(arguments[0].spans + arguments[1].spans))
+    return ()
 
 
 @dataclass
@@ -63,6 +90,8 @@ class Lowering:
                 return self._number(word)
             case "call":
                 return self._call(word, parts)
+            case "infix" if word == "in":
+                return self._member(*parts)
             case "infix":
                 return self.apply(_OPERATORS[word], *parts)
             case "prefix":
@@ -71,9 +100,9 @@ class Lowering:
                 )
             case "chain":
                 links = map(self._compare, word.split(), parts, parts[1:])
-                return reduce(lambda left, right: self.apply("and", left, right), links)
+                return self._join("and", links)
             case "literal":
-                return reduce(lambda left, right: self.apply("union", left, right), map(self._element, parts))
+                return self._join("union", map(self._element, parts))
             case "where":
                 return self.apply("filter", parts[0], Operation(CONSTANT, SET, value=(1 << self.domain) - 1))
             case "conditional":
@@ -84,18 +113,50 @@ class Lowering:
         *expected, kind = SIGNATURES[name]
         given = [argument.kind for argument in arguments]
         if given != expected:
-            raise GrammarError(f"{name} takes ({', '.join(expected)}), but is given ({', '.join(given)})")
+            hint = "; sets combine with union, intersection and difference" if given == [SET, SET] else ""
+            raise GrammarError(
+                f"{name} takes ({', '.join(expected)}), but is given ({', '.join(given)}){hint}"
+            )
+        _check_overflow(name, arguments)
+        spans = _spans(name, arguments)
         if any(argument.name != CONSTANT for argument in arguments):
-            operation = Operation(name, kind, arguments)
+            operation = Operation(name, kind, arguments, spans=spans)
             if operation.size() > MAX_OPERATIONS:
                 raise GrammarError(f"the rule has more than {MAX_OPERATIONS} operations")
             return operation
         values = [argument.value for argument in arguments]
         if self.real and SET not in SIGNATURES[name]:
             return number(primitives.real_arithmetic(name, *values))
-        if name == "range" and any(isinstance(value, np.ndarray) and value.ndim for value in values):
-            raise GrammarError("a range or a listed set cannot depend on x; use map(..., SET)")
-        return Operation(CONSTANT, kind, value=primitives.apply(name, values, self.domain, self.ceiling))
+        if kind == SET and any(isinstance(value, np.ndarray) and value.ndim for value in values):
+            if self.real:
+                raise GrammarError(
+                    "in a weight or a condition, a set cannot depend on an index; use <= or =="
+                )
+            if name == "range":
+                raise GrammarError(RANGE_USES_X)
+        overflows = name in _KEEP_LARGE and (
+            any(argument.overflows for argument in arguments) or primitives.overflows(name, values)
+        )
+        value = primitives.apply(name, values, self.domain, self.ceiling)
+        return Operation(CONSTANT, kind, value=value, spans=spans, overflows=overflows)
+
+    def _join(self, name: str, operands: Iterable[Operation]) -> Operation:
+        return reduce(lambda left, right: self.apply(name, left, right), operands)
+
+    def _member(self, value: Operation, among: Operation) -> Operation:
+        """A list is taken as written, so that `last_digit(x) in {0, 5}` does not lose its 0 to the domain."""
+        ends = (end for span in among.spans for end in span)
+        if value.kind == SET or all(end.name == CONSTANT and 1 <= end.value <= self.domain for end in ends):
+            return self.apply("member", value, among)
+        value = replace(value, overflows=False)
+        tests = (
+            self.apply("equal", value, first)
+            if first is last
+            else self.apply("and", self._compare("<=", first, value), self._compare("<=", value, last))
+            for first, last in among.spans
+        )
+        # The guard keeps an undefined value undefined, as `member` does.
+        return self.apply("guard", self._join("or", tests), self.apply("equal", value, value))
 
     def _number(self, text: str) -> Operation:
         value = float(text)
@@ -106,13 +167,13 @@ class Lowering:
     def _name(self, name: str) -> Operation:
         if name == "domain":
             return number(float(self.domain))
-        if name == "x" and not self.real:
+        if name == "x" and self.real:
+            raise GrammarError("x has no value in a weight, or after 'for'")
+        if name == "x":
             return number(np.arange(1.0, self.domain + 1))
-        if name in self.nonterminal_kinds and not self._calls:
+        if name in self.nonterminal_kinds:
             self.children.append(name)
             return Operation(CHILD, self.nonterminal_kinds[name], value=len(self.children) - 1)
-        if name in self.nonterminal_kinds:
-            raise GrammarError(f"the definition of {self._calls[-1]} uses {name}; pass it as an argument")
         return self._call(name, [])
 
     def _call(self, name: str, arguments: list[Operation]) -> Operation:
@@ -120,10 +181,13 @@ class Lowering:
             return self._expand(name, arguments)
         if name in REAL_FUNCTIONS and not self.real:
             raise GrammarError(f"{name} is for weights and for the conditions of families only")
+        if name in _CHAINABLE and len(arguments) > 2:
+            return self._join(name, arguments)
         if name in FUNCTIONS:
             return self.apply(name, *arguments)
-        close = difflib.get_close_matches(name, [*self.nonterminal_kinds, *self.definitions, *FUNCTIONS], 1)
-        raise GrammarError(f"{name} is not defined" + (f" (did you mean {close[0]}?)" if close else ""))
+        if name in self.nonterminal_kinds:
+            raise GrammarError(f"{name} is a nonterminal, which takes no arguments")
+        raise not_defined(name, [*self.nonterminal_kinds, *self.definitions])
 
     def _expand(self, name: str, arguments: list[Operation]) -> Operation:
         parameters, body = self.definitions[name]

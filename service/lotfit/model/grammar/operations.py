@@ -14,12 +14,18 @@ CONSTANT, CHILD = "constant", "child"
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Operation:
-    """A primitive applied to `arguments`, a constant with its `value`, or the child numbered `value`."""
+    """A primitive applied to `arguments`, a constant with its `value`, or the child numbered `value`.
+
+    `spans` are the ends of the ranges that a listed set was written with, before the domain cut them.
+    `overflows` marks a constant that is undefined somewhere only because it grew too large.
+    """
 
     name: str
     kind: str
     arguments: tuple["Operation", ...] = ()
     value: Any = None
+    spans: tuple[tuple["Operation", "Operation"], ...] = ()
+    overflows: bool = False
 
     def evaluate(self, children: Sequence[Any], domain: int, ceiling: int) -> Any:
         if self.name == CONSTANT:

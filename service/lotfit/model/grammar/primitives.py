@@ -5,6 +5,8 @@ undefined. A set is an integer whose bit n - 1 stands for the number n.
 """
 
 from collections.abc import Callable
+from functools import cache
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,32 @@ from lotfit.model.extensions import bits_from_members, members_from_bits
 
 NUMBER, SET = "number", "set"
 LARGEST_VALUE = 2**31 - 1
+_SIEVED = 2**21
 
 
 def holds(condition: Any) -> Any:
     return (condition != 0) & ~np.isnan(condition)
 
 
-def _is_prime(value: float) -> bool:
-    return value >= 2 and bool(np.all(value % np.arange(2, int(value**0.5) + 1)))
+@cache
+def _sieve() -> np.ndarray:
+    is_prime = np.ones(_SIEVED, dtype=bool)
+    is_prime[:2] = False
+    for factor in range(2, isqrt(_SIEVED) + 1):
+        if is_prime[factor]:
+            is_prime[factor * factor :: factor] = False
+    return is_prime
+
+
+def _is_prime(value: Any) -> np.ndarray:
+    usable = (value >= 0) & (value <= LARGEST_VALUE) & (value == np.floor(value))
+    numbers = np.where(usable, value, 0).astype(np.int64).ravel()
+    result = _sieve()[np.where(numbers < _SIEVED, numbers, 0)]
+    if len(large := np.flatnonzero(numbers >= _SIEVED)):
+        for factor in np.flatnonzero(_sieve()[: isqrt(numbers.max()) + 1]):
+            large = large[numbers[large] % factor > 0]
+        result[large] = True
+    return result.reshape(np.shape(value))
 
 
 def _digits(value: Any) -> Any:
@@ -51,7 +71,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "gcd": lambda a, b: np.gcd(_whole(a), _whole(b)),
     "ends_with": lambda a, b: np.where(np.abs(a) % 10 == b, a, np.nan),
     "contains_digit": lambda a, b: np.where((_digits(a) == np.asarray(b)[..., None]).any(-1), a, np.nan),
-    "prime": lambda a: np.where(np.vectorize(_is_prime, otypes=[bool])(a), a, np.nan),
+    "prime": lambda a: np.where(_is_prime(a), a, np.nan),
     "abs": np.abs,
     "last_digit": lambda a: np.abs(a) % 10,
     "first_digit": lambda a: np.abs(a) // 10.0 ** (np.isfinite(_digits(a)).sum(-1) - 1),
@@ -103,10 +123,17 @@ def _whole_arithmetic(name: str, *arguments: Any) -> Any:
     return np.where(defined, value, np.nan)[()]
 
 
+def overflows(name: str, arguments: list) -> bool:
+    """Say whether a result is lost for its size alone."""
+    if name not in ("plus", "minus", "times", "power"):
+        return False
+    return bool(np.any(np.abs(real_arithmetic(name, *arguments)) > LARGEST_VALUE))
+
+
 def _interval(first: float, last: float, domain: int) -> int:
     if not first <= last or last < 1 or first > domain:
         return 0
-    return (1 << min(int(last), domain)) - (1 << (max(int(first), 1) - 1))
+    return (1 << int(min(last, domain))) - (1 << (int(max(first, 1)) - 1))
 
 
 def _image(values: Any, source: int, domain: int) -> int:

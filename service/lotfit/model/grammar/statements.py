@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-from lark import Tree
+from typing import Any, NamedTuple
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar import syntax
-from lotfit.model.grammar.lowering import Definition
+from lotfit.model.grammar.lowering import Definition, not_defined
 from lotfit.model.grammar.primitives import FUNCTIONS
 from lotfit.model.grammar.syntax import Expression
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
@@ -18,7 +16,9 @@ from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
 _WHOLE_SETTINGS = {"domain": (MIN_DOMAIN, MAX_DOMAIN), "ceiling": (1, 1_000_000), "max_nodes": (1, 100)}
 _RULE_NAME = re.compile(r"(?:[A-Za-z0-9_]|\{[A-Za-z_][A-Za-z0-9_]*\})+")
 _STATEMENT = re.compile(r"(define|domain|ceiling|max_nodes|prior|fitted|fixed)\s+[\w.]")
+_SETTING_WITH_SIGN = re.compile(r"(domain|ceiling|max_nodes|prior)\s*(?::|=(?!=))")
 MAX_SHAPE = 1_000_000
+MAX_NONTERMINALS = 100
 
 
 class Line(NamedTuple):
@@ -61,6 +61,8 @@ class Statements:
     )
     definitions: dict[str, Definition] = field(default_factory=dict)
     definition_places: dict[str, str] = field(default_factory=dict)
+    setting_places: list[tuple[str, str]] = field(default_factory=list)
+    nonterminals: set[str] = field(default_factory=set)
     layers: list[Layer] = field(default_factory=list)
 
 
@@ -82,13 +84,39 @@ def read_statements(files: list[list[Line]]) -> Statements:
         for line in lines:
             with located(line.place):
                 _read_line(line, statements, stated)
+    _check_definitions(statements)
+    _check_ceiling(statements)
     return statements
+
+
+def _check_definitions(statements: Statements) -> None:
+    """Check each name here, so that a mistake is reported on its own line, even if nothing uses it."""
+    for name, (parameters, body) in statements.definitions.items():
+        with located(statements.definition_places[name]):
+            if name in statements.nonterminals:
+                raise GrammarError(f"{name} is both a nonterminal and a definition")
+            for word in syntax.names(body, ("name", "call")):
+                if word in ("x", "domain", *parameters):
+                    continue
+                if word in statements.nonterminals:
+                    raise GrammarError(f"the definition of {name} uses {word}; pass it as an argument")
+                if word not in statements.definitions and word not in FUNCTIONS:
+                    raise not_defined(word, [*parameters, *statements.definitions])
+
+
+def _check_ceiling(statements: Statements) -> None:
+    domain = statements.settings["domain"]
+    if (ceiling := statements.settings.get("ceiling", domain)) < domain:
+        places = [place for name, place in statements.setting_places if name in ("domain", "ceiling")]
+        raise GrammarError(f"{places[-1]}: the ceiling, {ceiling}, must be at least the domain, {domain}.")
 
 
 def _read_line(line: Line, statements: Statements, stated: set[str]) -> None:
     layer = statements.layers[-1]
     if "->" not in line.text and line.text.split()[0] == "drop":
         patterns = line.text.removeprefix("drop").replace(",", " ").split()
+        if not patterns:
+            raise GrammarError("drop must be followed by the names of rules")
         layer.drops += [Line(line.place, pattern) for pattern in patterns]
     elif "->" not in line.text and _STATEMENT.match(line.text):
         tree = syntax.parse_statement(line.text)
@@ -97,8 +125,15 @@ def _read_line(line: Line, statements: Statements, stated: set[str]) -> None:
             raise GrammarError(f"{name} is given twice in this file")
         stated.add(name)
         _READERS[str(tree.data)](tree.children, line.place, statements)
-    elif line.text.endswith(":") or not layer.sections:
-        raise GrammarError("rules belong under a heading such as 'fitted Start:' or 'fixed Start:'")
+    elif "->" not in line.text and line.text.split()[0] == "extends":
+        raise GrammarError("extends needs a built-in's name or a path, and works only in a file")
+    elif setting := _SETTING_WITH_SIGN.match(line.text):
+        raise GrammarError(f"a setting is written without = or :, as in '{setting[1]} 50'")
+    elif ":" in line.text or not layer.sections:
+        raise GrammarError(
+            "rules are written 'name -> body', each on its own line under a heading "
+            "such as 'fitted Start:' or 'fixed Start:'"
+        )
     else:
         next(reversed(layer.sections.values())).families.append(_family(line))
 
@@ -119,7 +154,8 @@ def _read_setting(parts: list, place: str, statements: Statements) -> None:
     low, high = _WHOLE_SETTINGS[name]
     if not (text.isdigit() and low <= float(text) <= high):
         raise GrammarError(f"{name} must be a whole number from {low} to {high:,}, not {text}")
-    statements.settings[name] = int(text)
+    statements.settings[name] = int(float(text))
+    statements.setting_places.append((name, place))
 
 
 def _read_definition(parts: list, place: str, statements: Statements) -> None:
@@ -136,11 +172,16 @@ def _read_definition(parts: list, place: str, statements: Statements) -> None:
 def _read_section(parts: list, place: str, statements: Statements) -> None:
     mode, name, shape = parts
     if mode not in ("fitted", "fixed") or name in ("x", "domain"):
-        raise GrammarError("a heading reads 'fitted Name:' or 'fixed Name:', with a name other than x")
+        raise GrammarError(
+            "a heading reads 'fitted Name:' or 'fixed Name:', with a name other than x and domain"
+        )
     if shape and mode == "fixed":
         raise GrammarError("a fixed nonterminal has no prior")
     section = Section(place, str(name), mode == "fitted", _shape(shape) if shape else None)
     statements.layers[-1].sections[section.name] = section
+    statements.nonterminals.add(section.name)
+    if len(statements.nonterminals) > MAX_NONTERMINALS:
+        raise GrammarError(f"the grammar has more than {MAX_NONTERMINALS} nonterminals")
 
 
 _READERS = {"setting": _read_setting, "definition": _read_definition, "section": _read_section}
@@ -150,10 +191,11 @@ def _family(line: Line) -> Family:
     name, arrow, text = (part.strip() for part in line.text.rpartition("->"))
     if arrow and not _RULE_NAME.fullmatch(name):
         raise GrammarError(f"{name!r} cannot name a rule: use letters, digits, _ and {{index}}")
-    body, early, family, late = syntax.parse_rule(text).children
+    parts: list[Any] = syntax.parse_rule(text).children
+    body, early, family, late = parts
     if early and late:
         raise GrammarError("the rule has two weights")
     weight = early or late
-    indices, condition = family.children if family else (Tree("indices", []), None)
-    pairs = tuple((str(index.children[0]), index.children[1]) for index in indices.children)
+    indices, condition = (family.children[0].children, family.children[1]) if family else ([], None)
+    pairs = tuple((str(index.children[0]), index.children[1]) for index in indices)
     return Family(line.place, name or None, body, weight and weight.children[0], pairs, condition)

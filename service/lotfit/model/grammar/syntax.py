@@ -1,6 +1,6 @@
 """Parse one line of a grammar file, and write expressions back as text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -11,6 +11,18 @@ from lotfit.errors import GrammarError
 
 MAX_LINE_LENGTH = 8000
 MAX_NESTING = 60
+
+_QUOTED_LENGTH = 100
+# What other notations lead people to write.
+_HINTS = {
+    "|": "give each alternative its own line, or use union or 'or'",
+    "&": "use intersection or 'and'",
+    "**": "a power is written ^",
+    "=": "equality is written ==",
+    "→": "the arrow is written ->",
+    "not in": "write 'not a in S'",
+    "where": "a set is written {x where ...}, always with x",
+}
 
 
 class Expression(NamedTuple):
@@ -78,23 +90,45 @@ def _parse(text: str, start: str) -> Any:
     try:
         return _parser().parse(text, start=start)
     except UnexpectedCharacters as error:
-        raise GrammarError(f"{error.char!r} has no meaning in {text.strip()!r}") from None
+        raise _misplaced(error.char, "has no meaning", text, error.pos_in_stream or 0) from None
     except UnexpectedToken as error:
         if error.token.type == "$END":
-            raise GrammarError(f"{text.strip()!r} ends too soon") from None
-        raise GrammarError(f"{str(error.token)!r} is out of place in {text.strip()!r}") from None
+            raise GrammarError(f"{_quoted(text, len(text))} ends too soon") from None
+        raise _misplaced(str(error.token), "is out of place", text, error.token.start_pos or 0) from None
+
+
+def _quoted(text: str, position: int) -> str:
+    start = max(0, min(position - _QUOTED_LENGTH // 2, len(text) - _QUOTED_LENGTH))
+    end = start + _QUOTED_LENGTH
+    return repr("..." * (start > 0) + text[start:end].strip() + "..." * (end < len(text)))
+
+
+def _misplaced(word: str, fault: str, text: str, position: int) -> GrammarError:
+    hints = (
+        f"; {hint}"
+        for habit, hint in _HINTS.items()
+        if word in habit and habit in text[max(0, position - 1) : position + len(habit)]
+    )
+    return GrammarError(f"{word!r} {fault} in {_quoted(text, position)}{next(hints, '')}")
 
 
 def parse_statement(text: str) -> Tree:
     return _parse(text, "statement")
 
 
-def parse_rule(text: str) -> Tree:
+def parse_rule(text: str) -> Tree[Any]:
     return _parse(text, "rule")
 
 
 def parse_expression(text: str) -> Expression:
     return _parse(text, "expression")
+
+
+def names(expression: Expression, forms: tuple[str, ...] = ("name",)) -> Iterator[str]:
+    if expression.form in forms:
+        yield expression.word
+    for part in expression.parts:
+        yield from names(part, forms)
 
 
 def is_compound(expression: Expression) -> bool:

@@ -8,8 +8,9 @@ import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar import syntax
+from lotfit.model.grammar.checks import fewest_nodes
 from lotfit.model.grammar.lowering import Lowering
-from lotfit.model.grammar.operations import CHILD
+from lotfit.model.grammar.operations import CHILD, Operation
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
 from lotfit.model.grammar.statements import located
@@ -30,13 +31,26 @@ def extension_of(grammar: Grammar, tree: Sequence[int]) -> int:
 
 def evaluate_text(grammar: Grammar, text: str) -> int:
     """Return the extension of an expression, which may use the grammar's definitions and named sets."""
-    named = {rule.name: rule.operation for rule in grammar.rules if _is_named_set(rule)}
     with located("The expression"):
+        expression = syntax.parse_expression(text)
         lowering = Lowering(grammar.domain, grammar.ceiling, grammar.definitions)
-        operation = lowering.lower(syntax.parse_expression(text), named)
+        operation = lowering.lower(expression, _named_sets(grammar, set(syntax.names(expression))))
         if operation.kind != SET:
             raise GrammarError("this is a number, not a set; try map(..., 1..domain)")
     return operation.value
+
+
+def _named_sets(grammar: Grammar, names: set[str]) -> dict[str, Operation]:
+    wanted = names - {"x", "domain"}
+    found: dict[str, Rule] = {}
+    for rule in (rule for rule in grammar.rules if rule.name in wanted):
+        if _is_named_set(rule):
+            first = found.setdefault(rule.name, rule)
+            if first.operation.value != rule.operation.value:
+                raise GrammarError(
+                    f"{rule.name} is one set in {first.nonterminal} and another in {rule.nonterminal}"
+                )
+    return {name: rule.operation for name, rule in found.items()}
 
 
 def _is_named_set(rule: Rule) -> bool:
@@ -80,6 +94,7 @@ class Describer:
 
 def enumerate_trees(grammar: Grammar) -> list[tuple[Tree, int]]:
     """List every tree within max_nodes that has a non-empty extension, with that extension."""
+    fewest = fewest_nodes(grammar)
 
     @cache
     def expand(name: str, budget: int) -> list[tuple[Tree, Any]]:
@@ -87,11 +102,13 @@ def enumerate_trees(grammar: Grammar) -> list[tuple[Tree, int]]:
         for index in grammar.nonterminals[name].rules if budget > 0 else ():
             rule = grammar.rules[index]
             partial: list[tuple[Tree, tuple]] = [((index,), ())]
-            for child in rule.children:
+            for place, child in enumerate(rule.children, start=1):
+                # Leaving room for the later children avoids listing beginnings that cannot be finished.
+                room = budget - sum(fewest[later] for later in rule.children[place:])
                 partial = [
                     (tree + subtree, (*values, value))
                     for tree, values in partial
-                    for subtree, value in expand(child, budget - len(tree))
+                    for subtree, value in expand(child, room - len(tree))
                 ]
             evaluate = rule.operation.evaluate
             found += [(tree, evaluate(values, grammar.domain, grammar.ceiling)) for tree, values in partial]
