@@ -1,6 +1,7 @@
 """Expand a family of rules over its indices."""
 
 import re
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ MAX_RULES = 150_000
 MAX_COMBINATIONS = 2_000_000
 
 Columns = dict[str, np.ndarray]
+Namer = Callable[[dict[str, int]], str]
 
 
 class Member(NamedTuple):
@@ -40,8 +42,9 @@ def expand(family: Family, lowering: Lowering) -> list[Member]:
         raise GrammarError(f"the family has {_length(columns):,} rules, but needs 1 to {MAX_RULES:,}")
     weights = _formula(family.weight or Expression("number", "1"), columns, real)
     rows = np.array(list(columns.values()), dtype=np.int64).T.tolist() if columns else [[]]
+    name_of = _namer(family, columns)
     return [
-        _member(family, dict(zip(columns, row, strict=True)), weight)
+        _member(family, name_of, dict(zip(columns, row, strict=True)), weight)
         for row, weight in zip(rows, weights.tolist(), strict=True)
     ]
 
@@ -76,16 +79,28 @@ def _with_index(columns: Columns, name: str, values: Expression, real: Lowering)
     return {**{earlier: old[rows] for earlier, old in columns.items()}, name: column}
 
 
-def _member(family: Family, indices: dict[str, int], weight: float) -> Member:
-    def index_text(match: re.Match) -> str:
-        if match[1] not in indices:
-            raise GrammarError(f"the name {family.name} uses {match[1]}, which is not one of its indices")
-        return str(indices[match[1]])
+def _namer(family: Family, index_names: Collection[str]) -> Namer:
+    """Work out the names' template once, since a family may have very many rules."""
+    slots: list[tuple[str, bool]] = []
+
+    def slot(word: str, as_operand: bool) -> str:
+        if word not in index_names:
+            if family.name:
+                raise GrammarError(f"the name {family.name} uses {word}, which is not one of its indices")
+            return word
+        slots.append((word, as_operand))
+        return "\0"
 
     if family.name:
-        name = re.sub(r"\{(\w+)\}", index_text, family.name)
+        text = re.sub(r"\{(\w+)\}", lambda match: slot(match[1], False), family.name)
     else:
-        name = syntax.write(family.body, lambda word, beside: syntax.index_or_name(word, beside, indices))
+        text = syntax.write(family.body, slot)
+    template = text.replace("%", "%%").replace("\0", "%s")
+    return lambda indices: template % tuple([syntax.index_or_name(*each, indices) for each in slots])
+
+
+def _member(family: Family, name_of: Namer, indices: dict[str, int], weight: float) -> Member:
+    name = name_of(indices)
     if not 1e-300 <= weight <= 1e300:
         shown = "undefined" if np.isnan(weight) else f"{weight:g}"
         raise GrammarError(f"the weight of {name} is {shown}, but must be from 1e-300 to 1e300")
