@@ -1,0 +1,229 @@
+"""Grammar files on disk: the documented ones, the built-ins, and those that extend others."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lotfit.errors import GrammarError
+from lotfit.model.extensions import describe_numbers, numbers_from_bits
+from lotfit.model.grammar import built_in_names, grammar_from_text, is_searched, load_grammar
+from lotfit.model.grammar.trees import evaluate_text, sample_tree
+from lotfit.model.space import Space
+
+DOCS = Path(__file__).parents[2] / "docs"
+REFERENCE = (DOCS / "grammars.md").read_text(encoding="utf-8")
+BLOCKS = [
+    block
+    for page in sorted(DOCS.glob("*.md"))
+    for block in re.findall(r"```grammar\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+]
+DOMAIN = range(1, 101)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, name="g.grammar"):
+        (tmp_path / name).write_bytes(text.encode())
+        return load_grammar(tmp_path / name)
+
+    return load
+
+
+def summary(grammar):
+    shapes = {name: symbol.shape for name, symbol in grammar.nonterminals.items()}
+    rules = [
+        (rule.nonterminal, rule.name, rule.weight, rule.children, str(rule.operation.value))
+        for rule in grammar.rules
+    ]
+    return grammar.domain, grammar.ceiling, grammar.max_nodes, shapes, rules
+
+
+def rules_of(grammar, nonterminal):
+    return [rule for rule in grammar.rules if rule.nonterminal == nonterminal]
+
+
+def weights(grammar, nonterminal):
+    return {rule.name: rule.weight for rule in rules_of(grammar, nonterminal)}
+
+
+def sets(grammar, nonterminal):
+    return {
+        rule.name: set(numbers_from_bits(rule.operation.value)) for rule in rules_of(grammar, nonterminal)
+    }
+
+
+def documented_rows(heading):
+    table = REFERENCE.split(f"# {heading}\n\n")[1].split("\n\n")[0]
+    return [[cell.strip(" `") for cell in row.split("|")[1:-1]] for row in table.splitlines()[2:]]
+
+
+@pytest.mark.parametrize("text", BLOCKS, ids=range(len(BLOCKS)))
+def test_documented_grammars_load_sample_and_reload(load, text):
+    grammar = load(text)
+    assert sample_tree(grammar, np.random.default_rng(0))[1] > 0
+    assert summary(grammar_from_text("stored", grammar.text)) == summary(grammar)
+
+
+@pytest.mark.parametrize(("expression", "shown"), documented_rows("Examples"))
+def test_documented_expressions(expression, shown):
+    assert describe_numbers(numbers_from_bits(evaluate_text(load_grammar("mixture"), expression))) == shown
+
+
+def test_the_tutorial_evaluates_its_rules_by_name(load):
+    tutorial = load(REFERENCE.split("```grammar\n")[1].split("```")[0])
+    assert numbers_from_bits(evaluate_text(tutorial, "difference(squares, even)")) == [1, 9, 25, 49, 81]
+
+
+def test_the_table_of_built_ins_is_true():
+    actual = {}
+    for name in built_in_names():
+        grammar = load_grammar(name)
+        size = "searched" if is_searched(grammar) else f"{len(Space.enumerate(grammar)):,}"
+        actual[name] = [str(len(grammar.fitted_rules)), size]
+    assert {row[0]: row[2:] for row in documented_rows("Built-in grammars")} == actual
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_a_built_in_reloads_from_its_text(load, name):
+    grammar = load_grammar(name)
+    assert summary(grammar_from_text("stored", grammar.text)) == summary(grammar)
+    assert summary(load(grammar.text.replace("\n", " \r\n"))) == summary(grammar)
+
+
+@pytest.mark.parametrize(("name", "math_shape"), [("independent", 2), ("mixture", None)])
+def test_the_papers_finite_grammars(name, math_shape):
+    grammar = load_grammar(name)
+    expected = {
+        **{f"powers_of_{n}": {n**k for k in range(1, 8)} for n in range(2, 11)},
+        **{f"multiples_of_{n}": {n * k for k in DOMAIN} for n in range(3, 13)},
+        **{f"ends_with_{n}": {x for x in DOMAIN if str(x).endswith(str(n))} for n in range(10)},
+        **{f"contains_{n}": {x for x in DOMAIN if str(n) in str(x)} for n in range(10)},
+        "primes": {x for x in DOMAIN[1:] if all(x % k for k in range(2, x))},
+        "even": set(DOMAIN[1::2]),
+        "odd": set(DOMAIN[::2]),
+        "squares": {x**2 for x in DOMAIN},
+        "cubes": {x**3 for x in DOMAIN},
+    }
+    assert sets(grammar, "Math") == {rule: members & set(DOMAIN) for rule, members in expected.items()}
+    assert sets(grammar, "Interval") == {
+        f"range({m}, {n})": set(range(m, n + 1)) for m in DOMAIN for n in range(m, 101)
+    }
+    assert list(weights(grammar, "Start")) == ["math", "interval"]
+    assert {rule.weight for rule in grammar.rules} == {1}
+    assert summary(grammar)[3] == {"Start": 2, "Math": math_shape, "Interval": None}
+
+
+def test_the_compositional_grammar():
+    grammar = load_grammar("compositional")
+    operators = ["times", "plus", "power", "ends_with", "contains_digit", "prime"]
+    assert {name: weights(grammar, name) for name in grammar.nonterminals} == {
+        "Set": {"union": 0.1, "intersection": 0.1, "difference": 0.1, "math": 1, "interval": 1},
+        "Math": {"map_interval": 1, "map_domain": 1},
+        "Expr": {**dict.fromkeys(operators, 1), "x": 5, "constant": 5},
+        "Constant": {f"const_{n}": 1 for n in range(1, 16)},
+        "Interval": {"range": 1},
+        "Bound": {f"bound_{n}": 5 if n == 1 or n % 10 == 0 else 1 for n in DOMAIN},
+    }
+    assert [symbol.name for symbol in grammar.fitted_nonterminals] == ["Set", "Expr", "Constant"]
+    assert (grammar.domain, grammar.ceiling, grammar.max_nodes) == (100, 100, 25)
+
+
+def test_tenenbaum_has_the_erlang_prior():
+    grammar = load_grammar("tenenbaum")
+    sizes = [len(members) for members in sets(grammar, "Interval").values()]
+    assert len(sizes) == 5050
+    assert list(weights(grammar, "Interval").values()) == pytest.approx(
+        [size * math.exp(-size / 10) for size in sizes]
+    )
+    assert sets(grammar, "Math") == {
+        name: members
+        for name, members in sets(load_grammar("mixture"), "Math").items()
+        if not name.startswith(("ends_with", "contains"))
+    }
+
+
+def test_resemblance_keeps_the_digit_zero():
+    digits = sets(load_grammar("resemblance"), "Digits")
+    assert len(digits) == math.comb(10, 3)
+    assert digits["digits_015"] == {1, 5, 10, 11, 15, 50, 51, 55, 100}
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: re.sub(" +", "\t", text),
+        lambda text: text.replace(" ", "\u00a0"),
+        lambda text: text.replace("\n", "  # é\n\n").rstrip(),
+    ],
+    ids=["bom", "crlf", "cr", "tabs", "no-break spaces", "comments"],
+)
+def test_ways_of_saving_read_the_same(load, resave):
+    for text in BLOCKS:
+        grammar = load(text)
+        assert summary(load(resave(text))) == summary(grammar)
+        if "extends" not in text:
+            assert summary(grammar_from_text("g", resave(text))) == summary(grammar)
+
+
+def test_extending_adds_replaces_drops_and_resets(load, tmp_path):
+    base = """
+        define top = 3
+        fitted Start prior 4:
+            low -> 1..top
+            all -> 1..domain
+            one -> One
+        fixed One:
+            {1}
+    """
+    load(base, "my base.grammar")
+    derived = load("""
+        extends "my base.grammar"  # beside this file
+        domain 6
+        define top = 2
+        fitted Start:
+            all -> 2..domain [5]
+            new -> {4}
+        drop Start.o?e
+    """)
+    (tmp_path / "my base.grammar").unlink()
+    for grammar in (derived, grammar_from_text("stored", derived.text)):
+        assert sets(grammar, "Start") == {"low": {1, 2}, "all": {2, 3, 4, 5, 6}, "new": {4}}
+        assert weights(grammar, "Start") == {"low": 1, "all": 5, "new": 1}
+        assert summary(grammar)[3] == {"Start": 4}
+
+
+def test_a_small_domain_may_empty_inherited_rules(load):
+    assert sets(load("extends independent\ndomain 2"), "Math")["multiples_of_3"] == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nextends indepedent", "line 2: 'indepedent' is neither .*independent"),
+        ("extends ~no_such_user/g", "line 1: .* is neither"),
+        ("extends g.grammar", "line 1: .*never itself"),
+        ("extends mixture\nextends independent", "line 2: a grammar extends one other"),
+        ("extends mixture\ndrop even, cubs", "line 2: .*no rule cubs"),
+        ("extends mixture\nfixed Maths:\n{1}", "line 2: Maths is unreachable"),
+        ("extends mixture\ndrop Math.*", "Math is in use but has no rules"),
+        ("extends mixture\ndefine Math = 1", "line 2: Math is both a nonterminal and a definition"),
+        ("#" * 200_001, "larger than 200,000 bytes"),
+        ("fixed S:\0", "not UTF-8"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_mistakes_in_files(load, text, message):
+    with pytest.raises(GrammarError, match=message):
+        load(text)
+
+
+def test_a_mistake_in_an_extended_file_names_that_file(load, tmp_path):
+    (tmp_path / "base.grammar").write_text("fixed S:\n{1}\nnothing")
+    with pytest.raises(GrammarError, match=r"^base\.grammar, line 3: nothing is not defined"):
+        load("extends base.grammar")
