@@ -1,0 +1,1 @@
+"""The Alembic revisions of the store. A released revision is never edited."""

@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from lotfit import Lab
+from lotfit.store import schema
+from lotfit.store.database import Database
+from tests.support.servers import LabServers
+from tests.support.workers import Worker
+
 
 @pytest.fixture(scope="session")
 def real_data():
@@ -11,3 +17,69 @@ def real_data():
     if not folder:
         pytest.skip("set LOTFIT_TEST_DATA to a folder that holds bigelow2016_trials.csv.gz")
     return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_configured_store():
+    """Keep the tests away from whichever store the person running them uses."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("LOTFIT_DATABASE_URL", "LOTFIT_BROKER_URL", "LOTFIT_HOME"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def servers():
+    """PostgreSQL and Redis, shared by all tests. A test that stops a server starts its own."""
+    with LabServers() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def new_store(servers):
+    """A function that makes an empty, migrated store and returns its administrator's URL."""
+
+    def make():
+        url = servers.create_database()
+        database = Database(url)
+        schema.upgrade(database)
+        database.close()
+        return url
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def store_url(new_store, servers, tmp_path_factory):
+    """A store shared by all tests, so names must be unique. Its worker has Redis's database 15 to itself."""
+    url = new_store()
+    with Worker(url, servers.broker_url.removesuffix("0") + "15", tmp_path_factory.mktemp("worker") / "log"):
+        yield url
+
+
+@pytest.fixture(scope="session")
+def lab(store_url):
+    with Lab.connect(store_url) as connected:
+        yield connected
+
+
+@pytest.fixture
+def idle_lab(new_store):
+    """An empty store with no worker."""
+    with Lab.connect(new_store()) as connected:
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def small(lab):
+    """The name of a small simulated dataset in the shared store."""
+    return lab.simulate("small", weights={"math": 2, "even": 8}, participants=40, random_participants=3).name
+
+
+@pytest.fixture(scope="session")
+def small_fits(lab, small):
+    """Quick fits of the paper's grammars to `small`, by grammar."""
+    grammars = ("mixture", "independent", "compositional")
+    fits = {name: lab.fit(small, name, exclude=["typicality:3"], preset="quick") for name in grammars}
+    lab.wait(fits.values(), timeout=300)
+    return fits

@@ -1,1 +1,63 @@
-"""Infer the rule probabilities of a language of thought from number-game judgements."""
+"""Infer the rule probabilities of a language of thought from number-game judgements.
+
+The names listed here are the public interface. The modules behind them may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lotfit.errors import (
+    GrammarError,
+    InputError,
+    JobError,
+    LotfitError,
+    NotFoundError,
+    StoreError,
+    WaitTimeoutError,
+)
+from lotfit.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from lotfit.dataset import Dataset
+    from lotfit.fit import Fit
+    from lotfit.job import Job
+    from lotfit.lab import Lab
+    from lotfit.prediction import Prediction
+    from lotfit.query.evaluation import Evaluation
+    from lotfit.studies import Comparison, Recovery, Search
+
+__all__ = [
+    "Comparison",
+    "Dataset",
+    "Evaluation",
+    "Fit",
+    "GrammarError",
+    "InputError",
+    "Job",
+    "JobError",
+    "Lab",
+    "LotfitError",
+    "NotFoundError",
+    "Prediction",
+    "Recovery",
+    "Search",
+    "StoreError",
+    "WaitTimeoutError",
+    "__version__",
+]
+
+# Loaded on first use, so that `lotfit --help` does not wait for pandas.
+_MODULES = {
+    **{"Dataset": "dataset", "Fit": "fit", "Job": "job", "Lab": "lab", "Prediction": "prediction"},
+    **{"Evaluation": "query.evaluation", "Comparison": "studies", "Recovery": "studies", "Search": "studies"},
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'lotfit' has no attribute {name!r}")
+    return getattr(import_module(f"lotfit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

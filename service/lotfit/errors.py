@@ -23,3 +23,7 @@ class StoreError(LotfitError):
 
 class JobError(LotfitError):
     """A job failed, was cancelled or has not finished."""
+
+
+class WaitTimeoutError(JobError, TimeoutError):
+    """The wait ran out. The job goes on."""

@@ -8,6 +8,7 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.model.space import Terms
 
+FITTED = "fit"
 NOISE_PARAMETERS = ("alpha", "lapse", "guess")
 
 _CHUNK_ELEMENTS = 2_000_000

@@ -39,9 +39,10 @@ def cluster(
     posterior = LogRatios(likelihood, parameters, geometry.free)
     components = posterior.components(geometry.mode)
     same_simplex = parameters.group[:, None] == parameters.group
-    # The Jacobian of the components in their logs is also, up to a factor, the prior's curvature.
-    jacobian = (np.diag(components) - np.outer(components, components) * same_simplex)[:, geometry.free]
-    prior = (jacobian * (same_simplex @ parameters.shapes)[:, None])[geometry.free]
+    log_jacobian = (np.eye(len(components)) - components * same_simplex)[:, geometry.free]
+    jacobian = components[:, None] * log_jacobian
+    # Taken in θ itself, the prior's curvature also covers a weight that the data pin against zero.
+    prior = log_jacobian.T @ (parameters.shapes[:, None] * log_jacobian)
     eigenvalues, eigenvectors = curvature(posterior.gradient, geometry.mode)
     response = eigenvectors / eigenvalues @ eigenvectors.T @ parameters.values(jacobian.T)
     scores = _participant_scores(posterior, geometry.mode, data)

@@ -1,6 +1,6 @@
 """The likelihood of people's responses, laid out for the kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Likelihood:
         alpha: float | None,
     ) -> None:
         self._example_sets, self._yes, self._no, self._alpha = example_sets, yes, total - yes, alpha
+        self.before_each_evaluation: Callable[[], None] = lambda: None
         self._blocks = -(-len(example_sets) // LANES)
         self._lengths = self._in_lanes(np.array([len(examples) for examples in example_sets]))
         self._degree = int(self._lengths.max())
@@ -91,6 +92,7 @@ class Likelihood:
             )
 
     def _run(self, theta: np.ndarray, noise: Noise, wanted: int) -> float:
+        self.before_each_evaluation()
         if self._alpha is None and self._sweep.folds:
             alpha, powers = noise.alpha, np.arange(self._degree + 1)[:, None, None]
             basis = alpha_basis(alpha, self._lengths, self._degree)

@@ -12,9 +12,8 @@ import numpy as np
 
 from lotfit.model.grammar import Grammar, is_searched
 from lotfit.model.grammar.operations import Operation
-from lotfit.model.learner import NOISE_PARAMETERS, Noise
+from lotfit.model.learner import FITTED, NOISE_PARAMETERS, Noise
 
-FITTED = "fit"
 NOISE_SHAPE = 2.0
 
 

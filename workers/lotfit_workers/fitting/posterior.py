@@ -75,6 +75,10 @@ _WARP_OFFSET = 3 * np.log(np.logaddexp(0, WARP_ORIGIN)) + _WARP_TILT * WARP_ORIG
 WARP_SLOPE = 3 * expit(WARP_ORIGIN) / np.logaddexp(0, WARP_ORIGIN) + _WARP_TILT
 
 
+def _warp(warped: np.ndarray, softplus: np.ndarray) -> np.ndarray:
+    return 3 * np.log(softplus) + _WARP_TILT * warped
+
+
 class Whitened:
     """The posterior in coordinates where it is close to a standard normal."""
 
@@ -90,13 +94,21 @@ class Whitened:
         relative = rise / soft
         slope = 3 * relative
         return (
-            self._offset + 3 * np.log(soft) + _WARP_TILT * warped,
+            self._offset + _warp(warped, soft),
             slope + _WARP_TILT,
             slope * (1 - rise - relative),
         )
 
-    def components(self, position: np.ndarray) -> np.ndarray:
-        return self._ratios.components(self._unwarp(position)[0])
+    def components(self, positions: np.ndarray) -> np.ndarray:
+        """Turn draws of shape (draws, dimensions) into shape (draws, components)."""
+        # Not a matrix product, whose rounding would depend on how many draws there are.
+        warped = self._centre + np.einsum("ij,dj->di", self._scale, positions)
+        group = self._ratios.parameters.group
+        weights = np.ones((len(positions), len(group)))
+        weights[:, self._ratios.free] = np.exp(self._offset + _warp(warped, np.logaddexp(0, warped)))
+        for simplex in np.unique(group):
+            weights[:, group == simplex] /= weights[:, group == simplex].sum(axis=1, keepdims=True)
+        return weights
 
     def value(self, position: np.ndarray) -> float:
         ratios, slope, _ = self._unwarp(position)

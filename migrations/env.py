@@ -1,0 +1,30 @@
+"""Run migrations on the connection that the caller gives, or else on the configured store."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from lotfit.store.models import SCHEMA, metadata
+from lotfit.store.servers import Servers
+
+
+def _is_ours(name: str | None, kind: str, _: object) -> bool:
+    return kind != "schema" or name == SCHEMA
+
+
+def _migrate(connection: Connection) -> None:
+    connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
+    context.configure(
+        connection=connection,
+        target_metadata=metadata,
+        version_table_schema=SCHEMA,
+        include_schemas=True,
+        include_name=_is_ours,
+    )
+    context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    _migrate(given)
+else:
+    with Servers.configured().open().sqlalchemy_transaction() as own:
+        _migrate(own)

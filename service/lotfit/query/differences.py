@@ -1,0 +1,32 @@
+"""The difference between two fits' estimates, with participant-clustered intervals."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from lotfit.errors import InputError
+
+
+class Estimates(NamedTuple):
+    summary: pd.DataFrame
+    participants: list[str]
+    influence: np.ndarray  # (participants, estimates)
+    prior_variance: np.ndarray
+
+
+def difference(first: Estimates, second: Estimates, same_people: bool, level: float) -> pd.DataFrame:
+    """With `same_people`, an id in both fits is one person, whose two influences partly cancel."""
+    if not 0 < level < 1:
+        raise InputError(f"level is {level!r}, but should lie between 0 and 1.")
+    names = first.summary[["nonterminal", "rule"]]
+    if not names.equals(second.summary[["nonterminal", "rule"]]):
+        raise InputError("The two fits estimate different rules or parameters, so they have no difference.")
+    one, other = (pd.DataFrame(each.influence, index=each.participants) for each in (first, second))
+    influence = one.sub(other, fill_value=0) if same_people else pd.concat([one, other])
+    error = np.sqrt((influence.to_numpy() ** 2).sum(axis=0) + first.prior_variance + second.prior_variance)
+    reach = stdtrit(min(len(one), len(other)) - 1, (1 + level) / 2) * error
+    gap = first.summary["mean"] - second.summary["mean"]
+    means = {"first": first.summary["mean"], "second": second.summary["mean"]}
+    return names.assign(**means, difference=gap, clustered_se=error, low=gap - reach, high=gap + reach)

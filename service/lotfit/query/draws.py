@@ -1,0 +1,48 @@
+"""Draws of shape (chains, draws, estimates), in the forms that users take them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+def thinned(draws: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` evenly spaced draws, with shape (draws, estimates)."""
+    length = draws.shape[0] * draws.shape[1]
+    return draws[np.divmod(np.linspace(0, length - 1, min(count, length)).astype(int), draws.shape[1])]
+
+
+def to_frame(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    chain, draw, estimate = np.indices(values.shape, dtype=np.int32).reshape(3, -1)
+    padded = np.pad(
+        weights, [(0, 0), (0, 0), (0, values.shape[2] - weights.shape[2])], constant_values=np.nan
+    )
+    names = {
+        name: pd.Categorical(summary[name], summary[name].dropna().unique())[estimate]
+        for name in ("nonterminal", "rule")
+    }
+    columns = {"chain": chain, "draw": draw, **names, "weight": padded.ravel(), "probability": values.ravel()}
+    return pd.DataFrame(columns, copy=False)
+
+
+def rule_labels(summary: pd.DataFrame) -> list[str]:
+    """Name each estimate by its rule, with the nonterminal only where two would share a name."""
+    shared = summary["rule"].duplicated(keep=False) & summary["nonterminal"].notna()
+    rows = zip(summary["nonterminal"], summary["rule"], shared, strict=True)
+    return [f"{nonterminal}.{rule}" if is_shared else rule for nonterminal, rule, is_shared in rows]
+
+
+def to_arviz(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> "DataTree":
+    from arviz_base import from_dict
+
+    rules, labels = weights.shape[2], rule_labels(summary)
+    noise = {labels[at]: values[..., at] for at in range(rules, len(labels))}
+    posterior = {"theta": values[..., :rules], "lambda": weights, **noise}
+    return from_dict(
+        {"posterior": posterior},
+        coords={"rule": labels[:rules]},
+        dims={"theta": ["rule"], "lambda": ["rule"]},
+    )

@@ -1,0 +1,74 @@
+"""Score held-out predictions, and take paired differences between models."""
+
+from typing import Any
+
+import numpy as np
+
+from lotfit.model.metrics import cell_log_scores, log_score, noise_ceiling, squared_correlation
+from lotfit.model.observations import Observations
+
+POOLED = -1
+_MOST_GROUPS = 300
+
+
+def score_models(
+    data: Observations, p_yes: np.ndarray, fold: np.ndarray, unit: np.ndarray
+) -> list[dict[str, Any]]:
+    """`p_yes` has shape (models, rows), each row predicted without its fold. `unit` is what is held out whole."""
+    yes_outside, total_outside = (
+        column.sum() - np.bincount(fold, column) for column in (data.yes, data.total)
+    )
+    baseline = (yes_outside / total_outside)[fold]
+    best = int(np.argmax(cell_log_scores(p_yes, data.yes, data.total).sum(axis=1)))
+    records = []
+    for number in (POOLED, *range(fold.max() + 1)):
+        rows = np.flatnonzero((fold == number) | (number == POOLED))
+        shared: dict[str, Any] = {
+            "fold": number,
+            "best_model": best,
+            "responses": int(data.total[rows].sum()),
+        }
+        shared["baseline_log_score"] = log_score(baseline[rows], data.yes[rows], data.total[rows])
+        scored = _score(_Sums(data, p_yes, rows), unit[rows], best)
+        records += [{**shared, "model": model, **scores} for model, scores in enumerate(scored)]
+    return records
+
+
+class _Sums:
+    """Sums by cell, from which any rows can be taken away."""
+
+    def __init__(self, data: Observations, p_yes: np.ndarray, rows: np.ndarray) -> None:
+        yes, total, p_yes = data.yes[rows], data.total[rows], p_yes[:, rows]
+        self._cell = np.unique(data.cell[rows], return_inverse=True)[1]
+        self._columns = np.vstack([yes, total, p_yes * total])
+        self._log_scores = cell_log_scores(p_yes, yes, total)
+        self._log_score_sum = self._log_scores.sum(axis=1)
+        self.by_cell = np.array([np.bincount(self._cell, column) for column in self._columns])
+
+    def scores(self, without: np.ndarray) -> np.ndarray:
+        """Return the log score and r2_cells of each model, with shape (models, 2)."""
+        sums = self.by_cell.copy()
+        np.subtract.at(sums.T, self._cell[without], self._columns[:, without].T)
+        yes, total, *expected = sums[:, sums[1] > 0]
+        log_scores = (self._log_score_sum - self._log_scores[:, without].sum(axis=1)) / total.sum()
+        r2 = [squared_correlation(each / total, yes / total) for each in expected]
+        return np.column_stack([log_scores, np.array(r2, dtype=float)])
+
+
+def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:
+    group = np.unique(unit, return_inverse=True)[1] % _MOST_GROUPS
+    groups = group.max() + 1
+    with np.errstate(invalid="ignore"):
+        scores = sums.scores(np.empty(0, int))
+        differences, errors = scores - scores[best], np.full(scores.shape, np.nan)
+        if groups > 1:
+            left_out = np.array([sums.scores(np.flatnonzero(group == each)) for each in range(groups)])
+            errors = np.sqrt((groups - 1) * (left_out - left_out[:, [best]]).var(axis=0))
+    names = [
+        f"{metric}{part}"
+        for part in ("", "_difference", "_difference_se")
+        for metric in ("log_score", "r2_cells")
+    ]
+    ceiling = noise_ceiling(*sums.by_cell[:2])
+    table = np.hstack([scores, differences, errors]).tolist()
+    return [{**dict(zip(names, row, strict=True)), "noise_ceiling": ceiling} for row in table]

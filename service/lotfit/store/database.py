@@ -1,0 +1,140 @@
+"""Connections to PostgreSQL, with its errors put in users' terms."""
+
+import os
+import re
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+import sqlalchemy
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import namedtuple_row
+
+from lotfit.errors import InputError, StoreError
+
+Connection = psycopg.Connection[Any]
+Arguments = Sequence[Any] | Mapping[str, Any] | None
+
+# Keep-alives let either side notice a machine that has vanished.
+_CONNECTION_DEFAULTS = {
+    "application_name": "lotfit",
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
+
+
+class UnreachableError(StoreError):
+    """The connection failed, or was lost. Trying again later may work."""
+
+
+def _parse(url: str) -> dict[str, Any]:
+    # The parser's own message would quote the password, as would a host made of a piece of it.
+    refusal = InputError(
+        "The database URL is malformed. It should read postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+        "with any @, :, /, ? or % in the password percent-encoded."
+    )
+    try:
+        parts = conninfo_to_dict(re.sub(r"^postgresql\+\w+:", "postgresql:", url.strip()))
+    except (psycopg.Error, ValueError):
+        raise refusal from None
+    host, port, name = (str(parts.get(key, "")) for key in ("host", "port", "dbname"))
+    if "@" in name or "@" in host and not host.startswith("/") or not re.fullmatch(r"[\d,]*", port):
+        raise refusal
+    return {**_CONNECTION_DEFAULTS, **parts, "client_encoding": "utf8"}
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self._parts = parts = _parse(url)
+        self._engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: psycopg.connect(**parts),
+            isolation_level="AUTOCOMMIT",
+            pool_pre_ping=True,
+            pool_size=2,
+            max_overflow=-1,
+        )
+        self._pid = os.getpid()
+        weakref.finalize(self, _dispose, self._engine, self._pid)
+
+    def __repr__(self) -> str:
+        place = self._parts.get("host", "localhost")
+        return f"database {self._parts.get('dbname', '')!r} at {place}"
+
+    def close(self) -> None:
+        self._leave_parents_connections()
+        self._engine.dispose()
+
+    def _leave_parents_connections(self) -> None:
+        if self._pid != os.getpid():
+            self._engine.dispose(close=False)
+            self._pid = os.getpid()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """Lend a pooled connection that commits each statement. Rows are named tuples."""
+        self._leave_parents_connections()
+        with self.translated_errors(), self._engine.connect() as pooled:
+            connection: Any = pooled.connection.driver_connection
+            usual, connection.row_factory = connection.row_factory, namedtuple_row
+            try:
+                yield connection
+            finally:
+                connection.row_factory = usual
+                if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                    pooled.invalidate()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.connection() as connection, connection.transaction():
+            yield connection
+
+    @contextmanager
+    def sqlalchemy_transaction(self) -> Iterator[sqlalchemy.Connection]:
+        engine = self._engine.execution_options(isolation_level="READ COMMITTED")
+        with self.translated_errors(), engine.begin() as connection:
+            yield connection
+
+    def session(self) -> Connection:
+        """Open a connection of the caller's own, for locks and settings that must not outlive it."""
+        with self.translated_errors():
+            return psycopg.connect(**self._parts, autocommit=True, row_factory=namedtuple_row)
+
+    def rows(self, query: Any, arguments: Arguments = None) -> list[Any]:
+        with self.connection() as connection:
+            return connection.execute(query, arguments, binary=True).fetchall()
+
+    def row(self, query: Any, arguments: Arguments = None) -> Any:
+        return next(iter(self.rows(query, arguments)), None)
+
+    @contextmanager
+    def translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlalchemy.exc.DBAPIError as error:
+            raise self._translate(error.orig) from None
+        except psycopg.Error as error:
+            raise self._translate(error) from None
+
+    def _translate(self, error: Any) -> StoreError:
+        message = " ".join((error.diag.message_primary or str(error).partition("\n")[0]).split())
+        code = error.sqlstate or ""
+        if isinstance(error, psycopg.errors.RaiseException):
+            return StoreError(message)
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            return StoreError(f"Your database role may not do this: {message.rstrip('.')}.")
+        if (
+            code.startswith(("08", "57P", "25P03"))
+            or not code
+            and isinstance(error, psycopg.OperationalError)
+        ):
+            return UnreachableError(f"Cannot reach the {self!r}: {message.rstrip('.')}. Run `lotfit status`.")
+        return StoreError(f"PostgreSQL refused: {message.rstrip('.')}.")
+
+
+def _dispose(engine: sqlalchemy.Engine, pid: int) -> None:
+    engine.dispose(close=pid == os.getpid())

@@ -1,0 +1,56 @@
+"""Arrays as bytes, for the store's binary columns. Nothing here is pickled."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import fields
+
+import numpy as np
+
+from lotfit.model.observations import Observations
+
+Arrays = Mapping[str, np.ndarray]
+
+_ELEMENT = np.dtype([("length", ">i4"), ("value", ">f8")])
+_FLOAT8_OID, _HEADER_BYTES = 701, 20
+
+
+def pack(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def unpack(packed: bytes) -> dict[str, np.ndarray]:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def pack_observations(data: Observations) -> bytes:
+    """Equal content gives equal bytes on every machine, which the zip format of `pack` does not promise."""
+    examples = [number for examples in data.example_sets for number in (len(examples), *examples)]
+    names = np.frombuffer("\0".join(data.participants).encode(), np.uint8)
+    parts = [np.array([data.domain]), np.array(examples), names]
+    parts += [getattr(data, field.name) for field in fields(data)[3:]]
+    sizes = np.array([len(part) for part in parts])
+    return np.concatenate([sizes, *parts]).astype("<i4").tobytes()
+
+
+def unpack_observations(packed: bytes) -> Observations:
+    flat, count = np.frombuffer(packed, "<i4"), len(fields(Observations))
+    domain, examples, names, *columns = np.split(flat[count:], np.cumsum(flat[: count - 1]))
+    numbers = iter(examples.tolist())
+    example_sets = tuple(tuple(next(numbers) for _ in range(length)) for length in numbers)
+    participants = tuple(names.astype(np.uint8).tobytes().decode().split("\0")) if len(names) else ()
+    return Observations(int(domain[0]), example_sets, participants, *columns)
+
+
+def float_array_bytes(values: np.ndarray) -> bytes:
+    """Return PostgreSQL's binary form of a float8[]."""
+    elements = np.empty(len(values), _ELEMENT)
+    elements["length"], elements["value"] = 8, values
+    return np.array([1, 0, _FLOAT8_OID, len(values), 1], ">i4").tobytes() + elements.tobytes()
+
+
+def float_array(sent: bytes) -> np.ndarray:
+    """Read what array_send gives for a float8[] without NULLs."""
+    return np.frombuffer(sent, _ELEMENT, offset=_HEADER_BYTES)["value"].astype(float)

@@ -1,0 +1,216 @@
+"""The queue of tasks, as workers see it.
+
+A running task has a claim number. Its worker holds the advisory lock of that number, which
+PostgreSQL frees the moment the worker dies, and renews a lease, which runs out if it freezes.
+Every write names the claim, so a worker that has lost its task can change nothing.
+"""
+
+from typing import Any, NamedTuple
+
+from lotfit.store.database import Connection
+from lotfit.store.schema import HEAD
+from lotfit.version import ALGORITHM_VERSION
+
+MAX_ATTEMPTS = 4
+CHANNEL = "lotfit_work"
+
+# Use is forgotten with a time constant of two minutes.
+_USED = "usage.seconds * exp(greatest(extract(epoch FROM usage.counted_at - now())::float8 / 120, -50))"
+
+_WANTED = """
+SELECT need.needed_id AS job_id, request.id AS request_id, request.owner, asked.cost
+FROM job AS asked JOIN request ON request.job_id = asked.id JOIN job_need AS need ON need.job_id = asked.id
+WHERE asked.state = 'open' AND NOT request.cancelled AND NOT EXISTS (
+    SELECT FROM job_need AS other JOIN job ON job.id = other.needed_id
+    WHERE other.job_id = asked.id AND job.state = 'failed')
+"""
+
+_READY = f"""
+FROM ({_WANTED}) AS wanted
+JOIN job ON job.id = wanted.job_id AND job.state = 'open' AND job.algorithm_version = {ALGORITHM_VERSION}
+JOIN task ON task.job_id = job.id AND task.state = 'queued'
+LEFT JOIN usage ON usage.owner = wanted.owner
+WHERE (SELECT revision FROM schema_revision) = '{HEAD}' AND NOT EXISTS (
+    SELECT FROM job_need JOIN job AS needed ON needed.id = needed_id
+    WHERE job_need.job_id = job.id AND needed.id <> job.id AND needed.state <> 'done')
+"""
+
+# Whoever has had least of the workers lately goes first, and of their requests the smallest.
+_CLAIM = f"""
+WITH next AS (
+    SELECT task.job_id, task.stage_number, task.position, wanted.owner, wanted.cost {_READY}
+    ORDER BY coalesce({_USED}, 0), wanted.cost, wanted.request_id, task.job_id, task.position
+    LIMIT 1 FOR UPDATE OF task SKIP LOCKED
+), claimed AS (
+    UPDATE task SET state = 'running', claim = nextval('claim_number'), attempts = attempts + 1,
+        worker = %(worker)s, lease_seconds = %(lease)s, heartbeat_at = now()
+    FROM next WHERE (task.job_id, task.stage_number, task.position) = (next.job_id, next.stage_number, next.position)
+    RETURNING task.claim, task.job_id, task.stage_number, task.position, next.owner, next.cost
+)
+SELECT claimed.*, job.key, job.kind, job.stage, job.spec, job.notes, job.space_id, pg_advisory_lock(claim)::text
+FROM claimed JOIN job ON job.id = claimed.job_id
+"""
+
+_OUTRANKED = f"""
+SELECT {_READY} AND CASE WHEN wanted.owner = %(owner)s THEN wanted.cost < %(cost)s
+    ELSE coalesce({_USED}, 0) < (SELECT {_USED} FROM usage WHERE owner = %(owner)s) END LIMIT 1
+"""
+
+_OWN = "job_id = %(job_id)s AND claim = %(claim)s"
+_REQUEUE = "state = 'queued', claim = NULL, lease_seconds = NULL"
+
+_BEAT = f"""
+WITH beat AS (
+    UPDATE task SET heartbeat_at = now(), progress = greatest(progress, %(progress)s) WHERE {_OWN} RETURNING worker
+)
+SELECT EXISTS (SELECT FROM worker WHERE name = beat.worker)
+    AND EXISTS (SELECT FROM ({_WANTED}) AS wanted WHERE job_id = %(job_id)s) AS go_on
+FROM beat
+"""
+
+_CHARGE = f"""
+WITH charged AS (
+    INSERT INTO usage VALUES (%(owner)s, %(seconds)s, now())
+    ON CONFLICT (owner) DO UPDATE SET seconds = {_USED} + excluded.seconds, counted_at = now()
+)
+UPDATE job SET busy_seconds = busy_seconds + %(seconds)s, started_at = coalesce(started_at, now())
+WHERE id IN (SELECT id FROM job WHERE id = %(job_id)s AND state = 'open' FOR NO KEY UPDATE SKIP LOCKED)
+"""
+
+# A frozen worker may be in the middle of a transaction, whose locks would hold up its successor.
+_END_FROZEN = """
+SELECT pg_terminate_backend(pid)
+FROM task JOIN pg_locks ON locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = claim
+JOIN pg_stat_activity USING (pid)
+WHERE task.state = 'running' AND heartbeat_at < now() - lease_seconds * interval '1 second'
+  AND granted AND datname = current_database() AND pg_has_role(usesysid, 'USAGE')
+"""
+
+_REAP = f"""
+UPDATE task SET {_REQUEUE}, error = 'its process died or froze'
+WHERE claim IN (
+    SELECT claim FROM task WHERE state = 'running'
+    AND (heartbeat_at < now() - lease_seconds * interval '1 second' OR pg_try_advisory_xact_lock(claim))
+    FOR UPDATE SKIP LOCKED)
+RETURNING job_id, attempts
+"""
+
+_FAIL = "UPDATE job SET state = 'failed', error = %s WHERE id = %s AND state = 'open'"
+
+
+class Claim(NamedTuple):
+    claim: int
+    job_id: int
+    stage_number: int
+    position: int
+    owner: str
+    cost: float
+    key: str
+    kind: str
+    stage: str
+    spec: dict[str, Any]
+    notes: dict[str, Any]
+    space_id: int | None
+
+    def arguments(self, **more: Any) -> dict[str, Any]:
+        return {"claim": self.claim, "job_id": self.job_id, "owner": self.owner, "cost": self.cost, **more}
+
+
+def prepare_session(connection: Connection, lease_seconds: float) -> None:
+    settings = {
+        "search_path": "lotfit_private",
+        "idle_in_transaction_session_timeout": f"{lease_seconds * 1000:.0f}",
+        "tcp_keepalives_idle": "10",
+        "tcp_keepalives_interval": "5",
+        "tcp_keepalives_count": "3",
+        "jit": "off",
+    }
+    query = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) AS given (name, value)"
+    connection.execute(query, [list(settings), list(settings.values())])
+
+
+def claim_next(connection: Connection, worker: str, lease_seconds: float) -> Claim | None:
+    row = connection.execute(_CLAIM, {"worker": worker, "lease": lease_seconds}).fetchone()
+    return row and Claim(*row[:-1])
+
+
+def unlock(connection: Connection) -> None:
+    connection.execute(f"SELECT pg_advisory_unlock_all(), pg_notify('{CHANNEL}', '')")
+
+
+def count_ready(connection: Connection, worker: str) -> tuple[int, int]:
+    """Return how many tasks could start, and how many this worker is running."""
+    query = f"""
+        SELECT (SELECT count(DISTINCT (task.job_id, task.position)) {_READY}) AS ready,
+            (SELECT count(*) FROM task WHERE state = 'running' AND worker = %s) AS running
+    """
+    return tuple(connection.execute(query, [worker]).fetchall()[0])
+
+
+def foreign_versions(connection: Connection) -> list[int]:
+    """Return the algorithm versions of wanted jobs that this worker must leave alone."""
+    query = f"""
+        SELECT DISTINCT algorithm_version FROM job JOIN ({_WANTED}) AS wanted ON wanted.job_id = job.id
+        WHERE state = 'open' AND algorithm_version <> {ALGORITHM_VERSION}
+    """
+    return [version for (version,) in connection.execute(query)]
+
+
+def beat(connection: Connection, claim: Claim, progress: float) -> bool:
+    """Renew the lease. Return False if the task is lost or unwanted, or its worker is stopping."""
+    row = connection.execute(_BEAT, claim.arguments(progress=progress)).fetchone()
+    return bool(row and row.go_on)
+
+
+def charge(connection: Connection, claim: Claim, seconds: float) -> None:
+    connection.execute(_CHARGE, claim.arguments(seconds=seconds))
+
+
+def is_outranked(connection: Connection, claim: Claim) -> bool:
+    return bool(connection.execute(_OUTRANKED, claim.arguments()).rowcount)
+
+
+def save_checkpoint(connection: Connection, claim: Claim, checkpoint: bytes) -> None:
+    """Progress also forgives earlier crashes: only crashes in a row fail a task."""
+    query = f"UPDATE task SET checkpoint = %(checkpoint)b, attempts = 1 WHERE {_OWN}"
+    connection.execute(query, claim.arguments(checkpoint=checkpoint))
+
+
+def load_checkpoint(connection: Connection, claim: Claim) -> bytes | None:
+    row = connection.execute(
+        f"SELECT checkpoint FROM task WHERE {_OWN}", claim.arguments(), binary=True
+    ).fetchone()
+    return row and row.checkpoint
+
+
+def release(connection: Connection, claim: Claim) -> None:
+    """Hand a task back without counting the attempt."""
+    connection.execute(f"UPDATE task SET {_REQUEUE}, attempts = attempts - 1 WHERE {_OWN}", claim.arguments())
+
+
+def give_up(connection: Connection, claim: Claim, error: str, final: bool) -> None:
+    """Record a failed attempt. A `final` one fails the job at once, since it would only recur."""
+    with connection.transaction():
+        query = f"UPDATE task SET {_REQUEUE}, error = %(error)s WHERE {_OWN} RETURNING attempts"
+        row = connection.execute(query, claim.arguments(error=error)).fetchone()
+        if row and (final or row.attempts >= MAX_ATTEMPTS):
+            connection.execute(_FAIL, [error if final else _exhausted(error), claim.job_id])
+
+
+def reap(connection: Connection) -> int:
+    """Requeue the tasks of dead and frozen workers, and return how many."""
+    with connection.transaction():
+        lost = connection.execute(_REAP).fetchall()
+        for row in lost:
+            if row.attempts >= MAX_ATTEMPTS:
+                cause = "its process died or froze. It may have run out of memory; see the worker's log"
+                connection.execute(_FAIL, [_exhausted(cause), row.job_id])
+    return len(lost)
+
+
+def end_frozen_sessions(connection: Connection) -> None:
+    connection.execute(_END_FROZEN)
+
+
+def _exhausted(error: str) -> str:
+    return f"A task failed {MAX_ATTEMPTS} times in a row. The last time: {error.rstrip('.')}."

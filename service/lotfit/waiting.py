@@ -1,0 +1,128 @@
+"""Wait for jobs, with a progress bar, through any outage of the servers."""
+
+import shlex
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from lotfit.errors import JobError, NotFoundError, WaitTimeoutError
+from lotfit.messages import log
+from lotfit.session import Session
+from lotfit.store.database import UnreachableError
+
+_SLOWEST_POLL = 0.25
+# A worker may take this long to start, so its absence is not worth a word before then.
+_GRACE_SECONDS = 4.0
+_MOST_BARS = 12
+
+
+def describe_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def unfinished_error(name: str, state: str, error: str | None) -> JobError:
+    quoted = shlex.quote(name)
+    if state == "failed":
+        return JobError(
+            f"{name!r} failed. {error} After mending that, fit anew, or run: lotfit retry {quoted}"
+        )
+    if state == "cancelled":
+        return JobError(f"{name!r} was cancelled. To go on with it, run: lotfit retry {quoted}")
+    return JobError(f"{name!r} is still {state}. To wait for it, run: lotfit wait {quoted}")
+
+
+def wait_for(session: Session, names: Sequence[str], timeout: float | None, progress: bool) -> None:
+    """Return when all are done. Once none can go further, raise the first failure or cancellation."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    shown = progress and (console.is_terminal or console.is_jupyter)
+    bars = Progress(
+        *columns, TextColumn("{task.fields[note]}"), console=console, transient=True, disable=not shown
+    )
+    try:
+        with bars:
+            rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout)
+    except KeyboardInterrupt:
+        log.warning("The work goes on. To come back to it, run: lotfit wait %s", shlex.join(names))
+        raise
+    for row in rows:
+        if row.state != "done":
+            raise unfinished_error(row.name, row.state, row.error)
+
+
+class _Watch:
+    def __init__(self, session: Session, names: list[str], bars: Progress) -> None:
+        self._session, self._names, self._bars = session, names, bars
+        titles = names if len(names) <= _MOST_BARS else [f"{len(names)} jobs"]
+        self._bar_ids = [bars.add_task(title, total=1, note="") for title in titles]
+        self._started = self._checked = time.monotonic()
+        self._said: str | None = None
+
+    def until_settled(self, timeout: float | None) -> list[Any]:
+        while True:
+            rows = self._poll()
+            if rows is not None and not any(row.state in ("queued", "running") for row in rows):
+                return rows
+            waited = time.monotonic() - self._started
+            if timeout is not None and waited >= timeout:
+                again = f"To go on waiting, run: lotfit wait {shlex.join(self._names)}"
+                raise WaitTimeoutError(
+                    " ".join(filter(None, [f"Not done after {timeout:g} s.", self._said, again]))
+                )
+            time.sleep(min(0.02 + waited / 20, _SLOWEST_POLL))
+
+    def _poll(self) -> list[Any] | None:
+        database, stack = self._session.database, self._session.servers.stack
+        check_servers = time.monotonic() > self._checked + _GRACE_SECONDS
+        if check_servers:
+            self._checked = time.monotonic()
+        try:
+            query = "SELECT * FROM public.jobs WHERE name = ANY (%(names)s) ORDER BY array_position(%(names)s, name)"
+            rows = database.rows(query, {"names": self._names})
+            if len(rows) < len(self._names):
+                raise NotFoundError("A job that was being waited for has been deleted.")
+            if check_servers:
+                self._say(self._worker_problem(rows))
+        except UnreachableError:
+            advice = (
+                "`lotfit up` starts it"
+                if stack and not stack.status()["supervisor"]["pid"]
+                else "still waiting"
+            )
+            self._say(f"The database cannot be reached; {advice}.")
+            return None
+        self._show(rows)
+        return rows
+
+    def _worker_problem(self, rows: list[Any]) -> str | None:
+        needed = {row.algorithm_version for row in rows if row.state in ("queued", "running")}
+        workers = self._session.database.rows("SELECT algorithm_version, reaches_broker FROM public.workers")
+        remedy = "`lotfit up`" if self._session.servers.stack else "`lotfit worker`"
+        if needed and not workers:
+            return f"No worker is alive, so nothing is being computed. Start one with {remedy}."
+        if missing := needed - {worker.algorithm_version for worker in workers}:
+            return f"No live worker has algorithm version {min(missing)}, which this job needs. Start one that has."
+        if needed and not any(worker.reaches_broker for worker in workers):
+            return "No worker can reach Redis, so no new task can start. See `lotfit status`."
+        return None
+
+    def _say(self, problem: str | None) -> None:
+        if problem and problem != self._said:
+            log.warning("%s", problem)
+        self._said = problem
+
+    def _show(self, rows: list[Any]) -> None:
+        if len(self._bar_ids) < len(rows):
+            done = sum(row.state == "done" for row in rows)
+            self._bars.update(
+                self._bar_ids[0], completed=sum(row.progress for row in rows) / len(rows), note=f"{done} done"
+            )
+            return
+        for bar, row in zip(self._bar_ids, rows, strict=True):
+            note = f"{describe_duration(row.seconds_left)} left" if row.seconds_left else row.state
+            self._bars.update(bar, completed=row.progress, note=note)
