@@ -7,11 +7,12 @@ from dataclasses import asdict
 import numpy as np
 
 from lotfit_workers.fitting import metropolis, nuts
-from lotfit_workers.fitting.moves import Density, Point
+from lotfit_workers.fitting.moves import Density, Move, Point
 from lotfit_workers.fitting.step_size import StepSize
 
 # Chains start wider than the posterior, so that R-hat can see them fail to meet.
 _START_SPREAD = 1.5
+_DEPTH_MEMORY = 1 / 30
 
 
 class Chain:
@@ -28,10 +29,12 @@ class Chain:
     ) -> None:
         self._density, self._warmup = density, warmup
         self._rng = np.random.default_rng(seed)
-        if sampler == "nuts":
-            self._move, self._step = nuts.move, nuts.first_step_size(max(dimensions, 1), target_accept)
+        self._is_nuts = sampler == "nuts"
+        if self._is_nuts:
+            self._step = nuts.first_step_size(max(dimensions, 1), target_accept)
         else:
-            self._move, self._step = metropolis.move, metropolis.first_step_size(max(dimensions, 1))
+            self._step = metropolis.first_step_size(max(dimensions, 1))
+        self._usual_depth = float(nuts.MAX_DEPTH)
         self._point = self._start(_START_SPREAD * self._rng.standard_normal(dimensions))
         self._positions = [np.empty((0, dimensions))]
         self._statistics = [np.empty((0, 3))]
@@ -43,16 +46,25 @@ class Chain:
                 position = position / 2
         return Point(position, *found)
 
+    def _move(self, adapting: bool) -> Move:
+        arguments = self._density, self._point, self._step.value(adapting), self._rng
+        if not self._is_nuts:
+            return metropolis.move(*arguments)
+        limit = nuts.MAX_DEPTH if adapting else nuts.depth_limit(self.iteration, self._usual_depth)
+        return nuts.move(*arguments, limit)
+
     def advance(self, iterations: int) -> None:
         positions, statistics = [], []
         with np.errstate(all="ignore"):
             for _ in range(iterations):
                 adapting = self.iteration < self._warmup
-                move = self._move(self._density, self._point, self._step.value(adapting), self._rng)
+                move = self._move(adapting)
                 self._point = move.point
                 self.iteration += 1
                 if adapting:
                     self._step.update(move.acceptance)
+                    depth = move.evaluations.bit_length()
+                    self._usual_depth += (depth - self._usual_depth) * max(1 / self.iteration, _DEPTH_MEMORY)
                 else:
                     positions.append(move.point.position)
                     statistics.append((move.acceptance, move.evaluations, move.diverged))
@@ -71,7 +83,8 @@ class Chain:
         return np.concatenate(self._statistics)
 
     def state(self) -> dict[str, np.ndarray]:
-        scalars = [self._rng.bit_generator.state, asdict(self._step), self.iteration, self._point.value]
+        scalars = [self._rng.bit_generator.state, asdict(self._step), self._point.value]
+        scalars += [self.iteration, self._usual_depth]
         return {
             "scalars": np.array(json.dumps(scalars)),
             "position": self._point.position,
@@ -81,7 +94,8 @@ class Chain:
         }
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
-        self._rng.bit_generator.state, step, self.iteration, value = json.loads(state["scalars"].item())
+        scalars = json.loads(state["scalars"].item())
+        self._rng.bit_generator.state, step, value, self.iteration, self._usual_depth = scalars
         self._step = StepSize(**step)
         self._point = Point(state["position"], value, state["gradient"])
         self._positions, self._statistics = [state["positions"]], [state["statistics"]]

@@ -128,6 +128,11 @@ def warnings_for(
         warnings.append(
             "Another mode fits almost as well, and the chains may not visit it. Do not trust single rules."
         )
+    if notes.get("is_running_away"):
+        warnings.append(
+            "The weights of recursive rules are pressed against the limit beyond which derivations may never "
+            "end, so the prior, not the data, sets their sum."
+        )
     if coverage is not None and coverage < MIN_COVERAGE:
         warnings.append(
             f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, so the estimates "

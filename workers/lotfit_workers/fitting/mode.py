@@ -16,13 +16,14 @@ from lotfit_workers.fitting.posterior import (
     Whitened,
     all_but_largest,
 )
-from lotfit_workers.fitting.twins import proper_twin
 
 Gradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 SCATTERED_STARTS = 3
 _LARGEST_RATIO = 35.0
 _LEAST_CURVATURE = 0.05
+_POWERS = (0.01, 0.45)
+_RUNNING_AWAY = 0.1
 # Another mode matters if it is within this many units of log density, and this many sd away.
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
 
@@ -67,23 +68,6 @@ def _climb(
     return level - result.fun, np.clip(start + basis @ result.x, -_LARGEST_RATIO, _LARGEST_RATIO)
 
 
-def _climb_to_proper_peak(posterior: LogRatios, components: np.ndarray) -> tuple[float, np.ndarray]:
-    parameters = posterior.parameters
-
-    def values_at(peak: tuple[float, np.ndarray]) -> np.ndarray:
-        return parameters.values(posterior.components(peak[1]))
-
-    peak = _climb(posterior.gradient, posterior.ratios(components))
-    values = values_at(peak)
-    twin = proper_twin(parameters.grammar, values[: parameters.rules])
-    if twin is None:
-        return peak
-    start = parameters.components(np.concatenate([twin, values[parameters.rules :]]))
-    other = _climb(posterior.gradient, posterior.ratios(start))
-    fits = [posterior.likelihood.value(*parameters.split(values_at(each))) for each in (peak, other)]
-    return other if fits[0] - fits[1] < _RIVAL_GAP else peak
-
-
 def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
     eigenvalues, eigenvectors = curvature(gradient, point)
     return eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
@@ -95,11 +79,13 @@ def find_mode(
     """Climb from the initial weights and from scattered ones, or only from `start`, a vector of values."""
     likelihood.check(*parameters.split(parameters.initial_values))
     starts = [parameters.initial_values if start is None else start]
-    starts += [parameters.draw_from_prior(rng) for _ in range(SCATTERED_STARTS * (start is None))]
+    starts += [parameters.scattered(rng) for _ in range(SCATTERED_STARTS * (start is None))]
     points = [np.maximum(parameters.components(values), 1e-8) for values in starts]
     rough = LogRatios(likelihood, parameters, all_but_largest(parameters, points[0]))
     with np.errstate(all="ignore"):
-        peaks = sorted((_climb_to_proper_peak(rough, point) for point in points), key=lambda peak: -peak[0])
+        peaks = sorted(
+            (_climb(rough.gradient, rough.ratios(point)) for point in points), key=lambda peak: -peak[0]
+        )
         summits = [rough.components(ratios) for _, ratios in peaks]
         posterior = LogRatios(likelihood, parameters, all_but_largest(parameters, summits[0]))
         scale = _whitening(posterior.gradient, posterior.ratios(summits[0]))
@@ -110,20 +96,33 @@ def find_mode(
         map_values = parameters.values(
             posterior.components(_climb(without_jacobian.gradient, mode, scale)[1])
         )
-        geometry = _warp(likelihood, parameters, posterior.free, mode, scale)
+        geometry = _geometry(posterior, mode, scale)
     likelihood.check(*parameters.split(map_values))
     has_rival = any(
         height - level < _RIVAL_GAP
+        and not is_running_away(parameters, parameters.values(summit))
         and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(summit) - mode)) > _RIVAL_DISTANCE
         for (level, _), summit in zip(peaks[1:], summits[1:], strict=True)
     )
     return Mode(map_values, geometry, has_rival)
 
 
-def _warp(
-    likelihood: Likelihood, parameters: Parameters, free: np.ndarray, mode: np.ndarray, scale: np.ndarray
-) -> Geometry:
-    first = Geometry(free, mode, np.full(len(mode), WARP_ORIGIN), scale / WARP_SLOPE)
-    gradient = Whitened(likelihood, parameters, first).gradient
+def is_running_away(parameters: Parameters, values: np.ndarray) -> bool:
+    return parameters.runaway_penalty(values[: parameters.rules])[0] > _RUNNING_AWAY
+
+
+def _roots(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Choose for each ratio the root that cancels its skew, measured one sd either side of the mode."""
+    covariance = scale @ scale.T
+    sds = np.sqrt(np.diag(covariance))
+    moves = covariance / sds[:, None]
+    lopsided = np.array([posterior.value(mode - move) - posterior.value(mode + move) for move in moves])
+    return 1 / np.clip(np.nan_to_num(lopsided / sds), *_POWERS)
+
+
+def _geometry(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> Geometry:
+    root, origin = _roots(posterior, mode, scale), np.full(len(mode), WARP_ORIGIN)
+    first = Geometry(posterior.free, mode, root, origin, scale / (WARP_SLOPE * root[:, None]))
+    gradient = Whitened(posterior.likelihood, posterior.parameters, first).gradient
     _, peak = _climb(gradient, np.zeros(len(mode)))
-    return Geometry(free, mode, first.centre + first.scale @ peak, first.scale @ _whitening(gradient, peak))
+    return first._replace(centre=origin + first.scale @ peak, scale=first.scale @ _whitening(gradient, peak))

@@ -10,11 +10,22 @@ from lotfit_workers.fitting.moves import Density, Move, Point
 from lotfit_workers.fitting.step_size import StepSize
 
 MAX_DEPTH = 10
+_WHOLE_EVERY = 5
 _DIVERGENCE = 1000.0
 
 
 def first_step_size(dimensions: int, target: float) -> StepSize:
     return StepSize(target=target, initial=1.4 * dimensions**-0.25)
+
+
+def depth_limit(draw: int, usual_depth: float) -> int:
+    """Stop most trajectories one doubling short of their usual length in warm-up.
+
+    The last doubling, which finds the U-turn, costs half the gradients, and on a nearly normal
+    posterior carries a draw to the mirror image of the last: no help in estimating a spread.
+    Every few draws go the whole way, for posteriors with long tails.
+    """
+    return MAX_DEPTH if draw % _WHOLE_EVERY == 0 else max(round(usual_depth) - 1, 2)
 
 
 class _State(NamedTuple):
@@ -83,11 +94,11 @@ class _Trajectory:
         return _Path(first.near, second.far, choice, log_weight, first.momentum_sum + second.momentum_sum)
 
 
-def move(density: Density, point: Point, step: float, rng: np.random.Generator) -> Move:
+def move(density: Density, point: Point, step: float, rng: np.random.Generator, max_depth: int) -> Move:
     start = _State(point, rng.standard_normal(len(point.position)))
     trajectory = _Trajectory(density, rng, point.value - 0.5 * start.momentum.dot(start.momentum))
     path = _Path(start, start, point, 0.0, start.momentum)
-    for depth in range(MAX_DEPTH):
+    for depth in range(max_depth):
         if rng.random() < 0.5:
             path, step = path._replace(near=path.far, far=path.near), -step
         earlier, later = path, trajectory.grow(path.far, step, depth)

@@ -10,11 +10,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lotfit.errors import GrammarError
 from lotfit.model.grammar import Grammar, is_searched
 from lotfit.model.grammar.operations import Operation
 from lotfit.model.learner import FITTED, NOISE_PARAMETERS, Noise
+from lotfit_workers.fitting.recursion import RunawayPenalty
 
 NOISE_SHAPE = 2.0
+_PRIOR_TRIES = 100_000
 
 
 def _meaning(operation: Operation) -> tuple:
@@ -53,6 +56,7 @@ class Parameters:
         self.value_component = np.concatenate([component[: self.rules], component[self.rules :: 2]])
         self._value_share = 1 / self.multiplicity[self.value_component]
         self._component = component
+        self.runaway_penalty = RunawayPenalty(grammar)
 
     @property
     def initial_values(self) -> np.ndarray:
@@ -96,5 +100,16 @@ class Parameters:
         return values, weights
 
     def draw_from_prior(self, rng: np.random.Generator) -> np.ndarray:
-        weights = rng.standard_gamma(self.shapes)
-        return self.complete((weights / np.bincount(self.group, weights)[self.group])[None], rng)[0][0]
+        for _ in range(_PRIOR_TRIES):
+            weights = rng.standard_gamma(self.shapes)
+            components = weights / np.bincount(self.group, weights)[self.group]
+            if self.runaway_penalty(self.values(components)[: self.rules])[0] <= rng.standard_exponential():
+                return self.complete(components[None], rng)[0][0]
+        raise GrammarError(
+            "Nearly all weights from the prior make this grammar's recursion run away, so none can be drawn."
+        )
+
+    def scattered(self, rng: np.random.Generator) -> np.ndarray:
+        """Return random values from which to look for a mode."""
+        weights = self.components(self.initial_values) * np.exp(rng.standard_normal(len(self.group)))
+        return self.values(weights / np.bincount(self.group, weights)[self.group])

@@ -38,16 +38,20 @@ class LogRatios:
 
     def value(self, ratios: np.ndarray) -> float:
         components = self.components(ratios)
-        score = self.likelihood.value(*self.parameters.split(self.parameters.values(components)))
-        return score + self._exponents @ np.log(components)
+        theta, noise = self.parameters.split(self.parameters.values(components))
+        prior = self._exponents @ np.log(components) - self.parameters.runaway_penalty(theta)[0]
+        return self.likelihood.value(theta, noise) + prior
 
     def gradient(self, ratios: np.ndarray) -> tuple[float, np.ndarray]:
         components = self.components(ratios)
         values = self.parameters.values(components)
-        score, slopes = self.likelihood.gradient(*self.parameters.split(values))
+        theta, noise = self.parameters.split(values)
+        score, slopes = self.likelihood.gradient(theta, noise)
+        penalty, penalty_slopes = self.parameters.runaway_penalty(theta)
+        slopes[: len(theta)] -= penalty_slopes
         slopes = self.parameters.log_slopes(values, slopes) + self._exponents
         slopes -= components * np.bincount(self._group, slopes)[self._group]
-        return score + self._exponents @ np.log(components), slopes[self.free]
+        return score + (self._exponents @ np.log(components) - penalty), slopes[self.free]
 
 
 def all_but_largest(parameters: Parameters, components: np.ndarray) -> np.ndarray:
@@ -57,26 +61,22 @@ def all_but_largest(parameters: Parameters, components: np.ndarray) -> np.ndarra
 
 
 class Geometry(NamedTuple):
-    """Where the posterior lies: its mode in log ratios, and the centre and scale of the warped ones."""
+    """Where the posterior lies: its mode in log ratios, their warp, and the warped ones' centre and scale."""
 
     free: np.ndarray
     mode: np.ndarray
+    root: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
 
 
 # A weight that the data push towards zero is distributed like a Gamma variable, whose log is skewed
-# but whose cube root is nearly normal. So a log ratio is 3 log softplus(u), which is the log of a
-# cube near the mode and linear below zero, plus a little of u to keep the upper tail light. For a
-# well determined weight the map is as good as linear.
+# but whose cube root is nearly normal. So each ratio is sampled as its own `root`, u. Its log is
+# root * log softplus(u), which lets u take any sign, plus a little of u to keep the upper tail light.
 WARP_ORIGIN = 4.0
-_WARP_TILT = 0.1
-_WARP_OFFSET = 3 * np.log(np.logaddexp(0, WARP_ORIGIN)) + _WARP_TILT * WARP_ORIGIN
-WARP_SLOPE = 3 * expit(WARP_ORIGIN) / np.logaddexp(0, WARP_ORIGIN) + _WARP_TILT
-
-
-def _warp(warped: np.ndarray, softplus: np.ndarray) -> np.ndarray:
-    return 3 * np.log(softplus) + _WARP_TILT * warped
+_TILT = 1 / 30
+_WARP_OFFSET = np.log(np.logaddexp(0, WARP_ORIGIN)) + _TILT * WARP_ORIGIN
+WARP_SLOPE = expit(WARP_ORIGIN) / np.logaddexp(0, WARP_ORIGIN) + _TILT
 
 
 class Whitened:
@@ -84,20 +84,18 @@ class Whitened:
 
     def __init__(self, likelihood: Likelihood, parameters: Parameters, geometry: Geometry) -> None:
         self._ratios = LogRatios(likelihood, parameters, geometry.free)
-        self._centre, self._scale = geometry.centre, geometry.scale
-        self._offset = geometry.mode - _WARP_OFFSET
+        self._root, self._centre, self._scale = geometry.root, geometry.centre, geometry.scale
+        self._offset = geometry.mode - geometry.root * _WARP_OFFSET
+
+    def _log_ratios(self, warped: np.ndarray, softplus: np.ndarray) -> np.ndarray:
+        return self._offset + self._root * (np.log(softplus) + _TILT * warped)
 
     def _unwarp(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the log ratios, and their first and second derivatives in the warped coordinates."""
+        """Return the log ratios, and their first and second derivatives, each over its root."""
         warped = self._centre + self._scale @ position
-        soft, rise = np.logaddexp(0, warped), expit(warped)
-        relative = rise / soft
-        slope = 3 * relative
-        return (
-            self._offset + _warp(warped, soft),
-            slope + _WARP_TILT,
-            slope * (1 - rise - relative),
-        )
+        softplus, rise = np.logaddexp(0, warped), expit(warped)
+        relative = rise / softplus
+        return self._log_ratios(warped, softplus), relative + _TILT, relative * (1 - rise - relative)
 
     def components(self, positions: np.ndarray) -> np.ndarray:
         """Turn draws of shape (draws, dimensions) into shape (draws, components)."""
@@ -105,7 +103,7 @@ class Whitened:
         warped = self._centre + np.einsum("ij,dj->di", self._scale, positions)
         group = self._ratios.parameters.group
         weights = np.ones((len(positions), len(group)))
-        weights[:, self._ratios.free] = np.exp(self._offset + _warp(warped, np.logaddexp(0, warped)))
+        weights[:, self._ratios.free] = np.exp(self._log_ratios(warped, np.logaddexp(0, warped)))
         for simplex in np.unique(group):
             weights[:, group == simplex] /= weights[:, group == simplex].sum(axis=1, keepdims=True)
         return weights
@@ -117,4 +115,4 @@ class Whitened:
     def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         ratios, slope, bend = self._unwarp(position)
         value, gradient = self._ratios.gradient(ratios)
-        return value + np.log(slope).sum(), (gradient * slope + bend / slope) @ self._scale
+        return value + np.log(slope).sum(), (gradient * self._root * slope + bend / slope) @ self._scale

@@ -12,7 +12,7 @@ from lotfit.store.finishing import Outcome, Stage
 from lotfit.store.spaces import space_arrays, store_space
 from lotfit_workers.fitting.clustering import cluster
 from lotfit_workers.fitting.likelihood import Likelihood
-from lotfit_workers.fitting.mode import Mode, find_mode
+from lotfit_workers.fitting.mode import Mode, find_mode, is_running_away
 from lotfit_workers.fitting.posterior import Whitened
 from lotfit_workers.stages import inputs
 from lotfit_workers.stages.spaces import merged_space
@@ -107,9 +107,10 @@ def _conclude(task: Task, mode: Mode, terms: Terms) -> Outcome:
         theta, noise = inputs.parameters(task).split(mode.map_values)
         p_yes = noise.p_yes(generalise(terms, theta, noise.alpha, inputs.all_observations(task).example_sets))
         return Outcome(arrays={"map_values": mode.map_values, "p_yes": p_yes})
+    running_away = is_running_away(inputs.parameters(task), mode.map_values)
     return Outcome(
         arrays={"map_values": mode.map_values, **mode.geometry._asdict()},
-        notes={"has_rival_mode": bool(mode.has_rival)},
+        notes={"has_rival_mode": bool(mode.has_rival), "is_running_away": bool(running_away)},
         next_stage=_sampling_stage(task, mode.map_values),
     )
 
