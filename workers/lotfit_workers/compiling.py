@@ -57,3 +57,33 @@ def lowest_one(_: Any, word: Any) -> Any:
     """Return the position of the lowest set bit of a word that is not zero."""
     never_zero = ir.Constant(ir.IntType(1), 1)
     return types.int64(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], never_zero)
+
+
+COPIED = 32
+
+
+@intrinsic
+def copy_block(_: Any, words: Any, source: Any, target: Any) -> Any:
+    """Copy COPIED 64-bit words within an array, with no loop and so no branch to mispredict."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        block = ir.VectorType(ir.IntType(64), COPIED).as_pointer()
+        origin, destination = (
+            builder.bitcast(builder.gep(arguments[0], [at]), block) for at in arguments[1:]
+        )
+        builder.store(builder.load(origin, align=8), destination, align=8)
+        return context.get_dummy_value()
+
+    return types.none(words, types.int64, types.int64), generate
+
+
+@intrinsic
+def pick(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose an integer without a branch, for conditions that the processor cannot predict."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate

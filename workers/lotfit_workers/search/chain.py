@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lotfit.model.grammar import Grammar
-from lotfit_workers.search.evaluation import NODE_FIELDS
+from lotfit_workers.compiling import COPIED
 from lotfit_workers.search.found import Found
 from lotfit_workers.search.program import Interpreter
 from lotfit_workers.search.walk import Evidence, Prior, Visited, Walker, walk
@@ -62,12 +62,14 @@ class TreeChain:
         self._interpreter, self._prior, self._keep = interpreter, prior, keep
         self._evidence = _make_evidence(examples, alpha, interpreter.grammar.domain)
         max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
+        room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(
             seed.generate_state(1, np.uint64),
             np.zeros(1, np.int64),
-            np.zeros(max_nodes * NODE_FIELDS, np.int64),
-            np.zeros(max_nodes * NODE_FIELDS, np.int64),
+            np.zeros(2 * room, np.int64),
             np.zeros(max_nodes + len(interpreter.program.registers), np.int64),
+            np.zeros(max_nodes + 1, np.int64),
+            room,
         )
         index = np.empty(1 << (2 * capacity).bit_length(), np.int32)
         self._visited = Visited(

@@ -5,13 +5,24 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from lotfit_workers.compiling import inlined, lowest_one
+from lotfit_workers.compiling import inlined, lowest_one, pick, subroutine
 from lotfit_workers.search import program as field
 from lotfit_workers.search.arithmetic import UNDEFINED, Op
 from lotfit_workers.search.numbers import IMAGE, INSIDE, MOVED, ONE, TRUE, apply_number, mask_at, membership
 
-# The fields of a node. A tree is its nodes in prefix order.
-RULE, SIZE, VALUE, PARENT, NODE_FIELDS = range(5)
+# A node is one word: its rule, the size of its subtree, and its value. A tree is its nodes in prefix order.
+_SIZE_SHIFT, _VALUE_SHIFT = 24, 32
+RULE_MASK = 2**_SIZE_SHIFT - 1
+
+
+@inlined
+def size_of(node: int) -> int:
+    return (node >> _SIZE_SHIFT) & 255
+
+
+@inlined
+def value_of(node: int) -> int:
+    return node >> _VALUE_SHIFT
 
 
 @inlined
@@ -63,63 +74,70 @@ def _combine(program: Any, numbers: Any, op: int, a: int, b: int, out: int, widt
 
 
 @inlined
+def _apply(
+    program: Any, numbers: Any, op: int, bounded: int, a: int, b: int, free: int, width: tuple
+) -> tuple[int, int]:
+    """Return a primitive's value, and the next free row of sets."""
+    if op > Op.MEMBER:
+        return apply_number(numbers, op, bounded, a, b, width), free
+    if op == Op.RANGE:
+        _range(program, numbers, a, b, free * len(width), width)
+    elif op == Op.MAP:
+        _map(program.sets, numbers, a, b * len(width), free * len(width), width)
+    elif op == Op.MEMBER:
+        return membership(numbers, a, program.sets, b * len(width), width), free
+    else:
+        _combine(program, numbers, op, a, b, free * len(width), width)
+    return free, free + 1
+
+
+@inlined
 def _operand(program: Any, code: int) -> int:
     return program.registers[~code] if code < 0 else np.int64(code)
 
 
+@subroutine
+def _evaluate_in_steps(
+    program: Any, numbers: Any, nodes: Any, at: int, free: int, width: tuple
+) -> tuple[int, int, int]:
+    entry, child = (nodes[at] & RULE_MASK) * field.RULE_FIELDS, at + 1
+    arity = program.rules[entry + field.ARITY]
+    for index in range(arity):
+        program.registers[index] = value_of(nodes[child])
+        child += size_of(nodes[child])
+    for index in range(program.rules[entry + field.BOUNDED]):
+        step = (program.rules[entry + field.RIGHT] + index) * field.INSTRUCTION_FIELDS
+        op, bounded = (
+            np.int64(program.instructions[step]),
+            np.int64(program.instructions[step + field.BOUNDED]),
+        )
+        a = _operand(program, program.instructions[step + field.LEFT])
+        b = _operand(program, program.instructions[step + field.RIGHT])
+        program.registers[arity + index], free = _apply(program, numbers, op, bounded, a, b, free, width)
+    return _operand(program, program.rules[entry + field.LEFT]), child - at, free
+
+
 @inlined
-def evaluate_node(program: Any, numbers: Any, rule: int, free: int, width: tuple) -> tuple[int, int]:
-    """Apply a rule to the children in the registers. Return its value, and the next free row of sets."""
+def _simple_operand(code: int, first: int, second: int) -> int:
+    return pick(code >= 0, code, value_of(pick(code == -1, first, second)))
+
+
+@inlined
+def evaluate_node(program: Any, numbers: Any, nodes: Any, at: int, free: int, width: tuple) -> int:
+    """Fill in a node's size and value from its children's. Return the next free row of sets."""
+    rule = nodes[at] & RULE_MASK
     entry = rule * field.RULE_FIELDS
-    for index in range(program.rules[entry + field.INSTRUCTIONS]):
-        at = (program.rules[entry + field.FIRST_INSTRUCTION] + index) * field.INSTRUCTION_FIELDS
-        op = np.int64(program.instructions[at + field.OP])
-        a = _operand(program, program.instructions[at + field.LEFT])
-        b = _operand(program, program.instructions[at + field.RIGHT])
-        if op > Op.MEMBER:
-            value = apply_number(numbers, op, np.int64(program.instructions[at + field.BOUNDED]), a, b, width)
-        elif op == Op.MEMBER:
-            value = membership(numbers, a, program.sets, b * len(width), width)
-        else:
-            value = free
-            free += 1
-            if op == Op.RANGE:
-                _range(program, numbers, a, b, value * len(width), width)
-            elif op == Op.MAP:
-                _map(program.sets, numbers, a, b * len(width), value * len(width), width)
-            else:
-                _combine(program, numbers, op, a, b, value * len(width), width)
-        program.registers[program.rules[entry + field.ARITY] + index] = value
-    return _operand(program, program.rules[entry + field.RESULT]), free
-
-
-@inlined
-def evaluate_tree(program: Any, numbers: Any, nodes: Any, length: int, free: int, width: tuple) -> int:
-    """Fill in each node's size, value and parent. Return the next free row of sets."""
-    for node in range(length - 1, -1, -1):
-        rule = nodes[node * NODE_FIELDS + RULE]
-        child = node + 1
-        for index in range(program.rules[rule * field.RULE_FIELDS + field.ARITY]):
-            program.registers[index] = nodes[child * NODE_FIELDS + VALUE]
-            nodes[child * NODE_FIELDS + PARENT] = node
-            child += nodes[child * NODE_FIELDS + SIZE]
-        nodes[node * NODE_FIELDS + SIZE] = child - node
-        nodes[node * NODE_FIELDS + VALUE], free = evaluate_node(program, numbers, rule, free, width)
+    op, arity = np.int64(program.rules[entry + field.OP]), program.rules[entry + field.ARITY]
+    # Two children are read whatever the arity, which is quicker than asking.
+    first = nodes[at + 1]
+    second = nodes[at + 1 + size_of(first)]
+    size = 1 + pick(arity > 0, size_of(first), 0) + pick(arity > 1, size_of(second), 0)
+    value = _simple_operand(program.rules[entry + field.LEFT], first, second)
+    if op >= 0:
+        other = _simple_operand(program.rules[entry + field.RIGHT], first, second)
+        bounded = np.int64(program.rules[entry + field.BOUNDED])
+        value, free = _apply(program, numbers, op, bounded, value, other, free, width)
+    elif op == field.SEVERAL:
+        value, size, free = _evaluate_in_steps(program, numbers, nodes, at, free, width)
+    nodes[at] = rule | size << _SIZE_SHIFT | value << _VALUE_SHIFT
     return free
-
-
-@inlined
-def evaluate_ancestors(
-    program: Any, numbers: Any, nodes: Any, node: int, value: int, free: int, width: tuple
-) -> int:
-    """Return the value that the root would have if `node` had `value`."""
-    while node and value != nodes[node * NODE_FIELDS + VALUE]:
-        parent = nodes[node * NODE_FIELDS + PARENT]
-        rule = nodes[parent * NODE_FIELDS + RULE]
-        child = parent + 1
-        for index in range(program.rules[rule * field.RULE_FIELDS + field.ARITY]):
-            program.registers[index] = value if child == node else nodes[child * NODE_FIELDS + VALUE]
-            child += nodes[child * NODE_FIELDS + SIZE]
-        value, free = evaluate_node(program, numbers, rule, free, width)
-        node = parent
-    return nodes[VALUE] if node else value

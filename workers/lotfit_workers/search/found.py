@@ -7,7 +7,7 @@ import numpy as np
 
 from lotfit.model.grammar import Grammar
 from lotfit.model.space import Space
-from lotfit_workers.search.numbers import mix
+from lotfit_workers.search.walk import extend_digest
 
 
 class Found(NamedTuple):
@@ -45,5 +45,5 @@ def digests_of(space: Space) -> np.ndarray:
     for node in range(lengths.max()):
         longer = np.flatnonzero(lengths > node)
         rules = space.nodes[space.offsets[longer] + node]
-        digests[longer] = mix.py_func(digests[longer] + (rules + 1).astype(np.uint64))
+        digests[longer] = extend_digest.py_func(digests[longer], rules.astype(np.uint64))
     return digests

@@ -15,10 +15,16 @@ from lotfit.model.grammar.rules import Rule
 from lotfit_workers.search.arithmetic import UNDEFINED, Op
 from lotfit_workers.search.numbers import Numbers, add_constant
 
-# A rule's fields. RESULT and an instruction's operands are constants, or ~i for register i.
+# An instruction applies OP to two operands. An operand is a constant, or ~i for register i.
 # The registers hold a rule's children, and then the results of its instructions.
-ARITY, CHILDREN, FIRST_INSTRUCTION, INSTRUCTIONS, RESULT, NONTERMINAL, RULE_FIELDS = *range(6), 8
 OP, BOUNDED, LEFT, RIGHT, INSTRUCTION_FIELDS = range(5)
+
+# A rule's row begins like an instruction, which for most rules is all there is to do. Otherwise its OP
+# is COPY, for the operand LEFT as it is, or SEVERAL, for BOUNDED instructions from number RIGHT and then LEFT.
+COPY, SEVERAL = -1, -2
+ARITY, NONTERMINAL, CHILDREN, LAST_TWO_CHILDREN, RULE_FIELDS = range(4, 9)
+
+_SPARE_SETS = 256
 
 
 class Program(NamedTuple):
@@ -29,6 +35,7 @@ class Program(NamedTuple):
     sets: np.ndarray  # (rows, words): constants, then scratch
     up_to: np.ndarray  # (domain + 1, words): the sets 1..n
     first_scratch_set: int
+    scratch_limit: int
     max_nodes: int
 
 
@@ -48,8 +55,7 @@ class Interpreter:
             **{content: row for row, content in enumerate(self._constant_numbers)},
             **{bits: row for row, bits in enumerate(sets)},
         }
-        # A step evaluates the current tree, a new subtree, and the ancestors of that subtree.
-        scratch = 3 * grammar.max_nodes * max(map(len, steps))
+        scratch = grammar.max_nodes * max(map(len, steps))
         self.numbers = Numbers.allocate(
             grammar.domain, grammar.ceiling, len(self._constant_numbers) + scratch
         )
@@ -76,24 +82,24 @@ class Interpreter:
         instructions: list[list[int]] = []
         for row, rule, rule_steps in zip(rules, grammar.rules, steps, strict=True):
             own, result = self._instructions(rule, rule_steps)
-            row[:6] = (
-                len(rule.children),
-                len(children),
-                len(instructions),
-                len(own),
-                result,
-                symbols[rule.nonterminal],
-            )
-            children += [symbols[name] for name in reversed(rule.children)]
+            last_first = [symbols[name] for name in reversed(rule.children)]
+            if len(last_first) > 2 or len(own) > 1 or own and result != ~len(last_first):
+                row[:ARITY] = SEVERAL, len(own), result, len(instructions)
+            else:
+                row[:ARITY] = own[0] if own else (COPY, 0, result, 0)
+            last, next_to_last, *_ = *last_first, 0, 0
+            row[ARITY:] = len(last_first), symbols[rule.nonterminal], len(children), last | next_to_last << 16
+            children += last_first
             instructions += own
         return Program(
             rules,
-            np.array([*children, 0, 0], np.int32),
+            np.array(children, np.int32),
             np.array(instructions, np.int32).reshape(-1, INSTRUCTION_FIELDS),
-            np.zeros(2 + rules[:, ARITY].max() + rules[:, INSTRUCTIONS].max(), np.int64),
-            words_from_bits([*sets, *[0] * scratch], grammar.domain),
+            np.zeros(2 + rules[:, ARITY].max() + max(map(len, steps)), np.int64),
+            words_from_bits([*sets, *[0] * (2 * scratch + _SPARE_SETS)], grammar.domain),
             words_from_bits([(1 << last) - 1 for last in range(grammar.domain + 1)], grammar.domain),
             len(sets),
+            len(sets) + scratch + _SPARE_SETS,
             grammar.max_nodes,
         )
 

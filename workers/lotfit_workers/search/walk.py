@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from lotfit_workers.compiling import count_ones, inlined, kernel, pointers
+from lotfit_workers.compiling import COPIED, copy_block, count_ones, inlined, kernel, pick, pointers
 from lotfit_workers.search import program as field
-from lotfit_workers.search.evaluation import NODE_FIELDS, RULE, SIZE, VALUE, evaluate_ancestors, evaluate_tree
+from lotfit_workers.search.evaluation import RULE_MASK, evaluate_node, size_of, value_of
 from lotfit_workers.search.numbers import Numbers, has_bit, mix
 from lotfit_workers.search.program import Program
 
@@ -36,11 +36,14 @@ class Evidence(NamedTuple):
 
 
 class Walker(NamedTuple):
+    """`nodes` has room for two trees, the current one and a proposal, each with padding after it."""
+
     rng: np.ndarray  # one element
     length: np.ndarray  # one element: zero until the chain has a tree
     nodes: np.ndarray
-    proposal: np.ndarray
-    pending: np.ndarray
+    pending: np.ndarray  # the nonterminals still to expand
+    stale: np.ndarray  # the nodes to evaluate, from last to first
+    room: int
 
 
 class Visited(NamedTuple):
@@ -59,33 +62,41 @@ class Visited(NamedTuple):
 
 
 @inlined
-def _generate(program: Any, prior: Any, walker: Any, symbol: int, room: int, rng: Any) -> tuple[int, Any]:
-    """Draw a subtree into the proposal. Return its length, or 0 if it does not fit."""
-    length, waiting = 0, 1
-    walker.pending[0] = symbol
-    while waiting:
-        if length + waiting > room:
-            return 0, rng
+def _copy(nodes: Any, source: int, target: int, count: int) -> None:
+    copy_block(nodes, source, target)
+    done = COPIED
+    while done < count:
+        copy_block(nodes, source + done, target + done)
+        done += COPIED
+
+
+@inlined
+def _generate(
+    program: Any, prior: Any, walker: Any, old: int, new: int, room: int, stale: int, rng: Any
+) -> tuple[int, Any]:
+    """Redraw the subtree at `old` into `new`. Return its length, or 0 if it is too long or the same."""
+    length, waiting, differences = 0, 1, 0
+    walker.pending[0] = program.rules[(walker.nodes[old] & RULE_MASK) * field.RULE_FIELDS + field.NONTERMINAL]
+    while waiting != 0 and length + waiting <= room:
         waiting -= 1
         symbol = walker.pending[waiting]
         rng += _GOLDEN
         draw = mix(rng)
         column = prior.first_rule[symbol] + np.int64(((draw >> _HALF) * prior.rule_count[symbol]) >> _HALF)
-        alias = prior.alias[column]
-        rule = column if (draw & _LOW_HALF) < prior.threshold[column] else alias
-        walker.proposal[length * NODE_FIELDS + RULE] = rule
+        rule = pick((draw & _LOW_HALF) < prior.threshold[column], column, prior.alias[column])
+        differences |= (walker.nodes[old + length] & RULE_MASK) ^ rule
+        walker.nodes[new + length], walker.stale[stale + length] = rule, new + length
         length += 1
         arity = program.rules[rule * field.RULE_FIELDS + field.ARITY]
-        children = program.rules[rule * field.RULE_FIELDS + field.CHILDREN]
-        # Copying two whatever the arity spares a branch that cannot be predicted.
-        walker.pending[waiting] = program.children[children]
-        walker.pending[waiting + 1] = program.children[children + 1]
-        index = 2
-        while index < arity:
-            walker.pending[waiting + index] = program.children[children + index]
-            index += 1
+        last_two = program.rules[rule * field.RULE_FIELDS + field.LAST_TWO_CHILDREN]
+        walker.pending[waiting], walker.pending[waiting + 1] = last_two & 0xFFFF, last_two >> 16
+        if arity > 2:
+            for index in range(2, arity):
+                children = program.rules[rule * field.RULE_FIELDS + field.CHILDREN]
+                walker.pending[waiting + index] = program.children[children + index]
         waiting += arity
-    return length, rng
+    is_new = differences != 0 or size_of(walker.nodes[old]) == 0
+    return (length if is_new and not waiting else 0), rng
 
 
 @inlined
@@ -100,37 +111,26 @@ def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> int:
 
 
 @inlined
-def _splice(walker: Any, length: int, node: int, removed: int, added: int) -> bool:
-    """Put the proposal in the place of the subtree at `node`, and say whether that changed the tree."""
-    changed = removed != added
-    tail = length - node - removed if changed else 0
-    for offset in range(tail):
-        walker.proposal[(added + offset) * NODE_FIELDS] = walker.nodes[
-            (node + removed + offset) * NODE_FIELDS
-        ]
-    for offset in range(added + tail):
-        changed |= walker.nodes[(node + offset) * NODE_FIELDS] != walker.proposal[offset * NODE_FIELDS]
-        walker.nodes[(node + offset) * NODE_FIELDS] = walker.proposal[offset * NODE_FIELDS]
-    return changed
+def extend_digest(digest: Any, rule: Any) -> Any:
+    digest = (digest + rule + uint64(1)) * _GOLDEN
+    return digest ^ (digest >> _HALF)
 
 
 @inlined
 def _find(visited: Any, digest: Any) -> int:
-    slot = np.int64(mix(digest) >> _HALF) & visited.index_mask
+    slot = np.int64(digest >> _HALF) & visited.index_mask
     while visited.index[slot] >= 0 and visited.digests[visited.index[slot]] != digest:
         slot = (slot + 1) & visited.index_mask
     return slot
 
 
 @inlined
-def _record(
-    program: Any, prior: Any, visited: Any, nodes: Any, length: int, score: float, width: tuple
-) -> int:
-    """Return the current tree's row among those visited, given its log likelihood."""
-    digest = uint64(0)
+def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score: float, width: tuple) -> int:
+    """Return a tree's row among those visited, given its log likelihood."""
+    digest, length = uint64(0), size_of(nodes[root])
     for node in range(length):
-        score += prior.log_probability[nodes[node * NODE_FIELDS + RULE]]
-        digest = mix(digest + uint64(nodes[node * NODE_FIELDS + RULE] + 1))
+        score += prior.log_probability[nodes[root + node] & RULE_MASK]
+        digest = extend_digest(digest, uint64(nodes[root + node] & RULE_MASK))
     if not score > visited.floor:
         return visited.capacity
     slot = _find(visited, digest)
@@ -140,11 +140,29 @@ def _record(
         visited.digests[row], visited.scores[row], visited.visits[row] = digest, score, 0
         for node in range(program.max_nodes):
             visited.trees[row * program.max_nodes + node] = (
-                nodes[node * NODE_FIELDS + RULE] if node < length else -1
+                nodes[root + node] & RULE_MASK if node < length else -1
             )
         for word in range(len(width)):
-            visited.words[row * len(width) + word] = program.sets[nodes[VALUE] * len(width) + word]
+            visited.words[row * len(width) + word] = program.sets[value_of(nodes[root]) * len(width) + word]
     return np.int64(visited.index[slot])
+
+
+@inlined
+def _propose(
+    program: Any, prior: Any, walker: Any, current: int, length: int, draw: Any, rng: Any
+) -> tuple[int, Any]:
+    """Write a proposal beside the current tree, and return how many of its nodes are stale: 0 for none."""
+    nodes, proposal = walker.nodes, walker.room - current
+    node = np.int64(((draw >> _HALF) * uint64(length)) >> _HALF)
+    removed, ancestors = size_of(nodes[current + node]), 0
+    for earlier in range(node):
+        walker.stale[ancestors] = proposal + earlier
+        ancestors += earlier + size_of(nodes[current + earlier]) > node
+    _copy(nodes, current, proposal, node)
+    room = program.max_nodes - length + removed
+    added, rng = _generate(program, prior, walker, current + node, proposal + node, room, ancestors, rng)
+    _copy(nodes, current + node + removed, proposal + node + added, length - node - removed)
+    return (ancestors + added if added else 0), rng
 
 
 @kernel
@@ -164,37 +182,36 @@ def walk(
     for row in range(visited.used[0]):
         visited.index[_find(visited, visited.digests[row])] = row
     rng, length, nodes = walker.rng[0], walker.length[0], walker.nodes
-    step, changed, likelihood, row, free = 0, length > 0, 0.0, visited.capacity, program.first_scratch_set
-    arrived = 0
-    while True:
-        if changed:
-            free = evaluate_tree(program, numbers, nodes, length, program.first_scratch_set, width)
-            cell = _evidence_cell(program.sets, evidence, nodes[VALUE], width)
-            likelihood, changed = evidence.likelihood[cell], False
-            row = _record(program, prior, visited, nodes, length, evidence.log_likelihood[cell], width)
-        visited.visits[row] += arrived
-        if step == steps or visited.used[0] == visited.capacity or numbers.used[0] > numbers.row_limit:
-            break
-        step += 1
-        arrived = 1
-        rng += _GOLDEN
-        draw = mix(rng)
-        node = np.int64(((draw >> _HALF) * uint64(length)) >> _HALF)
-        removed = nodes[node * NODE_FIELDS + SIZE] if length else 0
-        symbol = program.rules[nodes[node * NODE_FIELDS + RULE] * field.RULE_FIELDS + field.NONTERMINAL]
-        added, rng = _generate(program, prior, walker, symbol, program.max_nodes - length + removed, rng)
-        if not added:
-            continue
-        scratch = evaluate_tree(program, numbers, walker.proposal, added, free, width)
-        value = walker.proposal[VALUE]
-        if node:
-            value = evaluate_ancestors(program, numbers, nodes, node, value, scratch, width)
-        cell = _evidence_cell(program.sets, evidence, value, width)
-        proposed_length = length - removed + added
-        uniform = (np.int64(draw & _LOW_HALF) + 0.5) * 2.0**-32
-        # Until it finds a tree that can explain the examples, the chain takes any non-empty one.
-        if cell and uniform * likelihood * proposed_length <= evidence.likelihood[cell] * length:
-            changed = _splice(walker, length, node, removed, added)
-            length = proposed_length
+    step, current, likelihood, row = 0, 0, 0.0, visited.capacity
+    # Starting past the limit makes the first pass evaluate the tree that the chain resumes from.
+    free = program.scratch_limit + 1 if length else program.first_scratch_set
+    while step < steps and visited.used[0] < visited.capacity and numbers.used[0] <= numbers.row_limit:
+        if free > program.scratch_limit:
+            # Not a step: the current tree is evaluated afresh, which frees the sets of earlier ones.
+            root, stale, uniform, free, stepped = current, length, 0.0, program.first_scratch_set, 0
+            for node in range(length):
+                walker.stale[node] = current + node
+        else:
+            rng += _GOLDEN
+            draw = mix(rng)
+            root, uniform, stepped = walker.room - current, (np.int64(draw & _LOW_HALF) + 0.5) * 2.0**-32, 1
+            stale, rng = _propose(program, prior, walker, current, length, draw, rng)
+        if stale:
+            used = free
+            for index in range(stale - 1, -1, -1):
+                used = evaluate_node(program, numbers, nodes, walker.stale[index], used, width)
+            cell = _evidence_cell(program.sets, evidence, value_of(nodes[root]), width)
+            # Until it finds a tree that can explain the examples, the chain takes any non-empty one.
+            if cell and uniform * likelihood * size_of(nodes[root]) <= evidence.likelihood[cell] * length:
+                current, length, likelihood, free = (
+                    root,
+                    size_of(nodes[root]),
+                    evidence.likelihood[cell],
+                    used,
+                )
+                row = _record(program, prior, visited, nodes, root, evidence.log_likelihood[cell], width)
+        visited.visits[row] += stepped
+        step += stepped
+    _copy(nodes, current, 0, length)
     walker.rng[0], walker.length[0] = rng, length
     return step
