@@ -1,0 +1,6 @@
+"""`python -m lotfit`."""
+
+from lotfit.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Results for standard output, and messages for standard error."""
+
+import json
+import math
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, time
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Control characters could drive the terminal, and the bidirectional ones could reorder a row's numbers.
+_UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNPRINTABLE}
+_WIDEST_PROSE = 100
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return text if text.isprintable() else text.translate(_ESCAPES)
+
+
+def print_text(text: str = "", *, indent: str = "") -> None:
+    """Print a paragraph of results. `indent` starts its first line, and the others line up with it."""
+    _write(text, sys.stdout, indent)
+
+
+def print_heading(text: str) -> None:
+    print(f"\x1b[1m{visible(text)}\x1b[0m" if sys.stdout.isatty() else visible(text))
+
+
+def say(text: str) -> None:
+    """Print a message. It is never wrapped, since it may end in a command to copy."""
+    print("\n".join(map(visible, text.split("\n"))), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def working(text: str) -> Iterator[None]:
+    """Show a spinner on a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", Text(visible(text)))
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield
+
+
+def print_table(frame: "pd.DataFrame", formats: Mapping[str, str] | None = None) -> None:
+    """Print every row and column. `formats` gives format specifications by column."""
+    from lotfit.cli.tables import lay_out
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    for number, (header, *rows) in enumerate(lay_out(frame, formats or {}, width)):
+        if number:
+            print()
+        print_heading(header)
+        sys.stdout.writelines(row + "\n" for row in rows)
+
+
+def print_json(value: Any) -> None:
+    """Print strict JSON: a DataFrame is a list of objects, and a missing or infinite number is null."""
+    print(json.dumps(plain(value), indent=2, allow_nan=False))
+
+
+def plain(value: Any) -> Any:
+    """Return the value in JSON's types."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if hasattr(value, "columns"):
+        return plain(value.to_dict("records"))
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _write(text: str, stream: TextIO, indent: str) -> None:
+    width = min(shutil.get_terminal_size().columns, _WIDEST_PROSE) if stream.isatty() else 80
+    wrapper = textwrap.TextWrapper(
+        width, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False
+    )
+    print(wrapper.fill(visible(text)), file=stream)
