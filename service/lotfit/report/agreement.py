@@ -1,0 +1,59 @@
+"""The paper's Figure 2: people's responses, binned by the model's predictions."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lotfit.model.metrics import BINS, bin_of
+from lotfit.report import canvas
+from lotfit.report.results import Results
+from lotfit.report.wording import number
+
+_PERCENTILES = {"q05": 5, "q25": 25, "q50": 50, "q75": 75, "q95": 95}
+_HALF_BOX = 0.022
+
+
+def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
+    """A row for each bin that holds a cell. `p` and `mean` are the points that r2_binned correlates."""
+    asked = ~np.isnan(shares)
+    p_yes, shares = p_yes[asked], shares[asked]
+    bins, rows = bin_of(p_yes), []
+    for each in np.unique(bins):
+        inside = shares[bins == each]
+        box = zip(_PERCENTILES, np.percentile(inside, list(_PERCENTILES.values())), strict=True)
+        means = {"p": p_yes[bins == each].mean(), "mean": inside.mean()}
+        rows.append({"centre": (each + 0.5) / BINS, "cells": len(inside), **means, **dict(box)})
+    return pd.DataFrame(rows)
+
+
+def agreement_figure(results: Results) -> Figure:
+    figure = canvas.new_figure(3.85)
+    for left, stage, title in [(0.65, "initial", "Initial weights"), (4.2, "map", "MAP weights")]:
+        axes = canvas.add_panel(figure, left, 0.55, 2.85, 2.8, x="Model's P(yes)", y="People's share of yes")
+        _draw_boxes(axes, binned(results.grids[f"p_{stage}"], results.shares))
+        score = results.scores.loc[stage]
+        axes.set_title(
+            f"{title}\nr2_cells {number(score.r2_cells)}, ceiling {number(score.noise_ceiling)}; "
+            f"r2_binned {number(score.r2_binned)}",
+            fontsize=8,
+            linespacing=1.5,
+        )
+    return figure
+
+
+def _draw_boxes(axes: Axes, bins: pd.DataFrame) -> None:
+    centre = bins["centre"]
+    left, right = centre - _HALF_BOX, centre + _HALF_BOX
+    axes.plot([0, 1], [0, 1], color=canvas.PEOPLE, linestyle="--", zorder=0)
+    canvas.add_segments(axes, centre, centre, bins["q05"], bins["q95"], color=canvas.MODEL, zorder=1)
+    for end in ("q05", "q95"):
+        canvas.add_segments(axes, centre - 0.01, centre + 0.01, bins[end], bins[end], color=canvas.MODEL)
+    box = {"facecolor": canvas.PALE, "edgecolor": canvas.MODEL, "linewidth": 0.7, "zorder": 1.5}
+    canvas.add_rectangles(axes, left, right, bins["q25"], bins["q75"], **box)
+    canvas.add_segments(axes, left, right, bins["q50"], bins["q50"], color=canvas.INK, linewidth=1.4)
+    axes.plot(bins["p"], bins["mean"], "D", color=canvas.ACCENT, markersize=4, label="means")
+    for at, cells in zip(centre, bins["cells"], strict=True):
+        axes.text(at, 1.04, str(cells), ha="center", fontsize=5.5, color="#555555")
+    ticks = np.linspace(0, 1, 6)
+    axes.set(xticks=ticks, yticks=ticks, xlim=(0, 1), ylim=(-0.02, 1.09))

@@ -1,0 +1,97 @@
+"""People and the model over the whole domain, for single example sets."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from lotfit.model.responses import ExampleSet
+from lotfit.report import canvas
+from lotfit.report.results import Results
+from lotfit.report.wording import braced, number
+
+SETS_PER_FIGURE = 8
+
+_EXTREMES = 2
+_HEIGHT, _GAP = 0.7, 0.45
+
+
+class Profile(NamedTuple):
+    """`shares` is NaN where nobody was asked."""
+
+    title: str
+    examples: ExampleSet
+    p_yes: np.ndarray
+    shares: np.ndarray
+
+
+def extreme_profiles(results: Results) -> list[Profile]:
+    """The sets of least and of greatest root mean squared error, none of them twice."""
+    order = np.argsort(_errors(results), kind="stable").tolist()
+    count = min(_EXTREMES, len(order) // 2)
+    if not count:
+        return [_profile(results, 0, "The only set")]
+    return [
+        *(_profile(results, row, "Best") for row in order[:count]),
+        *(_profile(results, row, "Worst") for row in order[::-1][:count]),
+    ]
+
+
+def chosen_profiles(results: Results, examples: ExampleSet) -> list[Profile]:
+    """Order is part of the stimulus, so other orders stand in only if this one was never shown."""
+    sets = results.example_sets
+    rows = [row for row, shown in enumerate(sets) if shown == examples] or [
+        row for row, shown in enumerate(sets) if sorted(shown) == sorted(examples)
+    ]
+    if rows:
+        return [_profile(results, row, "Chosen") for row in rows]
+    p_yes = results.fit.predict(examples, top=1).generalisation["p_yes"].to_numpy()
+    title = f"Chosen: {canvas.shortened(braced(examples), 60)}, which is not in the fitted data"
+    return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
+
+
+def profile_figure(profiles: Sequence[Profile]) -> Figure:
+    figure, entries = canvas.new_figure(0.5 + len(profiles) * (_HEIGHT + _GAP)), {}
+    for row, profile in enumerate(profiles):
+        x = "Target" if row == len(profiles) - 1 else ""
+        top = 0.45 + row * (_HEIGHT + _GAP)
+        axes = canvas.add_panel(figure, 0.65, top, canvas.WIDTH - 0.8, _HEIGHT, x=x, y="P(yes)")
+        axes.set_title(profile.title)
+        targets, asked = np.arange(1, len(profile.p_yes) + 1), ~np.isnan(profile.shares)
+        if asked.any():
+            entries["people"] = add_bars(axes, targets[asked], profile.shares[asked], 0.9, canvas.PEOPLE)
+        entries["model at its MAP"] = add_bars(axes, targets, profile.p_yes, 0.36, canvas.MODEL)
+        if asked.any() and not asked.all():
+            marks = {"color": canvas.INK, "markersize": 2.5, "markeredgewidth": 0.5}
+            entries["not asked"] = axes.plot(targets[~asked], np.full((~asked).sum(), -0.07), "x", **marks)[0]
+        entries["example"] = frame_domain(axes, profile.examples, len(targets))
+    canvas.add_legend(figure, entries)
+    return figure
+
+
+def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float, colour: str) -> Any:
+    return canvas.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
+
+
+def frame_domain(axes: Axes, examples: ExampleSet, domain: int) -> Any:
+    """Set the axes to the domain and to probabilities, and return the marks of the examples."""
+    axes.set(xlim=(0.3, domain + 0.7), ylim=(-0.14, 1.12), yticks=[0, 1])
+    axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
+    axes.spines["left"].set_bounds(0, 1)
+    return axes.plot(examples, [1.06] * len(examples), "v", color=canvas.ACCENT, markersize=3.5)[0]
+
+
+def _errors(results: Results) -> np.ndarray:
+    return np.sqrt(np.nanmean((results.grids["p_map"] - results.shares) ** 2, axis=1))
+
+
+def _profile(results: Results, row: int, reason: str) -> Profile:
+    examples, responses = results.example_sets[row], results.grids["total"][row].sum()
+    title = (
+        f"{reason}: {canvas.shortened(braced(examples), 50)}, "
+        f"RMSE {number(_errors(results)[row])}, {number(responses, 0)} responses"
+    )
+    return Profile(title, examples, results.grids["p_map"][row], results.shares[row])

@@ -1,0 +1,63 @@
+"""Write into a folder that may hold the user's own files."""
+
+import contextlib
+import hashlib
+import re
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+
+from lotfit.errors import InputError
+
+PAGE = "report.html"
+
+# How a page lists its figures. The pattern admits no name that leaves the folder.
+_LISTED = re.compile(rb'<a href="(report-[a-z0-9-]+\.(?:pdf|png))" data-sha256="([0-9a-f]{64})"')
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def check_folder(folder: Path) -> None:
+    """Fail before the drawing, where that can be foreseen."""
+    try:
+        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+        if not nearest.is_dir():
+            raise InputError(f"Cannot write a report into {folder}: {nearest} is not a folder.")
+        if (folder / PAGE).is_dir():
+            raise InputError(f"Cannot write {folder / PAGE}: a folder has that name.")
+    except OSError as error:
+        raise InputError(f"Cannot write a report into {folder}: {error.strerror}.") from None
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace the file whole or not at all, and never write through a link."""
+    draft = path.with_name(f".lotfit-{secrets.token_hex(8)}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from None
+    finally:
+        with contextlib.suppress(OSError, ValueError):
+            draft.unlink()
+
+
+def write_folder(folder: Path, page: bytes, figures: Mapping[str, bytes]) -> Path:
+    """Also remove the last report's figures, which would pass for this one's, unless they were edited."""
+    earlier = {name.decode(): known.decode() for name, known in _LISTED.findall(_read(folder / PAGE))}
+    for name, content in {**figures, PAGE: page}.items():
+        write_file(folder / name, content)
+    for name, known in earlier.items():
+        if name not in figures and digest(_read(folder / name)) == known:
+            (folder / name).unlink()
+    return folder / PAGE
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except (OSError, ValueError):
+        return b""
