@@ -4,6 +4,7 @@ from alembic import context
 from sqlalchemy import Connection
 
 from lotfit.store.models import SCHEMA, metadata
+from lotfit.store.schema import administration
 from lotfit.store.servers import Servers
 
 
@@ -26,5 +27,5 @@ def _migrate(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     _migrate(given)
 else:
-    with Servers.configured().open().sqlalchemy_transaction() as own:
+    with administration(Servers.configured().open(), "migrate it") as own:
         _migrate(own)

@@ -8,13 +8,14 @@ import typer
 
 from lotfit.cli import database
 from lotfit.cli.options import Json
-from lotfit.errors import InputError
-from lotfit.messages import log
+from lotfit.cli.output import print_json, say, visible, working
+from lotfit.errors import InputError, StoreError
 
 if TYPE_CHECKING:
     from lotfit.local.stack import Stack
 
 _PANEL = "Servers"
+_VERDICTS = {True: "ok", False: "FAILED", None: "unknown"}
 
 
 def register(app: typer.Typer) -> None:
@@ -29,31 +30,38 @@ def up(
     ] = None,
 ) -> None:
     """Start the private PostgreSQL, Redis and workers. Other commands do so when they need them."""
+    from lotfit.store.health import examine
     from lotfit.store.servers import Servers
 
-    stack = _private_stack()
-    if not stack.start(processes):
-        log.info("The private store in %s is running.", stack.home)
-    Servers.configured().connect().close()
+    stack, servers = _private_stack(), Servers.configured()
+    started = stack.start(processes)
+    with working("Starting the worker"):
+        servers.connect().close()
+        workers = examine(servers, patience=60).workers
+    for each in workers:
+        if "worker" not in each:
+            raise StoreError(f"The servers are running, but the worker did not start. See {each['log']}.")
+    if not started:
+        say(f"The private store in {stack.home} is running.")
 
 
 def down() -> None:
     """Stop the private servers and workers. The data stay, and unfinished jobs resume at the next start."""
     stack = _private_stack()
-    log.info("Stopped the private store in %s." if stack.stop() else "Nothing runs in %s.", stack.home)
+    say(f"Stopped the private store in {stack.home}." if stack.stop() else f"Nothing runs in {stack.home}.")
 
 
 def status(as_json: Json = False) -> None:
     """Check the database, schema, broker and workers, and say how to mend each. Starts nothing."""
-    from lotfit.cli.output import print_json
     from lotfit.store.health import examine
     from lotfit.store.servers import Servers
 
-    health = examine(Servers.configured())
+    health = examine(Servers.configured(), patience=10)
     if as_json:
         print_json(health.as_dict())
     else:
-        print(health.as_text())
+        for check in health.checks:
+            print(f"{check.name:<10}{_VERDICTS[check.ok]:<9}{visible(check.message)}")
     if not health.ok:
         raise typer.Exit(1)
 
@@ -65,9 +73,13 @@ def worker(
 ) -> None:
     """Run jobs from a lab's servers until stopped. Needs LOTFIT_DATABASE_URL and LOTFIT_BROKER_URL."""
     from lotfit.settings import Environment
+    from lotfit.store.broker import check_broker_url
 
+    environment = Environment.read()
+    if environment.broker_url:
+        check_broker_url(environment.broker_url.get_secret_value())
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = processes or Environment.read().worker_processes or cores
+    count = processes or environment.worker_processes or cores
     # Replacing this process lets a scheduler's signals reach the worker itself.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "lotfit_workers", "--processes", str(count)])
 

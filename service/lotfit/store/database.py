@@ -31,6 +31,17 @@ class UnreachableError(StoreError):
     """The connection failed, or was lost. Trying again later may work."""
 
 
+def _may_hold_password(key: str, value: str) -> bool:
+    """Whether a slip has put the password into a part that error messages quote."""
+    if key in ("password", "sslpassword"):
+        return False
+    if key == "port":
+        return not re.fullmatch(r"\d{0,5}(,\d{0,5})*", value)
+    is_path = key == "host" and value.startswith("/")
+    separators = "" if is_path else {"host": "@=; ", "dbname": "@=", "user": ":=;"}.get(key, "")
+    return any(mark in value for mark in separators) or bool(re.search("(?i)(password|pwd) ?=", value))
+
+
 def _parse(url: str) -> dict[str, Any]:
     # The parser's own message would quote the password, as would a host made of a piece of it.
     refusal = InputError(
@@ -41,8 +52,7 @@ def _parse(url: str) -> dict[str, Any]:
         parts = conninfo_to_dict(re.sub(r"^postgresql\+\w+:", "postgresql:", url.strip()))
     except (psycopg.Error, ValueError):
         raise refusal from None
-    host, port, name = (str(parts.get(key, "")) for key in ("host", "port", "dbname"))
-    if "@" in name or "@" in host and not host.startswith("/") or not re.fullmatch(r"[\d,]*", port):
+    if any(_may_hold_password(key, str(value)) for key, value in parts.items()):
         raise refusal
     return {**_CONNECTION_DEFAULTS, **parts, "client_encoding": "utf8"}
 
