@@ -1,5 +1,6 @@
 """The command line. Its modules import pandas and the store only inside commands, so that help is quick."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,10 +9,12 @@ from typing import NoReturn
 from lotfit.cli.output import say
 from lotfit.errors import LotfitError
 
-_INTERRUPTED, _BROKEN_PIPE = 130, 141
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             from lotfit.cli.app import app
@@ -21,11 +24,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             sys.stdout.flush()
     except LotfitError as error:
         say(f"Error: {error}")
-        sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
-    except BrokenPipeError:
-        # Python flushes once more on its way out, and would complain.
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {error}")
+        # Python flushes once more on its way out, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(_BROKEN_PIPE)
-    sys.exit(0)
+    sys.exit(1)

@@ -1,16 +1,65 @@
 """Every command, in the order of the help."""
 
+from collections.abc import Callable
+from itertools import groupby
+from typing import Annotated, Any
+
 import typer
+from typer.core import TyperGroup
 
-from lotfit.cli import operations
+from lotfit.cli import analyzing, data, fitting, grammars, jobs, operations, predicting, results, studies
+from lotfit.version import VERSION
 
-# Rich's help takes longer to import than everything else together.
+_SECTIONS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [analyzing.demo, analyzing.analyze],
+    "Data": [data.import_, data.datasets, data.preview, data.sql],
+    "Models": [fitting.fit, fitting.extend, predicting.predict, fitting.search],
+    "Results": [results.summary, results.evaluate, results.difference, results.report, results.export],
+    "Checks": [studies.compare, studies.simulate, studies.recover],
+    "Jobs": [jobs.jobs, jobs.wait, jobs.cancel, jobs.retry, jobs.delete],
+}
+
+
+class _Sections(TyperGroup):
+    """Plain help has one list of commands, and Rich's takes longer to import than all the rest."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        def section(command: Any) -> str:
+            return command.rich_help_panel
+
+        order = list(dict.fromkeys(map(section, self.commands.values())))
+        commands = sorted(self.commands.values(), key=lambda command: order.index(section(command)))
+        for title, members in groupby(commands, section):
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(200)) for each in members])
+
+
 app = typer.Typer(
-    help="Infer the rule probabilities of a language of thought from number-game judgements.",
+    cls=_Sections,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     add_completion=False,
     no_args_is_help=True,
 )
 
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"lotfit {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _lotfit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Infer the rule probabilities of a language of thought from number-game judgements."""
+
+
+for _title, _commands in _SECTIONS.items():
+    for _command in _commands:
+        app.command(_command.__name__.rstrip("_"), rich_help_panel=_title)(_command)
+app.add_typer(grammars.app, name="grammar", rich_help_panel="Models")
 operations.register(app)

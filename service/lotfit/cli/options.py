@@ -1,7 +1,75 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
+
+from lotfit.errors import InputError
+
+
+def repeatable(flag: str, metavar: str, help: str) -> Any:
+    return Option(flag, metavar=metavar, help=f"{help} Repeatable.")
+
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Wait = Annotated[bool, Option("--wait", help="Wait until it is done, and print its summary.")]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="A name of your choice for the job.")]
+Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw it, to a .pdf, .png or .svg file.")]
+
+Files = Annotated[list[Path], Argument(metavar="FILE...", help="CSV, TSV (also gzipped) or xlsx files.")]
+DatasetName = Annotated[str, Argument(metavar="DATASET", help="See `lotfit datasets`.")]
+FitName = Annotated[str, Argument(metavar="FIT", help="See `lotfit jobs`.")]
+FitNames = Annotated[list[str], Argument(metavar="FIT...", help="See `lotfit jobs`.")]
+JobNames = Annotated[list[str], Argument(metavar="JOB...", help="See `lotfit jobs`.")]
+
+Domain = Annotated[int, Option(metavar="N", help="The numbers run from 1 to this.")]
+Columns = Annotated[
+    list[str] | None,
+    repeatable("--column", "ROLE=HEADER", "The column that plays a role, as in target=Number, or none: rt=."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    repeatable("--exclude", "RULE", "An exclusion, such as typicality:31 or rt:below=200, applied in order."),
+]
+Weights = Annotated[
+    list[str] | None,
+    repeatable("--weight", "RULE=W", "Replace a fitted rule's initial weight, as in even=8."),
+]
+# A list, because a second value would otherwise replace the first without a word.
+OneGrammar = Annotated[
+    list[str] | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
+]
+
+
+def one_grammar(given: Sequence[str] | None, default: str) -> str:
+    if given and len(given) > 1:
+        raise InputError("This command takes one --grammar. Run it once for each.")
+    return given[0] if given else default
+
+
+def read_columns(given: Sequence[str] | None) -> dict[str, str]:
+    return _read_pairs(given, "--column", "ROLE=HEADER, such as target=Number")
+
+
+def read_weights(given: Sequence[str] | None) -> dict[str, float] | None:
+    weights = {}
+    for rule, text in _read_pairs(given, "--weight", "RULE=WEIGHT, such as even=8").items():
+        try:
+            weights[rule] = float(text)
+        except ValueError:
+            raise InputError(f"The weight of {rule} is {text!r}, but should be a positive number.") from None
+    return weights or None
+
+
+def _read_pairs(given: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in given or ():
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(f"{flag} takes {form}, not {text!r}.")
+        if pairs.setdefault(key, value) != value:
+            raise InputError(f"{flag} gives {key!r} twice.")
+    return pairs

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, time
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,9 +24,17 @@ def visible(text: str) -> str:
     return text if text.isprintable() else text.translate(_ESCAPES)
 
 
-def print_text(text: str = "", *, indent: str = "") -> None:
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_text(text: str, *, indent: str = "") -> None:
     """Print a paragraph of results. `indent` starts its first line, and the others line up with it."""
-    _write(text, sys.stdout, indent)
+    width = min(shutil.get_terminal_size().columns, _WIDEST_PROSE) if sys.stdout.isatty() else 80
+    wrapper = textwrap.TextWrapper(
+        width, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False
+    )
+    print(wrapper.fill(visible(text)))
 
 
 def print_heading(text: str) -> None:
@@ -88,11 +96,3 @@ def plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     return value.isoformat() if isinstance(value, date | time) else str(value)
-
-
-def _write(text: str, stream: TextIO, indent: str) -> None:
-    width = min(shutil.get_terminal_size().columns, _WIDEST_PROSE) if stream.isatty() else 80
-    wrapper = textwrap.TextWrapper(
-        width, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False
-    )
-    print(wrapper.fill(visible(text)), file=stream)

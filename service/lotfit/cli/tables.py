@@ -12,21 +12,29 @@ from lotfit.cli.output import plain, visible
 
 _GAP = "  "
 _MISSING = "-"
+_ROOM_FOR_TEXT = 24
 
 
 def lay_out(frame: pd.DataFrame, formats: Mapping[str, str], width: int | None) -> Iterator[list[str]]:
-    """Yield blocks of lines. Columns past `width` go on in another block, which repeats the first column."""
+    """Yield blocks of lines. Columns past `width` go on in another block, which repeats the rows' labels."""
     columns = [_column(str(name), values, formats.get(str(name))) for name, values in frame.items()]
-    if not columns:
+    widths = [cell_len(column[0]) + len(_GAP) for column in columns]
+    if columns and frame.dtypes.iloc[-1].kind == "O":
+        # Long text at the end of a line reads well enough when the terminal wraps it.
+        widths[-1] = min(widths[-1], _ROOM_FOR_TEXT)
+    if not width or sum(widths) - len(_GAP) <= width:
+        yield from [_lines(columns)] if columns else []
         return
-    block = columns[:1]
-    for column in columns[1:]:
-        needed = cell_len(_GAP.join(each[0] for each in [*block, column]))
-        if width and needed > width and len(block) > 1:
-            yield _lines(block)
-            block = columns[:1]
-        block.append(column)
-    yield _lines(block)
+    if len(set(columns[0])) < len(columns[0]):
+        columns.insert(0, _column("row", pd.Series(range(1, len(frame) + 1)), None))
+        widths.insert(0, len(columns[0][0]) + len(_GAP))
+    block = [0]
+    for index in range(1, len(columns)):
+        if len(block) > 1 and sum(widths[each] for each in [*block, index]) - len(_GAP) > width:
+            yield _lines([columns[each] for each in block])
+            block = [0]
+        block.append(index)
+    yield _lines([columns[each] for each in block])
 
 
 def _lines(columns: list[list[str]]) -> list[str]:

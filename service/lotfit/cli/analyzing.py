@@ -1,0 +1,95 @@
+"""The whole analysis in one command, of a user's file or of a simulated experiment."""
+
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from lotfit.cli.connecting import open_lab
+from lotfit.cli.data import dataset_record, describe_dataset
+from lotfit.cli.options import Columns, Domain, Exclude, Files, Json, Out, read_columns, repeatable
+from lotfit.cli.output import print_json, say, visible, working
+from lotfit.cli.results import REPORT_FOLDER
+from lotfit.cli.settings import FIT, PRESET, takes
+from lotfit.cli.summaries import print_records, record_of
+from lotfit.model.limits import DEFAULT_DOMAIN
+
+if TYPE_CHECKING:
+    from lotfit.dataset import Dataset
+    from lotfit.fit import Fit
+    from lotfit.lab import Lab
+
+
+@takes(FIT)
+def analyze(
+    files: Files,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="The dataset's name. Default: the file's.")
+    ] = None,
+    out: Out = REPORT_FOLDER,
+    column: Columns = None,
+    domain: Domain = DEFAULT_DOMAIN,
+    grammar: Annotated[
+        list[str] | None, repeatable("--grammar", "GRAMMAR", "A built-in grammar's name, or a file.")
+    ] = None,
+    exclude: Exclude = None,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Import a file, fit grammars to it, and write a report.
+
+    The default grammars are the paper's: mixture, independent and compositional. Nothing is stored until
+    everything has been checked, and a repeated command reuses what is stored.
+    """
+    with working("Importing"):
+        from lotfit.analysis import Analysis, check_folder
+        from lotfit.model.grammar import PAPER_GRAMMARS
+
+        check_folder(out)
+        grammars = grammar or PAPER_GRAMMARS
+        plan = Analysis.checked(files, name, read_columns(column), domain, grammars, exclude or (), settings)
+    with open_lab() as lab:
+        with working("Storing"):
+            dataset, fits = plan.queue(lab)
+        outcome = _finish(lab, dataset, fits, out)
+    if as_json:
+        return print_json(outcome)
+    print_records(outcome["fits"])
+    return print(f"\nReport: {visible(str(outcome['report']))}")
+
+
+@takes(PRESET)
+def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any) -> None:
+    """Analyze a simulated experiment, and leave nothing running.
+
+    It uses a store of its own, and deletes it afterwards.
+    """
+    from lotfit.analysis import check_folder
+    from lotfit.cli.demo_summary import print_demo
+    from lotfit.demo import TRUE_GRAMMAR, queue_demo, throwaway_lab, with_truth
+    from lotfit.options import FitSettings, read_settings
+
+    check_folder(out)
+    read_settings(FitSettings, settings)
+    say("This demo analyzes simulated data, in a store of its own that it deletes afterwards.")
+    with throwaway_lab() as lab:
+        with working("Simulating"):
+            dataset, fits = queue_demo(lab, **settings)
+        outcome = _finish(lab, dataset, fits, out)
+        outcome["recovered"] = with_truth(dataset, next(fit for fit in fits if fit.grammar == TRUE_GRAMMAR))
+    return print_json(outcome) if as_json else print_demo(outcome)
+
+
+def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dict[str, Any]:
+    say(describe_dataset(dataset))
+    say(f"Fitting {', '.join(fit.grammar for fit in fits)}.")
+    # Matplotlib takes a second or more to load, which the wait hides.
+    loading = Thread(target=import_module, args=["lotfit.report"], daemon=True)
+    loading.start()
+    lab.wait(fits)
+    with working("Writing the report"):
+        loading.join()
+        report = lab.report(fits, out)
+    return {**dataset_record(dataset), "fits": [record_of(lab, fit) for fit in fits], "report": report}

@@ -1,0 +1,110 @@
+"""Commands that store and read data."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lotfit.cli.connecting import open_lab
+from lotfit.cli.options import Columns, DatasetName, Domain, Exclude, Files, Json, read_columns
+from lotfit.cli.output import counted, print_json, print_table, print_text, say, visible, working
+from lotfit.errors import InputError
+from lotfit.model.limits import DEFAULT_DOMAIN
+
+if TYPE_CHECKING:
+    from lotfit.dataset import Dataset
+
+
+def import_(
+    files: Files,
+    name: Annotated[str, Option("--name", metavar="NAME", help="The dataset's name.")],
+    column: Columns = None,
+    domain: Domain = DEFAULT_DOMAIN,
+    as_json: Json = False,
+) -> None:
+    """Store trials or yes/no counts as a dataset."""
+    with working("Importing"), open_lab() as lab:
+        dataset = lab.import_data(files, name, columns=read_columns(column), domain=domain)
+    if as_json:
+        print_json(dataset_record(dataset))
+    else:
+        print_text(describe_dataset(dataset))
+
+
+def datasets(as_json: Json = False) -> None:
+    """List the datasets."""
+    with open_lab() as lab:
+        frame = lab.datasets()
+    if as_json:
+        print_json(frame)
+    elif frame.empty:
+        say("There are no datasets yet. Add one with `lotfit import`.")
+    else:
+        print_table(frame.drop(columns=["provenance", "created_at"]), {"responses": ","})
+
+
+def preview(dataset: DatasetName, exclude: Exclude = None, as_json: Json = False) -> None:
+    """Show who and what each exclusion rule would remove."""
+    if not exclude:
+        raise InputError("Give the rules to preview, such as --exclude typicality:31.")
+    with working("Applying the rules"), open_lab() as lab:
+        selection = lab.preview_exclusions(dataset, exclude)
+    if as_json:
+        return print_json({"steps": selection.steps, "removals": selection.removals})
+    for number, step in enumerate(selection.steps.itertuples(), start=1):
+        removed = _people_and_responses(step.participants_removed, step.responses_removed)
+        left = _people_and_responses(step.participants_left, step.responses_left)
+        print_text(f"{step.criterion} removes {removed}, and leaves {left}.", indent=f"{number}. ")
+    if len(selection.removals):
+        print()
+        print_table(selection.removals)
+    return None
+
+
+def sql(
+    query: Annotated[str, Argument(metavar="QUERY", help="One statement, or - to read standard input.")],
+    csv: Annotated[bool, Option("--csv", help="Print CSV that is safe to open in a spreadsheet.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a read-only SQL query."""
+    from lotfit.spreadsheet import write_csv
+
+    if csv and as_json:
+        raise InputError("Give --csv or --json, not both.")
+    text = sys.stdin.read() if query == "-" else query
+    if not text.strip():
+        raise InputError("The query is empty.")
+    with working("Running the query"), open_lab() as lab:
+        frame = lab.sql(text)
+    if as_json and not frame.columns.is_unique:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(
+            f"Two columns are named {twice!r}, and JSON could hold only one. Rename one with AS."
+        )
+    if as_json:
+        print_json(frame)
+    elif not csv:
+        print_table(frame)
+    elif sys.stdout.isatty():
+        shown = frame.map(lambda value: visible(value) if isinstance(value, str) else value)
+        write_csv(shown.rename(columns=visible), sys.stdout)
+    else:
+        write_csv(frame, sys.stdout)
+
+
+def dataset_record(dataset: "Dataset") -> dict[str, Any]:
+    """Its keys are those of the view `datasets`."""
+    fields = asdict(dataset)
+    return {"dataset": fields.pop("name"), **fields}
+
+
+def describe_dataset(dataset: "Dataset") -> str:
+    people = f" from {counted(dataset.participants, 'participant')}" if dataset.participants else ""
+    sets = counted(dataset.example_sets, "example set")
+    return f"{dataset.name}: {counted(dataset.responses, 'response')}{people}, on {sets}."
+
+
+def _people_and_responses(participants: int, responses: int) -> str:
+    people = f"{counted(participants, 'participant')} and " if participants else ""
+    return people + counted(responses, "response")

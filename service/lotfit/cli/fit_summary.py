@@ -1,0 +1,111 @@
+"""A fit's estimates, scores and warnings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from lotfit.cli.output import counted, print_heading, print_table, print_text
+from lotfit.fit import Fit
+
+SCORE_FORMATS = {
+    **{"responses": ",", "log_likelihood": ",.1f", "log_score": ".4f"},
+    **dict.fromkeys(["r2_cells", "noise_ceiling", "r2_binned"], ".3f"),
+}
+_SCORES = ["stage", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
+
+
+def results_of(fit: Fit) -> dict[str, Any]:
+    coverage, removals = fit.coverage(), fit.exclusions()
+    medians = {stage: coverage[f"coverage_{stage}"].median() for stage in ("initial", "map")}
+    return {
+        "dataset": fit.dataset,
+        "grammar": fit.grammar,
+        "excluded_participants": removals.loc[removals["whole"].astype(bool), "participant"]
+        .dropna()
+        .tolist(),
+        "estimates": fit.summary(),
+        "scores": fit.scores(),
+        "median_coverage": medians if len(coverage) else None,
+        "divergences": int(fit.chains()["divergences"].sum()),
+        "warnings": fit.warnings(),
+    }
+
+
+def share(value: float) -> str:
+    """Four decimals, but never a zero for something that is not."""
+    return f"{value:.0e}" if 0 < value < 0.00005 else f"{value:.4f}"
+
+
+def interval(frame: pd.DataFrame, low: str, high: str) -> list[str | None]:
+    ends = zip(frame[low], frame[high], strict=True)
+    return [None if pd.isna(first) else f"{share(first)}–{share(last)}" for first, last in ends]
+
+
+def print_fit(record: dict[str, Any]) -> None:
+    print_heading(record["fit"])
+    for line in _describe(record):
+        print_text(line)
+    estimates = record["estimates"]
+    for nonterminal, rows in estimates.groupby(estimates["nonterminal"].fillna("noise"), sort=False):
+        print()
+        _print_estimates(str(nonterminal), rows, estimates["rule"].str.len().max() + 2)
+    print()
+    print_table(record["scores"][_SCORES], SCORE_FORMATS)
+    if coverage := record["median_coverage"]:
+        print_text(f"Median coverage: {coverage['initial']:.3f} initial, {coverage['map']:.3f} at the MAP.")
+    if record["warnings"]:
+        print()
+    for warning in record["warnings"]:
+        print_text(warning, indent="Warning: ")
+
+
+def print_caveats(records: Sequence[dict[str, Any]]) -> None:
+    clustered = any(record["estimates"]["clustered_se"].notna().any() for record in records)
+    remedy = "For claims about people, use the interval clustered by participant."
+    print_text("Posterior intervals are too narrow in two ways:")
+    print_text(
+        "They take responses as independent, though each person gives many. "
+        + (
+            remedy if clustered else "These data have too few participants for an interval clustered by them."
+        ),
+        indent="- ",
+    )
+    print_text(
+        "They are conditional on the hypothesis space, which R-hat cannot check. "
+        "For a searched grammar, try --refine and another --search-seed.",
+        indent="- ",
+    )
+    print_text("r2_binned flatters a model: judge it by r2_cells against the noise ceiling.")
+
+
+def _describe(record: dict[str, Any]) -> list[str]:
+    settings, estimates = record["settings"], record["estimates"]
+    responses = counted(record["scores"]["responses"].iloc[0], "response")
+    lines = [f"Grammar {record['grammar']}, fitted to {responses} of {record['dataset']}."]
+    if settings["exclude"]:
+        gone = len(record["excluded_participants"])
+        people = f" ({counted(gone, 'participant')})" if gone else ""
+        lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
+    noise = ", ".join(f"{name} {settings[name]}" for name in ("alpha", "lapse", "guess"))
+    lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
+    chains = counted(settings["chains"], "chain")
+    sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
+    if estimates["r_hat"].notna().any():
+        sampling += f", largest R-hat {estimates['r_hat'].max():.3f}"
+    if estimates["ess_bulk"].notna().any():
+        sampling += f", least bulk ESS {estimates['ess_bulk'].min():,.0f}"
+    return [*lines, f"{sampling}."]
+
+
+def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
+    rows = rows.sort_values("mean", ascending=False, kind="stable")
+    columns = [
+        rows["rule"].where(rows["flag"].isna(), rows["rule"] + " *").rename(title.ljust(width)),
+        *(rows[name].map(share) for name in ("initial", "map", "mean")),
+        pd.Series(interval(rows, "q05", "q95"), rows.index, name="90% posterior"),
+        pd.Series(interval(rows, "clustered_q05", "clustered_q95"), rows.index, name="90% clustered"),
+    ]
+    print_table(pd.concat(columns, axis=1), dict.fromkeys(["initial", "map", "mean"], "s"))
+    for flag, flagged in rows.groupby("flag", sort=False):
+        print_text(f"{', '.join(flagged['rule'])}: {flag}.", indent="* ")

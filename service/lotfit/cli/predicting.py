@@ -1,0 +1,70 @@
+"""`lotfit predict`: the learner alone."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from lotfit.cli.connecting import open_lab
+from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, read_weights
+from lotfit.cli.output import print_heading, print_json, print_table, print_text
+from lotfit.cli.settings import NOISE, PRESET, SEARCH, takes
+from lotfit.errors import InputError
+
+if TYPE_CHECKING:
+    from lotfit.prediction import Prediction
+
+_ROW = 10
+
+
+@takes(NOISE | PRESET | SEARCH)
+def predict(
+    examples: Annotated[list[str], Argument(metavar="EXAMPLE...", help="Numbers, such as 16 8 2 64.")],
+    fit: Annotated[str | None, Option("--fit", metavar="FIT", help="Use this fit's MAP.")] = None,
+    grammar: OneGrammar = None,
+    weight: Weights = None,
+    top: Annotated[int, Option(metavar="N", help="How many hypotheses to show.")] = 10,
+    plot: Plot = None,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Show what the learner infers from some examples.
+
+    Without --fit it has the initial weights of a grammar, by default independent.
+    """
+    text, noise = " ".join(examples), {name: settings.pop(name) for name in NOISE}
+    others = {"grammar": grammar or None, "weight": weight or None, **settings}
+    if fit is not None and (given := [name for name, value in others.items() if value is not None]):
+        flag = "--" + given[0].replace("_", "-")
+        raise InputError(f"A fit has its own grammar, weights and search, so give --fit or {flag}, not both.")
+    with open_lab() as lab:
+        if fit is not None:
+            prediction = lab.get_fit(fit).predict(text, top=top, **noise)
+        else:
+            chosen, weights = one_grammar(grammar, "independent"), read_weights(weight)
+            prediction = lab.predict(text, chosen, weights=weights, top=top, **noise, **settings)
+    if plot:
+        prediction.plot(plot)
+    if as_json:
+        print_json({"fit": fit, **vars(prediction)})
+    else:
+        _print(
+            prediction, f"the MAP of {fit}" if fit else "the given weights" if weight else "initial weights"
+        )
+
+
+def _print(prediction: "Prediction", weights: str) -> None:
+    print_heading(f"Examples: {', '.join(map(str, prediction.examples))}")
+    print_text(f"Grammar {prediction.grammar}, with {weights} and alpha {prediction.alpha:.4g}.")
+    print()
+    best = prediction.hypotheses[["posterior", "prior", "likelihood", "size", "expression"]]
+    print_table(best, {"posterior": "#.4g", "prior": ".2e", "likelihood": ".2e"})
+    print()
+    print_heading("q, the probability that each number belongs to the concept")
+    q = prediction.generalisation["q"].tolist()
+    for start in range(0, len(q), _ROW):
+        row = q[start : start + _ROW]
+        print(f"{f'{start + 1}..{start + len(row)}':>9}", *(f"{value:6.3f}" for value in row))
+    lapse, guess = prediction.lapse, prediction.guess
+    print_text(
+        f"With lapse {lapse:.4g} and guess {guess:.4g}, P(yes) = {1 - lapse:.4g} q + {lapse * guess:.4g}."
+    )

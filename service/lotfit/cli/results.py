@@ -1,0 +1,119 @@
+"""Commands that read finished fits."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lotfit.cli.connecting import open_lab
+from lotfit.cli.options import Exclude, FitName, FitNames, Json, Out, repeatable
+from lotfit.cli.output import print_json, print_table, print_text, visible, working
+from lotfit.cli.summaries import show
+from lotfit.errors import InputError
+
+REPORT_FOLDER = Path("lotfit-report")
+
+_BY_GROUP = {
+    **{"responses": ",", "log_score": ".4f"},
+    **dict.fromkeys(["r2_cells", "noise_ceiling", "yes_rate", "predicted_rate"], ".3f"),
+}
+_FORMATS = {
+    **_BY_GROUP,
+    **{"cells": ",", "log_likelihood": ",.1f", "bin_low": ".1f", "bin_high": ".1f", "deviance": ".1f"},
+    **{"r2_binned": ".3f", "rmse": ".3f", "p_map": ".3f", "share": ".3f", "error": "+.3f"},
+}
+
+
+def summary(
+    job: Annotated[str, Argument(metavar="JOB", help="A fit, search, comparison or recovery.")],
+    as_json: Json = False,
+) -> None:
+    """Show a fit's estimates, scores and warnings."""
+    with open_lab() as lab:
+        show(lab, lab.get_job(job), as_json)
+
+
+def evaluate(
+    fit: FitName,
+    by: Annotated[
+        str | None, Option(metavar="GROUP", help="examples, n_examples, participant or an attribute.")
+    ] = None,
+    calibration: Annotated[bool, Option("--calibration", help="Show ten bins of P(yes).")] = False,
+    worst: Annotated[int | None, Option(metavar="N", min=1, help="Show the worst-predicted cells.")] = None,
+    dataset: Annotated[
+        str | None, Option("--dataset", metavar="DATASET", help="Score on these data instead.")
+    ] = None,
+    exclude: Exclude = None,
+    as_json: Json = False,
+) -> None:
+    """Set a fit's predictions against people's responses.
+
+    The fit's own exclusions apply unless --dataset or --exclude is given.
+    """
+    if (by is not None) + calibration + (worst is not None) > 1:
+        raise InputError("Give only one of --by, --calibration and --worst.")
+    with open_lab() as lab:
+        evaluation = lab.get_fit(fit).evaluate(dataset, exclude=exclude or None)
+        if by is not None:
+            frame = evaluation.by(by)
+        elif worst is not None:
+            frame = evaluation.worst_cells(worst)
+        else:
+            frame = evaluation.calibration() if calibration else evaluation.overall()
+    if as_json:
+        print_json(frame)
+    elif by is not None:
+        # The group is picked by position, since an attribute may share its name with a score.
+        shown = frame.iloc[:, 1:][list(_BY_GROUP)].rename(columns={"predicted_rate": "model"})
+        shown.insert(0, f"{by} ", frame.iloc[:, 0])
+        print_table(shown, _FORMATS | {"model": ".3f"})
+    elif calibration or worst is not None:
+        print_table(frame, _FORMATS)
+    else:
+        for name, value in frame.to_dict("records")[0].items():
+            print(f"{name:15}{format(value, _FORMATS[name]) if value == value else '-':>11}")
+
+
+def difference(
+    first: Annotated[str, Argument(metavar="FIT", help="The fit of one group.")],
+    second: Annotated[str, Argument(metavar="OTHER", help="The fit to subtract.")],
+    level: Annotated[float, Option(metavar="P", help="The level of the intervals.")] = 0.95,
+    as_json: Json = False,
+) -> None:
+    """Show how two groups' estimates differ."""
+    with open_lab() as lab:
+        frame = lab.get_fit(first).difference(lab.get_fit(second), level=level)
+    if as_json:
+        return print_json(frame)
+    print_text(f"{first} less {second}, with {100 * level:g}% intervals clustered by participant.")
+    print()
+    formats = dict.fromkeys(["first", "second"], ".4f") | dict.fromkeys(["difference", "low", "high"], "+.4f")
+    return print_table(frame.drop(columns="clustered_se"), formats)
+
+
+def report(
+    fits: FitNames,
+    out: Out = REPORT_FOLDER,
+    examples: Annotated[
+        list[str] | None, repeatable("--examples", "SET", "Also draw this example set, as in 16,8,2,64.")
+    ] = None,
+    figure_format: Annotated[str, Option(metavar="pdf|png", help="The format of the figure files.")] = "pdf",
+    as_json: Json = False,
+) -> None:
+    """Write DIR/report.html, and each figure as a file."""
+    from lotfit.analysis import check_folder
+
+    check_folder(out)
+    with working("Writing the report"), open_lab() as lab:
+        path = lab.report(fits, out, examples=examples or (), figure_format=figure_format)
+    return print_json({"report": path}) if as_json else print(visible(str(path)))
+
+
+def export(fit: FitName, out: Out = Path("lotfit-export"), as_json: Json = False) -> None:
+    """Write a fit's results as CSV files."""
+    with working("Exporting"), open_lab() as lab:
+        paths = lab.get_fit(fit).export(out)
+    if as_json:
+        print_json({path.stem: path for path in paths})
+    else:
+        print("\n".join(visible(str(path)) for path in paths))

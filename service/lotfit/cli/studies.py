@@ -1,0 +1,109 @@
+"""Commands that test models: cross-validation, simulation and recovery."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from lotfit.cli.connecting import open_lab
+from lotfit.cli.data import dataset_record, describe_dataset
+from lotfit.cli.options import (
+    Exclude,
+    FitNames,
+    Json,
+    Name,
+    OneGrammar,
+    Plot,
+    Weights,
+    one_grammar,
+    read_weights,
+)
+from lotfit.cli.output import print_json, print_text
+from lotfit.cli.settings import FITTABLE_NOISE, NOISE, PRESET, SAMPLING, SEARCH, SEED, takes
+from lotfit.cli.summaries import show
+
+_FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
+_Like = Annotated[str | None, Option(metavar="DATASET", help="Take the trials from this dataset.")]
+_Participants = Annotated[
+    int | None, Option(metavar="N", help="The size of a fresh experiment of the paper's design (606).")
+]
+
+
+def compare(
+    fits: FitNames,
+    folds: Annotated[int, Option(metavar="N", help="Number of folds.")] = 5,
+    holdout: Annotated[str, Option(metavar="sets|participants", help="What a fold holds out.")] = "sets",
+    seed: Annotated[int, Option(metavar="N", help="Random seed of the folds.")] = 0,
+    name: Name = None,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate fits of the same data, on the same folds."""
+    with open_lab() as lab:
+        comparison = lab.compare(fits, folds=folds, holdout=holdout, seed=seed, name=name).wait()
+        if plot:
+            comparison.plot(plot)
+        if as_json:
+            print_json(comparison.summary())
+        else:
+            show(lab, comparison, as_json)
+
+
+@takes(NOISE | PRESET | SEARCH)
+def simulate(
+    name: Annotated[str, Argument(metavar="NAME", help="The new dataset's name.")],
+    grammar: OneGrammar = None,
+    weight: Weights = None,
+    fit: _FromFit = None,
+    like: _Like = None,
+    exclude: Exclude = None,
+    participants: _Participants = None,
+    random_participants: Annotated[int, Option(metavar="N", help="How many answer at random.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Random seed.")] = 0,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Store a dataset simulated from a grammar or a fit.
+
+    The default grammar is independent. A fit also gives the trials, unless --like or --participants does.
+    """
+    source = _source(grammar, weight, fit, like, exclude, participants)
+    with open_lab() as lab:
+        dataset = lab.simulate(name, random_participants=random_participants, seed=seed, **source, **settings)
+    if as_json:
+        print_json(dataset_record(dataset))
+    else:
+        print_text(describe_dataset(dataset))
+
+
+@takes(PRESET | SAMPLING | SEED | FITTABLE_NOISE | SEARCH)
+def recover(
+    grammar: OneGrammar = None,
+    weight: Weights = None,
+    fit: _FromFit = None,
+    like: _Like = None,
+    exclude: Exclude = None,
+    participants: _Participants = None,
+    replicates: Annotated[int, Option(metavar="N", help="How often to simulate and fit.")] = 50,
+    name: Name = None,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Simulate and fit many times, and show bias and coverage.
+
+    Without --fit or --weight, each replicate's truth is drawn from the prior.
+    """
+    source = _source(grammar, weight, fit, like, exclude, participants)
+    with open_lab() as lab:
+        show(lab, lab.recover(replicates=replicates, name=name, **source, **settings).wait(), as_json)
+
+
+def _source(
+    grammar: list[str] | None,
+    weight: list[str] | None,
+    fit: str | None,
+    like: str | None,
+    exclude: list[str] | None,
+    participants: int | None,
+) -> dict[str, Any]:
+    truth = {"grammar": one_grammar(grammar, "") or None, "weights": read_weights(weight), "fit": fit}
+    return {**truth, "like": like, "exclude": exclude or None, "participants": participants}
