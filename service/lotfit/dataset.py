@@ -13,7 +13,7 @@ from lotfit.version import VERSION
 
 @dataclass(frozen=True)
 class Dataset:
-    """`skipped` counts rows without a response. `provenance` names the files, or the truth of a simulation."""
+    """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth."""
 
     name: str
     participants: int

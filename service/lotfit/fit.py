@@ -75,7 +75,7 @@ class Fit(Job):
         return self._view("fit_chains", "chain")
 
     def coverage(self) -> pd.DataFrame:
-        """Each example set's coverage under the initial and the MAP weights. Empty for an enumerated grammar."""
+        """Each example set's coverage under the initial and the MAP weights. Empty unless searched."""
         return self._view("fit_coverage", "cardinality(examples), examples")
 
     def exclusions(self) -> pd.DataFrame:

@@ -134,7 +134,7 @@ class Lab:
         top: int = 10,
         **settings: Any,
     ) -> Prediction:
-        """Run the learner under a grammar's initial weights. Settings: alpha, lapse, guess, and the search's."""
+        """Run the learner under a grammar's weights. Settings: alpha, lapse, guess, and the search's."""
         learner = Learner.of_grammar(
             self._session, load_grammar(grammar), weights, read_settings(FitSettings, settings)
         )

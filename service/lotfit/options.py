@@ -87,8 +87,9 @@ class FitSettings(Settings):
         each_chain = values["draws"] * (len(grammar.fitted_rules) + fitted_noise)
         if each_chain > MAX_CHAIN_VALUES or each_chain * values["chains"] > MAX_STORED_VALUES:
             raise InputError(
-                f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and {MAX_CHAIN_VALUES:,} "
-                f"for each chain, but this one has {values['chains']} chains of {each_chain:,}."
+                f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and "
+                f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {values['chains']} chains "
+                f"of {each_chain:,}."
             )
         if self.guess == FITTED and self.lapse == 0:
             raise InputError("guess cannot be fitted when lapse is 0, since nobody then guesses.")

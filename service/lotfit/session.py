@@ -35,8 +35,8 @@ class Selected:
         if grammar.domain != self.table.domain:
             raise GrammarError(
                 f"The dataset {self.dataset.name!r} has the domain 1..{self.table.domain}, but the grammar "
-                f"{grammar.name!r} has 1..{grammar.domain}. Derive one that matches, in a file with the lines "
-                f"'extends {grammar.name}' and 'domain {self.table.domain}'."
+                f"{grammar.name!r} has 1..{grammar.domain}. Derive one that matches, in a file with "
+                f"the lines 'extends {grammar.name}' and 'domain {self.table.domain}'."
             )
 
 

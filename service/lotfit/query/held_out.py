@@ -14,7 +14,7 @@ _MOST_GROUPS = 300
 def score_models(
     data: Observations, p_yes: np.ndarray, fold: np.ndarray, unit: np.ndarray
 ) -> list[dict[str, Any]]:
-    """`p_yes` has shape (models, rows), each row predicted without its fold. `unit` is what is held out whole."""
+    """`p_yes` has shape (models, rows), each predicted without its fold. A `unit` is held out whole."""
     yes_outside, total_outside = (
         column.sum() - np.bincount(fold, column) for column in (data.yes, data.total)
     )

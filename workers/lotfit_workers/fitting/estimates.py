@@ -134,9 +134,10 @@ def warnings_for(
             "end, so the prior, not the data, sets their sum."
         )
     if coverage is not None and coverage < MIN_COVERAGE:
+        remedy = "Search longer" if "rounds" in notes else "Use --refine"
         warnings.append(
-            f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, so the estimates "
-            f"may be off by more than their intervals. {'Search longer' if 'rounds' in notes else 'Use --refine'}."
+            f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, "
+            f"so the estimates may be off by more than their intervals. {remedy}."
         )
     if notes.get("settled") is False:
         warnings.append("The estimates were still moving when refinement stopped. Raise --refine-rounds.")

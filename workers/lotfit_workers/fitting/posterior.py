@@ -50,7 +50,7 @@ class LogRatios:
         penalty, penalty_slopes = self.parameters.runaway_penalty(theta)
         slopes[: len(theta)] -= penalty_slopes
         slopes = self.parameters.log_slopes(values, slopes) + self._exponents
-        slopes -= components * np.bincount(self._group, slopes)[self._group]
+        slopes = slopes - components * np.bincount(self._group, slopes)[self._group]
         return score + (self._exponents @ np.log(components) - penalty), slopes[self.free]
 
 

@@ -1,0 +1,137 @@
+"""The paper's analysis on the paper's data, through the store and its workers, at the default settings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests import plain
+
+TRIM = ["typicality:31"]
+TRIMMED = [6, 10, 26, 65, 81, 104, 105, 112, 114, 120, 123, 136, 137, 149, 217, 236]
+TRIMMED += [270, 289, 308, 314, 321, 359, 367, 409, 414, 425, 452, 462, 561, 572, 605]
+
+
+@pytest.fixture(scope="module")
+def paper(lab, real_data):
+    return lab.import_data(real_data / "bigelow2016_trials.csv.gz", "paper")
+
+
+@pytest.fixture(scope="module")
+def fits(lab, paper):
+    queued = {
+        name: lab.fit("paper", name, exclude=TRIM) for name in ("mixture", "independent", "compositional")
+    }
+    lab.wait(queued.values())
+    return queued
+
+
+def estimates(fit, nonterminal=None):
+    summary = fit.summary().set_index("rule")
+    return summary if nonterminal is None else summary[summary["nonterminal"] == nonterminal]
+
+
+def ranking(fit, nonterminal):
+    return estimates(fit, nonterminal)["map"].sort_values(ascending=False)
+
+
+def test_the_trimmed_data(lab, paper, fits):
+    assert (paper.responses, paper.participants, paper.example_sets) == (272_700, 606, 255)
+    assert sorted(map(int, fits["mixture"].exclusions()["participant"])) == TRIMMED
+    lowest = lab.sql("SELECT * FROM participants WHERE dataset = 'paper' ORDER BY typicality LIMIT 1").iloc[0]
+    assert (lowest["participant"], round(lowest["typicality"], 3)) == ("217", -431.980)
+    cells = fits["mixture"].predictions()
+    assert (len(cells), cells["total"].sum(), cells["yes"].sum()) == (25_499, 258_750, 79_583)
+
+
+@pytest.mark.parametrize(
+    ("grammar", "stage", "printed"),
+    [
+        ("mixture", "initial", "0.5 -65941.612 -0.5865 0.3598 0.9712 0.771"),
+        ("independent", "initial", "0.5 -65941.612 -0.5865 0.3598 0.9712 0.771"),
+        ("mixture", "map", "0.663 -65095.4 -0.5833 0.393 0.963 0.771"),
+        ("independent", "map", "0.679 -51408.6 -0.5304 0.581 0.966 0.771"),
+    ],
+)
+def test_reference_scores_to_every_printed_digit(fits, grammar, stage, printed):
+    scores = fits[grammar].scores().set_index("stage").loc[stage]
+    values = [estimates(fits[grammar]).loc["math", stage]]
+    values += scores[["log_likelihood", "log_score", "r2_cells", "r2_binned", "noise_ceiling"]].tolist()
+    expected = printed.split()
+    assert [f"{a:.{len(b.split('.')[1])}f}" for a, b in zip(values, expected, strict=True)] == expected
+
+
+def test_the_mixture_posterior_and_its_clustered_error(fits):
+    cells = fits["mixture"].predictions().assign(examples=lambda frame: frame["examples"].map(tuple))
+    yes, total = (cells.pivot(index="examples", columns="target", values=name) for name in ("yes", "total"))
+    counts = yes.fillna(0).to_numpy(), total.fillna(0).to_numpy()
+    mean, sd = plain.moments(*plain.mixture_quadrature(list(yes.index), *counts, points=1000))
+    assert (round(mean, 4), round(sd, 4)) == (0.6633, 0.0038)
+    math = estimates(fits["mixture"]).loc["math"]
+    assert math["mean"] == pytest.approx(mean, abs=4 * sd / np.sqrt(math["ess_bulk"]))
+    assert math["sd"] == pytest.approx(sd, rel=4 / np.sqrt(2 * math["ess_bulk"]))
+    assert round(math["clustered_se"], 3) == 0.020
+
+
+def test_the_papers_order_of_rules(fits):
+    leaders = list(ranking(fits["independent"], "Math").round(3).head(4).items())
+    assert leaders == [("even", 0.164), ("multiples_of_11", 0.094), ("multiples_of_5", 0.088), ("odd", 0.059)]
+    operators = list(ranking(fits["compositional"], "Expr").index)
+    assert operators[0] == "constant" and set(operators[1:4]) == {"ends_with", "times", "prime"}
+    assert ranking(fits["compositional"], "Constant").index[0] == "const_2"
+    math = [estimates(fit).loc["math", "map"] for fit in fits.values()]
+    assert math[0] < math[1] < math[2]
+
+
+def test_the_compositional_fit_is_near_the_rough_references(lab, fits):
+    fit = fits["compositional"]
+    expected = {"math": 0.89, "interval": 0.07, "constant": 0.40, "ends_with": 0.18, "times": 0.16}
+    expected |= {"prime": 0.14, "plus": 0.08, "const_2": 0.25}
+    assert estimates(fit).loc[list(expected), "map"].to_dict() == pytest.approx(expected, abs=0.02)
+    scores = fit.scores().set_index("stage").loc["map", ["r2_cells", "r2_binned"]]
+    assert scores.tolist() == pytest.approx([0.12, 0.86], abs=0.01)
+    space = lab.sql("SELECT * FROM spaces JOIN fits USING (space) WHERE fit = %s", [fit.name]).iloc[0]
+    assert (space["hypotheses"], space["extensions"]) == pytest.approx((37_000, 6800), rel=0.08)
+    coverage = fit.coverage()
+    assert len(coverage) == 255 and coverage["coverage_initial"].median() == pytest.approx(0.85, abs=0.02)
+    assert any("--refine" in warning for warning in fit.warnings())
+
+
+def test_every_estimate_has_converged(fits):
+    for fit in fits.values():
+        summary = fit.summary()
+        assert (summary["r_hat"] <= 1.01).all() and (summary["ess_bulk"] >= 400).all()
+        assert fit.chains()["divergences"].sum() == 0
+    assert fits["mixture"].warnings() == fits["independent"].warnings() == []
+
+
+def test_random_halves_differ_as_often_as_the_level_says(lab, paper):
+    """Of 60 splits, an 80% interval should exclude zero in 12, and in 5 to 20 with probability 0.99."""
+    people = lab.sql("SELECT participant FROM participants WHERE dataset = 'paper'")["participant"]
+    kept, rng = sorted(set(people) - set(map(str, TRIMMED))), np.random.default_rng(0)
+
+    def without(half):
+        rule = "participants:" + ",".join([*half, *map(str, TRIMMED)])
+        return lab.fit("paper", "mixture", exclude=[rule], chains=1, draws=100, warmup=30)
+
+    pairs = [list(map(without, np.array_split(rng.permutation(kept), 2))) for _ in range(60)]
+    lab.wait([fit for pair in pairs for fit in pair])
+    gaps = pd.DataFrame([first.difference(second, level=0.8).iloc[0] for first, second in pairs])
+    assert 5 <= ((gaps["low"] > 0) | (gaps["high"] < 0)).sum() <= 20
+    posterior_sd = np.hypot(*(fit.summary()["sd"][0] for fit in pairs[0]))
+    assert gaps["difference"].std() > 3 * posterior_sd
+
+
+def test_resemblance_has_its_documented_score_on_the_sealed_fifth(lab, paper):
+    noise = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
+    names = ["resemblance", "independent"]
+    queued = [
+        lab.fit("paper", name, name=f"noisy {name}", exclude=TRIM, chains=1, draws=2, **noise)
+        for name in names
+    ]
+    sealed = lab.compare(queued, folds=5).wait().by_fold().query("fold == 0")
+    assert sealed["fit"].tolist() == ["noisy resemblance", "noisy independent"]
+    assert sealed["r2_cells"].round(3).tolist() == [0.652, 0.582]
+    assert sealed["log_score"].round(4).tolist() == [-0.5216, -0.5374]
+    assert sealed.iloc[1][["r2_cells_difference", "r2_cells_difference_se"]].tolist() == pytest.approx(
+        [-0.070, 0.027], abs=5e-4
+    )
