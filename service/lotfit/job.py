@@ -46,7 +46,7 @@ class Job:
         return self._listing().error
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
-        """Block until the job is done. Raises JobError if it fails or is cancelled. Ctrl-C leaves it running."""
+        """Block until done. Raises JobError if the job fails or is cancelled. Ctrl-C leaves it running."""
         self._detail()
         wait_for(self._session, [self.name], timeout, progress)
         return self

@@ -18,6 +18,8 @@ _SLOWEST_POLL = 0.25
 _GRACE_SECONDS = 4.0
 _MOST_BARS = 12
 
+_JOBS = "SELECT * FROM public.jobs WHERE name = ANY (%(names)s) ORDER BY array_position(%(names)s, name)"
+
 
 def describe_duration(seconds: float) -> str:
     if seconds < 90:
@@ -25,15 +27,20 @@ def describe_duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def _command(verb: str, names: Sequence[str]) -> str:
+    if len(names) > _MOST_BARS:
+        return f"lotfit {verb} NAME... (`lotfit jobs` lists the names)"
+    end_of_options = ["--"] if any(name.startswith("-") for name in names) else []
+    return shlex.join(["lotfit", verb, *end_of_options, *names])
+
+
 def unfinished_error(name: str, state: str, error: str | None) -> JobError:
-    quoted = shlex.quote(name)
+    retry = _command("retry", [name])
     if state == "failed":
-        return JobError(
-            f"{name!r} failed. {error} After mending that, fit anew, or run: lotfit retry {quoted}"
-        )
+        return JobError(f"{name!r} failed. {error} After mending that, fit anew, or run: {retry}")
     if state == "cancelled":
-        return JobError(f"{name!r} was cancelled. To go on with it, run: lotfit retry {quoted}")
-    return JobError(f"{name!r} is still {state}. To wait for it, run: lotfit wait {quoted}")
+        return JobError(f"{name!r} was cancelled. To go on with it, run: {retry}")
+    return JobError(f"{name!r} is still {state}. To wait for it, run: {_command('wait', [name])}")
 
 
 def wait_for(session: Session, names: Sequence[str], timeout: float | None, progress: bool) -> None:
@@ -48,7 +55,7 @@ def wait_for(session: Session, names: Sequence[str], timeout: float | None, prog
         with bars:
             rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout)
     except KeyboardInterrupt:
-        log.warning("The work goes on. To come back to it, run: lotfit wait %s", shlex.join(names))
+        log.warning("The work goes on. To come back to it, run: %s", _command("wait", names))
         raise
     for row in rows:
         if row.state != "done":
@@ -62,29 +69,33 @@ class _Watch:
         self._bar_ids = [bars.add_task(title, total=1, note="") for title in titles]
         self._started = self._checked = time.monotonic()
         self._said: str | None = None
+        self._identities: list[Any] | None = None
 
     def until_settled(self, timeout: float | None) -> list[Any]:
         while True:
-            rows = self._poll()
+            waited = time.monotonic() - self._started
+            is_last = timeout is not None and waited >= timeout
+            rows = self._poll(is_last)
             if rows is not None and not any(row.state in ("queued", "running") for row in rows):
                 return rows
-            waited = time.monotonic() - self._started
-            if timeout is not None and waited >= timeout:
-                again = f"To go on waiting, run: lotfit wait {shlex.join(self._names)}"
+            if is_last:
+                again = f"To go on waiting, run: {_command('wait', self._names)}"
                 raise WaitTimeoutError(
                     " ".join(filter(None, [f"Not done after {timeout:g} s.", self._said, again]))
                 )
             time.sleep(min(0.02 + waited / 20, _SLOWEST_POLL))
 
-    def _poll(self) -> list[Any] | None:
+    def _poll(self, is_last: bool) -> list[Any] | None:
         database, stack = self._session.database, self._session.servers.stack
-        check_servers = time.monotonic() > self._checked + _GRACE_SECONDS
+        check_servers = is_last or time.monotonic() > self._checked + _GRACE_SECONDS
         if check_servers:
             self._checked = time.monotonic()
         try:
-            query = "SELECT * FROM public.jobs WHERE name = ANY (%(names)s) ORDER BY array_position(%(names)s, name)"
-            rows = database.rows(query, {"names": self._names})
-            if len(rows) < len(self._names):
+            rows = database.rows(_JOBS, {"names": self._names})
+            # A name may have been freed and taken again since the last poll.
+            identities = [row.created_at for row in rows]
+            self._identities = self._identities or identities
+            if len(rows) < len(self._names) or identities != self._identities:
                 raise NotFoundError("A job that was being waited for has been deleted.")
             if check_servers:
                 self._say(self._worker_problem(rows))
@@ -106,8 +117,8 @@ class _Watch:
         if needed and not workers:
             return f"No worker is alive, so nothing is being computed. Start one with {remedy}."
         if missing := needed - {worker.algorithm_version for worker in workers}:
-            return f"No live worker has algorithm version {min(missing)}, which this job needs. Start one that has."
-        if needed and not any(worker.reaches_broker for worker in workers):
+            return f"The job needs algorithm version {min(missing)}, which no live worker has. Start one."
+        if needed - {worker.algorithm_version for worker in workers if worker.reaches_broker}:
             return "No worker can reach Redis, so no new task can start. See `lotfit status`."
         return None
 

@@ -11,7 +11,7 @@ import time
 
 from lotfit.errors import StoreError
 from lotfit.settings import Environment
-from lotfit.store import queue, schema, workers
+from lotfit.store import attempts, queue, schema, workers
 from lotfit.store.database import Connection, Database
 from lotfit.version import ALGORITHM_VERSION
 from lotfit_workers.app import app, work
@@ -49,6 +49,9 @@ class Dispatcher(threading.Thread):
             except Exception:
                 log.exception("The dispatcher failed, and starts again.")
             self._stopping.wait(_RETRY_SECONDS)
+        # On a connection of its own, since the usual one may be what has just failed.
+        with contextlib.suppress(StoreError), self._database.connection() as connection:
+            workers.unregister(connection, self._worker)
 
     def _watch(self, session: Connection) -> None:
         queue.prepare_session(session, Environment.read().lease_seconds)
@@ -59,31 +62,29 @@ class Dispatcher(threading.Thread):
                 self._keep_house(session)
                 next_round = time.monotonic() + _ROUND_SECONDS
             ready, running = queue.count_ready(session, self._worker)
-            self._wake(min(ready, self._processes - running))
+            if (idle := min(ready, self._processes - running)) > 0 and self._reaches_broker:
+                self._wake(idle)
             list(session.notifies(timeout=max(next_round - time.monotonic(), 0), stop_after=1))
-        workers.unregister(session, self._worker)
 
     def _keep_house(self, session: Connection) -> None:
         schema.require_current(self._database)
         workers.register(session, self._worker, self._processes, self._reaches_broker)
-        queue.end_frozen_sessions(session)
-        if lost := queue.reap(session):
-            log.warning("Requeued %d task(s) whose process died or froze.", lost)
-        foreign = queue.foreign_versions(session)
+        if lost := attempts.reap(session):
+            log.warning("Requeued %d task(s) whose process died, froze or was cut off.", lost)
+        foreign = ", ".join(map(str, sorted(queue.foreign_versions(session))))
         complaint = (
-            f"Leaving jobs of algorithm version {', '.join(map(str, sorted(foreign)))} alone: this worker has "
-            f"version {ALGORITHM_VERSION}, and would give other numbers. Start a worker of their version."
+            f"Leaving jobs of algorithm version {foreign} alone: this worker has version "
+            f"{ALGORITHM_VERSION}, and would give other numbers. Start a worker of their version."
         )
         self._complain("version", complaint if foreign else None)
-        if not self._reaches_broker:
-            self._wake(1)
+        self._wake(0)
 
     def _wake(self, processes: int) -> None:
-        if processes <= 0:
-            return
+        """Waking none still finds out whether Redis answers."""
         try:
             with app.producer_or_acquire() as producer:
                 producer.connection.ensure_connection(max_retries=0)
+                producer.channel.client.ping()
                 for _ in range(processes):
                     work.apply_async(producer=producer)
             self._reaches_broker = True

@@ -1,17 +1,21 @@
 """Take one task from the queue and run it, in a pool process."""
 
 import logging
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import psycopg
 
 from lotfit.errors import InputError, StoreError
 from lotfit.settings import Environment
-from lotfit.store import queue
-from lotfit.store.database import Connection, Database
+from lotfit.store import attempts, queue
 from lotfit.store.finishing import ClaimLost, finish
 from lotfit.store.queue import Claim
+from lotfit_workers.sessions import Sessions
 from lotfit_workers.stages import STAGES
 from lotfit_workers.task import Interrupted, Task
 
@@ -19,32 +23,39 @@ log = logging.getLogger("lotfit")
 
 
 @cache
-def _sessions() -> tuple[Connection, Connection, Environment]:
-    environment = Environment.read()
-    database = Database(environment.database_url.get_secret_value() if environment.database_url else "")
-    connection, pulse = database.session(), database.session()
-    for session in (connection, pulse):
-        queue.prepare_session(session, environment.lease_seconds)
-    return connection, pulse, environment
+def _sessions() -> Sessions:
+    return Sessions(Environment.read())
+
+
+@contextmanager
+def _sigterm_deferred() -> Iterator[threading.Event]:
+    """SLURM and systemd signal every process. The task is saved and handed back before this one ends."""
+    terminated = threading.Event()
+    usual = signal.signal(signal.SIGTERM, lambda *_: terminated.set())
+    try:
+        yield terminated
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+        if terminated.is_set():
+            signal.raise_signal(signal.SIGTERM)
 
 
 def run_next_task(worker: str) -> None:
-    sessions: list[Connection] = []
-    try:
-        connection, pulse, environment = _sessions()
-        sessions = [connection, pulse]
-        # Found out only later, a dead second connection would cost the task its place.
-        pulse.execute("")
-        if claim := queue.claim_next(connection, worker, environment.lease_seconds):
-            with Task(claim, connection, pulse, environment.checkpoint_seconds) as task:
-                _run(task, claim)
-            queue.unlock(connection)
-    except (psycopg.Error, StoreError) as error:
-        # Closing frees the claim's lock, so a dispatcher will requeue the task.
-        log.warning("Lost the store (%s). Connecting again for the next task.", type(error).__name__)
-        _sessions.cache_clear()
-        for session in sessions:
-            session.close()
+    sessions, claim = _sessions(), None
+    environment = sessions.environment
+    with _sigterm_deferred() as terminated:
+        try:
+            connection, pulse = sessions.pair()
+            if claim := queue.claim_next(connection, worker, environment.lease_seconds):
+                with Task(claim, connection, pulse, environment.checkpoint_seconds, terminated) as task:
+                    _run(task, claim)
+                queue.unlock(connection)
+        except (psycopg.Error, StoreError) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            log.warning("Lost the store (%s). Connecting again for the next task.", reason)
+            sessions.close()
+            if claim:
+                sessions.excuse(claim)
 
 
 def _run(task: Task, claim: Claim) -> None:
@@ -55,14 +66,16 @@ def _run(task: Task, claim: Claim) -> None:
         finish(task.connection, claim, outcome)
         log.info("Finished %s in %.2f s.", label, time.monotonic() - started)
     except (Interrupted, ClaimLost):
-        queue.release(task.connection, claim)
+        attempts.release(task.connection, claim)
+        task.charge()
         log.info("Set aside %s.", label)
     except InputError as error:
-        queue.give_up(task.connection, claim, str(error), final=True)
+        attempts.give_up(task.connection, claim, str(error), final=True)
+        log.warning("Failed %s: %s", label, error)
     except Exception as error:
         if task.connection.closed:
-            raise StoreError("The connection was lost.") from None
-        log.exception("Failed %s.", label)
-        queue.give_up(
-            task.connection, claim, f"{type(error).__name__}: {error}"[:2000].replace("\0", ""), final=False
-        )
+            raise StoreError(f"during {label}") from None
+        if attempts.give_up(task.connection, claim, f"{type(error).__name__}: {error}", final=False):
+            log.exception("Failed %s.", label)
+        else:
+            log.info("Dropped %s, which was deleted or given to another worker.", label)

@@ -9,8 +9,9 @@ from celery import signals
 
 from lotfit.errors import InputError
 from lotfit.settings import Environment
+from lotfit.store.broker import check_broker_url
 from lotfit.store.database import Database
-from lotfit_workers.app import QUEUE, WORKER_NAME_VARIABLE, app, check_broker_url
+from lotfit_workers.app import WORKER_NAME_VARIABLE, app, use_own_queue
 from lotfit_workers.dispatcher import Dispatcher
 
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -24,18 +25,10 @@ def serve(processes: int) -> None:
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     # One thread each: the processes fill the cores, and sums then round the same way everywhere.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"), C_FORCE_ROOT="1", **{WORKER_NAME_VARIABLE: name})
+    use_own_queue(name)
     dispatcher = Dispatcher(Database(environment.database_url.get_secret_value()), name, processes)
     signals.worker_init.connect(lambda **_: dispatcher.start(), weak=False)
     signals.worker_shutting_down.connect(lambda **_: dispatcher.stop(), weak=False)
     logging.getLogger("lotfit").info("Starting worker %s.", name)
-    options = [
-        "--concurrency",
-        str(processes),
-        "--queues",
-        QUEUE,
-        "--hostname",
-        name,
-        "--loglevel",
-        "WARNING",
-    ]
+    options = ["--concurrency", str(processes), "--hostname", name, "--loglevel", "WARNING"]
     app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])

@@ -22,12 +22,17 @@ class Task:
     """Use with `with`. `pulse` is a second connection, since the first may be busy for long."""
 
     def __init__(
-        self, claim: Claim, connection: Connection, pulse: Connection, checkpoint_seconds: float
+        self,
+        claim: Claim,
+        connection: Connection,
+        pulse: Connection,
+        checkpoint_seconds: float,
+        terminated: threading.Event,
     ) -> None:
         self.claim, self.connection, self.spec = claim, connection, claim.spec
         self._pulse, self._checkpoint_seconds = pulse, checkpoint_seconds
         self._progress = 0.0
-        self._go_on = True
+        self._go_on, self._terminated = True, terminated
         self._over = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         self._charged_at = self._saved_at = time.monotonic()
@@ -44,7 +49,8 @@ class Task:
         # The lease is renewed even after a stop is asked for, since stopping may take a while.
         while not self._over.wait(_BEAT_SECONDS):
             try:
-                self._go_on &= queue.beat(self._pulse, self.claim, self._progress)
+                if not queue.beat(self._pulse, self.claim, self._progress):
+                    self._go_on = False
             except psycopg.Error:
                 self._go_on = False
                 return
@@ -53,16 +59,20 @@ class Task:
         saved = queue.load_checkpoint(self.connection, self.claim)
         return unpack(saved) if saved else None
 
+    @property
+    def _must_stop(self) -> bool:
+        return not self._go_on or self._terminated.is_set()
+
     def check(self) -> None:
-        if not self._go_on:
+        if self._must_stop:
             raise Interrupted
 
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Note progress at a point from which `state()` can resume. Now and then save it, and give way."""
         self._progress = progress
-        if self._go_on and time.monotonic() < self._saved_at + self._checkpoint_seconds:
+        if not self._must_stop and time.monotonic() < self._saved_at + self._checkpoint_seconds:
             return
-        queue.save_checkpoint(self.connection, self.claim, pack(state()))
+        queue.save_checkpoint(self.connection, self.claim, pack(state()), progress)
         self._saved_at = time.monotonic()
         self.charge()
         self.check()

@@ -56,7 +56,8 @@ _ADVANCE = """
 WITH spent AS (
     DELETE FROM task WHERE job_id = %(job_id)s AND stage_number < %(number)s - 1
 ), fresh AS (
-    INSERT INTO task (job_id, stage_number, position) SELECT %(job_id)s, %(number)s, generate_series(0, %(tasks)s::integer - 1)
+    INSERT INTO task (job_id, stage_number, position)
+    SELECT %(job_id)s, %(number)s, generate_series(0, %(tasks)s::integer - 1)
 )
 UPDATE job SET stage = %(name)s, stage_number = %(number)s, next_stage = %(then)s,
     progress_from = %(start)s, progress_to = %(end)s

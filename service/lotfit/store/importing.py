@@ -17,6 +17,7 @@ from lotfit.store import models
 from lotfit.store.copying import NULL, copy_records, copy_text, escaped
 from lotfit.store.database import Connection, Database
 from lotfit.store.names import check_name
+from lotfit.store.tuning import contended_transaction
 
 _CHUNK_ROWS = 100_000
 
@@ -35,7 +36,7 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
         for key, column in table.attributes.items()
     ]
     sizes = table.domain, len(table.participants), int(table.rows["total"].sum())
-    with database.transaction() as connection:
+    with contended_transaction(database, idle_seconds=600) as connection:
         made = connection.execute(_INSERT, [name, digest, *sizes, Jsonb(kinds), Jsonb(provenance)]).fetchone()
         if made is None:
             query = "SELECT FROM lotfit_private.dataset_detail WHERE name = %s AND digest = %s"

@@ -9,20 +9,25 @@ from typing import Any, NamedTuple
 
 from lotfit.store.database import Connection
 from lotfit.store.schema import HEAD
+from lotfit.store.tuning import KEEPALIVES, configure
 from lotfit.version import ALGORITHM_VERSION
 
-MAX_ATTEMPTS = 4
 CHANNEL = "lotfit_work"
 
 # Use is forgotten with a time constant of two minutes.
 _USED = "usage.seconds * exp(greatest(extract(epoch FROM usage.counted_at - now())::float8 / 120, -50))"
 
+# A request costs all that was left to compute when it was made, its search and its folds included.
 _WANTED = """
-SELECT need.needed_id AS job_id, request.id AS request_id, request.owner, asked.cost
-FROM job AS asked JOIN request ON request.job_id = asked.id JOIN job_need AS need ON need.job_id = asked.id
-WHERE asked.state = 'open' AND NOT request.cancelled AND NOT EXISTS (
-    SELECT FROM job_need AS other JOIN job ON job.id = other.needed_id
-    WHERE other.job_id = asked.id AND job.state = 'failed')
+SELECT unnest(whole.open) AS job_id, request.id AS request_id, request.owner, whole.cost
+FROM job AS asked JOIN request ON request.job_id = asked.id
+CROSS JOIN LATERAL (
+    SELECT array_agg(id) FILTER (WHERE state = 'open') AS open, bool_or(state = 'failed') AS failed,
+        sum(cost::numeric)::float8 AS cost
+    FROM job_need JOIN job ON job.id = needed_id
+    WHERE job_id = asked.id AND (finished_at IS NULL OR finished_at > request.created_at)
+) AS whole
+WHERE asked.state = 'open' AND NOT request.cancelled AND NOT whole.failed
 """
 
 _READY = f"""
@@ -44,10 +49,12 @@ WITH next AS (
 ), claimed AS (
     UPDATE task SET state = 'running', claim = nextval('claim_number'), attempts = attempts + 1,
         worker = %(worker)s, lease_seconds = %(lease)s, heartbeat_at = now()
-    FROM next WHERE (task.job_id, task.stage_number, task.position) = (next.job_id, next.stage_number, next.position)
+    FROM next
+    WHERE (task.job_id, task.stage_number, task.position) = (next.job_id, next.stage_number, next.position)
     RETURNING task.claim, task.job_id, task.stage_number, task.position, next.owner, next.cost
 )
-SELECT claimed.*, job.key, job.kind, job.stage, job.spec, job.notes, job.space_id, pg_advisory_lock(claim)::text
+SELECT claimed.*, job.key, job.kind, job.stage, job.spec, job.notes, job.space_id,
+    pg_advisory_lock(claim)::text
 FROM claimed JOIN job ON job.id = claimed.job_id
 """
 
@@ -56,12 +63,12 @@ SELECT {_READY} AND CASE WHEN wanted.owner = %(owner)s THEN wanted.cost < %(cost
     ELSE coalesce({_USED}, 0) < (SELECT {_USED} FROM usage WHERE owner = %(owner)s) END LIMIT 1
 """
 
-_OWN = "job_id = %(job_id)s AND claim = %(claim)s"
-_REQUEUE = "state = 'queued', claim = NULL, lease_seconds = NULL"
+OWN = "job_id = %(job_id)s AND claim = %(claim)s"
 
 _BEAT = f"""
 WITH beat AS (
-    UPDATE task SET heartbeat_at = now(), progress = greatest(progress, %(progress)s) WHERE {_OWN} RETURNING worker
+    UPDATE task SET heartbeat_at = now(), progress = greatest(progress, %(progress)s)
+    WHERE {OWN} RETURNING worker
 )
 SELECT EXISTS (SELECT FROM worker WHERE name = beat.worker)
     AND EXISTS (SELECT FROM ({_WANTED}) AS wanted WHERE job_id = %(job_id)s) AS go_on
@@ -76,26 +83,6 @@ WITH charged AS (
 UPDATE job SET busy_seconds = busy_seconds + %(seconds)s, started_at = coalesce(started_at, now())
 WHERE id IN (SELECT id FROM job WHERE id = %(job_id)s AND state = 'open' FOR NO KEY UPDATE SKIP LOCKED)
 """
-
-# A frozen worker may be in the middle of a transaction, whose locks would hold up its successor.
-_END_FROZEN = """
-SELECT pg_terminate_backend(pid)
-FROM task JOIN pg_locks ON locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = claim
-JOIN pg_stat_activity USING (pid)
-WHERE task.state = 'running' AND heartbeat_at < now() - lease_seconds * interval '1 second'
-  AND granted AND datname = current_database() AND pg_has_role(usesysid, 'USAGE')
-"""
-
-_REAP = f"""
-UPDATE task SET {_REQUEUE}, error = 'its process died or froze'
-WHERE claim IN (
-    SELECT claim FROM task WHERE state = 'running'
-    AND (heartbeat_at < now() - lease_seconds * interval '1 second' OR pg_try_advisory_xact_lock(claim))
-    FOR UPDATE SKIP LOCKED)
-RETURNING job_id, attempts
-"""
-
-_FAIL = "UPDATE job SET state = 'failed', error = %s WHERE id = %s AND state = 'open'"
 
 
 class Claim(NamedTuple):
@@ -120,13 +107,13 @@ def prepare_session(connection: Connection, lease_seconds: float) -> None:
     settings = {
         "search_path": "lotfit_private",
         "idle_in_transaction_session_timeout": f"{lease_seconds * 1000:.0f}",
-        "tcp_keepalives_idle": "10",
-        "tcp_keepalives_interval": "5",
-        "tcp_keepalives_count": "3",
+        # Whatever the server's defaults: a claim's connection is idle between checkpoints, and the
+        # last task of a stage must see that the others have finished.
+        "idle_session_timeout": "0",
+        "default_transaction_isolation": "read committed",
         "jit": "off",
     }
-    query = "SELECT set_config(name, value, false) FROM unnest(%s::text[], %s::text[]) AS given (name, value)"
-    connection.execute(query, [list(settings), list(settings.values())])
+    configure(connection, KEEPALIVES | settings, local=False)
 
 
 def claim_next(connection: Connection, worker: str, lease_seconds: float) -> Claim | None:
@@ -170,47 +157,14 @@ def is_outranked(connection: Connection, claim: Claim) -> bool:
     return bool(connection.execute(_OUTRANKED, claim.arguments()).rowcount)
 
 
-def save_checkpoint(connection: Connection, claim: Claim, checkpoint: bytes) -> None:
+def save_checkpoint(connection: Connection, claim: Claim, checkpoint: bytes, progress: float) -> None:
     """Progress also forgives earlier crashes: only crashes in a row fail a task."""
-    query = f"UPDATE task SET checkpoint = %(checkpoint)b, attempts = 1 WHERE {_OWN}"
-    connection.execute(query, claim.arguments(checkpoint=checkpoint))
+    query = f"UPDATE task SET checkpoint = %(checkpoint)b, progress = %(progress)s, attempts = 1 WHERE {OWN}"
+    connection.execute(query, claim.arguments(checkpoint=checkpoint, progress=progress))
 
 
 def load_checkpoint(connection: Connection, claim: Claim) -> bytes | None:
     row = connection.execute(
-        f"SELECT checkpoint FROM task WHERE {_OWN}", claim.arguments(), binary=True
+        f"SELECT checkpoint FROM task WHERE {OWN}", claim.arguments(), binary=True
     ).fetchone()
     return row and row.checkpoint
-
-
-def release(connection: Connection, claim: Claim) -> None:
-    """Hand a task back without counting the attempt."""
-    connection.execute(f"UPDATE task SET {_REQUEUE}, attempts = attempts - 1 WHERE {_OWN}", claim.arguments())
-
-
-def give_up(connection: Connection, claim: Claim, error: str, final: bool) -> None:
-    """Record a failed attempt. A `final` one fails the job at once, since it would only recur."""
-    with connection.transaction():
-        query = f"UPDATE task SET {_REQUEUE}, error = %(error)s WHERE {_OWN} RETURNING attempts"
-        row = connection.execute(query, claim.arguments(error=error)).fetchone()
-        if row and (final or row.attempts >= MAX_ATTEMPTS):
-            connection.execute(_FAIL, [error if final else _exhausted(error), claim.job_id])
-
-
-def reap(connection: Connection) -> int:
-    """Requeue the tasks of dead and frozen workers, and return how many."""
-    with connection.transaction():
-        lost = connection.execute(_REAP).fetchall()
-        for row in lost:
-            if row.attempts >= MAX_ATTEMPTS:
-                cause = "its process died or froze. It may have run out of memory; see the worker's log"
-                connection.execute(_FAIL, [_exhausted(cause), row.job_id])
-    return len(lost)
-
-
-def end_frozen_sessions(connection: Connection) -> None:
-    connection.execute(_END_FROZEN)
-
-
-def _exhausted(error: str) -> str:
-    return f"A task failed {MAX_ATTEMPTS} times in a row. The last time: {error.rstrip('.')}."

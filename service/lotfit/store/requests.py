@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from psycopg.errors import ForeignKeyViolation
 from psycopg.types.json import Jsonb
 
 from lotfit.errors import InputError, NotFoundError
 from lotfit.store import models, names
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection, Database
+from lotfit.store.tuning import contended_transaction
 from lotfit.version import ALGORITHM_VERSION, VERSION
 
 _DETAIL = """
@@ -21,7 +23,8 @@ FROM lotfit_private.request_detail
 """
 
 _INSERT = """
-INSERT INTO lotfit_private.request (name, kind, lotfit_version, job_id, dataset_id, parent_id, grammar, settings)
+INSERT INTO lotfit_private.request
+    (name, kind, lotfit_version, job_id, dataset_id, parent_id, grammar, settings)
 VALUES (%(name)s, %(kind)s, %(version)s, %(job)s, %(dataset)s, %(parent)s, %(grammar)s, %(settings)s)
 ON CONFLICT (name) DO NOTHING RETURNING id
 """
@@ -73,16 +76,17 @@ def submit(database: Database, request: Request) -> Any:
     """Return the request's detail, which is an earlier one's if this repeats it."""
     if request.name is not None:
         names.check_name(request.name)
-    with database.transaction() as connection:
+    with contended_transaction(database, idle_seconds=30) as connection:
         # One submission at a time: they are brief, and two that share jobs could otherwise deadlock.
-        connection.execute("SET LOCAL idle_in_transaction_session_timeout = '30s'")
         connection.execute("SELECT pg_advisory_xact_lock(7301, 1)")
         jobs = _Jobs(connection)
-        if parent := request.parent:
-            request = replace(
-                request, parent_id=_name_request(connection, parent, jobs.ensure(parent.computation))
-            )
-        request_id = _name_request(connection, request, jobs.ensure(request.computation))
+        try:
+            if parent := request.parent:
+                parent_id = _name_request(connection, parent, jobs.ensure(parent.computation))
+                request = replace(request, parent_id=parent_id)
+            request_id = _name_request(connection, request, jobs.ensure(request.computation))
+        except ForeignKeyViolation:
+            raise NotFoundError("Something that this request rests on has been deleted.") from None
         connection.execute("NOTIFY lotfit_work")
     return request_detail(database, request_id)
 

@@ -8,7 +8,8 @@ from lotfit.version import ALGORITHM_VERSION, VERSION
 
 _REGISTER = """
 WITH long_gone AS (DELETE FROM worker WHERE heartbeat_at < now() - interval '7 days' AND name <> %(name)s)
-INSERT INTO worker (name, host, lotfit_version, pid, processes, algorithm_version, reaches_broker, heartbeat_at)
+INSERT INTO worker
+    (name, host, lotfit_version, pid, processes, algorithm_version, reaches_broker, heartbeat_at)
 VALUES (%(name)s, %(host)s, %(version)s, %(pid)s, %(processes)s, %(algorithm)s, %(reaches)s, now())
 ON CONFLICT (name) DO UPDATE SET heartbeat_at = now(), reaches_broker = excluded.reaches_broker
 """
@@ -22,4 +23,4 @@ def register(connection: Connection, name: str, processes: int, reaches_broker: 
 
 def unregister(connection: Connection, name: str) -> None:
     """The worker's tasks see this at their next heartbeat, and stop."""
-    connection.execute("DELETE FROM worker WHERE name = %s", [name])
+    connection.execute("DELETE FROM lotfit_private.worker WHERE name = %s", [name])
