@@ -73,6 +73,9 @@ CREATE FUNCTION ensure_job(
 BEGIN
     IF NOT needs <@ ARRAY(SELECT key FROM job WHERE key = ANY (needs)) THEN
         RAISE 'Something that this request rests on has been deleted.';
+    ELSIF NOT job_cost BETWEEN 1e-9 AND 1e30 THEN
+        -- Everybody's list of jobs divides by it.
+        RAISE 'The cost of a job must be a positive number.';
     END IF;
     job_key := encode(sha256(convert_to(jsonb_build_array(job_kind, version, job_spec)::text, 'UTF8')), 'hex');
     INSERT INTO job (key, kind, algorithm_version, spec, grammar_digest, data_digest, cost)

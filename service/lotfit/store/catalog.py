@@ -18,7 +18,7 @@ GROUP BY relname ORDER BY relname
 """
 
 _REFERENCES = """
-SELECT child.relname::text, parent.relname::text
+SELECT child.relname::text AS child, parent.relname::text AS parent
 FROM pg_constraint JOIN pg_class AS child ON child.oid = conrelid
 JOIN pg_class AS parent ON parent.oid = confrelid
 WHERE connamespace = to_regnamespace(%s) AND conrelid <> confrelid ORDER BY 1, 2

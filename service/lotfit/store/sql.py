@@ -15,6 +15,12 @@ _STEP_DOWN = (
     "SELECT set_config('role', 'pg_read_all_data', true) WHERE current_setting('is_superuser') = 'on'"
 )
 
+_ATTEMPTS_TO_WRITE = (
+    psycopg.errors.ReadOnlySqlTransaction,
+    psycopg.errors.ActiveSqlTransaction,
+    psycopg.errors.InvalidTransactionTermination,
+)
+
 
 def to_frame(cursor: psycopg.Cursor[Any]) -> pd.DataFrame:
     """Integer arrays become tuples, so that pandas can group by them."""
@@ -44,7 +50,7 @@ def run_read_only(database: Database, query: str, arguments: Arguments = None) -
             session.execute(_STEP_DOWN)
             # Preparing makes PostgreSQL refuse a second statement.
             return to_frame(session.cursor(row_factory=tuple_row).execute(query, arguments, prepare=True))
-        except (psycopg.errors.ReadOnlySqlTransaction, psycopg.errors.ActiveSqlTransaction) as error:
+        except _ATTEMPTS_TO_WRITE as error:
             raise InputError(f"SQL through lotfit is read-only: {error.diag.message_primary}.") from None
         except (psycopg.ProgrammingError, psycopg.DataError, UnicodeError) as error:
             raise InputError(f"The query was refused: {str(error).splitlines()[0].rstrip('.')}.") from None

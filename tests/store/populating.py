@@ -1,0 +1,78 @@
+"""Fill a store with a little of everything, on grammars small enough to keep it small."""
+
+import pandas as pd
+import pytest
+
+from lotfit import JobError
+
+FINITE = """
+domain 20
+
+fitted Start:
+    multiples_of_{n} -> map(n * x, 1..domain)   for n in 2..5
+    interval         -> Interval
+
+fixed Interval:
+    range(m, n)   for m in 1..10, n in m + 5..m + 10
+"""
+
+RECURSIVE = """
+domain 20
+max_nodes 7
+
+fitted Set:
+    union            -> union(Set, Set)         [0.2]
+    multiples_of_{n} -> map(n * x, 1..domain)   for n in 1..5
+"""
+
+SETS = ["4 8", "3 9 12", "10", "6 7 9", "5 15", "2 16"]
+QUICK = {"chains": 2, "draws": 20, "warmup": 30, "search_steps": 500, "search_keep": 10}
+AWKWARD = 'tab\t, line\n, back\\slash, \\N, "quotes" and θ'
+
+
+def write_grammars(folder):
+    for name, text in {"finite": FINITE, "recursive": RECURSIVE}.items():
+        (folder / f"{name}.grammar").write_text(text)
+    return folder / "finite.grammar", folder / "recursive.grammar"
+
+
+def invented_trials(participants=12):
+    rows = [
+        {
+            "participant": f"{person:03}",
+            "examples": examples,
+            "target": target,
+            "response": int((target + (person * target + shown) % 7 // 5) % int(examples.split()[0]) == 0),
+            "rt_ms": 400 + person + target / 3,
+            "group": AWKWARD if person % 2 else "plain",
+            "block": shown // 2,
+        }
+        for person in range(participants)
+        for shown, examples in enumerate(SETS)
+        for target in range(1 + person % 2, 21, 2)
+    ]
+    return pd.DataFrame(rows)
+
+
+def finish_every_kind_of_job(lab, folder):
+    """Needs a worker."""
+    finite, recursive = write_grammars(folder)
+    counts = pd.DataFrame({"examples": "1 20", "target": [2, 3], "yes": [1, 4], "total": 5})
+    lab.import_data(invented_trials(), "trials", domain=20)
+    lab.import_data(counts, "counts", domain=20)
+    lab.simulate("simulated", finite, weights={"multiples_of_3": 4}, like="trials", random_participants=1)
+    trimmed = {"exclude": ["typicality:1"], **QUICK}
+    first = lab.fit("simulated", finite, name="finite", lapse="fit", **trimmed)
+    second = lab.fit("simulated", recursive, name="recursive", sampler="mh", **trimmed)
+    lab.wait([first, second], timeout=300)
+    later = [
+        first.extend(10, name="extended"),
+        second.refine(rounds=1, name="refined"),
+        lab.search("trials", recursive, name="search", search_steps=300, search_keep=5),
+        lab.compare([first, second], folds=2, name="comparison"),
+        lab.recover(finite, like="trials", replicates=2, name="recovery", **QUICK),
+    ]
+    lab.wait(later, timeout=300)
+    # With no noise, no hypothesis of this grammar could have given both 1 and 20.
+    with pytest.raises(JobError, match="failed"):
+        lab.fit("counts", finite, name="failed", alpha=1, **QUICK).wait(300)

@@ -1,0 +1,46 @@
+"""Stores and logins for tests."""
+
+import secrets
+from contextlib import closing
+from pathlib import Path
+
+from psycopg.conninfo import conninfo_to_dict
+
+from lotfit.store import schema
+from lotfit.store.archive import open_archive
+from lotfit.store.backup import back_up
+from lotfit.store.database import Database
+from lotfit.store.logins import set_login
+from lotfit.store.restore import restore
+
+FIXTURES = Path(__file__).with_name("fixtures")
+NEWEST = FIXTURES / f"{schema.HEAD}.zip"
+
+
+def restore_into(url, path=NEWEST):
+    with closing(Database(url)) as database, open_archive(path) as archive:
+        restore(database, archive)
+    return url
+
+
+def back_up_to(url, path):
+    with closing(Database(url)) as database:
+        back_up(database, path)
+    return path
+
+
+def upgrade(url):
+    with closing(Database(url)) as database:
+        return schema.upgrade(database)
+
+
+def database_name(url):
+    return conninfo_to_dict(url)["dbname"]
+
+
+def add_login(servers, url, kind):
+    """Return the URL of a new login."""
+    name, password = f"{kind}_{secrets.token_hex(4)}", secrets.token_hex(12)
+    with closing(Database(url)) as database:
+        set_login(database, name, kind, lambda: password)
+    return servers.url(database_name(url), name, password)
