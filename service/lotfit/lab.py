@@ -16,13 +16,13 @@ from lotfit.job import Job
 from lotfit.learners import Learner, queue_search
 from lotfit.messages import log
 from lotfit.model.grammar import is_searched, load_grammar
-from lotfit.model.learner import FITTED, NOISE_PARAMETERS
 from lotfit.model.limits import DEFAULT_DOMAIN
-from lotfit.options import FitSettings, Folding, Repetition, read_settings
+from lotfit.options import FitSettings, Folding, read_settings
 from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
 from lotfit.reading import read_responses
 from lotfit.session import Session
+from lotfit.simulating import Source, Trials
 from lotfit.store import datasets, names, requests
 from lotfit.store.database import Arguments
 from lotfit.store.servers import Servers
@@ -172,13 +172,8 @@ class Lab:
         The trials are those of the dataset `like`, else of the fit, else of a fresh experiment of
         the paper's design. Settings: alpha, lapse, guess, and for a grammar the search's.
         """
-        learner, like, exclude = self._source(grammar, fit, weights, like, exclude, participants, settings)
-        given = {"participants": participants, "random_participants": random_participants, "seed": seed}
-        table, design = simulating.design_table(learner, like, exclude, given)
-        learner = learner.with_noise({key: settings.get(key) for key in NOISE_PARAMETERS})
-        return simulating.simulate(
-            learner, name, table, design, {"fit": getattr(fit, "name", fit), "like": like}
-        )
+        source = self._source(grammar, fit, weights, like, exclude, participants, settings)
+        return simulating.simulate(source, name, random_participants, seed, settings)
 
     def recover(
         self,
@@ -198,18 +193,8 @@ class Lab:
         The truth is a fit's MAP, or the grammar with `weights`, or else is drawn from the prior
         for each round. Settings are those of `fit`; a fit's own are the defaults.
         """
-        learner, like, exclude = self._source(grammar, fit, weights, like, exclude, participants, settings)
-        inherited = {**learner.settings.model_dump(), "refine": False} if fit else {}
-        if settings.get("preset") or settings.get("sampler"):
-            inherited = {key: inherited[key] for key in NOISE_PARAMETERS if key in inherited}
-        chosen = {key: value for key, value in settings.items() if value is not None}
-        asked = read_settings(FitSettings, inherited | chosen).completed(learner.grammar)
-        table, _ = simulating.design_table(
-            learner, like, exclude, {"participants": participants, "seed": asked.seed}
-        )
-        record = read_settings(Repetition, {"replicates": replicates}).model_dump()
-        record |= {"fit": getattr(fit, "name", fit), "weights": weights and dict(weights), "like": like}
-        return simulating.queue_recovery(learner, table, asked, fit is None and weights is None, record, name)
+        source = self._source(grammar, fit, weights, like, exclude, participants, settings)
+        return simulating.queue_recovery(source, replicates, name, settings)
 
     def get_fit(self, name: str) -> Fit:
         return Fit(self._session, requests.find_request(self._session.database, name, "fit"))
@@ -266,23 +251,11 @@ class Lab:
         exclude: Sequence[str] | None,
         participants: int | None,
         settings: dict[str, Any],
-    ) -> tuple[Learner, str | None, Sequence[str] | None]:
-        """Return what a simulation draws from, and the dataset and exclusions that give its trials."""
-        asked = read_settings(FitSettings, settings)
+    ) -> Source:
+        trials = Trials(like, exclude, participants)
         if fit is None:
-            fixed = asked.model_copy(
-                update={
-                    key: getattr(FitSettings(), key) for key, value in asked.noise.items() if value == FITTED
-                }
-            )
-            return (
-                Learner.of_grammar(self._session, load_grammar(grammar or DEFAULT_GRAMMAR), weights, fixed),
-                like,
-                exclude,
-            )
+            loaded = load_grammar(grammar or DEFAULT_GRAMMAR)
+            return Source.of_grammar(self._session, loaded, weights, trials, settings)
         if grammar is not None or weights is not None:
             raise InputError("Simulate from a fit, or from a grammar with weights, but not from both.")
-        source = self._fits([fit])[0]
-        if like is None and participants is None:
-            like, exclude = source.dataset, source.settings["exclude"] if exclude is None else exclude
-        return source._learner(), like, exclude
+        return Source.of_fit(self._fits([fit])[0], trials)

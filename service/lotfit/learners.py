@@ -122,7 +122,7 @@ class Learner:
         q = np.empty((len(example_sets), self.grammar.domain))
         seen = np.array([tuple(sorted(examples)) in self.seen for examples in example_sets])
         for rows in (np.flatnonzero(seen), np.flatnonzero(~seen)):
-            if chosen := [example_sets[row] for row in rows]:
+            if chosen := [example_sets[row] for row in rows.tolist()]:
                 q[rows] = generalise(self.space_for(chosen).terms, self.theta, self.noise.alpha, chosen)
         return self.noise.p_yes(q)
 

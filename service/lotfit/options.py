@@ -40,19 +40,19 @@ class FitSettings(Settings):
 
     preset: Literal["quick", "standard", "paper"] = "standard"
     sampler: Literal["nuts", "mh"] | None = None
-    chains: int | None = Field(None, ge=1, le=256)
-    draws: int | None = Field(None, ge=2, le=MAX_CHAIN_VALUES)
-    warmup: int | None = Field(None, ge=0, le=10**9)
-    target_accept: float = Field(0.8, ge=0.5, lt=1)
+    chains: int | None = Field(default=None, ge=1, le=256)
+    draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
+    warmup: int | None = Field(default=None, ge=0, le=10**9)
+    target_accept: float = Field(default=0.8, ge=0.5, lt=1)
     seed: Seed = 0
     alpha: float | Literal["fit"] = Noise().alpha
     lapse: float | Literal["fit"] = Noise().lapse
     guess: float | Literal["fit"] = Noise().guess
     search_seed: Seed = 0
-    search_steps: int | None = Field(None, ge=1, le=10**11)
-    search_keep: int | None = Field(None, ge=1, le=100_000)
+    search_steps: int | None = Field(default=None, ge=1, le=10**11)
+    search_keep: int | None = Field(default=None, ge=1, le=100_000)
     refine: bool = False
-    refine_rounds: int = Field(5, ge=1, le=50)
+    refine_rounds: int = Field(default=8, ge=1, le=50)
 
     @field_validator(*NOISE_PARAMETERS, mode="before")
     @classmethod

@@ -14,7 +14,9 @@ from lotfit.store.packing import pack_observations
 from lotfit.store.requests import Computation, StoredJob
 
 # A round of refinement searches this much longer than the first search, and keeps this much more.
-_REFINE_STEPS, _REFINE_KEEP = 3, 10
+_REFINE_STEPS, _REFINE_KEEP, _MOST_KEPT = 4, 30, 100_000
+# The space then grows to this many times what one first chain keeps.
+_REFINE_SIZE, _LARGEST_REFINED = 2000, 4_000_000
 
 # Costs are rough CPU-seconds. They order the queue and weigh progress, and change no result.
 _STEPS_A_SECOND = 4e6
@@ -46,7 +48,7 @@ def refining_search(settings: FitSettings) -> FitSettings:
     assert settings.search_steps and settings.search_keep, "the settings are completed"
     sizes = {
         "search_steps": settings.search_steps * _REFINE_STEPS,
-        "search_keep": settings.search_keep * _REFINE_KEEP,
+        "search_keep": min(settings.search_keep * _REFINE_KEEP, _MOST_KEPT),
     }
     return settings.model_copy(update=sizes)
 
@@ -71,11 +73,13 @@ def fit_job(
     grammar: Grammar, data: Observations, settings: FitSettings, shorter: StoredJob | None = None
 ) -> Computation:
     """With `shorter`, the chains go on from where that job's ended, which gives the same draws sooner."""
-    spec = {**_model_spec(grammar, data, settings), "sampling": _sampling(settings), "refine": None}
+    spec: dict[str, Any] = {**_model_spec(grammar, data, settings), "refine": None}
+    spec["sampling"] = _sampling(settings)
     cost = _sampling_cost(grammar, data, spec["sampling"])
     if settings.refine:
         search = refining_search(settings)
-        sizes = {"steps": search.search_steps, "keep": search.search_keep}
+        size = min((settings.search_keep or 0) * _REFINE_SIZE, _LARGEST_REFINED)
+        sizes = {"steps": search.search_steps, "keep": search.search_keep, "size": size}
         spec["refine"], cost = {"rounds": settings.refine_rounds, **sizes}, cost * 10
     return Computation("fit", spec, cost, [shorter] if shorter else [])
 

@@ -1,8 +1,8 @@
 """Simulated datasets, and the recovery of known weights from them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,15 @@ import pandas as pd
 from lotfit import planning
 from lotfit.dataset import Dataset, save_dataset
 from lotfit.errors import InputError
+from lotfit.fit import Fit
 from lotfit.learners import Learner
 from lotfit.model.design import PARTICIPANTS, draw_design
-from lotfit.model.learner import FITTED
+from lotfit.model.grammar import Grammar
+from lotfit.model.learner import FITTED, NOISE_PARAMETERS, Noise
 from lotfit.model.observations import Observations
 from lotfit.model.responses import ResponseTable
-from lotfit.options import Design, FitSettings, read_settings
+from lotfit.options import Design, FitSettings, Repetition, read_settings
+from lotfit.session import Session
 from lotfit.store import names, requests
 from lotfit.store.requests import Request
 from lotfit.studies import Recovery
@@ -27,10 +30,47 @@ def _generator(design: Design, purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(design.seed, spawn_key=(purpose,)))
 
 
-def design_table(
-    learner: Learner, like: str | None, exclude: Sequence[str] | None, given: dict[str, Any]
-) -> tuple[ResponseTable, Design]:
-    """Return the trials of the dataset `like`, or else of a fresh experiment of the paper's design."""
+class Trials(NamedTuple):
+    """Those of the dataset `like`, or else of a fresh experiment of the paper's design."""
+
+    like: str | None
+    exclude: Sequence[str] | None
+    participants: int | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a simulation draws from: a fit, or a grammar that may have been given `weights`."""
+
+    learner: Learner
+    trials: Trials
+    fit: str | None = None
+    weights: dict[str, float] | None = None
+
+    @classmethod
+    def of_grammar(
+        cls,
+        session: Session,
+        grammar: Grammar,
+        weights: Mapping[str, float] | None,
+        trials: Trials,
+        settings: dict[str, Any],
+    ) -> Self:
+        asked = read_settings(FitSettings, settings)
+        defaults = {key: getattr(Noise(), key) for key, value in asked.noise.items() if value == FITTED}
+        learner = Learner.of_grammar(session, grammar, weights, asked.model_copy(update=defaults))
+        return cls(learner, trials, None, {key: float(weights[key]) for key in weights} if weights else None)
+
+    @classmethod
+    def of_fit(cls, fit: Fit, trials: Trials) -> Self:
+        if trials.like is None and trials.participants is None:
+            exclude = fit.settings["exclude"] if trials.exclude is None else trials.exclude
+            trials = Trials(fit.dataset, exclude, None)
+        return cls(fit._learner(), trials, fit.name)
+
+
+def _design_table(source: Source, **given: int | None) -> tuple[ResponseTable, Design]:
+    learner, (like, exclude, given["participants"]) = source.learner, source.trials
     if like is not None and given["participants"] is not None:
         raise InputError(
             "The design comes from a dataset here, so the number of participants cannot be chosen."
@@ -54,9 +94,12 @@ def design_table(
 
 
 def simulate(
-    learner: Learner, name: str, table: ResponseTable, design: Design, origin: dict[str, Any]
+    source: Source, name: str, random_participants: int, seed: int, settings: dict[str, Any]
 ) -> Dataset:
     names.check_name(name)
+    read_settings(FitSettings, settings)
+    table, design = _design_table(source, random_participants=random_participants, seed=seed)
+    learner = source.learner.with_noise({key: settings.get(key) for key in NOISE_PARAMETERS})
     if design.random_participants > len(table.participants):
         raise InputError(f"Only {len(table.participants)} participants are there to answer at random.")
     rng, rows = _generator(design, _RESPONSES), table.rows
@@ -69,7 +112,8 @@ def simulate(
     ):
         theta.setdefault(nonterminal, {})[rule] = probability
     truth = {
-        **origin,
+        "fit": source.fit,
+        "like": source.trials.like,
         "grammar": learner.grammar.name,
         "theta": theta,
         **learner.noise._asdict(),
@@ -80,20 +124,26 @@ def simulate(
     return save_dataset(learner.session.database, name, simulated, {"simulated": truth})
 
 
-def queue_recovery(
-    learner: Learner,
-    table: ResponseTable,
-    settings: FitSettings,
-    from_prior: bool,
-    record: dict[str, Any],
-    name: str | None,
-) -> Recovery:
-    """Unless `from_prior`, every replicate has the learner's weights and noise for its truth."""
+def _recovery_settings(source: Source, given: dict[str, Any]) -> FitSettings:
+    """A fit's own settings are the defaults, but for its schedule when another is named."""
+    inherited = {**source.learner.settings.model_dump(), "refine": False} if source.fit else {}
+    if given.get("preset") or given.get("sampler"):
+        inherited = {key: inherited[key] for key in NOISE_PARAMETERS if key in inherited}
+    chosen = {key: value for key, value in given.items() if value is not None}
+    return read_settings(FitSettings, inherited | chosen).completed(source.learner.grammar)
+
+
+def queue_recovery(source: Source, replicates: int, name: str | None, given: dict[str, Any]) -> Recovery:
+    """With neither a fit nor weights, each replicate draws its truth from the prior."""
+    learner, settings = source.learner, _recovery_settings(source, given)
+    table, _ = _design_table(source, seed=settings.seed)
+    record = read_settings(Repetition, {"replicates": replicates}).model_dump()
+    record |= {"fit": source.fit, "weights": source.weights, "like": source.trials.like}
     if settings.refine:
         raise InputError("A recovery simulates and fits in one space, so it cannot refine.")
     grammar, design = learner.grammar, Observations.of(table)
     fitted_noise = [getattr(learner.noise, key) for key, value in settings.noise.items() if value == FITTED]
-    truth = None if from_prior else np.concatenate([learner.theta, fitted_noise])
+    truth = np.concatenate([learner.theta, fitted_noise]) if source.fit or source.weights else None
     space = learner.own_job() if all(map(learner.has_seen, design.example_sets)) else None
     job = planning.recovery_job(grammar, design, settings, truth, record["replicates"], space)
     request = Request(

@@ -8,8 +8,7 @@ from typing import Any
 import numba
 import platformdirs
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 
 def _cache_folder() -> str:
@@ -29,6 +28,7 @@ _INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_w
 kernel: Any = numba.njit(cache=True, **_OPTIONS)
 subroutine: Any = numba.njit(**_INTERNAL)
 inlined: Any = numba.njit(forceinline=True, **_INTERNAL)
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic

@@ -28,7 +28,7 @@ class Terms:
     weight: np.ndarray
 
     def extension_mass(self, theta: np.ndarray) -> np.ndarray:
-        factors = np.prod(theta**self.counts, axis=1)
+        factors = np.exp(np.einsum("sr,r->s", self.counts, np.log(theta)))
         return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
 
 
@@ -57,9 +57,18 @@ class Space:
         for index in range(len(self)) if hypotheses is None else hypotheses:
             yield self.nodes[self.offsets[index] : self.offsets[index + 1]].tolist()
 
+    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each place in a tree, yield the hypotheses that are so long, and their rules there."""
+        lengths = np.diff(self.offsets)
+        for place in range(lengths.max(initial=0)):
+            longer = np.flatnonzero(lengths > place)
+            yield longer, self.nodes[self.offsets[longer] + place]
+
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            return np.add.reduceat(np.log(self.grammar.probabilities(theta))[self.nodes], self.offsets[:-1])
+        log_probability, total = np.log(self.grammar.probabilities(theta)), np.zeros(len(self))
+        for longer, rules in self.columns():
+            total[longer] += log_probability[rules]
+        return total
 
     @cached_property
     def terms(self) -> Terms:
@@ -78,8 +87,8 @@ class Space:
         column = np.full(len(self.grammar.rules), fitted, dtype=np.int32)
         column[self.grammar.fitted_rules] = np.arange(fitted)
         counts = np.zeros((len(self), fitted + 1), dtype=np.uint8)
-        hypothesis = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
-        np.add.at(counts, (hypothesis, column[self.nodes]), np.uint8(1))
+        for longer, rules in self.columns():
+            counts[longer, column[rules]] += 1
         counts[:, fitted] = 0
         distinct, signature = unique_rows(counts)
         return distinct[:, :fitted], signature

@@ -30,7 +30,9 @@ def load_predictions(
 ) -> tuple[list[tuple[int, ...]], dict[str, np.ndarray]]:
     """Return the example sets, and each column with shape (sets, domain)."""
     columns = ", ".join(f"array_send({name}) AS {name}" for name in PREDICTION_COLUMNS)
-    query = f"SELECT examples, {columns} FROM lotfit_private.prediction_detail WHERE job_id = %s ORDER BY position"
+    query = f"""
+        SELECT examples, {columns} FROM lotfit_private.prediction_detail WHERE job_id = %s ORDER BY position
+    """
     rows = connection.execute(query, [job_id], binary=True).fetchall()
     grids = {name: np.array([float_array(getattr(row, name)) for row in rows]) for name in PREDICTION_COLUMNS}
     return [tuple(row.examples) for row in rows], grids
@@ -90,6 +92,7 @@ def load_diagnostics(connection: Connection, job_id: int) -> Any:
     """Return a fit's divergences, and its median coverage, which is None for an enumerated space."""
     query = """
         SELECT (SELECT coalesce(sum(divergences), 0) FROM chain WHERE job_id = %(job)s) AS divergences,
-            (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage) FROM coverage WHERE job_id = %(job)s) AS coverage
+            percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage) AS coverage
+        FROM coverage WHERE job_id = %(job)s
     """
     return connection.execute(query, {"job": job_id}).fetchone()

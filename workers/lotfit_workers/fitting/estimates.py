@@ -79,7 +79,7 @@ def _flags(parameters: Parameters, all_draws: np.ndarray) -> list[str | None]:
     for one in range(len(names)):
         twins = [
             names[other]
-            for other in np.flatnonzero(group == group[one])
+            for other in np.flatnonzero(group == group[one]).tolist()
             if other != one
             and (
                 component[one] == component[other]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from lotfit_workers.compiling import inlined
+from lotfit_workers.compiling import inlined, intrinsic
 
 LANES = 32
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lotfit.model.grammar import Grammar
 from lotfit_workers.compiling import COPIED
-from lotfit_workers.search.found import Found
+from lotfit_workers.search.found import Found, rule_type
 from lotfit_workers.search.program import Interpreter
 from lotfit_workers.search.walk import Evidence, Prior, Visited, Walker, walk
 
@@ -71,24 +71,24 @@ class TreeChain:
             np.zeros(max_nodes + 1, np.int64),
             room,
         )
-        index = np.empty(1 << (2 * capacity).bit_length(), np.int32)
+        table = np.empty(1 << (2 * capacity).bit_length(), np.int32)
         self._visited = Visited(
             np.empty((capacity, max_nodes), np.int32),
             np.empty((capacity, len(interpreter.width)), np.uint64),
             np.empty(capacity, np.uint64),
             np.empty(capacity),
             np.zeros(capacity + 1, np.int64),
-            index,
+            table,
             np.zeros(1, np.int64),
             capacity,
-            len(index) - 1,
+            len(table) - 1,
             -np.inf,
         )
 
     def advance(self, steps: int) -> None:
         shared = self._interpreter
         while steps:
-            self._visited.index.fill(-1)
+            self._visited.table.fill(-1)
             arrays = shared.program, shared.numbers, self._prior, self._evidence, self._walker, self._visited
             steps -= walk(*arrays, steps, shared.width)
             self._prune()
@@ -112,7 +112,8 @@ class TreeChain:
 
     @property
     def found(self) -> Found:
-        return Found(*(self._rows(name).copy() for name in Found._fields))
+        trees: np.ndarray = self._rows("trees").astype(rule_type(self._interpreter.grammar))
+        return Found(trees, self._rows("words").copy(), self._rows("digests").copy())
 
     @property
     def visits(self) -> np.ndarray:

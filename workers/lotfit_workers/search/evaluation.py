@@ -92,7 +92,7 @@ def _apply(
 
 
 @inlined
-def _operand(program: Any, code: int) -> int:
+def _operand(program: Any, code: int) -> Any:
     return program.registers[~code] if code < 0 else np.int64(code)
 
 

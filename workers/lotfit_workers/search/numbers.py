@@ -100,7 +100,7 @@ def _value(numbers: Any, row: int, place: int, width: tuple) -> int:
 
 
 @subroutine
-def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> int:
+def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
     """Return an earlier row of the same content, or else keep this one."""
     slot = np.int64(digest >> uint64(64 - _ROW_BITS))
     while numbers.by_content[slot] >= 0:
@@ -175,7 +175,7 @@ def _compute(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) 
 
 
 @inlined
-def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> int:
+def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> Any:
     """Apply a primitive to two rows. With `bounded`, values outside 0..ceiling become undefined."""
     # Scrambling the key is a bijection, so the slot and the tag together identify it exactly.
     key = uint64((((op * 2 + bounded) << _ROW_BITS | a) << _ROW_BITS) | b)

@@ -3,7 +3,7 @@
 A value is a reference: a row of the number store, or a row of `sets`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from lotfit_workers.search.numbers import Numbers, add_constant
 OP, BOUNDED, LEFT, RIGHT, INSTRUCTION_FIELDS = range(5)
 
 # A rule's row begins like an instruction, which for most rules is all there is to do. Otherwise its OP
-# is COPY, for the operand LEFT as it is, or SEVERAL, for BOUNDED instructions from number RIGHT and then LEFT.
+# is COPY, for the operand LEFT as it is, or SEVERAL: BOUNDED instructions from number RIGHT, then LEFT.
 COPY, SEVERAL = -1, -2
 ARITY, NONTERMINAL, CHILDREN, LAST_TWO_CHILDREN, RULE_FIELDS = range(4, 9)
 
@@ -68,7 +68,7 @@ class Interpreter:
         for content in self._constant_numbers:
             add_constant(self.numbers, np.frombuffer(content, np.int64), self.width)
 
-    def _content(self, constant: Operation) -> bytes | int:
+    def _content(self, constant: Operation) -> Any:
         if constant.kind == SET:
             return constant.value
         values = np.broadcast_to(constant.value, self.grammar.domain)

@@ -54,10 +54,10 @@ class Visited(NamedTuple):
     digests: np.ndarray
     scores: np.ndarray
     visits: np.ndarray
-    index: np.ndarray  # a hash table of rows
+    table: np.ndarray  # a hash table of rows
     used: np.ndarray  # one element
     capacity: int
-    index_mask: int
+    table_mask: int
     floor: float
 
 
@@ -100,9 +100,9 @@ def _generate(
 
 
 @inlined
-def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> int:
+def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
     """Return the set's position in the likelihood tables: 0 if it is empty."""
-    size, inside = 0, 0
+    size, inside = np.int64(0), np.int64(0)
     for word in range(len(width)):
         size += count_ones(sets[value * len(width) + word])
     for example in range(evidence.examples):
@@ -118,14 +118,14 @@ def extend_digest(digest: Any, rule: Any) -> Any:
 
 @inlined
 def _find(visited: Any, digest: Any) -> int:
-    slot = np.int64(digest >> _HALF) & visited.index_mask
-    while visited.index[slot] >= 0 and visited.digests[visited.index[slot]] != digest:
-        slot = (slot + 1) & visited.index_mask
+    slot = np.int64(digest >> _HALF) & visited.table_mask
+    while visited.table[slot] >= 0 and visited.digests[visited.table[slot]] != digest:
+        slot = (slot + 1) & visited.table_mask
     return slot
 
 
 @inlined
-def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score: float, width: tuple) -> int:
+def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score: float, width: tuple) -> Any:
     """Return a tree's row among those visited, given its log likelihood."""
     digest, length = uint64(0), size_of(nodes[root])
     for node in range(length):
@@ -134,8 +134,8 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
     if not score > visited.floor:
         return visited.capacity
     slot = _find(visited, digest)
-    if visited.index[slot] < 0:
-        row = visited.index[slot] = visited.used[0]
+    if visited.table[slot] < 0:
+        row = visited.table[slot] = visited.used[0]
         visited.used[0] += 1
         visited.digests[row], visited.scores[row], visited.visits[row] = digest, score, 0
         for node in range(program.max_nodes):
@@ -144,7 +144,7 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
             )
         for word in range(len(width)):
             visited.words[row * len(width) + word] = program.sets[value_of(nodes[root]) * len(width) + word]
-    return np.int64(visited.index[slot])
+    return np.int64(visited.table[slot])
 
 
 @inlined
@@ -180,7 +180,7 @@ def walk(
     program, numbers, prior = pointers(program_arrays), pointers(number_arrays), pointers(prior_arrays)
     evidence, walker, visited = pointers(evidence_arrays), pointers(walker_arrays), pointers(visited_arrays)
     for row in range(visited.used[0]):
-        visited.index[_find(visited, visited.digests[row])] = row
+        visited.table[_find(visited, visited.digests[row])] = row
     rng, length, nodes = walker.rng[0], walker.length[0], walker.nodes
     step, current, likelihood, row = 0, 0, 0.0, visited.capacity
     # Starting past the limit makes the first pass evaluate the tree that the chain resumes from.

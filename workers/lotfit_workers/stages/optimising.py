@@ -14,8 +14,10 @@ from lotfit_workers.fitting.clustering import cluster
 from lotfit_workers.fitting.likelihood import Likelihood
 from lotfit_workers.fitting.mode import Mode, find_mode, is_running_away
 from lotfit_workers.fitting.posterior import Whitened
+from lotfit_workers.search.found import Found
+from lotfit_workers.search.shortlist import Merit, shortlist
 from lotfit_workers.stages import inputs
-from lotfit_workers.stages.spaces import merged_space
+from lotfit_workers.stages.spaces import found_so_far
 from lotfit_workers.stages.tree_chains import SEARCH, Chains, search_batch
 from lotfit_workers.task import Task
 
@@ -73,14 +75,22 @@ def search(task: Task) -> Outcome:
     return search_batch(task, chains, task.spec["refine"]["keep"])
 
 
+def _grown_space(task: Task) -> tuple[Space, np.ndarray]:
+    """Return the first space with the best of the trees found since, and the values that chose those."""
+    before, grammar = results.load_job_arrays(task.connection, task.claim.job_id), inputs.grammar(task)
+    first = inputs.space(task, results.find_job(task.connection, task.spec["space"]).space_id)
+    chains = chains_at(task, before["map_values"], 0)
+    earlier = Space(grammar, **inputs.unprefixed("space_", before))
+    merit = Merit(earlier, chains.theta, chains.alpha, chains.example_sets)
+    best = shortlist(found_so_far(task, earlier), merit, task.spec["refine"]["size"])
+    return Found.union([Found.of_space(first), best]).to_space(grammar), before["map_values"]
+
+
 def refit(task: Task) -> Outcome:
-    before, parameters = results.load_job_arrays(task.connection, task.claim.job_id), inputs.parameters(task)
-    space = merged_space(task, Space(parameters.grammar, **inputs.unprefixed("space_", before)))
+    parameters, (space, before) = inputs.parameters(task), _grown_space(task)
     likelihood = inputs.likelihood_over(task, space.terms)
-    mode = find_mode(
-        likelihood, parameters, np.random.default_rng(stream(task, STARTS)), before["map_values"]
-    )
-    moves = np.abs(mode.map_values - before["map_values"]) / _standard_errors(task, likelihood, mode)
+    mode = find_mode(likelihood, parameters, np.random.default_rng(stream(task, STARTS)), before)
+    moves = np.abs(mode.map_values - before) / _standard_errors(task, likelihood, mode)
     shift = float(moves.max(initial=0))
     rounds = [*task.claim.notes["rounds"], {"hypotheses": len(space), "shift": shift}]
     if shift > SETTLED and len(rounds) < task.spec["refine"]["rounds"]:

@@ -1,10 +1,10 @@
 """The stages that make a space: enumerate it, or search, merge and measure its coverage."""
 
-from itertools import chain
+from collections.abc import Iterator
 
 import numpy as np
 
-from lotfit.errors import GrammarError, InputError
+from lotfit.errors import GrammarError
 from lotfit.model.grammar import is_searched
 from lotfit.model.learner import unexplained
 from lotfit.model.space import Space
@@ -15,8 +15,6 @@ from lotfit_workers.search.found import Found
 from lotfit_workers.stages import inputs
 from lotfit_workers.stages.tree_chains import SEARCH, Chains, coverage_batch, gather, search_batch
 from lotfit_workers.task import Task
-
-MAX_HYPOTHESES = 3_000_000
 
 
 def _chains(task: Task) -> Chains:
@@ -37,20 +35,18 @@ def search(task: Task) -> Outcome:
     return search_batch(task, _chains(task), task.spec["keep"])
 
 
-def merged_space(task: Task, base: Space | None) -> Space:
-    """Unite a space with what the tasks of the previous stage found."""
-    parts = results.load_task_results(task.connection, task.claim.job_id, task.claim.stage_number - 1)
-    found = gather(chain([Found.of_space(base)] if base else [], (Found(**part) for part in parts)))
-    if len(found.digests) > MAX_HYPOTHESES:
-        raise InputError(
-            f"The space would have more than {MAX_HYPOTHESES:,} hypotheses. Lower --search-keep."
-        )
-    return found.to_space(inputs.grammar(task))
+def found_so_far(task: Task, base: Space | None) -> Iterator[Found]:
+    """Yield a space's trees, and then what each task of the previous stage found."""
+    if base:
+        yield Found.of_space(base)
+    for part in results.load_task_results(task.connection, task.claim.job_id, task.claim.stage_number - 1):
+        yield Found(**part)
 
 
 def merge(task: Task) -> Outcome:
     base = task.spec["base"] and results.find_job(task.connection, task.spec["base"])
-    space = merged_space(task, base and inputs.space(task, base.space_id))
+    found = gather(found_so_far(task, base and inputs.space(task, base.space_id)))
+    space = found.to_space(inputs.grammar(task))
     if not len(space) and task.spec["alpha"] == 1:
         raise unexplained(task.spec["example_sets"][0])
     if not len(space):

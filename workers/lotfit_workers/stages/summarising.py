@@ -55,7 +55,8 @@ def summarise(task: Task) -> Outcome:
         ]:
             copy_records(connection, table, records, job_id=job_id)
 
-    warnings = warnings_for(estimates, *results.load_diagnostics(task.connection, job_id), task.claim.notes)
+    divergences, coverage = results.load_diagnostics(task.connection, job_id)
+    warnings = warnings_for(estimates, divergences, coverage, task.claim.notes)
     arrays = {"map_values": map_values, **geometry._asdict()}
     if clustering:
         arrays |= {**clustering._asdict(), "participants": np.array(data.participants)}

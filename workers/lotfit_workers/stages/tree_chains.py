@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.store import models
 from lotfit.store.copying import copy_records
 from lotfit.store.finishing import Outcome
@@ -15,6 +16,8 @@ from lotfit_workers.search.coverage import SEGMENT, steps_inside
 from lotfit_workers.search.found import Found
 from lotfit_workers.stages import inputs
 from lotfit_workers.task import Task
+
+MAX_HYPOTHESES = 5_000_000
 
 _STEPS_A_TASK = 4_000_000
 _MOST_CHAINS_A_TASK = 64
@@ -104,8 +107,16 @@ def gather(parts: Iterable[Found]) -> Found:
     for part in parts:
         pending.append(part)
         if sum(len(each.digests) for each in pending[1:]) > _MERGE_AT:
-            pending = [Found.union(pending)]
-    return Found.union(pending)
+            pending = [_within_limit(Found.union(pending))]
+    return _within_limit(Found.union(pending))
+
+
+def _within_limit(found: Found) -> Found:
+    if len(found.digests) > MAX_HYPOTHESES:
+        raise InputError(
+            f"The space would have more than {MAX_HYPOTHESES:,} hypotheses. Lower --search-keep."
+        )
+    return found
 
 
 def coverage_batch(task: Task, chains: Chains, number: int, space_id: int) -> Outcome:
