@@ -81,10 +81,12 @@ class Analysis:
 def check_folder(folder: Path) -> None:
     """Refuse a folder that could not be made or written to, without making it."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
+    if not os.path.isdir(nearest):  # noqa: PTH112 (Path.is_dir can raise)
         raise InputError(f"Cannot write to {folder}: {nearest} is not a folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write to {folder}: you may not write in {nearest}.")
+    if (folder / "report.html").is_dir():
+        raise InputError(f"Cannot write {folder / 'report.html'}: a folder has that name.")
 
 
 def _check_grammar(grammar: Grammar, data: Observations, settings: FitSettings) -> None:

@@ -4,7 +4,7 @@ import shutil
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from lotfit.dataset import Dataset
 from lotfit.fit import Fit
 from lotfit.lab import Lab
 from lotfit.local.stack import Stack
+from lotfit.messages import log
 from lotfit.model.grammar import PAPER_GRAMMARS
 
 TRUE_GRAMMAR = "independent"
@@ -52,6 +53,9 @@ def throwaway_lab() -> Iterator[Lab]:
             with signals.obeyed(), Lab.connect(home=stack.home) as lab:
                 yield lab
         finally:
+            # The terminal may be gone.
+            with suppress(OSError):
+                log.info("Stopping the demo's servers, and deleting its store.")
             stack.destroy()
             shutil.rmtree(stack.home, ignore_errors=True)
 

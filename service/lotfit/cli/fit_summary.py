@@ -63,12 +63,10 @@ def print_fit(record: dict[str, Any]) -> None:
 def print_caveats(records: Sequence[dict[str, Any]]) -> None:
     clustered = any(record["estimates"]["clustered_se"].notna().any() for record in records)
     remedy = "For claims about people, use the interval clustered by participant."
-    print_text("Posterior intervals are too narrow in two ways:")
+    print_text("Posterior intervals understate the uncertainty in two ways:")
     print_text(
         "They take responses as independent, though each person gives many. "
-        + (
-            remedy if clustered else "These data have too few participants for an interval clustered by them."
-        ),
+        + (remedy if clustered else "These data name too few participants to allow for that."),
         indent="- ",
     )
     print_text(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sys
 import textwrap
@@ -34,7 +35,9 @@ def print_text(text: str, *, indent: str = "") -> None:
     wrapper = textwrap.TextWrapper(
         width, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False
     )
-    print(wrapper.fill(visible(text)))
+    # A `command` stays on one line. No NUL is left in visible text, so it can stand in for the spaces.
+    unbroken = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), visible(text))
+    print(wrapper.fill(unbroken).replace("\0", " "))
 
 
 def print_heading(text: str) -> None:

@@ -57,7 +57,7 @@ def _print(prediction: "Prediction", weights: str) -> None:
     print_text(f"Grammar {prediction.grammar}, with {weights} and alpha {prediction.alpha:.4g}.")
     print()
     best = prediction.hypotheses[["posterior", "prior", "likelihood", "size", "expression"]]
-    print_table(best, {"posterior": "#.4g", "prior": ".2e", "likelihood": ".2e"})
+    print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})
     print()
     print_heading("q, the probability that each number belongs to the concept")
     q = prediction.generalisation["q"].tolist()

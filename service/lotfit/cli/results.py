@@ -17,6 +17,7 @@ _BY_GROUP = {
     **{"responses": ",", "log_score": ".4f"},
     **dict.fromkeys(["r2_cells", "noise_ceiling", "yes_rate", "predicted_rate"], ".3f"),
 }
+_SHORTER = {"noise_ceiling": "ceiling", "predicted_rate": "predicted"}
 _FORMATS = {
     **_BY_GROUP,
     **{"cells": ",", "log_likelihood": ",.1f", "bin_low": ".1f", "bin_high": ".1f", "deviance": ".1f"},
@@ -64,9 +65,9 @@ def evaluate(
         print_json(frame)
     elif by is not None:
         # The group is picked by position, since an attribute may share its name with a score.
-        shown = frame.iloc[:, 1:][list(_BY_GROUP)].rename(columns={"predicted_rate": "model"})
+        shown = frame.iloc[:, 1:][list(_BY_GROUP)].rename(columns=_SHORTER)
         shown.insert(0, f"{by} ", frame.iloc[:, 0])
-        print_table(shown, _FORMATS | {"model": ".3f"})
+        print_table(shown, {_SHORTER.get(name, name): form for name, form in _BY_GROUP.items()})
     elif calibration or worst is not None:
         print_table(frame, _FORMATS)
     else:
@@ -101,9 +102,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write DIR/report.html, and each figure as a file."""
-    from lotfit.analysis import check_folder
-
-    check_folder(out)
     with working("Writing the report"), open_lab() as lab:
         path = lab.report(fits, out, examples=examples or (), figure_format=figure_format)
     return print_json({"report": path}) if as_json else print(visible(str(path)))

@@ -1,0 +1,73 @@
+import pytest
+
+
+def test_files_are_imported_together_with_their_columns_and_domain(idle_cli, tmp_path, caplog):
+    for name, answer in (("ann", "yes"), ("bob", "no")):
+        (tmp_path / f"{name}.csv").write_text(
+            f"set,Probe,response,rt\n16 8,150,{answer},slow\n16 8,2,,fast\n"
+        )
+    options = "--name", "two", "--column", "target=Probe", "--column", "rt=", "--domain", 200
+
+    imported = idle_cli("import", "ann.csv", "bob.csv", *options, "--json")
+
+    assert (imported.json["participants"], imported.json["skipped"]) == (2, 2)
+    assert "Skipped 2 rows" in caplog.text
+    query = "SELECT participant, examples, target, response, rt_ms FROM trials ORDER BY 1"
+    shared = {"examples": [16, 8], "target": 150, "rt_ms": None}
+    assert idle_cli("sql", query, "--json").json == [
+        {"participant": "ann", "response": True, **shared},
+        {"participant": "bob", "response": False, **shared},
+    ]
+    assert "two 2 2 1 200" in idle_cli("datasets").prose
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.csv"], "missing.csv"),
+        (["ratings.csv", "--domain", 70], "87"),
+        (["ratings.csv", "--column", "target"], "ROLE=HEADER"),
+        (["ratings.csv", "--column", "target=rt", "--column", "target=set"], "twice"),
+    ],
+)
+def test_a_bad_import_is_refused_before_any_server_starts(offline_cli, trials_file, arguments, cause):
+    assert cause in offline_cli("import", *arguments, "--name", "bad").refusal
+
+
+def test_a_preview_says_who_and_what_goes(idle_cli, trials_file):
+    idle_cli("import", trials_file, "--name", "exp")
+    rules = "--exclude", "rt:below=200", "--exclude", "keep:condition=A"
+
+    text, removals = idle_cli("preview", "exp", *rules), idle_cli("preview", "exp", *rules, "--json")
+
+    assert "1. rt:below=200 removes 1 response, and leaves 3 participants and 5 responses." in text.prose
+    assert "2. keep:condition=A removes 1 participant and 2 responses" in text.prose
+    assert [(row["participant"], row["whole"]) for row in removals.json["removals"]] == [
+        ("p1", False),
+        ("p2", True),
+    ]
+
+
+def test_json_is_strict(cli):
+    query = "SELECT 'NaN'::float8 a, 'inf'::float8 b, ARRAY['NaN'::float8, 1] c, 0.1::float8 + 0.2 d, "
+    query += "'2020-01-02'::date e, NULL::timestamptz f"
+    expected = {"a": None, "b": None, "c": [None, 1], "d": 0.1 + 0.2, "e": "2020-01-02", "f": None}
+    assert cli("sql", query, "--json").json == [expected]
+
+
+def test_json_never_drops_a_column(cli):
+    assert "'a'" in cli("sql", "SELECT 1 a, 2 a", "--json").refusal
+
+
+def test_csv_keeps_formulas_as_text(cli):
+    assert cli("sql", "SELECT '=1+1' a, -2 b", "--csv").out == "a,b\n'=1+1,-2\n"
+
+
+def test_sql_cannot_write(cli):
+    assert "read-only" in cli("sql", "CREATE TABLE mine ()").refusal
+
+
+def test_a_piped_table_is_whole_and_its_text_stays_text(cli):
+    query = "SELECT repeat('x', 300) a, E'[red]\\033[2J\\n:smile:' b, 1234567.25::float8 c"
+    _, row = cli("sql", query).out.splitlines()
+    assert row.split() == ["x" * 300, r"[red]\x1b[2J\n:smile:", "1234567.25"]

@@ -1,0 +1,88 @@
+import pandas as pd
+import pytest
+
+
+def test_a_summary_prints_the_stored_numbers_with_their_caveats(cli, small_fits):
+    fit = small_fits["compositional"]
+    result, coverage = cli("summary", fit.name), fit.coverage()
+
+    for row in fit.summary().itertuples():
+        values = f"{row.initial:.4f} {row.map:.4f} {row.mean:.4f} {row.q05:.4f}–{row.q95:.4f}"
+        expected = f"{row.rule} {values} {row.clustered_q05:.4f}–{row.clustered_q95:.4f}"
+        assert expected in result.prose.replace(" * ", " ")
+    for row in fit.scores().itertuples():
+        scores = f"{row.log_score:.4f} {row.r2_cells:.3f} {row.noise_ceiling:.3f} {row.r2_binned:.3f}"
+        assert f"{row.stage} {row.log_likelihood:,.1f} {scores}" in result.prose
+    initial, at_map = coverage["coverage_initial"].median(), coverage["coverage_map"].median()
+    assert f"Median coverage: {initial:.3f} initial, {at_map:.3f} at the MAP." in result.prose
+    assert fit.warnings()
+    for words in (*fit.warnings(), "take responses as independent", "conditional on the hypothesis space"):
+        assert words in result.prose
+    assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_a_summary_in_json(cli, small_fits):
+    fit = small_fits["independent"]
+    record = cli("summary", fit.name, "--json").json
+
+    pd.testing.assert_frame_equal(pd.DataFrame(record["estimates"]), fit.summary(), check_exact=True)
+    assert sorted(record["excluded_participants"]) == sorted(fit.exclusions()["participant"])
+    assert record["median_coverage"] is None
+    assert "multiples_of_10: cannot be told from" in cli("summary", fit.name).prose
+
+
+def test_evaluate_picks_the_table_that_was_asked_for(cli, small, small_fits):
+    fit = small_fits["mixture"]
+
+    def rows(*options):
+        return cli("evaluate", fit.name, *options, "--json").json
+
+    log_score = fit.scores().set_index("stage")["log_score"]["map"]
+    assert f"log_score {log_score:.4f}" in cli("evaluate", fit.name).prose
+    assert len(rows("--by", "participant", "--dataset", small)) == 40
+    assert rows("--exclude", "typicality:10")[0]["responses"] == 30 * 450
+    assert sum(row["responses"] for row in rows("--calibration")) == 37 * 450
+    assert [type(row["examples"]) for row in rows("--worst", 2)] == [list, list]
+    assert "only one" in cli("evaluate", fit.name, "--calibration", "--worst", 2).refusal
+
+
+def test_difference_is_the_first_less_the_second(cli, small, small_fits):
+    trimmed = small_fits["mixture"]
+    options = "--grammar", "mixture", "--preset", "quick", "--name", "untrimmed", "--wait", "--json"
+    everyone = cli("fit", small, *options).json
+
+    math = cli("difference", "untrimmed", trimmed.name, "--level", 0.5, "--json").json[0]
+
+    assert math["difference"] == pytest.approx(
+        everyone["estimates"][0]["mean"] - trimmed.summary()["mean"][0]
+    )
+    assert math["high"] - math["difference"] == pytest.approx(0.68 * math["clustered_se"], rel=0.01)
+
+
+def test_a_comparison_can_be_picked_up_by_name(cli, small_fits):
+    worse, better = (small_fits[grammar].name for grammar in ("mixture", "independent"))
+    options = "--folds", 2, "--holdout", "participants", "--name", "by people"
+
+    best, other = cli("compare", worse, better, *options, "--json").json
+
+    assert (best["fit"], other["fit"]) == (better, worse)
+    gap = f"{other['log_score'] - best['log_score']:+.4f} ({other['log_score_difference_se']:.4f})"
+    text = cli("wait", "by people").prose
+    assert "held-out participants: 2 folds" in text
+    assert f"{worse} {other['log_score']:.4f} {gap} {other['r2_cells']:.3f}" in text
+
+
+def test_simulate_records_the_weights_that_it_was_given(cli):
+    options = "--grammar", "mixture", "--weight", "math=3", "--lapse", 0.2, "--participants", 2, "--seed", 7
+    truth = cli("simulate", "weighted", *options, "--json").json["provenance"]["simulated"]
+    assert (truth["theta"]["Start"]["math"], truth["lapse"], truth["seed"]) == (0.75, 0.2, 7)
+
+
+def test_predict_uses_a_fits_map(cli, small_fits):
+    fit = small_fits["independent"]
+    theta = fit.summary().set_index("rule")["map"]
+
+    (best,) = cli("predict", 2, 46, 78, 94, "--fit", fit.name, "--top", 1, "--json").json["hypotheses"]
+
+    assert (best["expression"], best["prior"]) == ("even", pytest.approx(theta["math"] * theta["even"]))
+    assert "not both" in cli("predict", 16, "--fit", fit.name, "--grammar", "mixture").refusal
