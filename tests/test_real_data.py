@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.halves import fit_halves
 from tests import plain
 
 TRIM = ["typicality:31"]
@@ -105,18 +106,10 @@ def test_every_estimate_has_converged(fits):
 
 
 def test_random_halves_differ_as_often_as_the_level_says(lab, paper):
-    """Of 60 splits, an 80% interval should exclude zero in 12, and in 5 to 20 with probability 0.99."""
-    people = lab.sql("SELECT participant FROM participants WHERE dataset = 'paper'")["participant"]
-    kept, rng = sorted(set(people) - set(map(str, TRIMMED))), np.random.default_rng(0)
-
-    def without(half):
-        rule = "participants:" + ",".join([*half, *map(str, TRIMMED)])
-        return lab.fit("paper", "mixture", exclude=[rule], chains=1, draws=100, warmup=30)
-
-    pairs = [list(map(without, np.array_split(rng.permutation(kept), 2))) for _ in range(60)]
-    lab.wait([fit for pair in pairs for fit in pair])
-    gaps = pd.DataFrame([first.difference(second, level=0.8).iloc[0] for first, second in pairs])
-    assert 5 <= ((gaps["low"] > 0) | (gaps["high"] < 0)).sum() <= 20
+    """Of 40 splits, a 70% interval should exclude zero in 12, and in 5 to 19 with probability 0.99."""
+    pairs = fit_halves(lab, paper.name, 40)
+    gaps = pd.DataFrame([first.difference(second, level=0.7).iloc[0] for first, second in pairs])
+    assert 5 <= ((gaps["low"] > 0) | (gaps["high"] < 0)).sum() <= 19
     posterior_sd = np.hypot(*(fit.summary()["sd"][0] for fit in pairs[0]))
     assert gaps["difference"].std() > 3 * posterior_sd
 

@@ -1,0 +1,47 @@
+import argparse
+import logging
+import os
+import platform
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.workload import Workload
+
+SPEED = ["startup", "search", "independent", "gradient", "whole", "store"]
+ACCURACY = ["refinement", "calibration", "halves"]
+
+
+def processor() -> str:
+    described = Path("/proc/cpuinfo")
+    lines = described.read_text().splitlines() if described.exists() else []
+    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
+
+
+def main() -> None:
+    folder = os.environ.get("LOTFIT_TEST_DATA")
+    parser = argparse.ArgumentParser("python -m benchmarks")
+    parser.add_argument("names", nargs="*", help=f"by default {' '.join(SPEED)}; also {' '.join(ACCURACY)}")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=folder and Path(folder) / "bigelow2016_trials.csv.gz",
+        help="the paper's trials; by default those in LOTFIT_TEST_DATA, or else simulated ones",
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - {*SPEED, *ACCURACY}:
+        parser.error(f"there is no benchmark {unknown.pop()!r}")
+    logging.getLogger("lotfit").setLevel(logging.ERROR)
+    for name in ("LOTFIT_DATABASE_URL", "LOTFIT_BROKER_URL"):
+        os.environ.pop(name, None)
+    print(f"{'Real' if arguments.data else 'Simulated'} data; {os.cpu_count()} cores of {processor()}.\n")
+    print("| What | Measured | Target | Met |\n|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        workload = Workload.prepare(arguments.data, Path(scratch))
+        for name in arguments.names or SPEED:
+            for figure in import_module(f"benchmarks.{name}").run(workload):
+                print(figure, flush=True)
+
+
+if __name__ == "__main__":
+    main()
