@@ -83,7 +83,9 @@ class _Watch:
                 raise WaitTimeoutError(
                     " ".join(filter(None, [f"Not done after {timeout:g} s.", self._said, again]))
                 )
-            time.sleep(min(0.02 + waited / 20, _SLOWEST_POLL))
+            # Watching thousands of jobs must not take the server from the workers.
+            polling = time.monotonic() - self._started - waited
+            time.sleep(max(min(0.02 + waited / 20, _SLOWEST_POLL), min(4 * polling, _GRACE_SECONDS)))
 
     def _poll(self, is_last: bool) -> list[Any] | None:
         database, stack = self._session.database, self._session.servers.stack

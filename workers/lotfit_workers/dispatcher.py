@@ -61,8 +61,7 @@ class Dispatcher(threading.Thread):
             if time.monotonic() >= next_round:
                 self._keep_house(session)
                 next_round = time.monotonic() + _ROUND_SECONDS
-            ready, running = queue.count_ready(session, self._worker)
-            if (idle := min(ready, self._processes - running)) > 0 and self._reaches_broker:
+            if self._reaches_broker and (idle := queue.count_to_wake(session, self._worker, self._processes)):
                 self._wake(idle)
             list(session.notifies(timeout=max(next_round - time.monotonic(), 0), stop_after=1))
 

@@ -8,44 +8,19 @@ Every write names the claim, so a worker that has lost its task can change nothi
 from typing import Any, NamedTuple
 
 from lotfit.store.database import Connection
-from lotfit.store.schema import HEAD
+from lotfit.store.ordering import DECAYED_USE, IN_TURN, STARTABLE, TURN, WANTED, use_by
 from lotfit.store.tuning import KEEPALIVES, configure
 from lotfit.version import ALGORITHM_VERSION
 
 CHANNEL = "lotfit_work"
 
-# Use is forgotten with a time constant of two minutes.
-_USED = "usage.seconds * exp(greatest(extract(epoch FROM usage.counted_at - now())::float8 / 120, -50))"
-
-# A request costs all that was left to compute when it was made, its search and its folds included.
-_WANTED = """
-SELECT unnest(whole.open) AS job_id, request.id AS request_id, request.owner, whole.cost
-FROM job AS asked JOIN request ON request.job_id = asked.id
-CROSS JOIN LATERAL (
-    SELECT array_agg(id) FILTER (WHERE state = 'open') AS open, bool_or(state = 'failed') AS failed,
-        sum(cost::numeric)::float8 AS cost
-    FROM job_need JOIN job ON job.id = needed_id
-    WHERE job_id = asked.id AND (finished_at IS NULL OR finished_at > request.created_at)
-) AS whole
-WHERE asked.state = 'open' AND NOT request.cancelled AND NOT whole.failed
-"""
-
-_READY = f"""
-FROM ({_WANTED}) AS wanted
-JOIN job ON job.id = wanted.job_id AND job.state = 'open' AND job.algorithm_version = {ALGORITHM_VERSION}
-JOIN task ON task.job_id = job.id AND task.state = 'queued'
-LEFT JOIN usage ON usage.owner = wanted.owner
-WHERE (SELECT revision FROM schema_revision) = '{HEAD}' AND NOT EXISTS (
-    SELECT FROM job_need JOIN job AS needed ON needed.id = needed_id
-    WHERE job_need.job_id = job.id AND needed.id <> job.id AND needed.state <> 'done')
-"""
-
-# Whoever has had least of the workers lately goes first, and of their requests the smallest.
 _CLAIM = f"""
 WITH next AS (
-    SELECT task.job_id, task.stage_number, task.position, wanted.owner, wanted.cost {_READY}
-    ORDER BY coalesce({_USED}, 0), wanted.cost, wanted.request_id, task.job_id, task.position
-    LIMIT 1 FOR UPDATE OF task SKIP LOCKED
+    SELECT job_id, stage_number, position, owner, cost FROM {IN_TURN}
+    CROSS JOIN LATERAL (
+        SELECT stage_number, position {STARTABLE} ORDER BY position LIMIT 1 FOR UPDATE SKIP LOCKED
+    ) AS task
+    ORDER BY {TURN} LIMIT 1
 ), claimed AS (
     UPDATE task SET state = 'running', claim = nextval('claim_number'), attempts = attempts + 1,
         worker = %(worker)s, lease_seconds = %(lease)s, heartbeat_at = now()
@@ -58,9 +33,20 @@ SELECT claimed.*, job.key, job.kind, job.stage, job.spec, job.notes, job.space_i
 FROM claimed JOIN job ON job.id = claimed.job_id
 """
 
+_READY = f"FROM {WANTED} CROSS JOIN LATERAL (SELECT {STARTABLE} OFFSET 0) AS task"
+
+_IDLE = f"""
+SELECT count(*) AS idle FROM (
+    SELECT {_READY}
+    LIMIT greatest(%s - (SELECT count(*) FROM task WHERE state = 'running' AND worker = %s), 0)
+) AS ready
+"""
+
 _OUTRANKED = f"""
-SELECT {_READY} AND CASE WHEN wanted.owner = %(owner)s THEN wanted.cost < %(cost)s
-    ELSE coalesce({_USED}, 0) < (SELECT {_USED} FROM usage WHERE owner = %(owner)s) END LIMIT 1
+SELECT {_READY}
+WHERE CASE WHEN wanted.owner = %(owner)s THEN wanted.cost < %(cost)s
+    ELSE {use_by("wanted.owner")} < {use_by("%(owner)s")} END
+LIMIT 1
 """
 
 OWN = "job_id = %(job_id)s AND claim = %(claim)s"
@@ -71,14 +57,17 @@ WITH beat AS (
     WHERE {OWN} RETURNING worker
 )
 SELECT EXISTS (SELECT FROM worker WHERE name = beat.worker)
-    AND EXISTS (SELECT FROM ({_WANTED}) AS wanted WHERE job_id = %(job_id)s) AS go_on
+    AND EXISTS (
+        SELECT FROM {WANTED}
+        WHERE asked_id = ANY (ARRAY(SELECT job_id FROM job_need WHERE needed_id = %(job_id)s))
+    ) AS go_on
 FROM beat
 """
 
 _CHARGE = f"""
 WITH charged AS (
     INSERT INTO usage VALUES (%(owner)s, %(seconds)s, now())
-    ON CONFLICT (owner) DO UPDATE SET seconds = {_USED} + excluded.seconds, counted_at = now()
+    ON CONFLICT (owner) DO UPDATE SET seconds = {DECAYED_USE} + excluded.seconds, counted_at = now()
 )
 UPDATE job SET busy_seconds = busy_seconds + %(seconds)s, started_at = coalesce(started_at, now())
 WHERE id IN (SELECT id FROM job WHERE id = %(job_id)s AND state = 'open' FOR NO KEY UPDATE SKIP LOCKED)
@@ -112,6 +101,8 @@ def prepare_session(connection: Connection, lease_seconds: float) -> None:
         "idle_session_timeout": "0",
         "default_transaction_isolation": "read committed",
         "jit": "off",
+        # A plan may be made while the tables are tiny, and used when they are not.
+        "enable_seqscan": "off",
     }
     configure(connection, KEEPALIVES | settings, local=False)
 
@@ -125,20 +116,17 @@ def unlock(connection: Connection) -> None:
     connection.execute(f"SELECT pg_advisory_unlock_all(), pg_notify('{CHANNEL}', '')")
 
 
-def count_ready(connection: Connection, worker: str) -> tuple[int, int]:
-    """Return how many tasks could start, and how many this worker is running."""
-    query = f"""
-        SELECT (SELECT count(DISTINCT (task.job_id, task.position)) {_READY}) AS ready,
-            (SELECT count(*) FROM task WHERE state = 'running' AND worker = %s) AS running
-    """
-    return tuple(connection.execute(query, [worker]).fetchall()[0])
+def count_to_wake(connection: Connection, worker: str, processes: int) -> int:
+    """Return how many of a worker's processes are idle and may find a task."""
+    return connection.execute(_IDLE, [processes, worker]).fetchall()[0].idle
 
 
 def foreign_versions(connection: Connection) -> list[int]:
     """Return the algorithm versions of wanted jobs that this worker must leave alone."""
     query = f"""
-        SELECT DISTINCT algorithm_version FROM job JOIN ({_WANTED}) AS wanted ON wanted.job_id = job.id
+        SELECT DISTINCT algorithm_version FROM job
         WHERE state = 'open' AND algorithm_version <> {ALGORITHM_VERSION}
+          AND id = ANY (ARRAY(SELECT job_id FROM {WANTED}))
     """
     return [version for (version,) in connection.execute(query)]
 
