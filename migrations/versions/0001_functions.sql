@@ -55,11 +55,11 @@ BEGIN
         FROM counted WHERE alpha < 1 OR inside = cardinality(given)
     ), weighed AS (
         -- PostgreSQL raises an error where exp would underflow.
-        SELECT *, exp(greatest(log_prior + log_likelihood - max(log_prior + log_likelihood) OVER (), -600)) AS weight
-        FROM scored
+        SELECT *, CASE WHEN gap > -600 THEN exp(gap) ELSE 0 END AS weight
+        FROM (SELECT *, log_prior + log_likelihood - max(log_prior + log_likelihood) OVER () AS gap FROM scored) AS ranked
     )
     SELECT position, expression, extension, size, log_prior, log_likelihood, weight / sum(weight) OVER ()
-    FROM weighed ORDER BY weight DESC, position LIMIT top;
+    FROM weighed ORDER BY log_prior + log_likelihood DESC, position LIMIT top;
     IF NOT FOUND AND top > 0 THEN
         RAISE 'No hypothesis contains all of %, which alpha 1 demands.', given;
     END IF;

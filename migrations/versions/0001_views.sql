@@ -35,6 +35,12 @@ CREATE VIEW prediction_detail AS SELECT * FROM prediction;
 
 -- Public views.
 
+-- By default a table gets statistics only at 50 rows. Without them the planner takes a dataset's trials for a
+-- handful of rows, and joins them by nested loops.
+ALTER TABLE dataset SET (autovacuum_analyze_threshold = 0);
+ALTER TABLE request SET (autovacuum_analyze_threshold = 0);
+ALTER TABLE space SET (autovacuum_analyze_threshold = 0);
+
 CREATE VIEW public.datasets AS
 SELECT name AS dataset, participants, responses,
     (SELECT count(*)::integer FROM example_set WHERE dataset_id = id) AS example_sets,
@@ -46,22 +52,29 @@ SELECT dataset.name AS dataset, participant.name AS participant, participant.res
     participant.attributes
 FROM dataset JOIN participant ON participant.dataset_id = dataset.id;
 
+-- The outer joins always match, and coalesce only keeps them outer. Inner joins on dataset_id would each divide
+-- the planner's estimate by the number of datasets, until it joined this view to others by nested loops.
 CREATE VIEW public.trials AS
-SELECT dataset.name AS dataset, participant.name AS participant, trial, examples, target, yes = 1 AS response, rt_ms,
+SELECT dataset.name AS dataset, coalesce(participant.name, '') AS participant, trial,
+    coalesce(examples, '{}') AS examples, target, yes = 1 AS response, rt_ms,
     coalesce(participant.attributes, '{}') || coalesce(response.attributes, '{}') AS attributes
 FROM dataset
 JOIN response ON response.dataset_id = dataset.id
-JOIN participant ON participant.dataset_id = dataset.id AND participant.position = response.participant
-JOIN example_set ON example_set.dataset_id = dataset.id AND example_set.position = response.example_set;
+LEFT JOIN participant ON participant.dataset_id = response.dataset_id AND participant.position = response.participant
+LEFT JOIN example_set ON example_set.dataset_id = response.dataset_id AND example_set.position = response.example_set
+WHERE response.participant IS NOT NULL;
 
 CREATE VIEW public.cells AS
 SELECT dataset.name AS dataset, examples, target, yes, total
 FROM dataset
 CROSS JOIN LATERAL (
-    SELECT example_set, target, sum(yes) AS yes, sum(total) AS total
-    FROM response WHERE dataset_id = dataset.id GROUP BY example_set, target
-) AS counted
-JOIN example_set ON example_set.dataset_id = dataset.id AND example_set.position = counted.example_set;
+    SELECT coalesce(examples, '{}') AS examples, target, yes, total
+    FROM (
+        SELECT example_set, target, sum(yes) AS yes, sum(total) AS total
+        FROM response WHERE dataset_id = dataset.id GROUP BY example_set, target
+    ) AS counted
+    LEFT JOIN example_set ON example_set.dataset_id = dataset.id AND example_set.position = counted.example_set
+) AS cell;
 
 CREATE VIEW public.spaces AS
 SELECT space.id AS space, searched, hypotheses, extensions, domain, convert_from(bytes, 'UTF8') AS grammar_text
@@ -123,28 +136,34 @@ CREATE VIEW public.exclusions AS
 SELECT name AS fit, participant, criterion, responses, whole, value
 FROM request JOIN exclusion ON exclusion.request_id = request.id WHERE kind = 'fit';
 
+-- OFFSET 0 makes the planner find the fit first and then its rows. Left alone, it may start from every fit's.
+
 CREATE VIEW public.lambda_samples AS
 SELECT fit.name AS fit, chain, (sample.number - 1)::integer AS draw, nonterminal, estimate.name AS rule,
     sample.weight, sample.probability
-FROM finished_request AS fit JOIN estimate USING (job_id) JOIN draw USING (job_id, position)
-CROSS JOIN LATERAL unnest(draw.weight, draw.value) WITH ORDINALITY AS sample (weight, probability, number)
-WHERE nonterminal IS NOT NULL;
+FROM finished_request AS fit,
+    LATERAL (SELECT * FROM estimate WHERE job_id = fit.job_id AND nonterminal IS NOT NULL OFFSET 0) AS estimate,
+    LATERAL (SELECT * FROM draw WHERE job_id = estimate.job_id AND position = estimate.position OFFSET 0) AS draw,
+    unnest(draw.weight, draw.value) WITH ORDINALITY AS sample (weight, probability, number);
 
 CREATE VIEW public.parameter_samples AS
 SELECT fit.name AS fit, chain, (sample.number - 1)::integer AS draw, estimate.name AS parameter, sample.value
-FROM finished_request AS fit JOIN estimate USING (job_id) JOIN draw USING (job_id, position)
-CROSS JOIN LATERAL unnest(draw.value) WITH ORDINALITY AS sample (value, number)
-WHERE nonterminal IS NULL;
+FROM finished_request AS fit,
+    LATERAL (SELECT * FROM estimate WHERE job_id = fit.job_id AND nonterminal IS NULL OFFSET 0) AS estimate,
+    LATERAL (SELECT * FROM draw WHERE job_id = estimate.job_id AND position = estimate.position OFFSET 0) AS draw,
+    unnest(draw.value) WITH ORDINALITY AS sample (value, number);
 
 CREATE VIEW public.rule_estimates AS
 SELECT fit.name AS fit, nonterminal, estimate.name AS rule, initial, map, mean, sd, q05, q95, r_hat, ess_bulk,
     ess_tail, clustered_se, clustered_q05, clustered_q95, flag, position
-FROM finished_request AS fit JOIN estimate USING (job_id) WHERE nonterminal IS NOT NULL;
+FROM finished_request AS fit,
+    LATERAL (SELECT * FROM estimate WHERE job_id = fit.job_id AND nonterminal IS NOT NULL OFFSET 0) AS estimate;
 
 CREATE VIEW public.parameter_estimates AS
 SELECT fit.name AS fit, estimate.name AS parameter, initial, map, mean, sd, q05, q95, r_hat, ess_bulk,
     ess_tail, clustered_se, clustered_q05, clustered_q95, flag, position
-FROM finished_request AS fit JOIN estimate USING (job_id) WHERE nonterminal IS NULL;
+FROM finished_request AS fit,
+    LATERAL (SELECT * FROM estimate WHERE job_id = fit.job_id AND nonterminal IS NULL OFFSET 0) AS estimate;
 
 CREATE VIEW public.fit_chains AS
 SELECT name AS fit, chain, draws, divergences, acceptance, evaluations
@@ -162,17 +181,21 @@ JOIN job AS search ON search.key = fit.spec ->> 'space'
 JOIN coverage AS at_start ON at_start.job_id = search.id AND at_start.position = at_map.position
 WHERE fit.kind = 'fit';
 
+-- generate_series, unlike WITH ORDINALITY, has the planner expect many cells, and so avoid nested loops.
 CREATE VIEW public.predictions AS
-SELECT name AS fit, examples, cell.target::integer, cell.yes::bigint, cell.total::bigint,
+SELECT name AS fit, examples, cell.target, cell.yes::bigint, cell.total::bigint,
     cell.p_initial, cell.p_map, cell.p_mean, cell.p_q05, cell.p_q95
-FROM finished_request JOIN prediction USING (job_id)
-CROSS JOIN LATERAL unnest(yes, total, p_initial, p_map, p_mean, p_q05, p_q95)
-    WITH ORDINALITY AS cell (yes, total, p_initial, p_map, p_mean, p_q05, p_q95, target)
+FROM finished_request AS fit
+CROSS JOIN LATERAL (SELECT * FROM prediction WHERE job_id = fit.job_id OFFSET 0) AS prediction
+CROSS JOIN LATERAL ROWS FROM (
+    generate_series(1, cardinality(total)), unnest(yes), unnest(total),
+    unnest(p_initial), unnest(p_map), unnest(p_mean), unnest(p_q05), unnest(p_q95)
+) AS cell (target, yes, total, p_initial, p_map, p_mean, p_q05, p_q95)
 WHERE cell.total > 0;
 
 CREATE VIEW public.fit_summaries AS
 SELECT name AS fit, stage, responses, log_likelihood, log_score, r2_cells, r2_binned, noise_ceiling, rmse
-FROM finished_request JOIN score USING (job_id);
+FROM finished_request AS fit, LATERAL (SELECT * FROM score WHERE job_id = fit.job_id OFFSET 0) AS score;
 
 CREATE VIEW public.comparison_folds AS
 SELECT comparison.name AS comparison, nullif(fold, -1) AS fold, fit.name AS fit, responses, log_score, r2_cells,

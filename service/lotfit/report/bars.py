@@ -48,7 +48,7 @@ def chosen_profiles(results: Results, examples: ExampleSet) -> list[Profile]:
     ]
     if rows:
         return [_profile(results, row, "Chosen") for row in rows]
-    p_yes = results.fit.predict(examples, top=1).generalisation["p_yes"].to_numpy()
+    p_yes = results.fit._learner().p_yes([examples])[0]
     title = f"Chosen: {canvas.shortened(braced(examples), 60)}, which is not in the fitted data"
     return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
 
@@ -65,7 +65,7 @@ def profile_figure(profiles: Sequence[Profile]) -> Figure:
             entries["people"] = add_bars(axes, targets[asked], profile.shares[asked], 0.9, canvas.PEOPLE)
         entries["model at its MAP"] = add_bars(axes, targets, profile.p_yes, 0.36, canvas.MODEL)
         if asked.any() and not asked.all():
-            marks = {"color": canvas.INK, "markersize": 2.5, "markeredgewidth": 0.5}
+            marks: dict[str, Any] = {"color": canvas.INK, "markersize": 2.5, "markeredgewidth": 0.5}
             entries["not asked"] = axes.plot(targets[~asked], np.full((~asked).sum(), -0.07), "x", **marks)[0]
         entries["example"] = frame_domain(axes, profile.examples, len(targets))
     canvas.add_legend(figure, entries)

@@ -40,7 +40,8 @@ def rule_figures(results: Results) -> Iterator[Figure]:
         labels = [_labels(rows["rule"], rows) for _, rows in panels]
         left = canvas.label_margin([label for each in labels for label in each])
         figure = canvas.new_figure(0.3 + sum(_height(rows) + _GAP for _, rows in panels))
-        top, entries = 0.3, {}
+        top = 0.3
+        entries: dict[str, Any] = {}
         for (title, rows), names in zip(panels, labels, strict=True):
             axes = canvas.add_panel(figure, left, top, canvas.WIDTH - left - 0.2, _height(rows), x=title)
             entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T, names)
@@ -111,7 +112,7 @@ def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, labels: list[str])
     entries["mean"] = axes.plot(rows["mean"], place, "o", color=canvas.INK, markersize=2)[0]
     entries["initial"] = axes.plot(rows["initial"], place, "|", color=canvas.ACCENT, markersize=6)[0]
     canvas.label_rows(axes, labels)
-    axes.set_xlim(np.clip(axes.get_xlim(), 0, 1.005))
+    axes.set_xlim(*np.clip(axes.get_xlim(), 0, 1.005))
     axes.grid(axis="x", color="#e8e8e8", linewidth=0.5)
     axes.set_axisbelow(True)
     return entries
