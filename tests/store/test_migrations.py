@@ -117,7 +117,11 @@ def test_an_older_backup_is_migrated_into_a_newer_store(servers, new_store, tmp_
     url, later = new_store(), next_release(tmp_path)
     reader = add_login(servers, url, "reader")
     succeeds("db", "upgrade", url=url, **later)
-    succeeds("db", "restore", NEWEST, url=url, **later)
+    with ThreadPoolExecutor() as pool:
+        restoring = pool.submit(succeeds, "db", "restore", NEWEST, url=url, **later)
+        while not restoring.done():  # As workers and health checks do.
+            execute(reader, "SELECT * FROM jobs, workers")
+    restoring.result()
     assert ("TRIALS",) in execute(reader, "SELECT * FROM shouts")
     assert table_rows(url)["draw"] == table_rows(restore_into(new_store()))["draw"]
 

@@ -68,7 +68,7 @@ def retry(names: JobNames) -> None:
 
 
 def delete(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="Jobs, or with --dataset, datasets.")],
+    names: Annotated[list[str], Argument(metavar="NAME", help="Jobs, or with --dataset, datasets.")],
     dataset: Annotated[bool, Option("--dataset", help="Delete datasets instead of jobs.")] = False,
 ) -> None:
     """Delete jobs or datasets that nothing depends on."""

@@ -19,11 +19,11 @@ Name = Annotated[str | None, Option("--name", metavar="NAME", help="A name of yo
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw it, to a .pdf, .png or .svg file.")]
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="CSV, TSV (also gzipped) or xlsx files.")]
+Files = Annotated[list[Path], Argument(metavar="FILE", help="CSV, TSV (also gzipped) or xlsx files.")]
 DatasetName = Annotated[str, Argument(metavar="DATASET", help="See `lotfit datasets`.")]
 FitName = Annotated[str, Argument(metavar="FIT", help="See `lotfit jobs`.")]
-FitNames = Annotated[list[str], Argument(metavar="FIT...", help="See `lotfit jobs`.")]
-JobNames = Annotated[list[str], Argument(metavar="JOB...", help="See `lotfit jobs`.")]
+FitNames = Annotated[list[str], Argument(metavar="FIT", help="See `lotfit jobs`.")]
+JobNames = Annotated[list[str], Argument(metavar="JOB", help="See `lotfit jobs`.")]
 
 Domain = Annotated[int, Option(metavar="N", help="The numbers run from 1 to this.")]
 Columns = Annotated[

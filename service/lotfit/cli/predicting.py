@@ -18,7 +18,7 @@ _ROW = 10
 
 @takes(NOISE | PRESET | SEARCH)
 def predict(
-    examples: Annotated[list[str], Argument(metavar="EXAMPLE...", help="Numbers, such as 16 8 2 64.")],
+    examples: Annotated[list[str], Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64.")],
     fit: Annotated[str | None, Option("--fit", metavar="FIT", help="Use this fit's MAP.")] = None,
     grammar: OneGrammar = None,
     weight: Weights = None,

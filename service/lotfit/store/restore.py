@@ -1,7 +1,5 @@
 """Load a backup into an empty store, all or nothing."""
 
-from collections.abc import Iterable
-
 import psycopg
 from psycopg import sql
 
@@ -11,6 +9,12 @@ from lotfit.store.archive import Archive
 from lotfit.store.database import Connection, Database
 
 _LOCK_ATTEMPTS = 200
+
+_VIEWS = """
+SELECT oid::regclass::text FROM pg_class
+WHERE relkind = 'v' AND relnamespace::regnamespace::text IN ('public', 'lotfit_private')
+  AND pg_get_userbyid(relowner) = current_user
+"""
 
 # Their workers belong to another store. Each goes on from its checkpoint, with the attempt forgiven.
 _REQUEUE = """
@@ -29,11 +33,7 @@ def restore(database: Database, backup: Archive) -> None:
         if present := schema.read_revision(connection):
             schema.require_known(present)
             _require_empty(connection, database)
-            _lock(
-                connection,
-                catalog.tables(connection),
-                "EXCLUSIVE" if present == revision else "ACCESS EXCLUSIVE",
-            )
+            _lock(connection, against_readers=present != revision)
             _require_empty(connection, database)
             if present != revision:
                 schema.drop(connection)
@@ -46,14 +46,16 @@ def restore(database: Database, backup: Archive) -> None:
         connection.execute("NOTIFY lotfit_work")
 
 
-def _lock(connection: Connection, tables: Iterable[str], mode: str) -> None:
+def _lock(connection: Connection, against_readers: bool) -> None:
     """Idle workers take these locks in other orders, so give way before a deadlock is declared."""
-    listed = sql.SQL(", ").join(map(catalog.private, tables))
+    names = [catalog.private(table).as_string() for table in catalog.tables(connection)]
+    names += [name for (name,) in connection.execute(_VIEWS)] if against_readers else []
+    statement = f"LOCK {', '.join(names)} IN {'ACCESS EXCLUSIVE' if against_readers else 'EXCLUSIVE'} MODE"
     for _ in range(_LOCK_ATTEMPTS):
         try:
             with connection.transaction():
                 connection.execute("SET LOCAL lock_timeout = '200ms'")
-                connection.execute(sql.SQL("LOCK {} IN {} MODE").format(listed, sql.SQL(mode)))
+                connection.execute(statement)
                 connection.execute("SET LOCAL lock_timeout = 0")
             return
         except psycopg.errors.LockNotAvailable:
