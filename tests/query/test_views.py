@@ -30,7 +30,8 @@ ONE_CELL = pd.DataFrame({"examples": ["[16]"], "target": [64], "yes": [9], "no":
 def columns(lab):
     return lab.sql("""
         SELECT relname AS view, attname AS name, atttypid::regtype::text AS type,
-            obj_description(attrelid, 'pg_class') AS view_comment, col_description(attrelid, attnum) AS comment
+            obj_description(attrelid, 'pg_class') AS view_comment,
+            col_description(attrelid, attnum) AS comment
         FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
         WHERE relnamespace = 'public'::regnamespace AND relkind = 'v'
     """)
@@ -84,7 +85,9 @@ def test_membership_agrees_with_plain_python(lab, width):
     strings = ["".join(map(str, row.astype(int))) for row in rows] + ["0" * width, "1" * width]
     query = """
         SELECT extension_members(bits) AS members, extension_contains(bits, ARRAY[1, %(last)s]) AS has_ends,
-            ARRAY(SELECT n FROM generate_series(-1, %(last)s + 2) AS n WHERE extension_contains(bits, n)) AS held
+            ARRAY(
+                SELECT n FROM generate_series(-1, %(last)s + 2) AS n WHERE extension_contains(bits, n)
+            ) AS held
         FROM unnest(%(strings)s::text[]::varbit[]) AS bits
     """
     found = lab.sql(query, {"strings": strings, "last": width})
@@ -177,7 +180,8 @@ def test_the_sample_views_equal_the_draws(lab, small_fits, one_cell_fits):
 
 def test_undefined_metrics_are_null_and_not_nan(lab, one_cell_fits):
     query = """
-        SELECT num_nulls(r2_cells, r2_binned, noise_ceiling), num_nulls(clustered_se, clustered_q05, clustered_q95),
+        SELECT num_nulls(r2_cells, r2_binned, noise_ceiling),
+            num_nulls(clustered_se, clustered_q05, clustered_q95),
             num_nulls(log_likelihood, log_score, mean, r_hat)
         FROM fit_summaries JOIN rule_estimates USING (fit) WHERE fit = %s
     """

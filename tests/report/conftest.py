@@ -20,7 +20,7 @@ fixed Interval:
 
 
 class Page(HTMLParser):
-    """A report's text, table rows (by the table's id or class), and the words in each figure (by its file)."""
+    """A report's text, table rows (by the table's id or class), and each figure's words (by its file)."""
 
     def __init__(self, path):
         super().__init__()

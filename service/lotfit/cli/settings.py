@@ -40,7 +40,7 @@ REFINING = {
     "refine": Annotated[
         bool | None, Option("--refine", help="Search again under the fitted weights, until they settle.")
     ],
-    "refine_rounds": _option(int, "N", "The most rounds that --refine takes (5)."),
+    "refine_rounds": _option(int, "N", "The most rounds that --refine takes (8)."),
 }
 FIT = PRESET | SAMPLING | SEED | FITTABLE_NOISE | SEARCH | REFINING
 
