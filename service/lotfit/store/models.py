@@ -46,7 +46,7 @@ def _identity() -> Column:
 
 
 def _part_of(parent: str, *keys: str) -> list[Column]:
-    owner = Column(f"{parent}_id", ForeignKey(f"{parent}.id", ondelete="CASCADE"), primary_key=True)
+    owner: Column = Column(f"{parent}_id", ForeignKey(f"{parent}.id", ondelete="CASCADE"), primary_key=True)
     return [owner, *(Column(key, Integer, primary_key=True) for key in keys)]
 
 
