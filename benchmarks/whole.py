@@ -48,6 +48,8 @@ def run(workload: Workload) -> Iterator[Figure]:
     pairs = [(_search_and_fit(workload, 1), _search_and_fit(workload, 2)) for _ in range(_REPEATS)]
     gain = statistics.median(one.wall / two.wall for one, two in pairs)
     yield Figure("Two worker processes against one", gain, "times", at_least=1.8)
-    # Waiting and the servers' work overlap, so their sum is an upper bound.
-    overhead = statistics.median((one.wall - one.pool + one.other) / one.wall for one, _ in pairs)
-    yield Figure("Queue and store overhead", 100 * overhead, "%", at_most=10)
+    # These overlap, since the worker waits while PostgreSQL writes.
+    waiting = statistics.median(1 - one.pool / one.wall for one, _ in pairs)
+    serving = statistics.median(two.other / two.cpu for _, two in pairs)
+    yield Figure("Overhead: time that one worker process waits", 100 * waiting, "%", at_most=10)
+    yield Figure("Overhead: CPU time of the servers, dispatcher and client", 100 * serving, "%", at_most=10)
