@@ -1,14 +1,14 @@
 """How well predictions match people. A metric that is undefined on the cells at hand is None."""
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
+import scipy  # It loads scipy.special on first use, which most scripts never reach.
 
 BINS = 10
 
 
 def cell_log_scores(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> np.ndarray:
     """Return each cell's log probability of its responses, without the binomial coefficient."""
-    return xlogy(yes, p) + xlog1py(total - yes, -p)
+    return scipy.special.xlogy(yes, p) + scipy.special.xlog1py(total - yes, -p)
 
 
 def log_score(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
@@ -16,6 +16,7 @@ def log_score(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
 
 
 def log_likelihood(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
+    gammaln = scipy.special.gammaln
     coefficients = gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)
     return float((coefficients + cell_log_scores(p, yes, total)).sum())
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from lotfit.errors import InputError
 
@@ -26,7 +26,7 @@ def difference(first: Estimates, second: Estimates, same_people: bool, level: fl
     one, other = (pd.DataFrame(each.influence, index=each.participants) for each in (first, second))
     influence = one.sub(other, fill_value=0) if same_people else pd.concat([one, other])
     error = np.sqrt((influence.to_numpy() ** 2).sum(axis=0) + first.prior_variance + second.prior_variance)
-    reach = stdtrit(min(len(one), len(other)) - 1, (1 + level) / 2) * error
+    reach = scipy.special.stdtrit(min(len(one), len(other)) - 1, (1 + level) / 2) * error
     gap = first.summary["mean"] - second.summary["mean"]
     means = {"first": first.summary["mean"], "second": second.summary["mean"]}
     return names.assign(**means, difference=gap, clustered_se=error, low=gap - reach, high=gap + reach)

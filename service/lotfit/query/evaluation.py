@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+import scipy
 
 from lotfit.errors import InputError
 from lotfit.model import metrics
@@ -48,7 +48,7 @@ class Evaluation:
         """Each cell's counts, share of yes, prediction, error (model less people) and deviance."""
         cells = self._cells()
         yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
-        saturated = xlogy(yes, yes / total) + xlogy(total - yes, 1 - yes / total)
+        saturated = scipy.special.xlogy(yes, yes / total) + scipy.special.xlogy(total - yes, 1 - yes / total)
         deviance = 2 * (saturated - metrics.cell_log_scores(p_map, yes, total))
         cells.insert(0, "examples", [self._table.example_sets[index] for index in cells.pop("example_set")])
         return cells.assign(share=yes / total, error=p_map - yes / total, deviance=deviance)
