@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from numbers import Real
 from typing import Any, Self
 
@@ -103,19 +104,19 @@ class Learner:
     def search_job(self, example_sets: Sequence[ExampleSet]) -> Computation:
         """Search as the fit did, or would: under the initial weights, unless it was refined."""
         if not self.settings.refine:
-            return planning.space_job(self.grammar, example_sets, self.settings, self.own_job())
+            return planning.space_job(self.grammar, example_sets, self.settings)
         settings = planning.refining_search(self.settings).model_copy(update={"alpha": self.noise.alpha})
-        return planning.space_job(self.grammar, example_sets, settings, self.own_job(), self.theta)
+        return planning.space_job(self.grammar, example_sets, settings, self.theta)
 
     def space_for(self, example_sets: Sequence[ExampleSet]) -> Space:
-        """Return a space fit for all these sets, waiting for a search if any is new."""
-        space_id = self.space_id
-        if space_id is None and not is_searched(self.grammar):
+        """Return the fit's space, if there is one, with what a search finds if any of these sets is new."""
+        if self.space_id is None and not is_searched(self.grammar):
             return Space.enumerate(self.grammar)
-        if space_id is None or not all(map(self.has_seen, example_sets)):
-            space_id = queue_search(self.session, self.grammar, self.search_job(example_sets)).wait().space
+        ids = [] if self.space_id is None else [self.space_id]
+        if not all(map(self.has_seen, example_sets)):
+            ids.append(queue_search(self.session, self.grammar, self.search_job(example_sets)).wait().space)
         with self.session.database.connection() as connection:
-            return spaces.load_space(connection, space_id, self.grammar)
+            return reduce(Space.union, [spaces.load_space(connection, each, self.grammar) for each in ids])
 
     def p_yes(self, example_sets: Sequence[ExampleSet]) -> np.ndarray:
         """Return P(yes) with shape (sets, domain). Sets that the fit has seen keep its own predictions."""

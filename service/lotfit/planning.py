@@ -27,10 +27,9 @@ def space_job(
     grammar: Grammar,
     example_sets: Sequence[ExampleSet],
     settings: FitSettings,
-    base: StoredJob | None = None,
     theta: np.ndarray | None = None,
 ) -> Computation:
-    """A search adds to the space of the job `base`, and runs under the initial weights or `theta`."""
+    """A search runs under the initial weights or `theta`."""
     spec: dict[str, Any] = {"grammar": grammar.text.encode()}
     if not is_searched(grammar):
         return Computation("space", spec, cost=0.5)
@@ -38,7 +37,6 @@ def space_job(
         "example_sets": sorted(set(example_sets), key=lambda examples: (len(examples), examples)),
         "alpha": Noise().alpha if settings.alpha == FITTED else settings.alpha,
         "theta": None if theta is None else theta.tolist(),
-        "base": base,
         **{name: getattr(settings, f"search_{name}") for name in ("steps", "keep", "seed")},
     }
     return Computation("space", spec, cost=1 + len(example_sets) * spec["steps"] / _STEPS_A_SECOND)

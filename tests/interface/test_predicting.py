@@ -53,9 +53,10 @@ def test_a_fit_predicts_its_own_cells_alike(small_fits, grammar):
 def test_unseen_examples_get_their_own_search(small_fits):
     fit = small_fits["compositional"]
     before = fit.hypotheses()
-    best = fit.predict([41, 43, 44, 42, 41, 44, 43, 42], top=200).hypotheses
+    best = fit.predict([41, 43, 44, 42, 41, 44, 43, 42], top=10**6).hypotheses
     assert best["members"][0] == (41, 42, 43, 44)
-    assert set(best["expression"]) - set(before["expression"])
+    assert set(best["expression"]) > set(before["expression"])
+    assert best["expression"].is_unique
     pd.testing.assert_frame_equal(fit.hypotheses(), before)
 
 

@@ -64,6 +64,23 @@ class Space:
             longer = np.flatnonzero(lengths > place)
             yield longer, self.nodes[self.offsets[longer] + place]
 
+    @classmethod
+    def of_padded(cls, grammar: Grammar, trees: np.ndarray, words: np.ndarray) -> Self:
+        used = trees >= 0
+        return cls(grammar, trees[used], np.concatenate([[0], np.cumsum(used.sum(axis=1))]), words)
+
+    def padded(self) -> np.ndarray:
+        """Return the trees with shape (hypotheses, max_nodes), filled up with -1."""
+        trees: np.ndarray = np.full((len(self), self.grammar.max_nodes), -1, rule_type(self.grammar))
+        trees[np.arange(trees.shape[1]) < np.diff(self.offsets)[:, None]] = self.nodes
+        return trees
+
+    def union(self, other: Self) -> Self:
+        """Return this space's hypotheses, and after them the other's new ones."""
+        trees, words = np.vstack([self.padded(), other.padded()]), np.vstack([self.words, other.words])
+        first = np.sort(np.unique(_as_bytes(trees), return_index=True)[1])
+        return self.of_padded(self.grammar, trees[first], words[first])
+
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
         log_probability, total = np.log(self.grammar.probabilities(theta)), np.zeros(len(self))
         for longer, rules in self.columns():
@@ -94,8 +111,15 @@ class Space:
         return distinct[:, :fitted], signature
 
 
+def rule_type(grammar: Grammar) -> type:
+    return np.int16 if len(grammar.rules) < 2**15 else np.int32
+
+
+def _as_bytes(rows: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
 def unique_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Like np.unique along axis 0 with its inverse, but faster for comparing rows as bytes."""
-    rows = np.ascontiguousarray(array).view(f"V{array.shape[1] * array.itemsize}").ravel()
-    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    _, first, inverse = np.unique(_as_bytes(array), return_index=True, return_inverse=True)
     return array[first], inverse

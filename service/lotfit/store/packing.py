@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import fields
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
 
@@ -15,8 +16,13 @@ _FLOAT8_OID, _HEADER_BYTES = 701, 20
 
 
 def pack(arrays: Arrays) -> bytes:
+    """Write NumPy's npz format. Trees and sets shrink severalfold; floats are not worth the time."""
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    with ZipFile(buffer, "w", compresslevel=1) as archive:
+        for name, array in zip(arrays, map(np.asarray, arrays.values()), strict=True):
+            archive.compression = ZIP_STORED if array.dtype.kind == "f" else ZIP_DEFLATED
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array, allow_pickle=False)
     return buffer.getvalue()
 
 

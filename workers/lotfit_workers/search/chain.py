@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lotfit.model.grammar import Grammar
+from lotfit.model.space import rule_type
 from lotfit_workers.compiling import COPIED
-from lotfit_workers.search.found import Found, rule_type
+from lotfit_workers.search.found import Found
 from lotfit_workers.search.program import Interpreter
 from lotfit_workers.search.walk import Evidence, Prior, Visited, Walker, walk
 

@@ -9,9 +9,7 @@ from lotfit.model.grammar import Grammar
 from lotfit.model.space import Space
 from lotfit_workers.search.walk import extend_digest
 
-
-def rule_type(grammar: Grammar) -> type:
-    return np.int16 if len(grammar.rules) < 2**15 else np.int32
+_CHUNK = 100_000
 
 
 class Found(NamedTuple):
@@ -21,14 +19,20 @@ class Found(NamedTuple):
 
     @classmethod
     def of_space(cls, space: Space) -> Self:
-        lengths = np.diff(space.offsets)
-        trees: np.ndarray = np.full((len(space), space.grammar.max_nodes), -1, rule_type(space.grammar))
-        trees[np.arange(trees.shape[1]) < lengths[:, None]] = space.nodes
-        return cls(trees, space.words, digests_of(space))
+        return cls(space.padded(), space.words, digests_of(space))
 
     @classmethod
     def rows_of(cls, parts: Sequence["Found"], rows: np.ndarray) -> Self:
-        return cls(*(np.concatenate(column)[rows] for column in zip(*parts, strict=True)))
+        """Pick rows as if the parts were joined, without the memory that joining them would take."""
+        picked = cls(*(np.empty((len(rows), *column.shape[1:]), column.dtype) for column in parts[0]))
+        start = 0
+        for part in parts:
+            places = np.flatnonzero((rows >= start) & (rows < start + len(part.digests)))
+            for chunk in np.array_split(places, len(places) // _CHUNK + 1):
+                for target, source in zip(picked, part, strict=True):
+                    target[chunk] = source[rows[chunk] - start]
+            start += len(part.digests)
+        return picked
 
     @classmethod
     def union(cls, parts: Iterable["Found"]) -> Self:
@@ -43,9 +47,7 @@ class Found(NamedTuple):
     def to_space(self, grammar: Grammar) -> Space:
         """Number the hypotheses from the most probable under the initial weights."""
         order = np.lexsort((self.digests, -np.round(self.log_prior(grammar.initial_probabilities), 9)))
-        trees = self.trees[order]
-        offsets = np.concatenate([[0], np.cumsum((trees >= 0).sum(axis=1))])
-        return Space(grammar, trees[trees >= 0], offsets, self.words[order])
+        return Space.of_padded(grammar, self.trees[order], self.words[order])
 
 
 def digests_of(space: Space) -> np.ndarray:

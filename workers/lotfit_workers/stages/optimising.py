@@ -1,5 +1,6 @@
 """The first stages of a fit or a fold: find the mode, and if asked, refine the space around it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from lotfit_workers.fitting.posterior import Whitened
 from lotfit_workers.search.found import Found
 from lotfit_workers.search.shortlist import Merit, shortlist
 from lotfit_workers.stages import inputs
-from lotfit_workers.stages.spaces import found_so_far
+from lotfit_workers.stages.spaces import just_found
 from lotfit_workers.stages.tree_chains import SEARCH, Chains, search_batch
 from lotfit_workers.task import Task
 
@@ -63,7 +64,7 @@ def _next_round(task: Task, mode: Mode, space: Space, rounds: list[dict]) -> Out
     share = _REFINING_SHARE / task.spec["refine"]["rounds"]
     tasks = _round_chains(task, mode.map_values, len(rounds)).tasks
     stage = Stage("search", tasks, "refit", (share * len(rounds), share * (len(rounds) + 1)))
-    arrays = {"map_values": mode.map_values, **inputs.prefixed("space_", space_arrays(space))}
+    arrays = inputs.prefixed("space_", space_arrays(space))
     return Outcome(
         arrays=arrays, notes={"rounds": rounds, "map_values": mode.map_values.tolist()}, next_stage=stage
     )
@@ -75,19 +76,29 @@ def search(task: Task) -> Outcome:
     return search_batch(task, chains, task.spec["refine"]["keep"])
 
 
-def _grown_space(task: Task) -> tuple[Space, np.ndarray]:
-    """Return the first space with the best of the trees found since, and the values that chose those."""
-    before, grammar = results.load_job_arrays(task.connection, task.claim.job_id), inputs.grammar(task)
+def _candidates(task: Task) -> Iterator[Found]:
+    yield Found.of_space(_last_rounds_space(task))
+    yield from just_found(task)
+
+
+def _last_rounds_space(task: Task) -> Space:
+    """Loaded afresh for each use, since it is too large to hold beside the next one."""
+    arrays = results.load_job_arrays(task.connection, task.claim.job_id)
+    return Space(inputs.grammar(task), **inputs.unprefixed("space_", arrays))
+
+
+def _grown_space(task: Task, values: np.ndarray) -> Space:
+    """Return the first space with the best, under these values, of the trees found since."""
+    chains, size = chains_at(task, values, 0), task.spec["refine"]["size"]
+    merit = Merit(_last_rounds_space(task), chains.theta, chains.alpha, chains.example_sets)
     first = inputs.space(task, results.find_job(task.connection, task.spec["space"]).space_id)
-    chains = chains_at(task, before["map_values"], 0)
-    earlier = Space(grammar, **inputs.unprefixed("space_", before))
-    merit = Merit(earlier, chains.theta, chains.alpha, chains.example_sets)
-    best = shortlist(found_so_far(task, earlier), merit, task.spec["refine"]["size"])
-    return Found.union([Found.of_space(first), best]).to_space(grammar), before["map_values"]
+    found = Found.union([Found.of_space(first), shortlist(_candidates(task), merit, size)])
+    return found.to_space(first.grammar)
 
 
 def refit(task: Task) -> Outcome:
-    parameters, (space, before) = inputs.parameters(task), _grown_space(task)
+    parameters, before = inputs.parameters(task), np.array(task.claim.notes["map_values"])
+    space = _grown_space(task, before)
     likelihood = inputs.likelihood_over(task, space.terms)
     mode = find_mode(likelihood, parameters, np.random.default_rng(stream(task, STARTS)), before)
     moves = np.abs(mode.map_values - before) / _standard_errors(task, likelihood, mode)

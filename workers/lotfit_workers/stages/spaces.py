@@ -35,18 +35,14 @@ def search(task: Task) -> Outcome:
     return search_batch(task, _chains(task), task.spec["keep"])
 
 
-def found_so_far(task: Task, base: Space | None) -> Iterator[Found]:
-    """Yield a space's trees, and then what each task of the previous stage found."""
-    if base:
-        yield Found.of_space(base)
+def just_found(task: Task) -> Iterator[Found]:
+    """Yield what each task of the previous stage found."""
     for part in results.load_task_results(task.connection, task.claim.job_id, task.claim.stage_number - 1):
         yield Found(**part)
 
 
 def merge(task: Task) -> Outcome:
-    base = task.spec["base"] and results.find_job(task.connection, task.spec["base"])
-    found = gather(found_so_far(task, base and inputs.space(task, base.space_id)))
-    space = found.to_space(inputs.grammar(task))
+    space = gather(just_found(task)).to_space(inputs.grammar(task))
     if not len(space) and task.spec["alpha"] == 1:
         raise unexplained(task.spec["example_sets"][0])
     if not len(space):
