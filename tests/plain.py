@@ -4,6 +4,16 @@ import numpy as np
 
 NUMBERS = range(1, 101)
 
+# The paper's Figure 1, from a separate implementation: posterior mean and sd, by target, yes and no.
+TOY = {
+    (15, 3, 3): (0.396, 0.183),
+    (15, 1, 9): (0.683, 0.159),
+    (15, 9, 1): (0.128, 0.087),
+    (64, 3, 3): (0.455, 0.205),
+    (64, 1, 9): (0.167, 0.117),
+    (64, 9, 1): (0.689, 0.164),
+}
+
 
 def is_prime(n):
     return n > 1 and all(n % divisor for divisor in range(2, n))

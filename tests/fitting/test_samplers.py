@@ -17,14 +17,6 @@ from lotfit_workers.fitting.posterior import Whitened
 from tests import plain
 
 DRAWS = {"nuts": 2000, "mh": 8000}
-TOY = {
-    (15, 3, 3): (0.396, 0.183),
-    (15, 1, 9): (0.683, 0.159),
-    (15, 9, 1): (0.128, 0.087),
-    (64, 3, 3): (0.455, 0.205),
-    (64, 1, 9): (0.167, 0.117),
-    (64, 9, 1): (0.689, 0.164),
-}
 
 both_samplers = pytest.mark.parametrize("sampler", DRAWS)
 
@@ -70,10 +62,10 @@ def simulated_cells(total=3):
 
 
 @both_samplers
-@pytest.mark.parametrize("cell", TOY)
+@pytest.mark.parametrize("cell", plain.TOY)
 def test_the_toy_example(spaces, sampler, cell):
     exact = plain.moments(*plain.mixture_quadrature(*one_cell(*cell)))
-    assert exact == pytest.approx(TOY[cell], abs=5e-4)
+    assert exact == pytest.approx(plain.TOY[cell], abs=5e-4)
     assert_moments(Posterior(spaces["mixture"], *one_cell(*cell)).sample(sampler)[0][:, 0], *exact)
 
 

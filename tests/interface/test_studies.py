@@ -131,8 +131,8 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
     assert {len(bits) for bits in fit.hypotheses()["extension"]} == {30}
 
 
-def test_refinement_grows_the_space_and_its_coverage(lab, small_fits):
-    parent = small_fits["compositional"]
+def test_refinement_grows_the_space_and_its_coverage(lab, small):
+    parent = lab.fit(small, "compositional", preset="quick", search_keep=50).wait()
     refined = parent.refine(rounds=1).wait()
     assert lab.sql("SELECT parent FROM fits WHERE fit = %s", [refined.name])["parent"][0] == parent.name
     assert set(parent.hypotheses()["expression"]) < set(refined.hypotheses()["expression"])

@@ -5,15 +5,7 @@ from pathlib import Path
 
 from pytest import approx
 
-# Posterior mean and sd by target, yes and no, from a separate implementation.
-REFERENCE = {
-    (15, 3, 3): (0.396, 0.183),
-    (15, 1, 9): (0.683, 0.159),
-    (15, 9, 1): (0.128, 0.087),
-    (64, 3, 3): (0.455, 0.205),
-    (64, 1, 9): (0.167, 0.117),
-    (64, 9, 1): (0.689, 0.164),
-}
+from tests import plain
 
 
 def test_the_example_draws_the_papers_posteriors(store_url, tmp_path):
@@ -24,5 +16,5 @@ def test_the_example_draws_the_papers_posteriors(store_url, tmp_path):
     )
     assert run.returncode == 0, run.stderr
     rows = [tuple(map(float, line.split())) for line in run.stdout.splitlines()[1:]]
-    assert {row[:3]: approx(row[3:], abs=0.02) for row in rows} == REFERENCE
+    assert {row[:3]: approx(row[3:], abs=0.02) for row in rows} == plain.TOY
     assert (tmp_path / "figure1.pdf").read_bytes().startswith(b"%PDF")
