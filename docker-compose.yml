@@ -1,4 +1,4 @@
-# A lab's lotfit store. See docs/deployment.md, and .env.example for the settings.
+# A lab's lotfit store. See docs/how-to/deployment.md, and .env.example for the settings.
 name: lotfit
 
 services:

@@ -10,7 +10,7 @@ import typer
 from lotfit.cli.app import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _SMALL = "--preset", "quick"
 _SMALLER = {"analyze": (*_SMALL, "--grammar", "mixture"), "fit": _SMALL, "search": _SMALL, "recover": _SMALL}
 
@@ -42,7 +42,7 @@ def ratings(cli, lab, small):
 
 
 def test_the_examples_of_the_command_line_page_run(cli, ratings, tmp_path):
-    for line in blocks_of(ROOT / "docs/command-line.md"):
+    for line in blocks_of(ROOT / "docs/reference/command-line.md"):
         # Other tests share the store, so the page's short names get a prefix.
         _, *words = shlex.split(re.sub(r"(?<=[ '])(exp1|noisy|longer|fake|replica|a|b)\b", r"page-\1", line))
         result = cli(*words, *_SMALLER.get(words[0], ()))
@@ -54,7 +54,7 @@ def test_the_examples_of_the_command_line_page_run(cli, ratings, tmp_path):
 
 
 def test_the_examples_of_the_python_page_run(ratings, tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     script = re.sub(r'(?<=")(exp1|replica|alpha )', r"python-\1", "".join(blocks))
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr

@@ -14,10 +14,10 @@ from lotfit.model.grammar.trees import evaluate_text, sample_tree
 from lotfit.model.space import Space
 
 DOCS = Path(__file__).parents[2] / "docs"
-REFERENCE = (DOCS / "grammars.md").read_text(encoding="utf-8")
+REFERENCE = (DOCS / "reference/grammars.md").read_text(encoding="utf-8")
 BLOCKS = [
     block
-    for page in sorted(DOCS.glob("*.md"))
+    for page in sorted(DOCS.rglob("*.md"))
     for block in re.findall(r"```grammar\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 ]
 DOMAIN = range(1, 101)

@@ -1,4 +1,4 @@
-"""Every query in docs/sql.md, checked against an answer reached without it."""
+"""Every query in docs/reference/sql.md, checked against an answer reached without it."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-PAGE = (Path(__file__).parents[2] / "docs/sql.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/sql.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^### ([^\n]+)\n.*?```sql\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 CHECKS = {}
 
