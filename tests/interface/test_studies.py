@@ -12,7 +12,7 @@ from lotfit import InputError
 from lotfit.model.folds import assign_folds
 from tests import plain
 
-TUTORIAL = re.findall(r"```grammar\n(.*?)```", Path("docs/reference/grammars.md").read_text(), re.S)[:3]
+TUTORIAL = re.findall(r"```grammar\n(.*?)```", Path("docs/how-to/writing-a-grammar.md").read_text(), re.S)[:3]
 FITTED_NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 

@@ -14,7 +14,10 @@ from lotfit.model.grammar.trees import evaluate_text, sample_tree
 from lotfit.model.space import Space
 
 DOCS = Path(__file__).parents[2] / "docs"
-REFERENCE = (DOCS / "reference/grammars.md").read_text(encoding="utf-8")
+REFERENCE = "".join(
+    (DOCS / page).read_text(encoding="utf-8")
+    for page in ("how-to/writing-a-grammar.md", "reference/grammars.md")
+)
 BLOCKS = [
     block
     for page in sorted(DOCS.rglob("*.md"))
