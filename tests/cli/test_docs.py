@@ -13,10 +13,40 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _SMALL = "--preset", "quick"
 _SMALLER = {"analyze": (*_SMALL, "--grammar", "mixture"), "fit": _SMALL, "search": _SMALL, "recover": _SMALL}
+# Draws differ between kinds of processor, and so does the output of these commands.
+_SAMPLED = {"fit", "extend", "difference"}
 
 
 def blocks_of(page):
     return re.findall(r"^lotfit [a-z].*", "\n".join(page.read_text().split("```")[1::2]), re.MULTILINE)
+
+
+def prose_of(page):
+    return "\n".join(page.read_text().split("```")[::2])
+
+
+def anchors_of(page):
+    """The anchors that GitHub gives the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """The file and the anchor, which may be empty, of each relative link and image."""
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in links]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_relative_link_and_anchor_resolves(page):
+    for target, anchor in links_of(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors_of(target), f"{target}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert {page.resolve() for page in others} <= {target for target, _ in links_of(readme)}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -59,3 +89,32 @@ def test_the_examples_of_the_python_page_run(ratings, tmp_path):
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert all((tmp_path / name).stat().st_size for name in ("learner.pdf", "results/report.html"))
+
+
+def test_the_tutorial_runs_and_its_claims_hold(cli, lab, tmp_path):
+    command, result = None, None
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL):
+        if kind == "python":
+            ran = subprocess.run([sys.executable, "-c", block], capture_output=True, text=True)
+            assert ran.returncode == 0, ran.stderr
+        elif kind == "csv":
+            assert (tmp_path / "simulated.csv").read_text().startswith(block)
+        elif kind == "sh":
+            for line in block.splitlines():
+                _, command, *words = shlex.split(line)
+                result = cli(command, *words)
+                assert result.status == 0, f"{line}\n{result.err}"
+        elif command not in _SAMPLED:
+            assert result.prose == " ".join(block.split())
+
+    truths = lab.datasets().set_index("dataset")["provenance"]
+    guessers = {
+        f"{group}-{participant}"
+        for group in ("primed", "control")
+        for participant in truths[group]["simulated"]["random_participants"]
+    }
+    assert set(lab.get_fit("study/longer").exclusions()["participant"]) == guessers
+    math = lab.get_fit("study/primed").difference(lab.get_fit("study/control")).set_index("rule").loc["math"]
+    assert 0 < math["low"] < 3 / 4 - 2 / 3 < math["high"]
+    assert math[["difference", "low", "high"]].tolist() == pytest.approx([0.07, 0.05, 0.09], abs=0.005)
+    assert (tmp_path / "results/report.html").stat().st_size
