@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-fast lint benchmark
 
 install: .venv/.installed
 
@@ -12,10 +12,14 @@ demo: install
 test: install
 	$(BIN)/pytest
 
+test-fast: install
+	$(BIN)/pytest -m "not needs_servers"
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 benchmark: .venv/.benchmark-installed
 	$(BIN)/python -m benchmarks

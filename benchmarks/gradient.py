@@ -6,27 +6,28 @@ import numpy as np
 from benchmarks.measuring import Figure, median_seconds
 from benchmarks.search import GRAMMAR, search_here
 from benchmarks.workload import Workload
-from lotfit.model.learner import Noise, example_counts, log_likelihoods
+from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
-from lotfit.model.responses import ExampleSet
-from lotfit.model.space import Terms
-from lotfit_workers.fitting.likelihood import Likelihood
-from lotfit_workers.search.found import Found
+from lotfit.model.space.hypotheses import Terms
+from lotfit.model.trials import Stimulus
+from lotfit_workers.inference.likelihood import make_likelihood
+from lotfit_workers.inference.search.found import Found
 
 Gradient = Callable[[], np.ndarray]
 
-_THETA = GRAMMAR.initial_theta
+_MODEL, _THETA = Model(GRAMMAR), GRAMMAR.initial_theta
 
 
-def _own(terms: Terms, example_sets: Sequence[ExampleSet], yes: np.ndarray, total: np.ndarray) -> Gradient:
-    likelihood = Likelihood(terms, example_sets, yes, total, 0.9)
-    return lambda: likelihood.gradient(_THETA, Noise())[1][: len(_THETA)]
+def _own(terms: Terms, example_sets: Sequence[Stimulus], yes: np.ndarray, total: np.ndarray) -> Gradient:
+    data = Observations.of_counts(GRAMMAR.universe, tuple(example_sets), yes, total)
+    likelihood = make_likelihood(_MODEL, terms, data)
+    return lambda: likelihood.gradient(_THETA)[1]
 
 
 def _dense(terms: Terms, data: Observations) -> tuple[Gradient, Callable[[], object]]:
     """Return the gradient by dense matrices, and its two products alone."""
     members, (yes, total) = terms.members.astype(float), data.counts
-    likelihoods = np.exp(log_likelihoods(members, example_counts(data.example_sets, data.domain), 0.9))
+    likelihoods = np.exp(_MODEL.evidence.log_likelihoods(members, data.stimuli, {"alpha": 0.9}))
     counts = terms.counts.astype(float)
 
     def gradient() -> np.ndarray:
@@ -62,9 +63,9 @@ def _growth(what: str, small: Callable[[], Gradient], large: Callable[[], Gradie
 
 def run(workload: Workload) -> Iterator[Figure]:
     data, rng = workload.observations, np.random.default_rng(0)
-    found = search_here(data.example_sets)
+    found = search_here(data.stimuli)
     terms = found.to_space(GRAMMAR).terms
-    own, (dense, products) = _own(terms, data.example_sets, *data.counts), _dense(terms, data)
+    own, (dense, products) = _own(terms, data.stimuli, *data.counts), _dense(terms, data)
     np.testing.assert_allclose(own(), dense(), rtol=1e-8)
     # In runs of five, as a sampler would call them, with their data in the cache.
     runs = [lambda each=each: [each() for _ in range(5)] for each in (own, dense, products)]
@@ -76,19 +77,19 @@ def run(workload: Workload) -> Iterator[Figure]:
     )
 
     # The further sets are the real ones with their numbers relabelled.
-    labels = [np.arange(data.domain), *(rng.permutation(data.domain) for _ in range(9))]
-    more_sets = [tuple(each[np.array(one) - 1] + 1) for each in labels for one in data.example_sets]
+    labels = [np.arange(data.universe.size), *(rng.permutation(data.universe.size) for _ in range(9))]
+    more_sets = [tuple(each[np.array(one) - 1] + 1) for each in labels for one in data.stimuli]
     more_counts = [np.tile(counts, (10, 1)) for counts in data.counts]
     yield from _growth(
         "example sets",
-        lambda: _own(terms, data.example_sets, *data.counts),
+        lambda: _own(terms, data.stimuli, *data.counts),
         lambda: _own(terms, more_sets, *more_counts),
     )
-    larger = search_here(data.example_sets, keep=30_000)
+    larger = search_here(data.stimuli, keep=30_000)
     rows = rng.choice(len(larger.digests), len(larger.digests) // 10, replace=False)
     few, many = (each.to_space(GRAMMAR).terms for each in (Found.rows_of([larger], rows), larger))
     yield from _growth(
         "hypotheses",
-        lambda: _own(few, data.example_sets, *data.counts),
-        lambda: _own(many, data.example_sets, *data.counts),
+        lambda: _own(few, data.stimuli, *data.counts),
+        lambda: _own(many, data.stimuli, *data.counts),
     )

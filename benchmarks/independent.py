@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.measuring import Figure, usage
 from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit.model.observations import Observations
-from lotfit_workers.fitting.estimates import convergence
+from lotfit_workers.inference.estimates import convergence
 
 _WARMUP, _DRAWS = 300, 1000
 _UNIT = "effective draws per CPU-second"

@@ -23,7 +23,7 @@ Masses = Callable[[Any, Any], tuple[Any, Any]]
 
 
 def _likelihoods(data: Observations) -> np.ndarray:
-    return np.array([plain.likelihood(plain.MEMBERS, examples, 0.9) for examples in data.example_sets])
+    return np.array([plain.likelihood(plain.MEMBERS, examples, 0.9) for examples in data.stimuli])
 
 
 def dense(data: Observations) -> Masses:

@@ -6,11 +6,10 @@ import numpy as np
 from benchmarks.measuring import Figure, usage
 from benchmarks.plain_search import PlainSampler
 from benchmarks.workload import DATASET, TRIM, Workload
-from lotfit.model.grammar import load_grammar
-from lotfit_workers.search.chain import TreeChain, make_prior
-from lotfit_workers.search.found import Found
-from lotfit_workers.search.program import Interpreter
-from lotfit_workers.stages.tree_chains import gather
+from lotfit.reading.grammars import load_grammar
+from lotfit_workers.inference.search.found import Found, gather
+from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
+from lotfit_workers.kernels.numbers.program import Interpreter
 
 STEPS, KEEP = 300_000, 1000
 _PLAIN_STEPS = 1000
@@ -21,7 +20,9 @@ def search_here(example_sets: Sequence[Sequence[int]], steps: int = STEPS, keep:
     interpreter, prior = Interpreter(GRAMMAR), make_prior(GRAMMAR, GRAMMAR.initial_theta)
 
     def found(examples: Sequence[int]) -> Found:
-        chain = TreeChain(interpreter, prior, examples, 0.9, np.random.SeedSequence(examples), keep)
+        chain = TreeChain(
+            interpreter, prior, examples, {"alpha": 0.9}, np.random.SeedSequence(examples), keep
+        )
         chain.advance(steps)
         return chain.found
 
@@ -29,7 +30,7 @@ def search_here(example_sets: Sequence[Sequence[int]], steps: int = STEPS, keep:
 
 
 def run(workload: Workload) -> Iterator[Figure]:
-    example_sets = workload.observations.example_sets
+    example_sets = workload.observations.stimuli
     search_here(example_sets[:1], 10)
     started = time.process_time()
     search_here(example_sets)

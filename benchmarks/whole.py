@@ -8,7 +8,7 @@ from benchmarks.measuring import Figure, MemoryWatch, Usage, usage
 from benchmarks.startup import LOTFIT
 from benchmarks.workload import DATASET, TRIM, Workload, empty_home
 from lotfit import Lab
-from lotfit.model.grammar import PAPER_GRAMMARS
+from lotfit.reading.grammars import PAPER_GRAMMARS
 
 _REPEATS = 3
 

@@ -13,7 +13,7 @@ from lotfit import Lab
 from lotfit.local.stack import Stack
 from lotfit.model.observations import Observations
 from lotfit.query.exclusions import apply_rules, parse_rules
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 DATASET, TRIM = "paper", ["typicality:31"]
 

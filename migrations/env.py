@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from lotfit.store.models import SCHEMA, metadata
-from lotfit.store.schema import administration
-from lotfit.store.servers import Servers
+from lotfit.local.servers import Servers
+from lotfit.store.admin.schema import administration
+from lotfit.store.tables import SCHEMA, metadata
 
 
 def _is_ours(name: str | None, kind: str, _: object) -> bool:

@@ -1,13 +1,32 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from lotfit import Lab
-from lotfit.store import schema
+from lotfit.store.admin import schema
 from lotfit.store.database import Database
 from tests.support.servers import LabServers
 from tests.support.workers import Worker
+
+# Every fixture that starts a server rests on one of these.
+SERVER_FIXTURES = {"servers", "own_store", "new_stack", "shared_stack"}
+
+
+def pytest_itemcollected(item):
+    """`make test-fast` leaves out what is marked. Mark a test by hand if it starts servers itself."""
+    if SERVER_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("needs_servers")
+
+
+def pytest_sessionstart():
+    """A shell starts a background command with Ctrl-C ignored, and the tests' children would inherit that.
+
+    They do not inherit a handler, so one that does nothing gives them the usual Ctrl-C.
+    """
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -5,15 +5,21 @@ from typing import Any, Self
 
 import pandas as pd
 
-from lotfit.session import Session
-from lotfit.store import requests
-from lotfit.waiting import unfinished_error, wait_for
+from lotfit.errors import NotFoundError
+from lotfit.queueing.session import Session
+from lotfit.queueing.waiting import unfinished_error, wait_for
+from lotfit.specs.details import RequestDetail, RequestStatus
+from lotfit.store.queue import requests
+from lotfit.store.results.views import read_view
 
 
 class Job:
-    """A fit, search, comparison or recovery. Get one from a Lab; it holds no results itself."""
+    """A fit, search, comparison or recovery that somebody asked for by name.
 
-    def __init__(self, session: Session, detail: Any) -> None:
+    Get one from a Lab. It holds no results itself, and reads them from the store when asked.
+    """
+
+    def __init__(self, session: Session, detail: RequestDetail) -> None:
         self._session, self._id = session, detail.id
         self.name: str = detail.name
         self.kind: str = detail.kind
@@ -32,18 +38,18 @@ class Job:
 
     @property
     def state(self) -> str:
-        """queued, running, done, failed or cancelled."""
+        """One of queued, running, done, failed and cancelled."""
         return self._detail().state
 
     @property
     def progress(self) -> float:
         """The estimated share of the work that is done."""
-        return self._listing().progress
+        return self._status().progress
 
     @property
     def error(self) -> str | None:
         """Why the job failed, if it did."""
-        return self._listing().error
+        return self._status().error
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
         """Block until done. Raises JobError if the job fails or is cancelled. Ctrl-C leaves it running."""
@@ -52,7 +58,7 @@ class Job:
         return self
 
     def cancel(self) -> None:
-        """Withdraw this request. A computation that someone else also asked for goes on for them."""
+        """Withdraw this job. If someone else asked for the same computation, it goes on for them."""
         requests.cancel(self._session.database, self._id)
 
     def retry(self) -> Self:
@@ -61,25 +67,29 @@ class Job:
         return self
 
     def delete(self) -> None:
-        """Remove this request, and the results that no other needs. Refused while another depends on it."""
+        """Remove this job, and the results that no other job needs. Refused while another depends on it."""
         requests.delete(self._session.database, self._id)
 
-    def _detail(self) -> Any:
+    def _detail(self) -> RequestDetail:
         return requests.request_detail(self._session.database, self._id)
 
-    def _listing(self) -> Any:
-        return self._session.database.row("SELECT * FROM public.jobs WHERE name = %s", [self._detail().name])
+    def _status(self) -> RequestStatus:
+        for status in requests.statuses(self._session.database, [self._detail().name]):
+            return status
+        raise NotFoundError("That job has been deleted.")
 
-    def _finished(self) -> Any:
+    def _finished(self) -> RequestDetail:
         detail = self._detail()
         if detail.state != "done":
             raise unfinished_error(self.name, detail.state, self.error)
         return detail
 
-    def _view(self, view: str, order: str) -> pd.DataFrame:
+    def _view(self, view: str) -> pd.DataFrame:
         """Return this job's rows of a public view, in which a column named after its kind holds its name."""
-        self._finished()
-        frame = self._session.frame(
-            f"SELECT * FROM public.{view} WHERE {self.kind} = %s ORDER BY {order}", [self.name]
-        )
-        return frame.drop(columns=[self.kind, "position"], errors="ignore")
+        return read_view(self._session.database, view, **{self.kind: self._finished().name})
+
+
+def job_of(session: Session, detail: RequestDetail) -> Job:
+    """Return a handle of the subclass that is named after the job's kind, or else a plain Job."""
+    classes = {each.__name__.lower(): each for each in reversed(Job.__subclasses__())}
+    return classes.get(detail.kind, Job)(session, detail)

@@ -7,33 +7,39 @@ from typing import Any, Self
 
 import pandas as pd
 
-from lotfit import planning, simulating
-from lotfit.comparing import queue_comparison
-from lotfit.dataset import Dataset, save_dataset
+from lotfit.dataset import Dataset, dataset_of
 from lotfit.errors import InputError
-from lotfit.fit import Fit, fit_request, queue_fit
-from lotfit.job import Job
-from lotfit.learners import Learner, queue_search
-from lotfit.messages import log
-from lotfit.model.grammar import is_searched, load_grammar
+from lotfit.fit import Fit
+from lotfit.job import Job, job_of
+from lotfit.local.servers import Servers
 from lotfit.model.limits import DEFAULT_DOMAIN
-from lotfit.options import FitSettings, Folding, read_settings
 from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
-from lotfit.reading import read_responses
-from lotfit.session import Session
-from lotfit.simulating import Source, Trials
-from lotfit.store import datasets, names, requests
+from lotfit.queueing.comparisons import queue_comparison
+from lotfit.queueing.fits import queue_fit
+from lotfit.queueing.imports import Import, ImportRequest
+from lotfit.queueing.predicting import WeightedModel
+from lotfit.queueing.recoveries import queue_recovery
+from lotfit.queueing.reports import choose_stimuli
+from lotfit.queueing.searches import queue_search
+from lotfit.queueing.session import Session
+from lotfit.queueing.simulations import simulate
+from lotfit.queueing.truth import Design, Truth
+from lotfit.queueing.waiting import wait_for
+from lotfit.reading.grammars import load_grammar
+from lotfit.specs.comparison import ComparisonSettings
+from lotfit.specs.settings import FitSettings, read_settings
+from lotfit.store import names
+from lotfit.store.data import datasets
 from lotfit.store.database import Arguments
-from lotfit.store.servers import Servers
+from lotfit.store.queue import requests
+from lotfit.store.results.views import read_view
 from lotfit.store.sql import run_read_only
 from lotfit.studies import Comparison, Recovery, Search
-from lotfit.waiting import wait_for
 
 GrammarSource = str | os.PathLike[str]
 
 DEFAULT_GRAMMAR = "independent"
-_KINDS: dict[str, type[Job]] = {"fit": Fit, "search": Search, "comparison": Comparison, "recovery": Recovery}
 
 
 class Lab:
@@ -46,7 +52,7 @@ class Lab:
     def connect(cls, database_url: str | None = None, *, home: str | os.PathLike[str] | None = None) -> Self:
         """Use the lab's database if a URL is given or in LOTFIT_DATABASE_URL, and else a private store."""
         lab = cls(Session(Servers.configured(database_url, home)))
-        lab._session.database.row("SELECT")
+        lab._session.database.login_and_version()
         return lab
 
     def close(self) -> None:
@@ -69,19 +75,16 @@ class Lab:
     ) -> Dataset:
         """Store trials or yes/no counts from files or a DataFrame. Repeating an import changes nothing."""
         names.check_name(name)
-        reading = read_responses(source, columns=columns, domain=domain)
-        for note in reading.notes:
-            log.warning("%s", note)
-        origin = {"files": reading.sources, "columns": dict(columns or {})}
-        return save_dataset(self._session.database, name, reading.table, origin, reading.skipped)
+        request = ImportRequest(source, name, columns or {}, domain)
+        return dataset_of(Import.read(self._session, request).store())
 
     def delete_dataset(self, name: str) -> None:
-        """Refused while a fit or another job depends on the dataset."""
+        """Delete a dataset. Refused while a fit or another job depends on the dataset."""
         datasets.delete_dataset(self._session.database, name)
 
     def preview_exclusions(self, dataset: str, exclude: Sequence[str]) -> Selection:
         """Show what rules would remove: `.steps` by rule, and `.removals` by rule and participant."""
-        found = self._session.select(dataset, exclude).selection
+        found = self._session.filtered(dataset, exclude).selection
         return Selection(found.kept.copy(), found.steps.copy(), found.removals.copy())
 
     def fit(
@@ -100,14 +103,7 @@ class Lab:
         """
         loaded = load_grammar(grammar)
         asked = read_settings(FitSettings, settings).completed(loaded)
-        selected, plain = self._session.select(dataset, exclude), asked.model_copy(update={"refine": False})
-        if not (asked.refine and is_searched(loaded)):
-            return queue_fit(self._session, fit_request(selected, loaded, plain, name))
-        parent = fit_request(
-            selected, loaded, plain.model_copy(update={"refine_rounds": FitSettings().refine_rounds}), None
-        )
-        refined = fit_request(selected, loaded, asked, name)
-        return queue_fit(self._session, refined.following(parent, "refined"))
+        return Fit(self._session, queue_fit(self._session, dataset, exclude, loaded, asked, name))
 
     def search(
         self,
@@ -118,12 +114,13 @@ class Lab:
         exclude: Sequence[str] = (),
         **settings: Any,
     ) -> Search:
-        """Queue the making of a space, which fits with the same search settings and alpha then share."""
-        loaded, selected = load_grammar(grammar), self._session.select(dataset, exclude)
-        selected.check_domain(loaded)
+        """Queue the making of a hypothesis space. Fits with the same search settings and alpha use it."""
+        loaded, data = load_grammar(grammar), self._session.filtered(dataset, exclude)
+        data.check_grammar(loaded)
         asked = read_settings(FitSettings, settings).completed(loaded)
-        job = planning.space_job(loaded, selected.observations.example_sets, asked)
-        return queue_search(self._session, loaded, job, name, selected.dataset)
+        model, stimuli = asked.model(loaded), data.observations.stimuli
+        detail = queue_search(self._session, model, stimuli, asked, name=name, dataset=data.dataset)
+        return Search(self._session, detail)
 
     def predict(
         self,
@@ -134,11 +131,14 @@ class Lab:
         top: int = 10,
         **settings: Any,
     ) -> Prediction:
-        """Run the learner under a grammar's weights. Settings: alpha, lapse, guess, and the search's."""
-        learner = Learner.of_grammar(
-            self._session, load_grammar(grammar), weights, read_settings(FitSettings, settings)
-        )
-        return predict(learner, examples, top)
+        """Show what the learner infers from some examples, under a grammar's weights.
+
+        Settings: alpha, lapse, guess, and those of the search. With a searched grammar this queues a search
+        for the examples and waits for it, unless that search is stored already.
+        """
+        loaded, asked = load_grammar(grammar), read_settings(FitSettings, settings)
+        weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
+        return predict(weighted.fixing(settings), examples, top)
 
     def compare(
         self,
@@ -150,8 +150,10 @@ class Lab:
         name: str | None = None,
     ) -> Comparison:
         """Queue a cross-validation of fits of the same data, holding out whole "sets" or "participants"."""
-        folding = read_settings(Folding, {"folds": folds, "holdout": holdout, "seed": seed})
-        return queue_comparison(self._session, [fit._detail() for fit in self._fits(fits)], folding, name)
+        details = [fit._detail() for fit in self._fits(fits)]
+        given = {"folds": folds, "holdout": holdout, "seed": seed, "fits": [each.name for each in details]}
+        settings = read_settings(ComparisonSettings, given)
+        return Comparison(self._session, queue_comparison(self._session, details, settings, name))
 
     def simulate(
         self,
@@ -170,10 +172,11 @@ class Lab:
         """Store responses simulated from a grammar with `weights`, or from a fit's MAP.
 
         The trials are those of the dataset `like`, else of the fit, else of a fresh experiment of
-        the paper's design. Settings: alpha, lapse, guess, and for a grammar the search's.
+        the paper's design. Settings: alpha, lapse, guess, and for a grammar those of the search.
+        With a searched grammar this may queue a search for the example sets, and wait for it.
         """
-        source = self._source(grammar, fit, weights, like, exclude, participants, settings)
-        return simulating.simulate(source, name, random_participants, seed, settings)
+        truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
+        return dataset_of(simulate(truth, name, random_participants, seed, settings))
 
     def recover(
         self,
@@ -193,19 +196,19 @@ class Lab:
         The truth is a fit's MAP, or the grammar with `weights`, or else is drawn from the prior
         for each round. Settings are those of `fit`; a fit's own are the defaults.
         """
-        source = self._source(grammar, fit, weights, like, exclude, participants, settings)
-        return simulating.queue_recovery(source, replicates, name, settings)
+        truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
+        return Recovery(self._session, queue_recovery(truth, replicates, name, settings))
 
     def get_fit(self, name: str) -> Fit:
+        """Return the fit of this name, whether it has finished or not."""
         return Fit(self._session, requests.find_request(self._session.database, name, "fit"))
 
     def get_job(self, name: str) -> Job:
         """Return the Fit, Search, Comparison or Recovery of this name."""
-        detail = requests.find_request(self._session.database, name)
-        return _KINDS[detail.kind](self._session, detail)
+        return job_of(self._session, requests.find_request(self._session.database, name))
 
     def wait(self, jobs: Iterable[Job | str], timeout: float | None = None, *, progress: bool = True) -> None:
-        """Block until no job can go further, and then raise JobError if any failed or was cancelled."""
+        """Block until no job is queued or running. Raises JobError if any failed or was cancelled."""
         given = [jobs] if isinstance(jobs, str | Job) else jobs
         wait_for(
             self._session,
@@ -215,11 +218,12 @@ class Lab:
         )
 
     def datasets(self) -> pd.DataFrame:
-        return self._session.frame("SELECT * FROM public.datasets ORDER BY created_at")
+        """Every dataset, oldest first, with its size, owner and provenance."""
+        return read_view(self._session.database, "datasets")
 
     def jobs(self) -> pd.DataFrame:
         """Every job, oldest first, with its owner, state, progress and seconds left."""
-        return self._session.frame("SELECT * FROM public.jobs ORDER BY created_at, name")
+        return read_view(self._session.database, "jobs")
 
     def sql(self, query: str, parameters: Arguments = None) -> pd.DataFrame:
         """Run one statement that only reads. Pass values as `parameters`, for %s or %(name)s in the query."""
@@ -233,16 +237,23 @@ class Lab:
         examples: Sequence[str | Iterable[int]] = (),
         figure_format: str = "pdf",
     ) -> Path:
-        """Write `report.html` and each figure into the folder. `examples` are further sets to draw."""
-        from lotfit.report import write_report
+        """Write `report.html` and each figure into the folder. `examples` are further sets to draw.
 
-        return write_report(self, self._fits(fits), Path(folder), examples, figure_format)
+        If a searched fit has not seen one of those sets, this queues a search for it and waits.
+        """
+        from lotfit.report.page import check_report, write_report
+
+        distinct = list(dict.fromkeys(self._fits(fits)))
+        check_report(len(distinct), Path(folder), figure_format)
+        results = [fit._results() for fit in distinct]
+        chosen = choose_stimuli(self._session, results, examples)
+        return write_report(results, chosen, Path(folder), figure_format)
 
     def _fits(self, fits: Sequence[Fit | str] | Fit) -> list[Fit]:
         given = [fits] if isinstance(fits, str | Fit) else fits
         return [fit if isinstance(fit, Fit) else self.get_fit(fit) for fit in given]
 
-    def _source(
+    def _truth(
         self,
         grammar: GrammarSource | None,
         fit: Fit | str | None,
@@ -251,11 +262,11 @@ class Lab:
         exclude: Sequence[str] | None,
         participants: int | None,
         settings: dict[str, Any],
-    ) -> Source:
-        trials = Trials(like, exclude, participants)
+    ) -> Truth:
+        design = Design(like, exclude, participants)
         if fit is None:
             loaded = load_grammar(grammar or DEFAULT_GRAMMAR)
-            return Source.of_grammar(self._session, loaded, weights, trials, settings)
+            return Truth.of_grammar(self._session, loaded, weights, design, settings)
         if grammar is not None or weights is not None:
             raise InputError("Simulate from a fit, or from a grammar with weights, but not from both.")
-        return Source.of_fit(self._fits([fit])[0], trials)
+        return Truth.of_fit(self._session, self._fits([fit])[0]._results(), design)

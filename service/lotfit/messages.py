@@ -1,7 +1,11 @@
 """Messages for the user. They go to standard error, unless the program has set up logging of its own."""
 
+import difflib
 import logging
 import sys
+from collections.abc import Sequence
+
+from lotfit.errors import NotFoundError
 
 
 class _UnlessConfigured(logging.Handler):
@@ -14,3 +18,10 @@ log = logging.getLogger("lotfit")
 log.addHandler(_UnlessConfigured())
 if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
+
+
+def not_found(what: str, name: object, known: Sequence[str], listing: str) -> NotFoundError:
+    """Suggest similar names, or else the command `listing` that lists them all."""
+    close = difflib.get_close_matches(str(name), known, 3)
+    hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"`{listing}` lists them."
+    return NotFoundError(f"There is no {what} named {name!r}. {hint}")

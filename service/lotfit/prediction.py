@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.learners import Learner
-from lotfit.model.extensions import members_from_words
-from lotfit.model.grammar.trees import Describer
-from lotfit.model.learner import Noise, example_counts, generalise, log_likelihoods, normalise
-from lotfit.model.responses import ExampleSet
-from lotfit.model.space import Space, unique_rows
-from lotfit.reading import parse_examples
+from lotfit.model.predictor import Predictor
+from lotfit.query.draws import thinned
+from lotfit.query.learning import best_hypotheses, generalisation
+from lotfit.queueing.predicting import WeightedModel
+
+_INTERVAL_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Prediction:
     Under a fit both are at its MAP, and `generalisation` also has a 90% posterior interval for P(yes).
     """
 
-    examples: ExampleSet
+    examples: tuple[int, ...]
     grammar: str
     alpha: float
     lapse: float
@@ -34,53 +33,28 @@ class Prediction:
     generalisation: pd.DataFrame
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the best hypotheses and the generalisation, in the format that the file's name ends in."""
-        from lotfit.report import plot_prediction
+        """Draw the best hypotheses and the generalisation to a file whose name ends in .pdf, .png or .svg."""
+        from lotfit.report.plots import plot_prediction
 
         plot_prediction(self, path)
 
 
-def predict(
-    learner: Learner, given: str | int | Iterable[int], top: int, draws: Iterable[Learner] = ()
-) -> Prediction:
+def predict(weighted: WeightedModel, given: str | int | Iterable[int], top: int) -> Prediction:
+    """May queue a search for the examples."""
     if not isinstance(top, Integral) or top < 1:
         raise InputError(f"top is {top!r}, but should be 1 or more.")
-    text = (
-        " ".join(map(str, given))
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else str(given)
-    )
-    examples = parse_examples(text, learner.grammar.domain)
-    space = learner.space_for([examples])
-
-    def generalised(theta: np.ndarray, noise: Noise) -> np.ndarray:
-        return generalise(space.terms, theta, noise.alpha, [examples])[0]
-
-    q = generalised(learner.theta, learner.noise)
-    curve = pd.DataFrame({"target": np.arange(1, len(q) + 1), "q": q, "p_yes": learner.noise.p_yes(q)})
-    if drawn := [each.noise.p_yes(generalised(each.theta, each.noise)) for each in draws]:
-        curve["p_q05"], curve["p_q95"] = np.quantile(drawn, [0.05, 0.95], axis=0)
+    model, estimates = weighted.model, weighted.estimates
+    examples = model.universe.read_stimulus(given)
+    space, learner = weighted.space_for([examples]), model.central_learner(estimates)
+    curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
+    values = (learner.values[name] for name in ("alpha", "lapse", "guess"))
     return Prediction(
-        examples, learner.grammar.name, *learner.noise, _best(learner, space, examples, top), curve
+        examples, model.grammar.name, *values, best_hypotheses(space, learner, examples, top), curve
     )
 
 
-def _best(learner: Learner, space: Space, examples: ExampleSet, top: int) -> pd.DataFrame:
-    domain = space.grammar.domain
-    words, extension = unique_rows(space.words)
-    members = members_from_words(words, domain)
-    log_likelihood = log_likelihoods(members, example_counts([examples], domain), learner.noise.alpha)[
-        0, extension
-    ]
-    log_prior = space.log_prior(learner.theta)
-    posterior = normalise((log_prior + log_likelihood)[None], [examples])[0]
-    best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
-    columns = {
-        "expression": list(map(Describer(space.grammar), space.trees(best.tolist()))),
-        "size": members[extension[best]].sum(axis=1),
-        "prior": np.exp(log_prior[best]),
-        "likelihood": np.exp(log_likelihood[best]),
-        "posterior": posterior[best],
-        "members": [tuple((np.flatnonzero(row) + 1).tolist()) for row in members[extension[best]]],
-    }
-    return pd.DataFrame(columns)
+def _drawn(weighted: WeightedModel) -> list[np.ndarray]:
+    if weighted.fit is None:
+        return []
+    draws = thinned(weighted.fit.drawn_estimates(), _INTERVAL_DRAWS)
+    return [weighted.model.estimates_from(weighted.fit.model, each) for each in draws]

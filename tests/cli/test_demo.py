@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from lotfit.demo import throwaway_lab
+from lotfit.cli.demo import throwaway_lab
 from lotfit.errors import NotFoundError
 from lotfit.local.stack import Stack
 
@@ -28,6 +28,7 @@ def assert_gone(processes, home):
 
 
 @pytest.mark.parametrize(("moment", "number"), [("starting", signal.SIGTERM), ("fitting", signal.SIGINT)])
+@pytest.mark.needs_servers
 def test_a_signal_leaves_nothing(tmp_path, moment, number):
     command = [sys.executable, "-m", "lotfit", "demo"]
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
@@ -47,6 +48,7 @@ def test_a_signal_leaves_nothing(tmp_path, moment, number):
     assert_gone(running, homes[0])
 
 
+@pytest.mark.needs_servers
 def test_an_error_leaves_nothing():
     with pytest.raises(NotFoundError), throwaway_lab() as lab:
         stack = lab._session.servers.stack

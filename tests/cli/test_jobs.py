@@ -1,6 +1,6 @@
 import pytest
 
-from lotfit.options import FitSettings
+from lotfit.specs.settings import FitSettings
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import psutil
 import pytest
 
 from lotfit import Lab
+from lotfit.local.polling import wait_until
 from lotfit.local.stack import Stack
-from lotfit.local.waiting import wait_until
 from tests.store.commands import LOTFIT, fails, lotfit, succeeds
 from tests.store.contents import execute
 from tests.store.populating import invented_trials, write_grammars
@@ -28,6 +28,7 @@ def home(tmp_path):
     Stack(tmp_path / "home").destroy()
 
 
+@pytest.mark.needs_servers
 def test_a_private_store_goes_up_and_down(home):
     assert "Run `lotfit up`" in fails("status", LOTFIT_HOME=home)
     assert "Nothing runs" in succeeds("down", LOTFIT_HOME=home).stderr
@@ -75,7 +76,7 @@ def test_a_reader_learns_of_the_workers_without_the_brokers_url(servers, new_sto
     with Lab.connect(url) as lab:
         lab.import_data(invented_trials(2), "trials", domain=20)
         lab.fit("trials", write_grammars(tmp_path)[0])
-    execute(url, "UPDATE lotfit_private.job SET algorithm_version = 0")
+    execute(url, "UPDATE lotfit_private.computation SET algorithm_version = 0")
 
     with Worker(url, servers.broker_url, log, command=command, LOTFIT_WORKER_PROCESSES=1) as worker:
         assert wait_until(lambda: execute(url, "SELECT * FROM workers"), 60)

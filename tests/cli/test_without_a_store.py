@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import pytest
 
-from lotfit.model.grammar import built_in_names, load_grammar
+from lotfit.reading.grammars import built_in_names, load_grammar
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["--version"]])

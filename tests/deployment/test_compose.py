@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from lotfit import Lab, StoreError
+from lotfit.local.polling import wait_until
 from lotfit.local.programs import find_redis
-from lotfit.local.waiting import wait_until
 from tests.store.populating import QUICK, invented_trials, write_grammars
 from tests.support.servers import HOST, LabServers
 from tests.support.workers import Worker
@@ -133,6 +133,7 @@ def test_the_image_is_given_every_file_that_it_copies():
     assert copied == let_in and all((ROOT / source).exists() for source in copied)
 
 
+@pytest.mark.needs_servers
 def test_the_services_run_a_members_fit_as_plain_processes(services, tmp_path):
     with ComposeServers(services) as lab_servers, ExitStack() as running:
         assert lab_servers.is_healthy("postgres") and lab_servers.is_healthy("redis")

@@ -66,6 +66,7 @@ def run_demo(lotfit, folder, *options, **variables):
     return result
 
 
+@pytest.mark.needs_servers
 def test_from_a_wheel(source, tmp_path):
     run(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
     lotfit = install(next(tmp_path.glob("lotfit-*.whl")), source)

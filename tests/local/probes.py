@@ -4,8 +4,8 @@ import psutil
 import psycopg
 import redis
 
+from lotfit.local.polling import wait_until
 from lotfit.local.processes import is_alive
-from lotfit.local.waiting import wait_until
 
 
 def eventually(condition):

@@ -9,7 +9,7 @@ import pytest
 from lotfit.errors import StoreError
 from lotfit.local.accounts import Account
 from lotfit.local.layout import Layout
-from lotfit.local.waiting import locked
+from lotfit.local.polling import locked
 from tests.local.probes import all_ended, answers, eventually, family, kill, pid, process, query
 
 

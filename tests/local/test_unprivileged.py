@@ -54,6 +54,7 @@ def python(nobodys_options):
 
 
 @pytest.mark.parametrize("chosen", [None, "Zoë's data/" + "long" * 30])
+@pytest.mark.needs_servers
 def test_an_ordinary_user_gets_a_store(python, nobodys_options, chosen):
     environment = nobodys_options["env"]
     home = Path(environment["HOME"], chosen or ".local/share/lotfit")

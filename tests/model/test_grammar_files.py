@@ -9,9 +9,10 @@ import pytest
 
 from lotfit.errors import GrammarError
 from lotfit.model.extensions import describe_numbers, numbers_from_bits
-from lotfit.model.grammar import built_in_names, grammar_from_text, is_searched, load_grammar
+from lotfit.model.grammar import grammar_from_text, is_searched
 from lotfit.model.grammar.trees import evaluate_text, sample_tree
-from lotfit.model.space import Space
+from lotfit.reading.grammars import built_in_names, load_grammar
+from tests.support.models import all_hypotheses
 
 DOCS = Path(__file__).parents[2] / "docs"
 REFERENCE = "".join(
@@ -41,7 +42,7 @@ def summary(grammar):
         (rule.nonterminal, rule.name, rule.weight, rule.children, str(rule.operation.value))
         for rule in grammar.rules
     ]
-    return grammar.domain, grammar.ceiling, grammar.max_nodes, shapes, rules
+    return grammar.universe.domain, grammar.ceiling, grammar.max_nodes, shapes, rules
 
 
 def rules_of(grammar, nonterminal):
@@ -84,7 +85,7 @@ def test_the_table_of_built_ins_is_true():
     actual = {}
     for name in built_in_names():
         grammar = load_grammar(name)
-        size = "searched" if is_searched(grammar) else f"{len(Space.enumerate(grammar)):,}"
+        size = "searched" if is_searched(grammar) else f"{len(all_hypotheses(grammar)):,}"
         actual[name] = [str(len(grammar.fitted_rules)), size]
     assert {row[0]: row[2:] for row in documented_rows("Built-in grammars")} == actual
 
@@ -131,7 +132,7 @@ def test_the_compositional_grammar():
         "Bound": {f"bound_{n}": 5 if n == 1 or n % 10 == 0 else 1 for n in DOMAIN},
     }
     assert [symbol.name for symbol in grammar.fitted_nonterminals] == ["Set", "Expr", "Constant"]
-    assert (grammar.domain, grammar.ceiling, grammar.max_nodes) == (100, 100, 25)
+    assert (grammar.universe.domain, grammar.ceiling, grammar.max_nodes) == (100, 100, 25)
 
 
 def test_tenenbaum_has_the_erlang_prior():

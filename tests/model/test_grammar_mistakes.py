@@ -6,7 +6,8 @@ import re
 import pytest
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import building, grammar_from_text, load_grammar
+from lotfit.model.grammar import building, grammar_from_text
+from lotfit.reading.grammars import load_grammar
 
 # What follows these two sound lines starts on line 3.
 START = "fitted S:\nfine -> {1}\n"

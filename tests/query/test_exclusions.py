@@ -8,7 +8,7 @@ import pytest
 
 from lotfit.errors import InputError
 from lotfit.query.exclusions import apply_rules, parse_rules, typicality
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 LEAST_TYPICAL = (
     "6 10 26 65 81 104 105 112 114 120 123 136 137 149 217 236 270 289 308 314 321 359 367 409 414 425 452 "
@@ -218,5 +218,5 @@ def test_the_papers_trimming(rule, real_data):
     assert (lowest["participant"], lowest["value"]) == ("217", pytest.approx(-431.980, abs=5e-4))
     left = table.rows[selection.kept]
     assert (len(left), left["yes"].sum()) == (258_750, 79_583)
-    assert left.groupby(["example_set", "target"]).ngroups == 25_499
+    assert left.groupby(["stimulus", "target"]).ngroups == 25_499
     assert selection.steps.values.tolist() == [[rule, 31, 13_950, 575, 258_750]]

@@ -34,7 +34,7 @@ def decoded():
         """Each row as (participant, examples, target, yes, total)."""
         ids = (*table.participants, None)
         return [
-            (ids[row.participant], table.example_sets[row.example_set], row.target, row.yes, row.total)
+            (ids[row.participant], table.stimuli[row.stimulus], row.target, row.yes, row.total)
             for row in table.rows.itertuples()
         ]
 

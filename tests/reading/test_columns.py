@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lotfit.errors import InputError
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 
 def with_column(header, values):
@@ -64,7 +64,7 @@ def test_counts(header, counts, write, decoded):
     zeros, blanks = (",".join(filler for _ in counts.split(",")) for filler in ("0", ""))
     reading = read_responses(write(f"set,target,{header}\n7,7,{blanks}\n5,6,{counts}\n8,8,{zeros}\n"))
     assert decoded(reading.table) == [(None, (5,), 6, 2, 5)]
-    assert (reading.skipped, reading.table.example_sets) == (2, ((5,),))
+    assert (reading.skipped, reading.table.stimuli) == (2, ((5,),))
 
 
 def test_counts_keep_ids_and_times_as_attributes(write):

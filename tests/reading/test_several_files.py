@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from lotfit.errors import InputError
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 ANONYMOUS = "set,target,response\n5,6,1\n"
 NAMED = "id,set,target,response\nann,5,6,1\n"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lotfit.errors import InputError
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 PLAIN = 'id,set,target,response\n007,"16,8",32,1\n7,61,20,0\n'
 ROWS = [("007", (16, 8), 32, 1, 1), ("7", (61,), 20, 0, 1)]
@@ -46,9 +46,9 @@ def test_the_table_has_its_documented_types_and_orders(write):
     text = "id,set,target,response,trial,rt\np10,9 1,1,1,0,5e2\np2,10,1,0,,NA\np2,2 30,1,0,2,7\n"
     table = read_responses(write(text)).table
     assert table.participants == ("p2", "p10")
-    assert table.example_sets == ((10,), (2, 30), (9, 1))
+    assert table.stimuli == ((10,), (2, 30), (9, 1))
     assert table.rows.dtypes.astype(str).to_dict() == {
-        **dict.fromkeys(["participant", "example_set", "target", "yes", "total"], "int32"),
+        **dict.fromkeys(["participant", "stimulus", "target", "yes", "total"], "int32"),
         "trial": "Int64",
         "rt_ms": "float64",
     }
@@ -59,7 +59,7 @@ def test_the_table_has_its_documented_types_and_orders(write):
 def test_rows_without_a_response_are_counted_and_leave_no_trace(write, decoded):
     reading = read_responses(write(PLAIN + "9,welcome,,\n,,,\n9,5,5,NA\n"))
     assert decoded(reading.table) == ROWS
-    assert (reading.table.participants, len(reading.table.example_sets)) == (("007", "7"), 2)
+    assert (reading.table.participants, len(reading.table.stimuli)) == (("007", "7"), 2)
     assert (reading.skipped, reading.notes) == (2, ("Skipped 2 rows with no response.",))
 
 
@@ -150,8 +150,8 @@ def test_limits(limit, value, unit, write, monkeypatch):
 def test_the_real_trials_and_counts_agree(real_data):
     trials = read_responses(real_data / "bigelow2016_trials.csv.gz").table
     counts = read_responses(real_data / "bigelow2016_counts.tsv").table
-    assert (len(trials.rows), len(trials.participants), len(trials.example_sets)) == (272_700, 606, 255)
-    assert trials.example_sets == counts.example_sets
-    cells = [t.rows.groupby(["example_set", "target"])[["yes", "total"]].sum() for t in (trials, counts)]
+    assert (len(trials.rows), len(trials.participants), len(trials.stimuli)) == (272_700, 606, 255)
+    assert trials.stimuli == counts.stimuli
+    cells = [t.rows.groupby(["stimulus", "target"])[["yes", "total"]].sum() for t in (trials, counts)]
     assert len(cells[0]) == 25_499
     assert cells[0].equals(cells[1])

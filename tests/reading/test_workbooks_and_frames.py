@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lotfit.errors import InputError
-from lotfit.reading import read_responses
+from lotfit.reading.responses import read_responses
 
 HEADER = ["id", "set", "target", "response", "age"]
 ROWS = [("007", (16, 8), 32, 1, 1), ("7", (61,), 20, 0, 1)]

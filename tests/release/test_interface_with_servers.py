@@ -20,5 +20,6 @@ def test_only_additions(today, part):
     assert_only_additions(RELEASE["with servers"][part], today[part])
 
 
+@pytest.mark.needs_servers
 def test_the_demo_has_only_additions(tmp_path):
     assert_only_additions(RELEASE["demo"], interface.of_the_demo(tmp_path))

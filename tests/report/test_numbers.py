@@ -9,7 +9,7 @@ from pytest import approx
 
 from lotfit.report import bars, canvas, violins
 from lotfit.report.agreement import agreement_figure
-from lotfit.report.results import Results
+from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
 
 
@@ -20,7 +20,7 @@ def page(lab, small_fits, read_page, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def results(lab, small_fits):
-    return Results.of(lab, small_fits["independent"])
+    return ShownFit.of(lab, small_fits["independent"])
 
 
 def assert_rounds_to(cells, values):
@@ -129,7 +129,7 @@ def test_each_violin_and_interval_lies_beside_its_own_name(results):
 
 def test_lambda0_is_the_probability_of_math_in_each_fit(lab, small_fits):
     with canvas.house_style():
-        (axes,) = violins.mixture_figure([Results.of(lab, fit) for fit in small_fits.values()]).axes
+        (axes,) = violins.mixture_figure([ShownFit.of(lab, fit) for fit in small_fits.values()]).axes
     for text, mean, fit in zip(axes.texts, axes.lines[1].get_xdata(), small_fits.values(), strict=True):
         assert fit.name in text.get_text()
         assert mean == approx(fit.draws().query("rule == 'math'")["probability"].mean())
@@ -152,7 +152,7 @@ def test_bars_show_the_best_and_worst_sets(results):
 
 
 def test_a_chosen_set_that_nobody_saw_shows_the_models_prediction(lab, odd):
-    (profile,) = bars.chosen_profiles(Results.of(lab, odd.fit), (6, 12))
+    (profile,) = bars.chosen_profiles(ShownFit.of(lab, odd.fit), (6, 12))
     assert profile.p_yes == approx(odd.fit.predict([6, 12]).generalisation["p_yes"].to_numpy())
     assert np.isnan(profile.shares).all()
 
@@ -169,7 +169,7 @@ def test_typicality_is_drawn_as_the_rule_saw_it(lab, odd):
     trials = odd.trials.query("group == 'A'")
     agreeing = trials.groupby(["examples", "target", "response"])["response"].transform("size")
     expected = np.sort(np.log(agreeing / 9).groupby(trials["participant"]).sum())
-    (trimming,) = trimmings(lab._session.select(odd.dataset, ["keep:group=A", "typicality:1"]))
+    (trimming,) = trimmings(lab._session.filtered(odd.dataset, ["keep:group=A", "typicality:1"]))
     assert [*trimming.removed, *sorted(trimming.kept)] == approx(expected.tolist())
     with canvas.house_style():
         (axes,) = typicality_figure(trimming).axes
@@ -182,8 +182,8 @@ def test_typicality_is_drawn_as_the_rule_saw_it(lab, odd):
 
 def test_each_rule_on_typicality_gets_a_histogram(lab, odd):
     rules = ["typicality:1", "typicality:1", "typicality:below=-5000"]
-    found = list(trimmings(lab._session.select(odd.dataset, rules)))
+    found = list(trimmings(lab._session.filtered(odd.dataset, rules)))
     assert [(len(each.kept), len(each.removed)) for each in found] == [(11, 1), (10, 1), (10, 0)]
     assert found[-1].cuts == [-5000]
-    (uncut,) = trimmings(lab._session.select(odd.dataset, ["keep:group=B"]))
+    (uncut,) = trimmings(lab._session.filtered(odd.dataset, ["keep:group=B"]))
     assert (len(uncut.kept), uncut.cuts) == (3, [])

@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from lotfit import Lab
-from lotfit.store import schema
-from lotfit.store.backup import back_up
+from lotfit.store.admin import schema
+from lotfit.store.admin.backup import back_up
 from lotfit.store.database import Database
 from tests.store.contents import view_columns, view_digest
 from tests.store.populating import QUICK, finish_every_kind_of_job, write_grammars

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
 
-from lotfit.store import schema
-from lotfit.store.archive import open_archive
-from lotfit.store.backup import back_up
+from lotfit.store.admin import schema
+from lotfit.store.admin.archive import open_archive
+from lotfit.store.admin.backup import back_up
+from lotfit.store.admin.logins import set_login
+from lotfit.store.admin.restore import restore
 from lotfit.store.database import Database
-from lotfit.store.logins import set_login
-from lotfit.store.restore import restore
 
 FIXTURES = Path(__file__).with_name("fixtures")
 NEWEST = FIXTURES / f"{schema.HEAD}.zip"

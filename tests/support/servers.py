@@ -15,8 +15,8 @@ from psycopg import sql
 
 from lotfit.local.accounts import Account
 from lotfit.local.logs import failure
+from lotfit.local.polling import wait_until
 from lotfit.local.programs import find_postgres, find_redis
-from lotfit.local.waiting import wait_until
 
 HOST = "127.0.0.1"
 

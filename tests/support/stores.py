@@ -11,7 +11,7 @@ import psycopg
 from psycopg.rows import namedtuple_row
 
 from lotfit import Lab
-from lotfit.store import logins, schema
+from lotfit.store.admin import logins, schema
 from lotfit.store.database import Database
 from tests.support.workers import Worker, environment
 
@@ -22,12 +22,12 @@ PATIENCE = 240
 _HISTORY = """
 CREATE SCHEMA watching;
 CREATE TABLE watching.event (
-    number serial, job_id integer, stage_number integer, position integer, what text, claim bigint,
+    number serial, computation_id integer, stage_number integer, position integer, what text, claim bigint,
     worker text, progress float8, at timestamptz DEFAULT clock_timestamp());
 CREATE FUNCTION watching.note() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
-    INSERT INTO watching.event (job_id, stage_number, position, what, claim, worker, progress)
-    VALUES (NEW.job_id, NEW.stage_number, NEW.position,
+    INSERT INTO watching.event (computation_id, stage_number, position, what, claim, worker, progress)
+    VALUES (NEW.computation_id, NEW.stage_number, NEW.position,
         CASE WHEN OLD.state = NEW.state THEN 'saved' ELSE NEW.state END,
         coalesce(NEW.claim, OLD.claim), NEW.worker, NEW.progress);
     RETURN NULL;
@@ -37,7 +37,7 @@ WHEN (OLD.state <> NEW.state OR OLD.checkpoint IS DISTINCT FROM NEW.checkpoint)
 EXECUTE FUNCTION watching.note();
 """
 
-_TASKS = "SELECT task.*, kind, stage FROM task JOIN job ON job.id = job_id WHERE "
+_TASKS = "SELECT task.*, kind, stage FROM task JOIN computation ON computation.id = computation_id WHERE "
 
 _HOLDERS_PORT = """
 SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -125,14 +125,15 @@ class Store:
 
     def history(self, task):
         """What has happened to a task: it is running, saved, queued or done."""
-        query = "SELECT * FROM watching.event WHERE (job_id, stage_number, position) = (%s, %s, %s)"
-        return self.rows(query + " ORDER BY number", task.job_id, task.stage_number, task.position)
+        query = "SELECT * FROM watching.event WHERE (computation_id, stage_number, position) = (%s, %s, %s)"
+        return self.rows(query + " ORDER BY number", task.computation_id, task.stage_number, task.position)
 
     def most_starts(self):
         """How often the task that was started most often was started, among the jobs in the store."""
         query = """
-            SELECT count(*) AS starts FROM watching.event JOIN job ON job.id = job_id WHERE what = 'running'
-            GROUP BY job_id, event.stage_number, position ORDER BY 1 DESC LIMIT 1
+            SELECT count(*) AS starts FROM watching.event JOIN computation ON computation.id = computation_id
+            WHERE what = 'running'
+            GROUP BY computation_id, event.stage_number, position ORDER BY 1 DESC LIMIT 1
         """
         return self.rows(query)[0].starts
 
@@ -166,4 +167,4 @@ class Store:
     def delete_jobs(self):
         for name in self.lab.jobs()["name"][::-1]:
             self.lab.get_job(name).delete()
-        assert not self.rows("SELECT FROM job")
+        assert not self.rows("SELECT FROM computation")

@@ -1,1 +1,1 @@
-"""The Celery app, its tasks, and samplers that know nothing of storage."""
+"""The worker: it takes tasks from the store, computes them, and stores the results."""

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from lotfit.errors import LotfitError
-from lotfit_workers.service import serve
+from lotfit_workers.runtime.service import serve
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m lotfit_workers")

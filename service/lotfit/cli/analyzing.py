@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lotfit.cli.connecting import open_lab
+from lotfit.cli.connecting import open_lab, open_session
 from lotfit.cli.data import dataset_record, describe_dataset
 from lotfit.cli.options import Columns, Domain, Exclude, Files, Json, Out, read_columns, repeatable
-from lotfit.cli.output import print_json, say, visible, working
+from lotfit.cli.output import print_json, say, working
+from lotfit.cli.plain import visible
 from lotfit.cli.results import REPORT_FOLDER
-from lotfit.cli.settings import FIT, PRESET, takes
+from lotfit.cli.setting_options import FIT, PRESET, takes
 from lotfit.cli.summaries import print_records, record_of
 from lotfit.model.limits import DEFAULT_DOMAIN
 
@@ -44,13 +45,15 @@ def analyze(
     everything has been checked, and a repeated command reuses what is stored.
     """
     with working("Importing"):
-        from lotfit.analysis import Analysis, check_folder
-        from lotfit.model.grammar import PAPER_GRAMMARS
+        from lotfit.cli.analysis_plan import Analysis
+        from lotfit.queueing.imports import ImportRequest
+        from lotfit.reading.grammars import PAPER_GRAMMARS
+        from lotfit.report.files import check_folder
 
         check_folder(out)
-        grammars = grammar or PAPER_GRAMMARS
-        plan = Analysis.checked(files, name, read_columns(column), domain, grammars, exclude or (), settings)
-    with open_lab() as lab:
+        session, request = open_session(), ImportRequest(files, name, read_columns(column), domain)
+        plan = Analysis.checked(session, request, grammar or PAPER_GRAMMARS, exclude or (), settings)
+    with open_lab(session) as lab:
         with working("Storing"):
             dataset, fits = plan.queue(lab)
         outcome = _finish(lab, dataset, fits, out)
@@ -66,10 +69,10 @@ def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any)
 
     It uses a store of its own, and deletes it afterwards.
     """
-    from lotfit.analysis import check_folder
+    from lotfit.cli.demo import TRUE_GRAMMAR, queue_demo, throwaway_lab, with_truth
     from lotfit.cli.demo_summary import print_demo
-    from lotfit.demo import TRUE_GRAMMAR, queue_demo, throwaway_lab, with_truth
-    from lotfit.options import FitSettings, read_settings
+    from lotfit.report.files import check_folder
+    from lotfit.specs.settings import FitSettings, read_settings
 
     check_folder(out)
     read_settings(FitSettings, settings)
@@ -86,7 +89,7 @@ def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dic
     say(describe_dataset(dataset))
     say(f"Fitting {', '.join(fit.grammar for fit in fits)}.")
     # Matplotlib takes a second or more to load, which the wait hides.
-    loading = Thread(target=import_module, args=["lotfit.report"], daemon=True)
+    loading = Thread(target=import_module, args=["lotfit.report.page"], daemon=True)
     loading.start()
     lab.wait(fits)
     with working("Writing the report"):

@@ -4,12 +4,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lotfit.lab import Lab
+    from lotfit.queueing.session import Session
 
 
-def open_lab() -> "Lab":
-    """Connects at its first need, so that neither a bad file nor an enumerated learner starts servers."""
+def open_session() -> "Session":
+    """It connects at its first need, so that a command that needs no store starts no servers."""
+    from lotfit.local.servers import Servers
+    from lotfit.queueing.session import Session
+
+    return Session(Servers.configured())
+
+
+def open_lab(session: "Session | None" = None) -> "Lab":
     from lotfit.lab import Lab
-    from lotfit.session import Session
-    from lotfit.store.servers import Servers
 
-    return Lab(Session(Servers.configured()))
+    return Lab(session or open_session())

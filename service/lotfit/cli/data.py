@@ -8,9 +8,11 @@ from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import Columns, DatasetName, Domain, Exclude, Files, Json, read_columns
-from lotfit.cli.output import counted, print_json, print_table, print_text, say, visible, working
+from lotfit.cli.output import print_json, print_table, print_text, say, working
+from lotfit.cli.plain import visible
 from lotfit.errors import InputError
 from lotfit.model.limits import DEFAULT_DOMAIN
+from lotfit.text import counted
 
 if TYPE_CHECKING:
     from lotfit.dataset import Dataset
@@ -68,7 +70,7 @@ def sql(
     as_json: Json = False,
 ) -> None:
     """Run a read-only SQL query."""
-    from lotfit.spreadsheet import write_csv
+    from lotfit.writing.spreadsheet import write_csv
 
     if csv and as_json:
         raise InputError("Give --csv or --json, not both.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lotfit.cli.options import Json
-from lotfit.cli.output import print_json, say, visible, working
+from lotfit.cli.output import print_json, say, working
+from lotfit.cli.plain import visible
 from lotfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,11 +23,13 @@ app = typer.Typer(
 @app.command()
 def upgrade() -> None:
     """Create the store's tables, or migrate them to this version of lotfit."""
-    from lotfit.store import schema
+    from lotfit.local.servers import Servers
+    from lotfit.store.admin import schema
 
-    database = _open()
+    servers = Servers.configured()
+    database = servers.open()
     with working("Migrating"):
-        before = schema.upgrade(database)
+        before = servers.upgrade(database)
     if before is None:
         say(f"Created the store, with schema {schema.HEAD}, in the {database!r}.")
     elif before == schema.HEAD:
@@ -38,7 +41,7 @@ def upgrade() -> None:
 @app.command()
 def roles(as_json: Json = False) -> None:
     """Make the reader, member and worker roles, and list the logins that have each."""
-    from lotfit.store.logins import make_roles
+    from lotfit.store.admin.logins import make_roles
 
     holders = make_roles(_lab_database())
     if as_json:
@@ -62,7 +65,7 @@ def user(
     ] = False,
 ) -> None:
     """Add a login, or change its role. The password is asked for, or read from standard input."""
-    from lotfit.store.logins import set_login
+    from lotfit.store.admin.logins import set_login
 
     set_login(_lab_database(), name, None if role == "none" else role, _ask_password, new_password)
     say(f"{name!r} has no role in this store." if role == "none" else f"{name!r} is a {role} of this store.")
@@ -71,7 +74,7 @@ def user(
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file, such as lab.zip.")]) -> None:
     """Write all datasets, jobs and results to one file, while work goes on."""
-    from lotfit.store.backup import back_up
+    from lotfit.store.admin.backup import back_up
 
     database = _open()
     with working("Backing up"):
@@ -82,8 +85,8 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file, such as lab.zi
 @app.command()
 def restore(file: Annotated[Path, typer.Argument(help="A file that `lotfit db backup` wrote.")]) -> None:
     """Load a backup into an empty store, all or nothing. Its unfinished jobs then go on."""
-    from lotfit.store import restore
-    from lotfit.store.archive import open_archive
+    from lotfit.store.admin import restore
+    from lotfit.store.admin.archive import open_archive
 
     with open_archive(file) as archive:
         database = _open()
@@ -93,13 +96,13 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that `lotfit db ba
 
 
 def _open() -> "Database":
-    from lotfit.store.servers import Servers
+    from lotfit.local.servers import Servers
 
     return Servers.configured().open()
 
 
 def _lab_database() -> "Database":
-    from lotfit.store.servers import Servers
+    from lotfit.local.servers import Servers
 
     if (servers := Servers.configured()).stack:
         raise InputError("A private store has one user. Set LOTFIT_DATABASE_URL to a lab's database.")

@@ -5,7 +5,8 @@ from typing import Any
 import pandas as pd
 
 from lotfit.cli.fit_summary import SCORE_FORMATS, interval
-from lotfit.cli.output import print_heading, print_table, print_text, visible
+from lotfit.cli.output import print_heading, print_table, print_text
+from lotfit.cli.plain import visible
 
 _RULES_SHOWN = 12
 

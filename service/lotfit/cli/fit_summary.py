@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from lotfit.cli.output import counted, print_heading, print_table, print_text
+from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.fit import Fit
+from lotfit.model.parameters import PARAMETERS
+from lotfit.text import counted
 
 SCORE_FORMATS = {
     **{"responses": ",", "log_likelihood": ",.1f", "log_score": ".4f"},
@@ -85,7 +87,7 @@ def _describe(record: dict[str, Any]) -> list[str]:
         gone = len(record["excluded_participants"])
         people = f" ({counted(gone, 'participant')})" if gone else ""
         lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
-    noise = ", ".join(f"{name} {settings[name]}" for name in ("alpha", "lapse", "guess"))
+    noise = ", ".join(f"{each.name} {settings[each.name]}" for each in PARAMETERS if each.name in settings)
     lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
     chains = counted(settings["chains"], "chain")
     sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"

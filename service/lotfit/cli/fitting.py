@@ -8,7 +8,7 @@ from typer import Option
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import DatasetName, Exclude, FitName, Json, Name, OneGrammar, Wait, one_grammar
 from lotfit.cli.output import print_json, say
-from lotfit.cli.settings import FIT, NOISE, PRESET, SEARCH, takes
+from lotfit.cli.setting_options import FIT, FIXED, PRESET, SEARCH, takes
 from lotfit.cli.summaries import heading_of, show
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def extend(
         _announce(lab, lab.get_fit(fit).extend(draws, name=name), wait, as_json)
 
 
-@takes(PRESET | {"alpha": NOISE["alpha"]} | SEARCH)
+@takes(PRESET | {"alpha": FIXED["alpha"]} | SEARCH)
 def search(
     dataset: DatasetName,
     grammar: OneGrammar = None,

@@ -7,7 +7,9 @@ import typer
 from typer import Argument, Option
 
 from lotfit.cli.options import Json, OneGrammar, one_grammar
-from lotfit.cli.output import counted, print_json, print_table, print_text, visible, working
+from lotfit.cli.output import print_json, print_table, print_text, working
+from lotfit.cli.plain import visible
+from lotfit.text import counted
 
 app = typer.Typer(help="List, show, check and try out grammars.", no_args_is_help=True)
 
@@ -20,7 +22,7 @@ def list_(as_json: Json = False) -> None:
     """List the built-in grammars."""
     from importlib.resources import files
 
-    from lotfit.model.grammar import built_in_names
+    from lotfit.reading.grammars import built_in_names
 
     records = []
     for name in built_in_names():
@@ -37,7 +39,7 @@ def list_(as_json: Json = False) -> None:
 @app.command()
 def show(grammar: _Source, as_json: Json = False) -> None:
     """Print a grammar's text, with all that it extends."""
-    from lotfit.model.grammar import load_grammar
+    from lotfit.reading.grammars import load_grammar
 
     loaded = load_grammar(grammar)
     if as_json:
@@ -50,16 +52,17 @@ def check(grammar: _Source, as_json: Json = False) -> None:
     """Report any mistake with its line, or list the fitted rules."""
     import numpy as np
 
-    from lotfit.model.grammar import is_searched, load_grammar
     from lotfit.model.grammar.trees import sample_tree
-    from lotfit.model.space import Space
+    from lotfit.model.space import space_method
+    from lotfit.reading.grammars import load_grammar
 
     with working("Checking"):
         loaded = load_grammar(grammar)
-        if searched := is_searched(loaded):
-            # Raises if the grammar all but never gives a set.
+        space = space_method(loaded).build()
+        if space is None:
+            # This raises an error if the grammar almost never gives a set.
             sample_tree(loaded, np.random.default_rng(0))
-        hypotheses = None if searched else len(Space.enumerate(loaded))
+    searched, hypotheses = space is None, None if space is None else len(space)
     symbols: list[dict[str, Any]] = [
         {
             "nonterminal": symbol.name,
@@ -72,7 +75,7 @@ def check(grammar: _Source, as_json: Json = False) -> None:
         facts = {"grammar": loaded.name, "domain": loaded.domain, "searched": searched}
         return print_json({**facts, "hypotheses": hypotheses, "nonterminals": symbols})
     size = "is searched" if searched else f"has {hypotheses:,} hypotheses, which are enumerated"
-    print_text(f"{loaded.name} is sound. It is over 1..{loaded.domain}, and {size}.")
+    print_text(f"{loaded.name} is sound. It is over {loaded.universe}, and {size}.")
     print()
     width = max(map(len, loaded.nonterminals)) + 2
     for each in symbols:
@@ -94,8 +97,8 @@ def sample(
     import pandas as pd
 
     from lotfit.model.extensions import describe_numbers
-    from lotfit.model.grammar import load_grammar
     from lotfit.model.grammar.trees import Describer, sample_tree
+    from lotfit.reading.grammars import load_grammar
 
     with working("Drawing"):
         loaded, rng = load_grammar(grammar), np.random.default_rng(seed)
@@ -117,8 +120,9 @@ def evaluate(
     With --grammar, it may use that grammar's definitions and named sets.
     """
     from lotfit.model.extensions import describe_numbers
-    from lotfit.model.grammar import grammar_from_text, load_grammar
+    from lotfit.model.grammar import grammar_from_text
     from lotfit.model.grammar.trees import evaluate_text
+    from lotfit.reading.grammars import load_grammar
 
     loaded = load_grammar(one_grammar(grammar, "")) if grammar else grammar_from_text("none", _NO_RULES)
     record = _hypothesis(expression, evaluate_text(loaded, expression))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def jobs(as_json: Json = False) -> None:
     """List jobs, with their owner, progress and time left."""
-    from lotfit.waiting import describe_duration
+    from lotfit.queueing.waiting import describe_duration
 
     with open_lab() as lab:
         frame = lab.jobs()

@@ -8,7 +8,8 @@ import typer
 
 from lotfit.cli import database
 from lotfit.cli.options import Json
-from lotfit.cli.output import print_json, say, visible, working
+from lotfit.cli.output import print_json, say, working
+from lotfit.cli.plain import visible
 from lotfit.errors import InputError, StoreError
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ def up(
     ] = None,
 ) -> None:
     """Start the private PostgreSQL, Redis and workers. Other commands do so when they need them."""
-    from lotfit.store.health import examine
-    from lotfit.store.servers import Servers
+    from lotfit.local.health import examine
+    from lotfit.local.servers import Servers
 
     stack, servers = _private_stack(), Servers.configured()
     started = stack.start(processes)
@@ -53,8 +54,8 @@ def down() -> None:
 
 def status(as_json: Json = False) -> None:
     """Check the database, schema, broker and workers, and say how to mend each. Starts nothing."""
-    from lotfit.store.health import examine
-    from lotfit.store.servers import Servers
+    from lotfit.local.health import examine
+    from lotfit.local.servers import Servers
 
     health = examine(Servers.configured(), patience=10)
     if as_json:
@@ -72,8 +73,8 @@ def worker(
     ] = None,
 ) -> None:
     """Run jobs from a lab's servers until stopped. Needs LOTFIT_DATABASE_URL and LOTFIT_BROKER_URL."""
-    from lotfit.settings import Environment
-    from lotfit.store.broker import check_broker_url
+    from lotfit.specs.environment import Environment
+    from lotfit.store.queue.broker import check_broker_url
 
     environment = Environment.read()
     if environment.broker_url:
@@ -85,7 +86,7 @@ def worker(
 
 
 def _private_stack() -> "Stack":
-    from lotfit.store.servers import Servers
+    from lotfit.local.servers import Servers
 
     if stack := Servers.configured().stack:
         return stack

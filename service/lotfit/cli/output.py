@@ -1,32 +1,20 @@
 """Results for standard output, and messages for standard error."""
 
 import json
-import math
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, time
 from typing import TYPE_CHECKING, Any
+
+from lotfit.cli.plain import plain, visible
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Control characters could drive the terminal, and the bidirectional ones could reorder a row's numbers.
-_UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNPRINTABLE}
 _WIDEST_PROSE = 100
-
-
-def visible(text: str) -> str:
-    """Spell out the characters that a terminal would act on."""
-    return text if text.isprintable() else text.translate(_ESCAPES)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_text(text: str, *, indent: str = "") -> None:
@@ -80,22 +68,3 @@ def print_table(frame: "pd.DataFrame", formats: Mapping[str, str] | None = None)
 def print_json(value: Any) -> None:
     """Print strict JSON: a DataFrame is a list of objects, and a missing or infinite number is null."""
     print(json.dumps(plain(value), indent=2, allow_nan=False))
-
-
-def plain(value: Any) -> Any:
-    """Return the value in JSON's types."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    if hasattr(value, "columns"):
-        return plain(value.to_dict("records"))
-    if hasattr(value, "tolist"):
-        return plain(value.tolist())
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    return value.isoformat() if isinstance(value, date | time) else str(value)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, read_weights
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
-from lotfit.cli.settings import NOISE, PRESET, SEARCH, takes
+from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
 from lotfit.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ROW = 10
 
 
-@takes(NOISE | PRESET | SEARCH)
+@takes(FIXED | PRESET | SEARCH)
 def predict(
     examples: Annotated[list[str], Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64.")],
     fit: Annotated[str | None, Option("--fit", metavar="FIT", help="Use this fit's MAP.")] = None,
@@ -29,19 +29,20 @@ def predict(
 ) -> None:
     """Show what the learner infers from some examples.
 
-    Without --fit it has the initial weights of a grammar, by default independent.
+    Without --fit it has the initial weights of a grammar, by default independent. Under a searched
+    grammar, new examples queue a search, and the command waits for it.
     """
-    text, noise = " ".join(examples), {name: settings.pop(name) for name in NOISE}
+    text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED}
     others = {"grammar": grammar or None, "weight": weight or None, **settings}
     if fit is not None and (given := [name for name, value in others.items() if value is not None]):
         flag = "--" + given[0].replace("_", "-")
         raise InputError(f"A fit has its own grammar, weights and search, so give --fit or {flag}, not both.")
     with open_lab() as lab:
         if fit is not None:
-            prediction = lab.get_fit(fit).predict(text, top=top, **noise)
+            prediction = lab.get_fit(fit).predict(text, top=top, **parameters)
         else:
             chosen, weights = one_grammar(grammar, "independent"), read_weights(weight)
-            prediction = lab.predict(text, chosen, weights=weights, top=top, **noise, **settings)
+            prediction = lab.predict(text, chosen, weights=weights, top=top, **parameters, **settings)
     if plot:
         prediction.plot(plot)
     if as_json:

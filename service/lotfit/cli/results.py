@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import Exclude, FitName, FitNames, Json, Out, repeatable
-from lotfit.cli.output import print_json, print_table, print_text, visible, working
+from lotfit.cli.output import print_json, print_table, print_text, working
+from lotfit.cli.plain import visible
 from lotfit.cli.summaries import show
 from lotfit.errors import InputError
 
@@ -49,7 +50,8 @@ def evaluate(
 ) -> None:
     """Set a fit's predictions against people's responses.
 
-    The fit's own exclusions apply unless --dataset or --exclude is given.
+    The fit's own exclusions apply unless --dataset or --exclude is given. Under a searched grammar,
+    example sets that are new to the fit queue a search, and the command waits for it.
     """
     if (by is not None) + calibration + (worst is not None) > 1:
         raise InputError("Give only one of --by, --calibration and --worst.")
@@ -101,7 +103,10 @@ def report(
     figure_format: Annotated[str, Option(metavar="pdf|png", help="The format of the figure files.")] = "pdf",
     as_json: Json = False,
 ) -> None:
-    """Write DIR/report.html, and each figure as a file."""
+    """Write DIR/report.html, and each figure as a file.
+
+    Under a searched grammar, --examples that are new to a fit queue a search, and the command waits for it.
+    """
     with working("Writing the report"), open_lab() as lab:
         path = lab.report(fits, out, examples=examples or (), figure_format=figure_format)
     return print_json({"report": path}) if as_json else print(visible(str(path)))

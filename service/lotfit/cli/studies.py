@@ -18,7 +18,7 @@ from lotfit.cli.options import (
     read_weights,
 )
 from lotfit.cli.output import print_json, print_text
-from lotfit.cli.settings import FITTABLE_NOISE, NOISE, PRESET, SAMPLING, SEARCH, SEED, takes
+from lotfit.cli.setting_options import FITTABLE, FIXED, PRESET, SAMPLING, SEARCH, SEED, takes
 from lotfit.cli.summaries import show
 
 _FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
@@ -48,7 +48,7 @@ def compare(
             show(lab, comparison, as_json)
 
 
-@takes(NOISE | PRESET | SEARCH)
+@takes(FIXED | PRESET | SEARCH)
 def simulate(
     name: Annotated[str, Argument(metavar="NAME", help="The new dataset's name.")],
     grammar: OneGrammar = None,
@@ -65,6 +65,7 @@ def simulate(
     """Store a dataset simulated from a grammar or a fit.
 
     The default grammar is independent. A fit also gives the trials, unless --like or --participants does.
+    Under a searched grammar this may queue a search, and wait for it.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
     with open_lab() as lab:
@@ -75,7 +76,7 @@ def simulate(
         print_text(describe_dataset(dataset))
 
 
-@takes(PRESET | SAMPLING | SEED | FITTABLE_NOISE | SEARCH)
+@takes(PRESET | SAMPLING | SEED | FITTABLE | SEARCH)
 def recover(
     grammar: OneGrammar = None,
     weight: Weights = None,

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from lotfit.cli.output import counted, print_heading, print_table, print_text
+from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.lab import Lab
 from lotfit.studies import Search
+from lotfit.text import counted
 
 _WORST_SETS = 5
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from rich.cells import cell_len
 
-from lotfit.cli.output import plain, visible
+from lotfit.cli.plain import plain, visible
 
 _GAP = "  "
 _MISSING = "-"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import rattler
 
+from lotfit.local.polling import locked
 from lotfit.local.programs import COMPLETE
-from lotfit.local.waiting import locked
 
 
 async def _fetch(spec: str, prefix: Path, cache: Path) -> None:

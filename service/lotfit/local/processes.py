@@ -9,8 +9,8 @@ import psutil
 
 from lotfit.errors import StoreError
 from lotfit.local.layout import Layout, Role
+from lotfit.local.polling import wait_until
 from lotfit.local.records import State
-from lotfit.local.waiting import wait_until
 
 _GRACE_SECONDS: dict[Role, float] = {"supervisor": 45, "worker": 10, "redis": 3, "postgres": 30}
 

@@ -3,15 +3,13 @@
 import socket
 from collections.abc import Callable
 
-import psycopg
-from psycopg import sql
-
 from lotfit.errors import StoreError
 from lotfit.local.layout import DATABASE, Layout, Role
 from lotfit.local.logs import failure
+from lotfit.local.polling import wait_until
 from lotfit.local.processes import recorded
 from lotfit.local.records import Plan, State
-from lotfit.local.waiting import wait_until
+from lotfit.store.admin import creating
 
 _PATIENCE_SECONDS = 180  # Recovery after a crash may replay gigabytes.
 _CRASHES_BEFORE_GIVING_UP = 3
@@ -26,14 +24,14 @@ def is_ready(layout: Layout, worker_processes: int | None) -> bool:
         worker_processes in (None, plan.worker_processes)
         and all(recorded(layout, role) for role in _ESSENTIAL)
         and _redis_answers(layout)
-        and _postgres_answers(layout, DATABASE)
+        and creating.answers(layout.database_url, DATABASE)
     )
 
 
 def wait_until_ready(layout: Layout, plan: Plan) -> None:
     _wait_for(layout, "supervisor", "supervisor", lambda: _state(layout).request == plan.request)
     _wait_for(layout, "redis", "Redis", lambda: _redis_answers(layout))
-    _wait_for(layout, "postgres", "PostgreSQL", lambda: _postgres_answers(layout, "postgres"))
+    _wait_for(layout, "postgres", "PostgreSQL", lambda: creating.answers(layout.database_url, "postgres"))
     _ensure_database(layout)
 
 
@@ -66,23 +64,9 @@ def _redis_answers(layout: Layout) -> bool:
         return False
 
 
-def _connect(layout: Layout, database: str) -> psycopg.Connection:
-    return psycopg.connect(layout.database_url, dbname=database, autocommit=True, connect_timeout=5)
-
-
-def _postgres_answers(layout: Layout, database: str) -> bool:
-    try:
-        _connect(layout, database).close()
-    except psycopg.OperationalError:
-        return False
-    return True
-
-
 def _ensure_database(layout: Layout) -> None:
     try:
-        with _connect(layout, "postgres") as connection:
-            if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [DATABASE]).fetchone():
-                connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(DATABASE)))
-    except psycopg.Error as error:
+        creating.ensure_database(layout.database_url, DATABASE)
+    except StoreError as error:
         log = layout.log("postgres")
         raise StoreError(f"The private database could not be made: {error}. The log is {log}.") from None

@@ -18,12 +18,12 @@ from lotfit.local.cluster import ensure_cluster, remove_cluster
 from lotfit.local.launchers import make_socket_folder
 from lotfit.local.layout import Layout, Role, data_folder, make_passable
 from lotfit.local.logs import failure, open_log
+from lotfit.local.polling import is_free, locked, wait_until
 from lotfit.local.processes import halt, recorded
 from lotfit.local.programs import find_redis
 from lotfit.local.readiness import is_ready, wait_until_ready
 from lotfit.local.records import Plan, State
-from lotfit.local.waiting import is_free, locked, wait_until
-from lotfit.settings import Environment
+from lotfit.specs.environment import Environment
 
 _MOST_DEFAULT_PROCESSES = 8
 _STOPPING_ORDER: tuple[Role, ...] = ("supervisor", "worker", "redis", "postgres")
@@ -44,6 +44,10 @@ class Stack:
     def broker_url(self) -> str:
         return self._layout.broker_url
 
+    def exists(self) -> bool:
+        """Whether the store has ever been started."""
+        return os.path.lexists(self._layout.cluster)
+
     def start(self, worker_processes: int | None = None) -> bool:
         """Have everything running, detached. True if this call started the stack.
 
@@ -58,6 +62,13 @@ class Stack:
             self._layout.control.mkdir(mode=0o700, exist_ok=True)
             with self._in_command():
                 return not is_ready(self._layout, worker_processes) and self._bring_up(worker_processes)
+
+    def restart_worker(self) -> None:
+        """Replace the worker by one that runs the lotfit now installed."""
+        with self._explaining_errors():
+            running = Plan.read(self._layout.plan)
+        self.start(0)
+        self.start(running.worker_processes if running else None)
 
     def stop(self) -> bool:
         """End every process of this home. True if there was any."""

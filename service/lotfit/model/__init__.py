@@ -1,1 +1,1 @@
-"""Grammars, extensions, the likelihood and metrics, with no database or queue."""
+"""The mathematics, with no database, queue or file. `assembly.Model` joins a model's five parts."""

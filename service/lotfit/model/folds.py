@@ -8,17 +8,19 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.model.observations import Observations
 
-HOLDOUTS = ("sets", "participants")
-
 
 def units(data: Observations, holdout: str) -> tuple[list[str], np.ndarray]:
-    """Return the names of what is held out whole, and each row's unit. Reorderings of a set are one unit."""
+    """Return the names of the units that are held out whole, and each row's unit.
+
+    Stimuli that the learner cannot tell apart, such as two orders of the same examples, are one unit.
+    """
     if holdout == "participants":
         if not data.participants:
             raise InputError("These data have no participants to hold out. Hold out sets instead.")
         return list(data.participants), data.participant
-    names, unit = np.unique([str(sorted(examples)) for examples in data.example_sets], return_inverse=True)
-    return names.tolist(), unit[data.example_set]
+    forms = [str(list(data.universe.evidence.canonical(stimulus))) for stimulus in data.stimuli]
+    names, unit = np.unique(forms, return_inverse=True)
+    return names.tolist(), unit[data.stimulus]
 
 
 def assign_folds(data: Observations, holdout: str, folds: int, seed: int) -> np.ndarray:

@@ -6,21 +6,25 @@ from typing import Self
 
 import numpy as np
 
-from lotfit.model.responses import ExampleSet, ResponseTable
+from lotfit.model.responses import ResponseTable
+from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.universe.base import Universe
+
+COLUMNS = ("stimulus", "target", "participant", "yes", "total")
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
     """Parallel arrays, sorted by cell and participant so that equal content gives equal arrays.
 
-    `participant` indexes `participants`, and is -1 when there are none. Every example set and
-    participant has at least one response.
+    `stimulus` is a position in `stimuli`. `participant` is one in `participants`, or -1 when there are
+    none. Every stimulus and participant has at least one response.
     """
 
-    domain: int
-    example_sets: tuple[ExampleSet, ...]
+    universe: Universe
+    stimuli: tuple[Stimulus, ...]
     participants: tuple[str, ...]
-    example_set: np.ndarray
+    stimulus: np.ndarray
     target: np.ndarray
     participant: np.ndarray
     yes: np.ndarray
@@ -28,34 +32,48 @@ class Observations:
 
     @classmethod
     def of(cls, table: ResponseTable, kept: np.ndarray | None = None) -> Self:
-        names = ("example_set", "target", "participant", "yes", "total")
-        columns = [table.rows[name].to_numpy(np.int32) for name in names]
+        columns = [table.rows[name].to_numpy(np.int32) for name in COLUMNS]
         order = np.lexsort(columns[::-1])
-        everything = cls(table.domain, table.example_sets, table.participants, *columns)
+        everything = cls(table.universe, table.stimuli, table.participants, *columns)
         return everything.select(order if kept is None else order[kept[order]])
 
     def select(self, rows: np.ndarray) -> Self:
-        sets, example_set = np.unique(self.example_set[rows], return_inverse=True)
+        shown, stimulus = np.unique(self.stimulus[rows], return_inverse=True)
         people, participant = np.unique(self.participant[rows], return_inverse=True)
         return type(self)(
-            self.domain,
-            tuple(self.example_sets[index] for index in sets),
+            self.universe,
+            tuple(self.stimuli[index] for index in shown),
             tuple(self.participants[index] for index in people if index >= 0),
-            example_set.astype(np.int32),
+            stimulus.astype(np.int32),
             self.target[rows],
             participant.astype(np.int32) if self.participants else self.participant[rows],
             self.yes[rows],
             self.total[rows],
         )
 
+    @classmethod
+    def of_counts(
+        cls, universe: Universe, stimuli: tuple[Stimulus, ...], yes: np.ndarray, total: np.ndarray
+    ) -> Self:
+        """Make one row for each cell with a response, from grids of shape (stimuli, targets)."""
+        asked = stimulus, column = np.nonzero(total)
+        columns = stimulus, column + 1, np.full(len(column), -1), yes[asked], total[asked]
+        return cls(universe, stimuli, (), *(each.astype(np.int32) for each in columns))
+
+    @property
+    def trials(self) -> Trials:
+        return Trials(self.stimulus, self.target, self.participant, self.total)
+
     @cached_property
     def cell(self) -> np.ndarray:
-        """Each row's position in a flattened (sets, domain) grid."""
-        return self.example_set.astype(np.int64) * self.domain + self.target - 1
+        """Each row's position in a flattened grid of shape (stimuli, targets)."""
+        return self.stimulus.astype(np.int64) * self.universe.targets + self.target - 1
 
     @cached_property
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The yes counts and totals, each with shape (sets, domain)."""
-        size = len(self.example_sets) * self.domain
-        yes, total = (np.bincount(self.cell, column, size) for column in (self.yes, self.total))
-        return yes.reshape(-1, self.domain), total.reshape(-1, self.domain)
+        """The yes counts and totals, each with shape (stimuli, targets)."""
+        shape = len(self.stimuli), self.universe.targets
+        yes, total = (
+            np.bincount(self.cell, column, shape[0] * shape[1]) for column in (self.yes, self.total)
+        )
+        return yes.reshape(shape), total.reshape(shape)

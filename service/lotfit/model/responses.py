@@ -1,10 +1,13 @@
 """A dataset in memory."""
 
 from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
-ExampleSet = tuple[int, ...]
+from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.universe.base import Universe
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,8 +17,8 @@ class ResponseTable:
     `rows` has a default index and these columns:
 
         participant  int32    index into `participants`; -1 throughout when there are none
-        example_set  int32    index into `example_sets`
-        target       int32    1..domain
+        stimulus     int32    index into `stimuli`
+        target       int32    from 1 to `universe.targets`
         yes, total   int32    0 or 1, and 1, for a trial; counts otherwise, with total >= 1
         trial        Int64    missing where the file gives none
         rt_ms        float64  NaN where the file gives none
@@ -23,12 +26,38 @@ class ResponseTable:
     `attributes` has one row for each of `rows`, and a column for each other column of the file:
     float64 with NaN, or text with missing values.
 
-    `example_sets` is sorted by length and then by value, and `participants` in natural order
+    `stimuli` is sorted by length and then by value, and `participants` in natural order
     (2 before 10), so that neither depends on the order of the file.
     """
 
-    domain: int
-    example_sets: tuple[ExampleSet, ...]
+    universe: Universe
+    stimuli: tuple[Stimulus, ...]
     participants: tuple[str, ...]
     rows: pd.DataFrame
     attributes: pd.DataFrame
+
+    @classmethod
+    def made_up(cls, universe: Universe, participants: int, rng: np.random.Generator) -> Self:
+        """Return a typical experiment that is yet to be answered: every response is no."""
+        stimuli, trials = universe.draw_experiment(participants, rng)
+        rows = pd.DataFrame({**trials._asdict(), "yes": 0}, dtype=np.int32)
+        rows = rows[["participant", "stimulus", "target", "yes", "total"]]
+        rows = rows.assign(trial=(rows.groupby("participant").cumcount() + 1).astype("Int64"), rt_ms=np.nan)
+        names = tuple(f"sim{number + 1}" for number in range(participants))
+        return cls(universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
+
+    def unanswered(self, kept: np.ndarray) -> Self:
+        """Return the kept trials without their times and attributes, and with every response set to no."""
+        rows = self.rows[kept].reset_index(drop=True).assign(yes=np.int32(0), rt_ms=np.nan)
+        shown, stimulus = np.unique(rows["stimulus"], return_inverse=True)
+        people, participant = np.unique(rows["participant"], return_inverse=True)
+        rows["stimulus"] = stimulus.astype(np.int32)
+        if self.participants:
+            rows["participant"] = participant.astype(np.int32)
+        stimuli = tuple(self.stimuli[index] for index in shown)
+        names = tuple(self.participants[index] for index in people if index >= 0)
+        return type(self)(self.universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
+
+    @property
+    def trials(self) -> Trials:
+        return Trials(*(self.rows[name].to_numpy() for name in Trials._fields))

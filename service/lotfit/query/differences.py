@@ -1,6 +1,7 @@
 """The difference between two fits' estimates, with participant-clustered intervals."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,12 @@ class Estimates(NamedTuple):
     participants: list[str]
     influence: np.ndarray  # (participants, estimates)
     prior_variance: np.ndarray
+
+    @classmethod
+    def of(cls, name: str, summary: pd.DataFrame, arrays: Mapping[str, np.ndarray]) -> Self:
+        if "influence" not in arrays:
+            raise InputError(f"{name!r} has too few participants for an interval clustered by participant.")
+        return cls(summary, arrays["participants"].tolist(), arrays["influence"], arrays["prior_variance"])
 
 
 def difference(first: Estimates, second: Estimates, same_people: bool, level: float) -> pd.DataFrame:

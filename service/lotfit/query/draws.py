@@ -39,8 +39,8 @@ def to_arviz(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> 
     from arviz_base import from_dict
 
     rules, labels = weights.shape[2], rule_labels(summary)
-    noise = {labels[at]: values[..., at] for at in range(rules, len(labels))}
-    posterior = {"theta": values[..., :rules], "lambda": weights, **noise}
+    named = {labels[at]: values[..., at] for at in range(rules, len(labels))}
+    posterior = {"theta": values[..., :rules], "lambda": weights, **named}
     return from_dict(
         {"posterior": posterior},
         coords={"rule": labels[:rules]},

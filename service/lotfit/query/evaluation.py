@@ -26,7 +26,7 @@ class Evaluation:
         """`p_yes` has a row for each example set that has a kept response."""
         self._table, self._with_attribute = table, with_attribute
         rows = table.rows[kept].astype({"yes": np.int64, "total": np.int64})
-        row_of_set = np.unique(rows["example_set"], return_inverse=True)[1]
+        row_of_set = np.unique(rows["stimulus"], return_inverse=True)[1]
         self._rows = rows.assign(p_map=p_yes[row_of_set, rows["target"] - 1])
 
     def overall(self) -> pd.DataFrame:
@@ -39,7 +39,7 @@ class Evaluation:
         cells = _sum_cells(groups, ["group"])
         scored = [(value, _score(part)) for value, part in cells.groupby("group", dropna=False)]
         frame = pd.DataFrame([scores for _, scores in scored]).pipe(_as_numbers)
-        names = {"examples": self._table.example_sets, "participant": self._table.participants}.get(grouping)
+        names = {"examples": self._table.stimuli, "participant": self._table.participants}.get(grouping)
         values = pd.Series([names[value] if names else value for value, _ in scored])
         frame.insert(0, grouping, values, allow_duplicates=True)
         return frame
@@ -50,7 +50,7 @@ class Evaluation:
         yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
         saturated = scipy.special.xlogy(yes, yes / total) + scipy.special.xlogy(total - yes, 1 - yes / total)
         deviance = 2 * (saturated - metrics.cell_log_scores(p_map, yes, total))
-        cells.insert(0, "examples", [self._table.example_sets[index] for index in cells.pop("example_set")])
+        cells.insert(0, "examples", [self._table.stimuli[index] for index in cells.pop("stimulus")])
         return cells.assign(share=yes / total, error=p_map - yes / total, deviance=deviance)
 
     def worst_cells(self, count: int = 20) -> pd.DataFrame:
@@ -74,9 +74,9 @@ class Evaluation:
 
     def _groups(self, grouping: str) -> pd.Series | np.ndarray:
         if grouping == "examples":
-            return self._rows["example_set"]
+            return self._rows["stimulus"]
         if grouping == "n_examples":
-            return np.array(list(map(len, self._table.example_sets)))[self._rows["example_set"]]
+            return np.array(list(map(len, self._table.stimuli)))[self._rows["stimulus"]]
         if grouping == "participant" and not self._table.participants:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
@@ -88,7 +88,7 @@ class Evaluation:
 
 
 def _sum_cells(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    grouped = rows.groupby([*keys, "example_set", "target"], dropna=False, as_index=False)
+    grouped = rows.groupby([*keys, "stimulus", "target"], dropna=False, as_index=False)
     return grouped.agg(yes=("yes", "sum"), total=("total", "sum"), p_map=("p_map", "first"))
 
 

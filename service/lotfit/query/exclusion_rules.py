@@ -12,7 +12,7 @@ from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
 from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
-from lotfit.reading.wording import listed
+from lotfit.text import listed
 
 # Equal products of shares, such as 1/2 * 1/3 and 1/6, differ in the last bits of their logs.
 TIE_DECIMALS = 9

@@ -17,8 +17,7 @@ from lotfit.query.exclusion_rules import (
     Subgroup,
     TimeBounds,
 )
-from lotfit.reading.values import natural_key
-from lotfit.reading.wording import quoted
+from lotfit.text import natural_key, quoted
 
 FORMS = {
     "typicality": "typicality:31, typicality:5% or typicality:below=-350",

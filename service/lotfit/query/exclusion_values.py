@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.reading.values import as_number, natural_key
-from lotfit.reading.wording import listed, quoted
+from lotfit.text import as_number, listed, natural_key, quoted
 
 # R's word. It also matches the text NA, which is how R writes a missing value in a column of text.
 MISSING = "NA"

@@ -11,7 +11,7 @@ from lotfit.model.responses import ResponseTable
 from lotfit.query.exclusion_rules import Rule, Verdict, sum_by_participant
 from lotfit.query.exclusion_syntax import parse_rules
 from lotfit.query.typicality import typicality
-from lotfit.reading.wording import quoted
+from lotfit.text import quoted
 
 __all__ = ["Rule", "Selection", "apply_rules", "parse_rules", "typicality"]
 

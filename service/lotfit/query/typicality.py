@@ -18,14 +18,16 @@ def typicality(table: ResponseTable, kept: np.ndarray | None = None) -> np.ndarr
     rows = table.rows if kept is None else table.rows[kept]
     participant = rows["participant"].to_numpy()
     ends = np.cumsum(np.bincount(participant, minlength=len(table.participants)))
-    terms = np.split(_log_agreement(rows, table.domain)[np.argsort(participant, kind="stable")], ends[:-1])
+    terms = np.split(
+        _log_agreement(rows, table.universe.targets)[np.argsort(participant, kind="stable")], ends[:-1]
+    )
     # fsum is exact, so the order of the rows cannot change even the last bit.
     return np.array([math.fsum(each.tolist()) if len(each) else math.nan for each in terms])
 
 
-def _log_agreement(trials: pd.DataFrame, domain: int) -> np.ndarray:
+def _log_agreement(trials: pd.DataFrame, targets: int) -> np.ndarray:
     cell, _ = pd.factorize(
-        trials["example_set"].to_numpy(np.int64) * (domain + 1) + trials["target"].to_numpy()
+        trials["stimulus"].to_numpy(np.int64) * (targets + 1) + trials["target"].to_numpy()
     )
     yes = trials["yes"].to_numpy()
     cell_yes, cell_total = np.bincount(cell, yes)[cell], np.bincount(cell)[cell]

@@ -11,7 +11,7 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.reading.sheet import Column
 from lotfit.reading.values import THOUSANDS, is_missing
-from lotfit.reading.wording import quoted
+from lotfit.text import quoted
 
 # A leading zero or plus sign marks a code, such as a zip code or a telephone number.
 QUANTITY = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]+)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")

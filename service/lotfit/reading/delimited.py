@@ -12,7 +12,7 @@ from lotfit.reading.header import check_header, likeliest_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_shape
 from lotfit.reading.roles import Roles
 from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
-from lotfit.reading.wording import counted, quoted
+from lotfit.text import counted, quoted
 
 DELIMITERS = ",\t;"
 LINE_END = re.compile(r"\r\n?|\n")

@@ -7,6 +7,8 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from lotfit.errors import InputError
 from lotfit.reading.delimited import read_delimited
 from lotfit.reading.frames import UNSTORABLE
@@ -35,19 +37,34 @@ def distinct_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
     return list(paths.values())
 
 
-def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, str]:
-    """The file's table, and the SHA-256 of its bytes on disk."""
+def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, dict[str, str]]:
+    """Return the file's table, and its fingerprint."""
+    stored = _read_bytes(path, name)
     try:
-        check_bytes(name, path.stat().st_size)
-        stored = path.read_bytes()
         content = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(MAX_BYTES + 1) if _zipped(path) else stored
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is damaged or not gzipped ({error}).") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     check_bytes(name, len(content))
     read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_delimited
-    return read(name, content, roles), hashlib.sha256(stored).hexdigest()
+    return read(name, content, roles), _fingerprint(path, stored)
+
+
+def fingerprints(source: str | Path | Sequence[str | Path] | pd.DataFrame) -> list[dict[str, str]]:
+    """Return the name and SHA-256 of each file, without reading its table. A DataFrame has none."""
+    paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
+    return [_fingerprint(path, _read_bytes(path, path.name)) for path in paths]
+
+
+def _fingerprint(path: Path, stored: bytes) -> dict[str, str]:
+    return {"file": path.name, "sha256": hashlib.sha256(stored).hexdigest()}
+
+
+def _read_bytes(path: Path, name: str) -> bytes:
+    try:
+        check_bytes(name, path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def file_stem(path: Path) -> str:

@@ -8,7 +8,7 @@ from lotfit.errors import InputError
 from lotfit.reading.cells import cell_text
 from lotfit.reading.limits import check_shape
 from lotfit.reading.sheet import Column, ColumnBuilder, Sheet
-from lotfit.reading.wording import quoted
+from lotfit.text import quoted
 
 NAME = "The DataFrame"
 

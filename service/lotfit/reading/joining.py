@@ -8,11 +8,12 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
+from lotfit.model.universe.numbers import Numbers
 from lotfit.reading.attributes import join_attribute
 from lotfit.reading.limits import MAX_COUNT, MAX_EXAMPLE_SETS, check_limit, check_shape
 from lotfit.reading.part import Part
 from lotfit.reading.sheet import Column
-from lotfit.reading.values import natural_key
+from lotfit.text import natural_key
 
 T = TypeVar("T")
 NAME = "The dataset"
@@ -27,12 +28,12 @@ def join_parts(parts: Sequence[Part], domain: int) -> ResponseTable:
     ids = sorted({each for column in people for each in column.values}, key=natural_key)
     numbers = {key: np.concatenate([part.numbers[key] for part in parts]) for key in parts[0].numbers}
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
-    numbers["example_set"] = _recode(sets, [(p.example_sets, p.numbers["example_set"]) for p in parts])
+    numbers["stimulus"] = _recode(sets, [(p.example_sets, p.numbers["stimulus"]) for p in parts])
     participant = _recode(ids, [(column.values, column.codes) for column in people]) if people else -1
     rows = pd.DataFrame({"participant": participant, **numbers}, copy=False).astype(
         {"participant": np.int32, "yes": np.int32, "total": np.int32, "trial": "Int64"}
     )
-    return ResponseTable(domain, tuple(sets), tuple(ids), rows, _attributes(parts, rows.index))
+    return ResponseTable(Numbers(domain), tuple(sets), tuple(ids), rows, _attributes(parts, rows.index))
 
 
 def constant_column(header: str, value: str, rows: int) -> Column:

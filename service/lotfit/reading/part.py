@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from lotfit.model.responses import ExampleSet
+from lotfit.model.trials import Stimulus
+from lotfit.model.universe.example_sets import parse_example_cell
 from lotfit.reading.attributes import name_attributes
-from lotfit.reading.examples import parse_example_cell
 from lotfit.reading.roles import COUNTS, Roles
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.reading.times import read_times
@@ -23,11 +23,11 @@ from lotfit.reading.values import (
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """`numbers` holds example_set (an index into `example_sets`), target, yes, total, trial and rt_ms."""
+    """`numbers` holds stimulus (an index into `example_sets`), target, yes, total, trial and rt_ms."""
 
     name: str
     roles: frozenset[str]
-    example_sets: list[ExampleSet]
+    example_sets: list[Stimulus]
     participants: Column | None
     numbers: dict[str, np.ndarray]
     attributes: dict[str, Column]
@@ -82,7 +82,7 @@ def _numbers(sheet: Sheet, by_role: dict[str, Column], domain: int) -> dict[str,
         yes, total = _counts(sheet, by_role)
     absent = np.full(len(sheet), np.nan)
     return {
-        "example_set": by_role["examples"].codes,
+        "stimulus": by_role["examples"].codes,
         "target": target,
         "yes": yes,
         "total": total,

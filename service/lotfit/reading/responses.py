@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -19,7 +20,9 @@ from lotfit.reading.part import Part, read_part
 from lotfit.reading.roles import Roles
 from lotfit.reading.several import reconcile
 from lotfit.reading.values import is_missing
-from lotfit.reading.wording import counted, listed
+from lotfit.text import counted, listed
+
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +39,19 @@ class Reading:
 
 
 def read_responses(
-    source: str | Path | Sequence[str | Path] | pd.DataFrame,
+    source: Source,
     *,
     columns: Mapping[str, str] | None = None,
     domain: int = DEFAULT_DOMAIN,
+    attributes: Sequence[str] = (),
 ) -> Reading:
-    """Read trials or yes/no counts. `columns` maps a role to its header where that is not a usual one."""
+    """Read trials or yes/no counts. `columns` maps a role to its header where that is not a usual one.
+
+    The columns named in `attributes` stay attributes, even if a role usually goes by such a name.
+    """
     if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
         raise InputError(f"The domain is a whole number from {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}.")
-    roles = Roles(columns or {})
+    roles = Roles(columns or {}, attributes)
     if isinstance(source, pd.DataFrame):
         parts, notes, sources = [read_part(read_frame(source), roles, domain)], list[str](), []
     else:
@@ -59,16 +66,16 @@ def _read_files(
     paths: list[Path], roles: Roles, domain: int
 ) -> tuple[list[Part], list[str], list[dict[str, str]]]:
     namesakes = Counter(path.name for path in paths)
-    parts, digests, rows = [], [], 0
+    parts, sources, rows = [], [], 0
     for path in paths:
-        sheet, digest = read_file(path, path.name if namesakes[path.name] == 1 else str(path), roles)
+        sheet, source = read_file(path, path.name if namesakes[path.name] == 1 else str(path), roles)
         rows += len(sheet)
         check_shape(NAME, rows, len(sheet.columns))
         parts.append(read_part(sheet, roles, domain))
-        digests.append(digest)
-    sources = [{"file": path.name, "sha256": digest} for path, digest in zip(paths, digests, strict=True)]
+        sources.append(source)
     if len(parts) == 1:
         return parts, [], sources
+    digests = [source["sha256"] for source in sources]
     return *reconcile(parts, list(map(file_stem, paths)), digests), sources
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from lotfit.errors import InputError
-from lotfit.reading.wording import listed, quoted
+from lotfit.text import listed, quoted
 
 USUAL_NAMES = {
     "participant": "participant participant_id subject subject_id subject_nr subj subj_id id pid worker_id",
@@ -34,9 +34,13 @@ _USUAL_ROLE = {_plain(name): role for role, names in USUAL_NAMES.items() for nam
 
 
 class Roles:
-    """The usual column names, overridden by the user's choices. An empty choice turns a role off."""
+    """The usual column names, overridden by the user's choices. An empty choice turns a role off.
 
-    def __init__(self, chosen: Mapping[str, str]) -> None:
+    A column among `attributes` gets no role by its name alone.
+    """
+
+    def __init__(self, chosen: Mapping[str, str], attributes: Sequence[str] = ()) -> None:
+        self._attributes = attributes
         self._chosen = {str(role).strip().lower(): str(header).strip() for role, header in chosen.items()}
         for role in self._chosen:
             if role not in USUAL_NAMES:
@@ -75,7 +79,7 @@ class Roles:
         found = {role: at for role, header in self._chosen.items() if (at := _positions(header, headers))}
         taken = {position for positions in found.values() for position in positions}
         for position, header in enumerate(headers):
-            role = _USUAL_ROLE.get(_plain(header))
+            role = None if header.strip() in self._attributes else _USUAL_ROLE.get(_plain(header))
             if role and role not in self._chosen and position not in taken:
                 found.setdefault(role, []).append(position)
         return found

@@ -8,7 +8,7 @@ from lotfit.errors import InputError
 from lotfit.reading.joining import constant_column
 from lotfit.reading.part import Part
 from lotfit.reading.values import parse_participant
-from lotfit.reading.wording import listed, quoted
+from lotfit.text import listed, quoted
 
 
 def reconcile(parts: list[Part], stems: list[str], digests: list[str]) -> tuple[list[Part], list[str]]:

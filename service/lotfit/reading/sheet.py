@@ -10,7 +10,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.reading.limits import check_shape
-from lotfit.reading.wording import counted, quoted
+from lotfit.text import counted, quoted
 
 T = TypeVar("T")
 # The numbers of some rows, and those rows, each as long as the header.

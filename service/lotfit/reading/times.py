@@ -6,7 +6,8 @@ import re
 import numpy as np
 
 from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.values import as_number, is_missing
+from lotfit.reading.values import is_missing
+from lotfit.text import as_number
 
 _NAMED = r"(rt|time|[\W_])({})\W*$"
 SECONDS = re.compile(_NAMED.format("secs?|seconds") + r"|[\W_]s\W*$", re.IGNORECASE)

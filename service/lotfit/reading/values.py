@@ -4,22 +4,17 @@ import math
 import re
 
 from lotfit.reading.limits import MAX_COUNT, MAX_ID_LENGTH
+from lotfit.text import as_number
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>"})
 ANSWERS = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
 
-NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 ROUNDED_ID = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
 
 
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING
-
-
-def as_number(text: str) -> float:
-    """NaN for anything but a plain number; `float` alone would read 1_6 as 16."""
-    return float(text) if NUMBER.fullmatch(text) else math.nan
 
 
 def parse_response(text: str) -> int:
@@ -56,10 +51,3 @@ def parse_participant(text: str) -> str:
     if ROUNDED_ID.fullmatch(text):
         raise ValueError("looks like a long id that was rounded, which may merge people. Export ids as text")
     return text
-
-
-def natural_key(text: str) -> tuple[list[tuple[int, str]], str]:
-    """Sorts p2 before p10, and never ties two different texts."""
-    pieces = re.split(r"([0-9]+)", text)
-    key = [(len(p.lstrip("0")), p.lstrip("0")) if at % 2 else (0, p) for at, p in enumerate(pieces)]
-    return key, text

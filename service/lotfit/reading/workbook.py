@@ -16,7 +16,7 @@ from lotfit.reading.header import check_header, likeliest_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_bytes
 from lotfit.reading.roles import Roles
 from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
-from lotfit.reading.wording import listed, quoted
+from lotfit.text import listed, quoted
 
 # openpyxl has no error of its own for a damaged file. Errors in XML are SyntaxErrors.
 DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, SyntaxError, TypeError, ValueError)

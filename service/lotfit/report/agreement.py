@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from lotfit.model.metrics import BINS, bin_of
 from lotfit.report import canvas
-from lotfit.report.results import Results
+from lotfit.report.shown import ShownFit
 from lotfit.report.wording import number
 
 _PERCENTILES = {"q05": 5, "q25": 25, "q50": 50, "q75": 75, "q95": 95}
@@ -27,7 +27,7 @@ def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def agreement_figure(results: Results) -> Figure:
+def agreement_figure(results: ShownFit) -> Figure:
     figure = canvas.new_figure(3.85)
     for left, stage, title in [(0.65, "initial", "Initial weights"), (4.2, "map", "MAP weights")]:
         axes = canvas.add_panel(figure, left, 0.55, 2.85, 2.8, x="Model's P(yes)", y="People's share of yes")

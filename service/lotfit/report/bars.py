@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lotfit.model.responses import ExampleSet
+from lotfit.model.trials import Stimulus
+from lotfit.query.results import ChosenStimuli
 from lotfit.report import canvas
-from lotfit.report.results import Results
+from lotfit.report.shown import ShownFit
 from lotfit.report.wording import braced, number
 
 SETS_PER_FIGURE = 8
@@ -23,12 +24,12 @@ class Profile(NamedTuple):
     """`shares` is NaN where nobody was asked."""
 
     title: str
-    examples: ExampleSet
+    examples: Stimulus
     p_yes: np.ndarray
     shares: np.ndarray
 
 
-def extreme_profiles(results: Results) -> list[Profile]:
+def extreme_profiles(results: ShownFit) -> list[Profile]:
     """The sets of least and of greatest root mean squared error, none of them twice."""
     order = np.argsort(_errors(results), kind="stable").tolist()
     count = min(_EXTREMES, len(order) // 2)
@@ -40,15 +41,15 @@ def extreme_profiles(results: Results) -> list[Profile]:
     ]
 
 
-def chosen_profiles(results: Results, examples: ExampleSet) -> list[Profile]:
-    """Order is part of the stimulus, so other orders stand in only if this one was never shown."""
-    sets = results.example_sets
+def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli) -> list[Profile]:
+    """People see the order of examples, so other orders are drawn only if this one was never shown."""
+    sets, canonical = results.stimuli, results.fit.model.evidence.canonical
     rows = [row for row, shown in enumerate(sets) if shown == examples] or [
-        row for row, shown in enumerate(sets) if sorted(shown) == sorted(examples)
+        row for row, shown in enumerate(sets) if canonical(shown) == canonical(examples)
     ]
     if rows:
         return [_profile(results, row, "Chosen") for row in rows]
-    p_yes = results.fit._learner().p_yes([examples])[0]
+    p_yes = chosen.p_yes[examples]
     title = f"Chosen: {canvas.shortened(braced(examples), 60)}, which is not in the fitted data"
     return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
 
@@ -76,7 +77,7 @@ def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float,
     return canvas.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
 
 
-def frame_domain(axes: Axes, examples: ExampleSet, domain: int) -> Any:
+def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> Any:
     """Set the axes to the domain and to probabilities, and return the marks of the examples."""
     axes.set(xlim=(0.3, domain + 0.7), ylim=(-0.14, 1.12), yticks=[0, 1])
     axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
@@ -84,12 +85,12 @@ def frame_domain(axes: Axes, examples: ExampleSet, domain: int) -> Any:
     return axes.plot(examples, [1.06] * len(examples), "v", color=canvas.ACCENT, markersize=3.5)[0]
 
 
-def _errors(results: Results) -> np.ndarray:
+def _errors(results: ShownFit) -> np.ndarray:
     return np.sqrt(np.nanmean((results.grids["p_map"] - results.shares) ** 2, axis=1))
 
 
-def _profile(results: Results, row: int, reason: str) -> Profile:
-    examples, responses = results.example_sets[row], results.grids["total"][row].sum()
+def _profile(results: ShownFit, row: int, reason: str) -> Profile:
+    examples, responses = results.stimuli[row], results.grids["total"][row].sum()
     title = (
         f"{reason}: {canvas.shortened(braced(examples), 50)}, "
         f"RMSE {number(_errors(results)[row])}, {number(responses, 0)} responses"

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lotfit.report import canvas
-from lotfit.report.results import Results
+from lotfit.report.shown import ShownFit
 from lotfit.report.wording import number
 
 
-def trace_figure(results: Results) -> Figure:
+def trace_figure(results: ShownFit) -> Figure:
     figure = canvas.new_figure(0.1 + 1.6 * ((len(results.traces) + 1) // 2))
     for place, (at, chains) in enumerate(results.traces.items()):
         row, column = divmod(place, 2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import re
 import secrets
 from collections.abc import Mapping
@@ -20,15 +21,15 @@ def digest(content: bytes) -> str:
 
 
 def check_folder(folder: Path) -> None:
-    """Fail before the drawing, where that can be foreseen."""
-    try:
-        nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-        if not nearest.is_dir():
-            raise InputError(f"Cannot write a report into {folder}: {nearest} is not a folder.")
-        if (folder / PAGE).is_dir():
-            raise InputError(f"Cannot write {folder / PAGE}: a folder has that name.")
-    except OSError as error:
-        raise InputError(f"Cannot write a report into {folder}: {error.strerror}.") from None
+    """Refuse a folder that could not be made or written to, without making it."""
+    # The functions of os.path return False where those of Path can raise.
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not os.path.isdir(nearest):  # noqa: PTH112
+        raise InputError(f"Cannot write a report into {folder}: {nearest} is not a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write a report into {folder}: you may not write in {nearest}.")
+    if os.path.isdir(folder / PAGE):  # noqa: PTH112
+        raise InputError(f"Cannot write {folder / PAGE}: a folder has that name.")
 
 
 def write_file(path: Path, content: bytes) -> None:

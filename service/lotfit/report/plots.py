@@ -3,26 +3,41 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
+from lotfit.model.parameters import PARAMETERS
+from lotfit.model.trials import Stimulus
 from lotfit.report import canvas
 from lotfit.report.bars import add_bars, frame_domain
 from lotfit.report.files import write_file
 from lotfit.report.wording import braced, number
 
-if TYPE_CHECKING:
-    from lotfit.prediction import Prediction
-
 _FORMATS = ("pdf", "png", "svg")
 _MOST_HYPOTHESES = 30
 
 
-def plot_prediction(prediction: "Prediction", path: str | os.PathLike[str]) -> None:
+class ShownPrediction(Protocol):
+    """The fields of a Prediction that its figure shows."""
+
+    @property
+    def examples(self) -> Stimulus: ...
+
+    @property
+    def grammar(self) -> str: ...
+
+    @property
+    def hypotheses(self) -> pd.DataFrame: ...
+
+    @property
+    def generalisation(self) -> pd.DataFrame: ...
+
+
+def plot_prediction(prediction: ShownPrediction, path: str | os.PathLike[str]) -> None:
     _save(lambda: prediction_figure(prediction), Path(path))
 
 
@@ -31,15 +46,16 @@ def plot_comparison(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     _save(lambda: comparison_figure(frame), Path(path))
 
 
-def prediction_figure(prediction: "Prediction") -> Figure:
+def prediction_figure(prediction: ShownPrediction) -> Figure:
     best, curve = prediction.hypotheses.head(_MOST_HYPOTHESES), prediction.generalisation
     labels = [canvas.shortened(text, 56) for text in best["expression"]]
     left, height, rows = canvas.label_margin(labels), 0.19 * len(best), np.arange(len(best))
     figure = canvas.new_figure(height + 2.95, max(canvas.WIDTH, left + 4.5))
     across = figure.get_figwidth()
-    noise = f"alpha {prediction.alpha:.3g}, lapse {prediction.lapse:.3g}, guess {prediction.guess:.3g}"
+    named = [each.name for each in PARAMETERS if hasattr(prediction, each.name)]
+    values = ", ".join(f"{name} {getattr(prediction, name):.3g}" for name in named)
     title = f"{canvas.shortened(braced(prediction.examples))} under {canvas.shortened(prediction.grammar)}"
-    figure.suptitle(f"{title} ({noise})", y=1 - 0.1 / figure.get_figheight(), fontsize=9)
+    figure.suptitle(f"{title} ({values})", y=1 - 0.1 / figure.get_figheight(), fontsize=9)
     width = (across - left) / 3
     for place, column in enumerate(["prior", "likelihood", "posterior"]):
         axes = canvas.add_panel(figure, left + place * width, 0.6, width - 0.15, height)

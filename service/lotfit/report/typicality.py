@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from lotfit.query.exclusion_rules import LeastTypical, ParticipantBounds, Rule
 from lotfit.query.exclusions import apply_rules, parse_rules, typicality
+from lotfit.query.filtered import FilteredDataset
 from lotfit.report import canvas
 from lotfit.report.wording import number
-from lotfit.session import Selected
 
 
 class Trimming(NamedTuple):
@@ -22,9 +22,9 @@ class Trimming(NamedTuple):
     cuts: list[float]
 
 
-def trimmings(selected: Selected) -> Iterator[Trimming]:
+def trimmings(data: FilteredDataset) -> Iterator[Trimming]:
     """A rule judges among those whom earlier rules left, so the `participants` view would not do."""
-    table, rules = selected.table, parse_rules(selected.rules)
+    table, rules = data.table, parse_rules(data.rules)
     if not table.participants:
         return
     cutting = [at for at, rule in enumerate(rules) if _judges_typicality(rule)]
@@ -35,7 +35,7 @@ def trimmings(selected: Selected) -> Iterator[Trimming]:
         kept, removed = values[stays], values[~stays & ~np.isnan(values)]
         yield Trimming(rules[at].text, kept, removed, _cuts(rules[at], kept, removed))
     if not cutting:
-        values = typicality(table, selected.selection.kept)
+        values = typicality(table, data.selection.kept)
         yield Trimming(None, values[~np.isnan(values)], np.empty(0), [])
 
 

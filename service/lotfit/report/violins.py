@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lotfit.report import canvas
-from lotfit.report.results import Results
+from lotfit.report.shown import ShownFit
 
 MIXTURE_RULE = "math"
 MOST_PER_NONTERMINAL = 120
@@ -35,7 +35,7 @@ def outline(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points, density / density.max()
 
 
-def rule_figures(results: Results) -> Iterator[Figure]:
+def rule_figures(results: ShownFit) -> Iterator[Figure]:
     for panels in _pages(results):
         labels = [_labels(rows["rule"], rows) for _, rows in panels]
         left = canvas.label_margin([label for each in labels for label in each])
@@ -51,7 +51,7 @@ def rule_figures(results: Results) -> Iterator[Figure]:
         yield figure
 
 
-def mixture_figure(all_results: Sequence[Results]) -> Figure | None:
+def mixture_figure(all_results: Sequence[ShownFit]) -> Figure | None:
     """Set θ of the rule `math` side by side, if several fits have one."""
     rows, draws, names = [], [], []
     for place, results in enumerate(all_results, 1):
@@ -71,7 +71,7 @@ def mixture_figure(all_results: Sequence[Results]) -> Figure | None:
     return figure
 
 
-def _pages(results: Results) -> list[list[Panel]]:
+def _pages(results: ShownFit) -> list[list[Panel]]:
     pages: list[list[Panel]] = []
     room = 0
     for nonterminal, group in results.groups:

@@ -1,1 +1,1 @@
-"""The only code that writes to PostgreSQL."""
+"""The only code that speaks to PostgreSQL. Its parts are data, queue, results and admin."""

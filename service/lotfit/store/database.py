@@ -15,6 +15,8 @@ from psycopg.rows import namedtuple_row
 from lotfit.errors import InputError, StoreError
 
 Connection = psycopg.Connection[Any]
+# What a connection raises, outside `translated_errors`.
+DriverError = psycopg.Error
 Arguments = Sequence[Any] | Mapping[str, Any] | None
 
 # Keep-alives let either side notice a machine that has vanished.
@@ -121,6 +123,11 @@ class Database:
     def row(self, query: Any, arguments: Arguments = None) -> Any:
         return next(iter(self.rows(query, arguments)), None)
 
+    def login_and_version(self) -> tuple[str, str]:
+        """Return who is logged in, and the server's version. Raises StoreError if it cannot be reached."""
+        login, version = self.row("SELECT session_user::text, current_setting('server_version')")
+        return login, version.split()[0]
+
     @contextmanager
     def translated_errors(self) -> Iterator[None]:
         try:
@@ -144,6 +151,14 @@ class Database:
         ):
             return UnreachableError(f"Cannot reach the {self!r}: {message.rstrip('.')}. Run `lotfit status`.")
         return StoreError(f"PostgreSQL refused: {message.rstrip('.')}.")
+
+
+def answers(connection: Connection) -> bool:
+    try:
+        connection.execute("")
+    except psycopg.Error:
+        return False
+    return True
 
 
 def _dispose(engine: sqlalchemy.Engine, pid: int) -> None:

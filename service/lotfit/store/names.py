@@ -1,9 +1,6 @@
 """The names that users give to datasets and jobs."""
 
-import difflib
-from collections.abc import Sequence
-
-from lotfit.errors import InputError, NotFoundError
+from lotfit.errors import InputError
 
 MAX_NAME_LENGTH = 200
 
@@ -23,9 +20,3 @@ def check_name(name: str) -> None:
             f"{str(name)[:60]!r} cannot be a name. Use 1 to {MAX_NAME_LENGTH} printable characters, "
             "with no space at either end."
         )
-
-
-def not_found(what: str, name: object, known: Sequence[str], listing: str) -> NotFoundError:
-    close = difflib.get_close_matches(str(name), known, 3)
-    hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"`{listing}` lists them."
-    return NotFoundError(f"There is no {what} named {name!r}. {hint}")

@@ -2,12 +2,9 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import fields
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import numpy as np
-
-from lotfit.model.observations import Observations
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -29,25 +26,6 @@ def pack(arrays: Arrays) -> bytes:
 def unpack(packed: bytes) -> dict[str, np.ndarray]:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         return dict(archive)
-
-
-def pack_observations(data: Observations) -> bytes:
-    """Equal content gives equal bytes on every machine, which the zip format of `pack` does not promise."""
-    examples = [number for examples in data.example_sets for number in (len(examples), *examples)]
-    names = np.frombuffer("\0".join(data.participants).encode(), np.uint8)
-    parts = [np.array([data.domain]), np.array(examples), names]
-    parts += [getattr(data, field.name) for field in fields(data)[3:]]
-    sizes = np.array([len(part) for part in parts])
-    return np.concatenate([sizes, *parts]).astype("<i4").tobytes()
-
-
-def unpack_observations(packed: bytes) -> Observations:
-    flat, count = np.frombuffer(packed, "<i4"), len(fields(Observations))
-    domain, examples, names, *columns = np.split(flat[count:], np.cumsum(flat[: count - 1]))
-    numbers = iter(examples.tolist())
-    example_sets = tuple(tuple(next(numbers) for _ in range(length)) for length in numbers)
-    participants = tuple(names.astype(np.uint8).tobytes().decode().split("\0")) if len(names) else ()
-    return Observations(int(domain[0]), example_sets, participants, *columns)
 
 
 def float_array_bytes(values: np.ndarray) -> bytes:

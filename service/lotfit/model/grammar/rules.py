@@ -9,6 +9,7 @@ import numpy as np
 from lotfit.model.grammar.lowering import Definition
 from lotfit.model.grammar.operations import Operation
 from lotfit.model.grammar.syntax import Expression
+from lotfit.model.universe.numbers import Numbers
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -46,6 +47,10 @@ class Grammar:
     nonterminals: Mapping[str, Nonterminal]
     rules: tuple[Rule, ...]
     definitions: Mapping[str, Definition]
+
+    @property
+    def universe(self) -> Numbers:
+        return Numbers(self.domain)
 
     @property
     def start(self) -> Nonterminal:

@@ -1,0 +1,57 @@
+"""A file and the fits wanted of it, checked as a whole before any of it is stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from lotfit.dataset import Dataset, dataset_of
+from lotfit.fit import Fit
+from lotfit.lab import Lab
+from lotfit.model.assembly import Model
+from lotfit.model.observations import Observations
+from lotfit.model.predictor import Predictor
+from lotfit.query.exclusions import apply_rules, parse_rules
+from lotfit.queueing.imports import Import, ImportRequest
+from lotfit.queueing.session import Session
+from lotfit.reading.grammars import load_grammar
+from lotfit.specs.settings import FitSettings, read_settings
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    data: Import
+    grammars: Sequence[str]
+    exclude: Sequence[str]
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def checked(
+        cls,
+        session: Session,
+        request: ImportRequest,
+        grammars: Sequence[str],
+        exclude: Sequence[str],
+        settings: Mapping[str, Any],
+    ) -> Self:
+        """The quick checks come first."""
+        asked, rules = read_settings(FitSettings, settings), parse_rules(exclude)
+        models = [asked.completed(grammar).model(grammar) for grammar in map(load_grammar, grammars)]
+        data = Import.read(session, request)
+        table = data.table()
+        observations = Observations.of(table, apply_rules(table, rules).kept)
+        for model in models:
+            _check_model(model, observations)
+        return cls(data, grammars, exclude, settings)
+
+    def queue(self, lab: Lab) -> tuple[Dataset, list[Fit]]:
+        dataset = dataset_of(self.data.store())
+        fits = [lab.fit(dataset.name, each, exclude=self.exclude, **self.settings) for each in self.grammars]
+        return dataset, list(dict.fromkeys(fits))
+
+
+def _check_model(model: Model, data: Observations) -> None:
+    data.universe.check_grammar(model.grammar.name, model.universe, "The dataset")
+    initial = model.initial_estimates
+    if model.evidence.is_noise_free(model.central_learner(initial).values) and (space := model.space.build()):
+        # This raises an error if some stimulus rules out every hypothesis.
+        Predictor.in_space(model, data.stimuli, space.terms).p_yes(initial)

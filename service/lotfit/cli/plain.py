@@ -1,0 +1,34 @@
+"""Values made safe to print: text for a terminal, and anything for JSON."""
+
+import math
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+# Control characters could drive the terminal, and the bidirectional ones could reorder a row's numbers.
+_UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNPRINTABLE}
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return text if text.isprintable() else text.translate(_ESCAPES)
+
+
+def plain(value: Any) -> Any:
+    """Return the value in JSON's types."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if hasattr(value, "columns"):
+        return plain(value.to_dict("records"))
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return value.isoformat() if isinstance(value, date | time) else str(value)

@@ -1,0 +1,63 @@
+"""The options that set FitSettings. That class has the defaults and limits, so here None means not given."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from typer import Option
+
+from lotfit.model.parameters import PARAMETERS, Beta, Parameter
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def _option(kind: type, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, Option(metavar=metavar, help=help)]
+
+
+def _parameters(suffix: str) -> dict[str, Any]:
+    def option(parameter: Parameter) -> Any:
+        metavar = "P" if isinstance(parameter.prior, Beta) else "X"
+        return _option(str, metavar + suffix, f"{parameter.meaning} ({parameter.default:g}).")
+
+    return {parameter.name: option(parameter) for parameter in PARAMETERS}
+
+
+PRESET = {"preset": _option(str, "NAME", "quick, standard (the default) or paper: the sizes of the run.")}
+SAMPLING = {
+    "sampler": _option(str, "nuts|mh", "NUTS, or the paper's Metropolis-Hastings."),
+    "chains": _option(int, "N", "Number of chains."),
+    "draws": _option(int, "N", "Draws kept from each chain."),
+    "warmup": _option(int, "N", "Warm-up steps of each chain."),
+    "target_accept": _option(float, "P", "Acceptance rate that NUTS aims at (0.8)."),
+}
+SEED = {"seed": _option(int, "N", "Random seed (0).")}
+FIXED, FITTABLE = _parameters(""), _parameters("|fit")
+SEARCH = {
+    "search_seed": _option(int, "N", "Random seed of the hypothesis search (0)."),
+    "search_steps": _option(int, "N", "Search steps for each example set."),
+    "search_keep": _option(int, "N", "Hypotheses kept for each example set."),
+}
+REFINING = {
+    "refine": Annotated[
+        bool | None, Option("--refine", help="Search again under the fitted weights, until they settle.")
+    ],
+    "refine_rounds": _option(int, "N", "The most rounds that --refine takes (8)."),
+}
+FIT = PRESET | SAMPLING | SEED | FITTABLE | SEARCH | REFINING
+
+
+def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
+    """Show Typer these options in place of a command's `**settings`."""
+
+    def declare(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in options.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *added])
+        command.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
+        return command
+
+    return declare

@@ -1,0 +1,63 @@
+"""Which servers to use: a lab's, or the user's private ones."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from lotfit.errors import InputError
+from lotfit.local.stack import Stack
+from lotfit.specs.environment import Environment
+from lotfit.store.admin import schema
+from lotfit.store.database import Database
+
+
+@dataclass(frozen=True)
+class Servers:
+    """`stack` is the private stack, or None for a lab's servers. Only workers need the broker."""
+
+    database_url: str = field(repr=False)
+    broker_url: str | None = field(repr=False)
+    stack: Stack | None = None
+
+    @classmethod
+    def configured(cls, database_url: str | None = None, home: str | os.PathLike[str] | None = None) -> Self:
+        """Go by the arguments, and else by the environment. Starts nothing."""
+        environment = Environment.read()
+        if database_url and home:
+            raise InputError("Give a database URL or the home of a private store, not both.")
+        broker_url = environment.broker_url.get_secret_value() if environment.broker_url else None
+        if not database_url and not home and environment.database_url:
+            database_url = environment.database_url.get_secret_value()
+        if database_url:
+            return cls(database_url, broker_url)
+        if broker_url and not home:
+            raise InputError("LOTFIT_BROKER_URL is set but LOTFIT_DATABASE_URL is not. Set both, or neither.")
+        stack = Stack(Path(home) if home else None)
+        return cls(stack.database_url, stack.broker_url, stack)
+
+    def may_hold_data(self) -> bool:
+        """False for a private store that has never been started. Starts nothing."""
+        return self.stack is None or self.stack.exists()
+
+    def open(self) -> Database:
+        """Return the database, whatever its schema. A private stack is started first."""
+        if self.stack:
+            self.stack.start()
+        return Database(self.database_url)
+
+    def connect(self) -> Database:
+        """Return the database, ready for use. Only a private store is migrated unasked."""
+        database = self.open()
+        if self.stack and schema.is_behind(schema.current_revision(database)):
+            self.upgrade(database)
+        schema.require_current(database)
+        return database
+
+    def upgrade(self, database: Database) -> str | None:
+        """Migrate to the newest schema, and return the revision that the store had."""
+        before = schema.upgrade(database)
+        if self.stack and before not in (None, schema.HEAD):
+            # It may have been started by the older lotfit, which leaves a migrated store alone.
+            self.stack.restart_worker()
+        return before

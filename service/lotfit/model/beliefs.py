@@ -1,0 +1,64 @@
+"""What one learner believes after each stimulus, computed plainly."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lotfit.model.parameters import Values
+from lotfit.model.space.hypotheses import Terms
+from lotfit.model.trials import Stimulus
+from lotfit.model.universe.base import Universe
+
+_CHUNK_ELEMENTS = 2_000_000
+
+# Each space, with the positions of the stimuli that it serves.
+Spaces = Sequence[tuple[Terms, np.ndarray]]
+
+
+class Learner(NamedTuple):
+    """One person's rule probabilities, and their value of every named parameter, fitted or fixed."""
+
+    theta: np.ndarray
+    values: Values
+
+
+def normalise(log_joint: np.ndarray, universe: Universe, stimuli: Sequence[Stimulus]) -> np.ndarray:
+    """Turn each stimulus's row of log prior plus log likelihood into a posterior."""
+    peak = log_joint.max(axis=1, keepdims=True)
+    if np.isinf(peak).any():
+        raise universe.evidence.unexplained(stimuli[int(np.argmin(peak))])
+    joint = np.exp(log_joint - peak)
+    return joint / joint.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    universe: Universe
+    stimuli: Sequence[Stimulus]
+    spaces: Spaces
+    learner: Learner
+
+    def posteriors(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield, a few stimuli at a time: their positions, the extensions' members, and P(h | D).
+
+        The members have shape (extensions, things), and the posterior (stimuli, extensions).
+        """
+        for terms, served in self.spaces:
+            members = terms.members.astype(float)
+            with np.errstate(divide="ignore"):
+                log_prior = np.log(terms.extension_mass(self.learner.theta))
+            step = max(1, _CHUNK_ELEMENTS // len(members))
+            for start in range(0, len(served), step):
+                rows = served[start : start + step]
+                shown = [self.stimuli[row] for row in rows]
+                log_likelihoods = self.universe.evidence.log_likelihoods(members, shown, self.learner.values)
+                yield rows, members, normalise(log_likelihoods + log_prior, self.universe, shown)
+
+    def generalise(self) -> np.ndarray:
+        """Return q, the probability that each target is in the concept, with shape (stimuli, targets)."""
+        q = np.empty((len(self.stimuli), self.universe.targets))
+        for rows, members, posterior in self.posteriors():
+            q[rows] = self.universe.generalise(posterior, members, [self.stimuli[row] for row in rows])
+        return np.minimum(q, 1.0)

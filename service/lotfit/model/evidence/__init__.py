@@ -1,0 +1,1 @@
+"""Evidence: how well does an extension explain what was shown?"""

@@ -1,0 +1,1 @@
+"""Population: how do people differ?"""

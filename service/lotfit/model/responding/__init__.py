@@ -1,0 +1,1 @@
+"""Responding: how does a posterior become answers?"""

@@ -1,0 +1,116 @@
+"""A finite set of hypotheses, and the terms that it reduces to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lotfit.model.extensions import members_from_words
+from lotfit.model.grammar import Grammar
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A space reduced to what predictions need: its distinct extensions, and how θ gives each its prior mass.
+
+    A *signature* says how often a tree uses each fitted rule. A *term* stands for all the trees with one
+    extension and one signature, and its weight sums what their fixed rules contribute.
+    Term t adds `weight[t] * prod(θ ** counts[signature[t]])` to the prior mass of `extension[t]`.
+    """
+
+    words: np.ndarray  # (extensions, words)
+    members: np.ndarray  # (extensions, things)
+    counts: np.ndarray  # (signatures, fitted rules)
+    signature: np.ndarray
+    extension: np.ndarray
+    weight: np.ndarray
+
+    def extension_mass(self, theta: np.ndarray) -> np.ndarray:
+        factors = np.exp(np.einsum("sr,r->s", self.counts, np.log(theta)))
+        return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Hypothesis h is the tree `nodes[offsets[h]:offsets[h + 1]]`, with the extension `words[h]`."""
+
+    grammar: Grammar
+    nodes: np.ndarray
+    offsets: np.ndarray
+    words: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def trees(self, hypotheses: Sequence[int] | None = None) -> Iterator[list[int]]:
+        for index in range(len(self)) if hypotheses is None else hypotheses:
+            yield self.nodes[self.offsets[index] : self.offsets[index + 1]].tolist()
+
+    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each place in a tree, yield the hypotheses that are so long, and their rules there."""
+        lengths = np.diff(self.offsets)
+        for place in range(lengths.max(initial=0)):
+            longer = np.flatnonzero(lengths > place)
+            yield longer, self.nodes[self.offsets[longer] + place]
+
+    @classmethod
+    def of_padded(cls, grammar: Grammar, trees: np.ndarray, words: np.ndarray) -> Self:
+        used = trees >= 0
+        return cls(grammar, trees[used], np.concatenate([[0], np.cumsum(used.sum(axis=1))]), words)
+
+    def padded(self) -> np.ndarray:
+        """Return the trees with shape (hypotheses, max_nodes), filled up with -1."""
+        trees: np.ndarray = np.full((len(self), self.grammar.max_nodes), -1, rule_type(self.grammar))
+        trees[np.arange(trees.shape[1]) < np.diff(self.offsets)[:, None]] = self.nodes
+        return trees
+
+    def union(self, other: Self) -> Self:
+        """Return this space's hypotheses, and after them the other's new ones."""
+        trees, words = np.vstack([self.padded(), other.padded()]), np.vstack([self.words, other.words])
+        first = np.sort(np.unique(_as_bytes(trees), return_index=True)[1])
+        return self.of_padded(self.grammar, trees[first], words[first])
+
+    def log_prior(self, theta: np.ndarray) -> np.ndarray:
+        log_probability, total = np.log(self.grammar.probabilities(theta)), np.zeros(len(self))
+        for longer, rules in self.columns():
+            total[longer] += log_probability[rules]
+        return total
+
+    @cached_property
+    def terms(self) -> Terms:
+        words, extension = unique_rows(self.words)
+        counts, signature = self._signatures()
+        fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
+        pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
+        members = members_from_words(words, self.grammar.universe.size)
+        return Terms(
+            words, members, counts, pairs % len(counts), pairs // len(counts), np.bincount(term, fixed)
+        )
+
+    def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""
+        fitted = len(self.grammar.fitted_rules)
+        column = np.full(len(self.grammar.rules), fitted, dtype=np.int32)
+        column[self.grammar.fitted_rules] = np.arange(fitted)
+        counts = np.zeros((len(self), fitted + 1), dtype=np.uint8)
+        for longer, rules in self.columns():
+            counts[longer, column[rules]] += 1
+        counts[:, fitted] = 0
+        distinct, signature = unique_rows(counts)
+        return distinct[:, :fitted], signature
+
+
+def rule_type(grammar: Grammar) -> type:
+    return np.int16 if len(grammar.rules) < 2**15 else np.int32
+
+
+def _as_bytes(rows: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
+def unique_rows(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Like np.unique along axis 0 with its inverse, but faster for comparing rows as bytes."""
+    _, first, inverse = np.unique(_as_bytes(array), return_index=True, return_inverse=True)
+    return array[first], inverse

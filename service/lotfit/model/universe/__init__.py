@@ -1,0 +1,1 @@
+"""Universe: what is judged, and what can a grammar say of it?"""

@@ -1,0 +1,52 @@
+"""Read a set of examples as people write it."""
+
+import re
+from collections.abc import Iterable
+
+from lotfit.errors import InputError
+from lotfit.model.limits import DEFAULT_DOMAIN, MAX_EXAMPLES
+from lotfit.model.trials import Stimulus
+from lotfit.text import quoted
+
+BRACKETS = ("[]", "{}", "()")
+SEPARATOR = re.compile(r"\s*[,;_|]\s*|\s+")
+# No leading zeros: "1 000" and "16,08" are a number and a date rather than sets.
+MEMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.0)?")
+DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
+DATE = re.compile(r"[0-9]+[-/.:][0-9]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
+MEND = "Write sets in brackets, like [16, 8], which spreadsheets leave alone"
+
+
+def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAIN) -> Stimulus:
+    """Read `16_ 8`, `16,8`, `16 8`, `[16, 8]`, `{16, 8}` or a list of numbers. Order and repeats are kept."""
+    pieces = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    text = " ".join(map(str, pieces))
+    try:
+        return parse_example_cell(text.strip(), domain)
+    except ValueError as error:
+        raise InputError(f"{quoted(text)} {error}.") from None
+
+
+def parse_example_cell(text: str, domain: int) -> Stimulus:
+    inside = text[1:-1].strip() if text[:1] + text[-1:] in BRACKETS else text
+    if not inside:
+        raise ValueError("is empty, but an example set needs at least one number")
+    # Python writes a tuple of one as (61,).
+    members = SEPARATOR.split(inside.removesuffix(",") if text.startswith("(") else inside)
+    if not all(map(MEMBER.fullmatch, members)):
+        raise ValueError(_why_not_a_set(inside))
+    if len(members) > MAX_EXAMPLES:
+        raise ValueError(f"has {len(members)} examples, and the limit is {MAX_EXAMPLES}")
+    examples = tuple(int(member.removesuffix(".0")) for member in members)
+    for example in examples:
+        if not 1 <= example <= domain:
+            raise ValueError(f"has the example {example}, which is outside the domain 1 to {domain}")
+    return examples
+
+
+def _why_not_a_set(text: str) -> str:
+    if DECIMAL.fullmatch(text):
+        return f"is not an example set: a spreadsheet may have turned it into a decimal number. {MEND}"
+    if DATE.search(text):
+        return f"is not an example set: a spreadsheet may have turned it into a date. {MEND}"
+    return "is not an example set. Write whole numbers, like [16, 8] or 16 8"

@@ -1,0 +1,29 @@
+"""A dataset after exclusions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from lotfit.model.grammar import Grammar
+from lotfit.model.observations import Observations
+from lotfit.model.responses import ResponseTable
+from lotfit.query.exclusions import Selection
+from lotfit.specs.details import DatasetDetail
+
+
+@dataclass(frozen=True, eq=False)
+class FilteredDataset:
+    """`table` is the whole dataset, and `selection` says what the `rules` kept of it."""
+
+    dataset: DatasetDetail
+    rules: list[str]
+    table: ResponseTable
+    selection: Selection
+
+    @cached_property
+    def observations(self) -> Observations:
+        return Observations.of(self.table, self.selection.kept)
+
+    def check_grammar(self, grammar: Grammar) -> None:
+        self.table.universe.check_grammar(
+            grammar.name, grammar.universe, f"The dataset {self.dataset.name!r}"
+        )

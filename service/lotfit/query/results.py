@@ -1,0 +1,65 @@
+"""A read-only view of a finished fit. The report and the export know a fit only through this."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from lotfit.model.assembly import Model
+from lotfit.model.trials import Stimulus
+from lotfit.query.filtered import FilteredDataset
+
+
+class Grids(NamedTuple):
+    """People's counts and the model's P(yes), by column of the view `predictions`.
+
+    Each has shape (stimuli, targets), and covers every target, asked or not.
+    """
+
+    stimuli: list[Stimulus]
+    columns: Mapping[str, np.ndarray]
+
+
+class ChosenStimuli(NamedTuple):
+    """Further stimuli that the user wants drawn for a fit. `p_yes` has those that are not in its data."""
+
+    possible: list[Stimulus]
+    outside_universe: list[Stimulus]
+    p_yes: Mapping[Stimulus, np.ndarray]
+
+
+class FitResults(Protocol):
+    """Its tables are those of `Fit`, by the same names. No method queues or changes anything."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def model(self) -> Model: ...
+
+    def record(self) -> Mapping[str, Any]:
+        """Return the fit's row of the view `fits`, joined with its space's row of `spaces`."""
+
+    def data(self) -> FilteredDataset: ...
+
+    def summary(self) -> pd.DataFrame: ...
+
+    def drawn_estimates(self) -> np.ndarray:
+        """Return shape (chains, draws, estimates), with the estimates in the order of the summary."""
+
+    def draws(self) -> pd.DataFrame: ...
+
+    def grids(self) -> Grids: ...
+
+    def predictions(self) -> pd.DataFrame: ...
+
+    def scores(self) -> pd.DataFrame: ...
+
+    def chains(self) -> pd.DataFrame: ...
+
+    def coverage(self) -> pd.DataFrame: ...
+
+    def hypotheses(self) -> pd.DataFrame: ...
+
+    def warnings(self) -> list[str]: ...

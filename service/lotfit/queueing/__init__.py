@@ -1,0 +1,1 @@
+"""Turn what a user asks for into stored requests, and wait for them."""

@@ -1,0 +1,136 @@
+"""Store imported data, and recognise an import that has been made before."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from lotfit.errors import InputError, StoreError
+from lotfit.messages import log
+from lotfit.model.responses import ResponseTable
+from lotfit.queueing.session import Session
+from lotfit.reading.files import distinct_paths, file_stem, fingerprints
+from lotfit.reading.responses import Reading, Source, read_responses
+from lotfit.specs.details import DatasetDetail
+from lotfit.store import names
+from lotfit.store.data import datasets
+from lotfit.store.data.importing import store_dataset, table_digest
+from lotfit.version import VERSION
+
+
+def save_dataset(
+    session: Session, name: str, table: ResponseTable, origin: Mapping[str, Any], skipped: int = 0
+) -> DatasetDetail:
+    provenance = {**origin, "skipped": skipped, "lotfit_version": VERSION}
+    if not store_dataset(session.database, name, table, provenance):
+        log.info("The dataset %r already holds these data.", name)
+    return datasets.find_dataset(session.database, name)._replace(provenance=provenance)
+
+
+def look_up_dataset(session: Session, name: str) -> DatasetDetail | None:
+    """This makes no private store, so that a first command with a mistake in it leaves nothing behind."""
+    if not session.servers.may_hold_data():
+        return None
+    # If the store cannot be reached, a mistake in the user's input is still the first thing to report.
+    with suppress(StoreError):
+        return datasets.look_up(session.database, name)
+    return None
+
+
+class ImportRequest(NamedTuple):
+    """Without a `name`, the dataset is named after its files."""
+
+    source: Source
+    name: str | None
+    columns: Mapping[str, str]
+    domain: int
+
+    def read(self, attributes: Sequence[str] = ()) -> Reading:
+        return read_responses(self.source, columns=self.columns, domain=self.domain, attributes=attributes)
+
+    def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
+        """Return the names to try, in order. The second is for when the first holds other data."""
+        if self.name is not None:
+            return [self.name]
+        paths = distinct_paths(self.source)
+        stem = (file_stem(paths[0]) if len(paths) == 1 else paths[0].resolve().parent.name)[:150].strip()
+        stem = stem if names.is_valid(stem) else "data"
+        content = json.dumps([files, dict(self.columns), self.domain], sort_keys=True)
+        return [stem, f"{stem}-{hashlib.sha256(content.encode()).hexdigest()[:6]}"]
+
+
+@dataclass(frozen=True, eq=False)
+class Import:
+    """Data that have been read and checked, and are ready to store.
+
+    `content` is today's reading, or else the stored dataset that an earlier lotfit read differently.
+    """
+
+    session: Session
+    request: ImportRequest
+    content: Reading | DatasetDetail
+
+    @classmethod
+    def read(cls, session: Session, request: ImportRequest) -> Self:
+        if request.name is not None:
+            names.check_name(request.name)
+        try:
+            reading = request.read()
+        except InputError:
+            with suppress(InputError):
+                if earlier := _read_differently(session, request, None):
+                    return cls(session, request, earlier)
+            raise
+        return cls(session, request, _read_differently(session, request, reading) or reading)
+
+    def table(self) -> ResponseTable:
+        if isinstance(self.content, Reading):
+            return self.content.table
+        attributes = [kind["name"] for kind in self.content.attributes]
+        return datasets.load_dataset(self.session.database, self.content, attributes)
+
+    def store(self) -> DatasetDetail:
+        content = self.content
+        if not isinstance(content, Reading):
+            log.warning(
+                "This is the stored dataset %r, which lotfit %s read from the same data. Today's lotfit "
+                "would read them differently. To have that, import them under a new name.",
+                *(content.name, content.provenance["lotfit_version"]),
+            )
+            return content
+        for note in content.notes:
+            log.warning("%s", note)
+        origin = {"files": content.sources, "columns": dict(self.request.columns)}
+        *preferred, last = self.request.names(content.sources)
+        for name in preferred:
+            with suppress(InputError):
+                return save_dataset(self.session, name, content.table, origin, content.skipped)
+        return save_dataset(self.session, last, content.table, origin, content.skipped)
+
+
+def _read_differently(
+    session: Session, request: ImportRequest, today: Reading | None
+) -> DatasetDetail | None:
+    """Find the dataset that this request made before, if it differs from today's reading."""
+    files = list(today.sources) if today else fingerprints(request.source)
+    for name in request.names(files):
+        stored = look_up_dataset(session, name)
+        if stored is None or today and table_digest(today.table) == stored.digest:
+            return None
+        if _came_from(stored, request, files):
+            return stored
+    return None
+
+
+def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Mapping[str, str]]) -> bool:
+    if stored.provenance.get("columns") != dict(request.columns) or stored.universe.size != request.domain:
+        return False
+    if files and stored.provenance["files"] == files:
+        return True
+    # A DataFrame has no hash. Read it as it was read then, when none of its attributes had a role.
+    attributes = [kind["name"] for kind in stored.attributes]
+    with suppress(InputError):
+        return bool(attributes) and table_digest(request.read(attributes).table) == stored.digest
+    return False

@@ -1,0 +1,48 @@
+"""Queue the recovery of known weights from simulated data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lotfit.errors import InputError
+from lotfit.model.observations import Observations
+from lotfit.queueing.truth import Truth
+from lotfit.specs.base import Request
+from lotfit.specs.details import RequestDetail
+from lotfit.specs.recovery import RecoverySettings, plan_recovery
+from lotfit.specs.settings import FitSettings, read_settings
+from lotfit.store.queue.submitting import submit
+
+
+def queue_recovery(
+    truth: Truth, replicates: int, name: str | None, given: Mapping[str, Any]
+) -> RequestDetail:
+    """With neither a fit nor weights, each replicate draws its true values from the prior."""
+    source, grammar = truth.source, truth.source.model.grammar
+    origin = {"fit": truth.fit_name, "weights": truth.weights, "like": truth.design.like}
+    fitting = _fit_settings(truth, given).model_dump()
+    settings = read_settings(RecoverySettings, {**fitting, **origin, "replicates": replicates})
+    if settings.refine:
+        raise InputError("A recovery simulates and fits in one space, so it cannot refine.")
+    model, design = settings.model(grammar), Observations.of(truth.trials(settings.seed))
+    values = model.estimates_from(source.model, source.estimates) if source.fit or truth.weights else None
+    space = source.fit.space_key() if source.fit and all(map(source.has_seen, design.stimuli)) else None
+    request = Request(
+        kind="recovery",
+        plan=lambda planner: plan_recovery(planner, model, design, settings, values, space),
+        settings=settings,
+        name=name,
+        default_name=f"recovery/{grammar.name}",
+        grammar=grammar.name,
+    )
+    return submit(source.session.database, request)
+
+
+def _fit_settings(truth: Truth, given: Mapping[str, Any]) -> FitSettings:
+    """A fit's own settings are the defaults. If a preset or sampler is named, only its model is kept."""
+    source, inherited = truth.source, {}
+    if source.fit and (given.get("preset") or given.get("sampler")):
+        inherited = source.settings.choices
+    elif source.fit:
+        inherited = {**source.settings.model_dump(), "refine": False}
+    chosen = {key: value for key, value in given.items() if value is not None}
+    return read_settings(FitSettings, inherited | chosen).completed(source.model.grammar)

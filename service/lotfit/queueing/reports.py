@@ -1,0 +1,34 @@
+"""Work out what a report needs for example sets that the user chose, so that the report itself only reads."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from lotfit.errors import InputError
+from lotfit.model.trials import Stimulus
+from lotfit.query.results import ChosenStimuli
+from lotfit.queueing.predicting import WeightedModel
+from lotfit.queueing.session import Session
+from lotfit.store.results.fits import StoredFit
+
+
+def choose_stimuli(
+    session: Session, fits: Sequence[StoredFit], given: Sequence[str | Iterable[int]]
+) -> list[ChosenStimuli]:
+    """Return one for each fit. May queue a search for each set that is new to a searched fit."""
+    listed = [given] if isinstance(given, str) else list(given)
+    if not all(isinstance(each, Iterable) for each in listed):
+        raise InputError("examples is a list of sets, such as [[16, 8, 2, 64], [60]].")
+    widest = max((fit.model.universe for fit in fits), key=lambda universe: universe.size)
+    stimuli = list(dict.fromkeys(map(widest.read_stimulus, listed)))
+    return [_for_fit(session, fit, stimuli) for fit in fits]
+
+
+def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> ChosenStimuli:
+    possible, canonical = [], fit.model.evidence.canonical
+    for stimulus in stimuli:
+        with suppress(InputError):
+            possible.append(fit.model.universe.read_stimulus(stimulus))
+    fitted = set(map(canonical, fit.stimuli())) if possible else set()
+    unfitted = [each for each in possible if canonical(each) not in fitted]
+    p_yes = {each: WeightedModel.of_fit(session, fit).p_yes([each])[0] for each in unfitted}
+    return ChosenStimuli(possible, [each for each in stimuli if each not in possible], p_yes)

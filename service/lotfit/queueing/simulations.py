@@ -1,0 +1,78 @@
+"""Simulate a dataset and store it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.model.parameters import PARAMETERS
+from lotfit.model.responses import ResponseTable
+from lotfit.queueing.imports import look_up_dataset, save_dataset
+from lotfit.queueing.predicting import WeightedModel
+from lotfit.queueing.truth import RESPONSES, Truth, generator
+from lotfit.specs.details import DatasetDetail
+from lotfit.specs.settings import SimulationSettings, read_settings
+from lotfit.store import names
+from lotfit.version import ALGORITHM_VERSION
+
+# What a stored simulation means by leaving out something that was not yet recorded when it was made.
+_UNRECORDED = {"algorithm_version": 1, **{each.name: each.default for each in PARAMETERS}}
+
+
+def simulate(
+    truth: Truth, name: str, random_participants: int, seed: int, settings: Mapping[str, Any]
+) -> DatasetDetail:
+    """A searched grammar may queue a search for the stimuli."""
+    names.check_name(name)
+    source = truth.source.fixing(settings)
+    asked = read_settings(SimulationSettings, {"random_participants": random_participants, "seed": seed})
+    table = truth.trials(asked.seed)
+    if asked.random_participants > len(table.participants):
+        raise InputError(f"Only {len(table.participants)} participants are there to answer at random.")
+    rng = generator(asked.seed, RESPONSES)
+    guessers = np.sort(rng.permutation(len(table.participants))[: asked.random_participants]).tolist()
+    record = {
+        "fit": truth.fit_name,
+        "like": truth.design.like,
+        **_true_values(source),
+        "seed": asked.seed,
+        "random_participants": [table.participants[index] for index in guessers],
+        "algorithm_version": ALGORITHM_VERSION,
+    }
+    if stored := _made_by_another_version(look_up_dataset(source.session, name), table, record):
+        return stored
+    yes = source.predictor(table.stimuli).simulate(source.estimates, table.trials, rng, guessers)
+    simulated = replace(table, rows=table.rows.assign(yes=yes))
+    return save_dataset(source.session, name, simulated, {"simulated": record})
+
+
+def _true_values(source: WeightedModel) -> dict[str, Any]:
+    grammar, learner = source.model.grammar, source.model.central_learner(source.estimates)
+    theta: dict[str, dict[str, float]] = {}
+    for (nonterminal, rule), probability in zip(grammar.fitted_labels, learner.theta.tolist(), strict=True):
+        theta.setdefault(nonterminal, {})[rule] = probability
+    return {"grammar": grammar.name, "theta": theta, **learner.values}
+
+
+def _made_by_another_version(
+    stored: DatasetDetail | None, table: ResponseTable, record: dict[str, Any]
+) -> DatasetDetail | None:
+    """Recognise a repeat whose responses today's lotfit might not draw again."""
+    if stored is None or "simulated" not in stored.provenance:
+        return None
+    then = _UNRECORDED | stored.provenance["simulated"]
+    differing = {key for key, value in record.items() if then.get(key) != value}
+    sizes = len(table.participants), table.rows["total"].sum(), len(table.stimuli)
+    if differing != {"algorithm_version"} or sizes != (stored.participants, stored.responses, stored.stimuli):
+        return None
+    log.warning(
+        "This is the stored dataset %r, simulated with algorithm version %d. Today's lotfit may simulate it "
+        "differently. To have that, simulate under a new name.",
+        *(stored.name, then["algorithm_version"]),
+    )
+    # The store sorts the keys of JSON, and users expect θ in the grammar's order.
+    truth = {**stored.provenance["simulated"], "theta": record["theta"]}
+    return stored._replace(provenance={**stored.provenance, "simulated": truth})

@@ -1,0 +1,1 @@
+"""Typed settings, and the descriptions of computations that clients and workers share."""

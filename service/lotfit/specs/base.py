@@ -1,0 +1,73 @@
+"""What all computations have in common.
+
+A *spec* holds all that can change a computation's result, and nothing else. The store knows a computation
+by the hash of its spec, so two requests with equal specs share their work.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NewType, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from lotfit.specs.settings import Settings
+
+# The SHA-256 of a stored input: a grammar's text, or packed observations.
+Digest = NewType("Digest", str)
+# The hash by which the store knows a computation.
+Key = NewType("Key", str)
+
+
+class Record(BaseModel):
+    """Stored as JSON, without the fields that are at their defaults.
+
+    Give a new field the default that older records meant. They then read correctly, and keep their hashes.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+class Spec(Record):
+    """A worker runs a spec with the module `lotfit_workers.jobs.<kind>`."""
+
+    kind: ClassVar[str]
+    # The stored fields that lotfit works out from a request's settings and dataset. A later lotfit may work
+    # them out otherwise, so they are ignored in deciding whether a request repeats a stored one.
+    derived: ClassVar[Sequence[str]] = ()
+
+    def needs(self) -> list[Key]:
+        """Return the computations that must finish before this one starts."""
+        return []
+
+
+class Planner(Protocol):
+    """Puts inputs and computations into the store, unless they are there already."""
+
+    def content(self, data: bytes) -> Digest: ...
+
+    def computation(self, spec: Spec, cost: float, also_needs: Sequence[Key] = ()) -> Key:
+        """`cost` is a rough number of CPU-seconds. It orders the queue, and changes no result."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks for by name. Users know it as a job.
+
+    `plan` stores its computation, with all that this needs. `first` is a request to queue with this one,
+    as its parent: both are queued, or neither.
+    """
+
+    kind: str
+    plan: Callable[[Planner], Key]
+    settings: Settings
+    name: str | None
+    default_name: str
+    dataset_id: int | None = None
+    grammar: str | None = None
+    parent_id: int | None = None
+    exclusions: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
+    compared_fits: Sequence[int] = ()
+    first: "Request | None" = None

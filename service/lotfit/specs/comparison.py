@@ -1,0 +1,75 @@
+"""The computations of a cross-validation: for each fold a fit to the other data, and then the scores."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from lotfit.model.folds import assign_folds
+from lotfit.model.observations import Observations
+from lotfit.specs.base import Digest, Key, Planner, Record, Spec
+from lotfit.specs.fit import FitSpec, ModeSpec
+from lotfit.specs.settings import Seed, Settings
+
+Unit = Literal["sets", "participants"]
+
+
+class ComparisonSettings(Settings):
+    holdout: Unit
+    folds: int = Field(ge=2, le=100)
+    seed: Seed
+    fits: list[str]
+
+
+class Partition(Record):
+    """A division of the data into folds, `by` whole example sets or whole participants."""
+
+    by: Unit
+    folds: int
+    seed: int
+
+    def assign(self, data: Observations) -> np.ndarray:
+        """Return each row's fold."""
+        return assign_folds(data, self.by, self.folds, self.seed)
+
+
+class Holdout(Partition):
+    fold: int
+
+
+class FoldSpec(ModeSpec):
+    """A fit to all but one fold, which stops at the MAP."""
+
+    kind = "fold"
+
+    holdout: Holdout
+
+    def training(self, data: Observations) -> Observations:
+        return data.select(self.holdout.assign(data) != self.holdout.fold)
+
+
+class ComparisonSpec(Spec):
+    """`models` has the computation of each fold, for each fit."""
+
+    kind = "comparison"
+    derived = ("data", "models")
+
+    data: Digest
+    partition: Partition = Field(alias="plan")
+    models: list[list[Key]]
+
+    def needs(self) -> list[Key]:
+        return [key for folds in self.models for key in folds]
+
+
+def plan_comparison(planner: Planner, fits: Sequence[FitSpec], partition: Partition) -> Key:
+    """Each fold starts from the fit's first space, which has seen the stimuli but no response."""
+
+    def plan_fold(fit: FitSpec, fold: int) -> Key:
+        shared = {name: getattr(fit, name) for name in ModeSpec.model_fields}
+        spec = FoldSpec(**shared, holdout=Holdout(**dict(partition), fold=fold))
+        return planner.computation(spec, cost=200 if fit.refine else 1)
+
+    models = [[plan_fold(fit, fold) for fold in range(partition.folds)] for fit in fits]
+    return planner.computation(ComparisonSpec(data=fits[0].data, plan=partition, models=models), cost=1)

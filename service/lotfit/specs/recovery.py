@@ -1,0 +1,47 @@
+"""The computation of a recovery: simulate a dataset and fit it, many times."""
+
+import numpy as np
+from pydantic import Field
+
+from lotfit.model.assembly import Model
+from lotfit.model.observations import Observations
+from lotfit.specs.base import Key, Planner
+from lotfit.specs.fit import ModelSpec, Sampling, plan_model
+from lotfit.specs.settings import FitSettings
+
+
+class RecoverySettings(FitSettings):
+    """`fit` or `weights` gave the truth, and the dataset `like` the trials."""
+
+    replicates: int = Field(ge=1, le=10_000)
+    fit: str | None = None
+    weights: dict[str, float] | None = None
+    like: str | None = None
+
+
+class RecoverySpec(ModelSpec):
+    """The data give only the trials. Without a `truth`, each replicate draws its own from the prior."""
+
+    kind = "recovery"
+    derived = ("space", "noise", "sampling")
+
+    sampling: Sampling
+    replicates: int
+    truth: list[float] | None
+
+
+def plan_recovery(
+    planner: Planner,
+    model: Model,
+    design: Observations,
+    settings: RecoverySettings,
+    truth: np.ndarray | None,
+    space: Key | None,
+) -> Key:
+    spec = RecoverySpec(
+        **dict(plan_model(planner, model, design, settings, space)),
+        sampling=Sampling.of(settings),
+        replicates=settings.replicates,
+        truth=None if truth is None else truth.tolist(),
+    )
+    return planner.computation(spec, spec.replicates * spec.sampling.cost(model, design))

@@ -1,0 +1,146 @@
+"""The settings of a fit, their presets and their limits."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+
+from lotfit.errors import InputError
+from lotfit.model.assembly import Model
+from lotfit.model.grammar import Grammar
+from lotfit.model.parameters import PARAMETERS, Simplex
+
+MAX_STORED_VALUES = 50_000_000
+MAX_CHAIN_VALUES = 10_000_000
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Sampler = Literal["nuts", "mh"]
+Checked = TypeVar("Checked", bound=BaseModel)
+
+# Specs hold these at any value. They hold a later parameter only when it is not at its default, so that
+# adding one leaves the hashes of stored computations as they are.
+_ALWAYS_IN_SPECS = ("alpha", "lapse", "guess")
+
+_FULL_SEARCH = {"search_steps": 300_000, "search_keep": 1000}
+_QUICK_SEARCH = {"search_steps": 20_000, "search_keep": 200}
+
+# Chains, draws and warm-up, by preset and sampler.
+_SCHEDULES = {
+    ("quick", "nuts"): (2, 400, 100),
+    ("quick", "mh"): (2, 5000, 1000),
+    ("standard", "nuts"): (4, 1000, 100),
+    ("standard", "mh"): (4, 50_000, 2000),
+    ("paper", "nuts"): (10, 1000, 1000),
+    ("paper", "mh"): (10, 50_000, 50_000),
+}
+# The paper gives its one-parameter model a shorter run.
+_PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
+
+
+class Settings(BaseModel):
+    """What a user can choose. Give a new setting the default that requests made before it meant."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        return {name: field.default for name, field in cls.model_fields.items() if not field.is_required()}
+
+
+class SearchSize(NamedTuple):
+    steps: int
+    keep: int
+    seed: int
+
+
+if TYPE_CHECKING:
+    _NamedParameters = Settings
+else:
+    _NamedParameters = create_model(
+        "NamedParameters",
+        __base__=Settings,
+        **{
+            each.name: (Annotated[float | str, BeforeValidator(each.read)], each.default)
+            for each in PARAMETERS
+        },
+    )
+
+
+class FitSettings(_NamedParameters):
+    """Each named parameter is a setting too. None stands for the preset's value, until `completed`."""
+
+    preset: Literal["quick", "standard", "paper"] = "standard"
+    sampler: Sampler | None = None
+    chains: int | None = Field(default=None, ge=1, le=256)
+    draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
+    warmup: int | None = Field(default=None, ge=0, le=10**9)
+    target_accept: float = Field(default=0.8, ge=0.5, lt=1)
+    seed: Seed = 0
+    search_seed: Seed = 0
+    search_steps: int | None = Field(default=None, ge=1, le=10**11)
+    search_keep: int | None = Field(default=None, ge=1, le=100_000)
+    refine: bool = False
+    refine_rounds: int = Field(default=8, ge=1, le=50)
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """The settings that say which model is meant, as a spec holds them."""
+        return {
+            each.name: getattr(self, each.name)
+            for each in PARAMETERS
+            if each.name in _ALWAYS_IN_SPECS or getattr(self, each.name) != each.default
+        }
+
+    @property
+    def search(self) -> SearchSize:
+        assert self.search_steps and self.search_keep, "the settings are completed"
+        return SearchSize(self.search_steps, self.search_keep, self.search_seed)
+
+    def model(self, grammar: Grammar) -> Model:
+        return Model(grammar, self.choices)
+
+    def completed(self, grammar: Grammar) -> "FitSettings":
+        """Fill in the preset's values, and refuse settings that cannot work together."""
+        model = self.model(grammar)
+        sampler = self.sampler or ("mh" if self.preset == "paper" else "nuts")
+        schedule = _SCHEDULES[self.preset, sampler]
+        free = len(model.labels) - sum(isinstance(each, Simplex) for each in model.declared)
+        if (self.preset, sampler) == ("paper", "mh") and free <= 1:
+            schedule = _PAPER_ONE_PARAMETER
+        defaults: dict[str, Any] = dict(
+            zip(("chains", "draws", "warmup"), schedule, strict=True), sampler=sampler
+        )
+        defaults |= _QUICK_SEARCH if self.preset == "quick" else _FULL_SEARCH
+        values = defaults | self.model_dump(exclude_none=True)
+        each_chain = values["draws"] * len(model.labels)
+        if each_chain > MAX_CHAIN_VALUES or each_chain * values["chains"] > MAX_STORED_VALUES:
+            raise InputError(
+                f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and "
+                f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {values['chains']} chains "
+                f"of {each_chain:,}."
+            )
+        model.responding.check(model.choices)
+        return FitSettings(**values)
+
+
+class SimulationSettings(Settings):
+    # As many as the paper has.
+    participants: int = Field(default=606, ge=1, le=20_000)
+    random_participants: int = Field(default=0, ge=0)
+    seed: Seed = 0
+
+
+def read_settings(kind: type[Checked], given: Mapping[str, Any]) -> Checked:
+    """Check what a user gave. A setting that is None keeps its default."""
+    try:
+        return kind(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = problem["loc"][0]
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"There is no setting {name!r}. Use: {', '.join(kind.model_fields)}.") from None
+        reason = problem["msg"].removeprefix("Input ").removeprefix("Value error, ")
+        raise InputError(f"{name} is {problem['input']!r}, but {reason}.") from None

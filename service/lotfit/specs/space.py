@@ -1,0 +1,76 @@
+"""The computation that makes a hypothesis space. Users ask for it as a search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from lotfit.model.assembly import Model
+from lotfit.model.parameters import Values
+from lotfit.model.trials import Stimulus
+from lotfit.specs.base import Digest, Key, Planner, Spec
+from lotfit.specs.settings import FitSettings, Settings
+
+_STEPS_A_SECOND = 4e6
+
+
+class SearchSettings(Settings):
+    """What the user sees as a search's settings. A space that takes no search has none."""
+
+    search_steps: int | None = None
+    search_keep: int | None = None
+    search_seed: int | None = None
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+class SpaceSpec(Spec):
+    """A complete space depends on its grammar alone."""
+
+    kind = "space"
+
+    grammar: Digest
+
+
+class SearchSpec(SpaceSpec):
+    """One chain for each stimulus, under `theta` or else the initial weights.
+
+    Its further fields are the values of the evidence's parameters, by name.
+    """
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float] = Field(init=False)
+
+    stimuli: list[Stimulus] = Field(alias="example_sets")
+    theta: list[float] | None
+    steps: int
+    keep: int
+    seed: int
+
+    @property
+    def evidence(self) -> Values:
+        return self.__pydantic_extra__
+
+
+def plan_space(
+    planner: Planner,
+    model: Model,
+    stimuli: Sequence[Stimulus],
+    settings: FitSettings,
+    estimates: np.ndarray | None = None,
+) -> Key:
+    """A search runs under the model's initial values, unless `estimates` are given."""
+    grammar = planner.content(model.grammar.text.encode())
+    if model.space.is_complete:
+        return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)
+    learner = model.central_learner(model.initial_estimates if estimates is None else estimates)
+    search: dict[str, Any] = {**settings.search._asdict(), **model.evidence_values(learner)}
+    spec = SearchSpec(
+        grammar=grammar,
+        example_sets=sorted(set(stimuli), key=lambda stimulus: (len(stimulus), stimulus)),
+        theta=None if estimates is None else learner.theta.tolist(),
+        **search,
+    )
+    return planner.computation(spec, cost=1 + len(stimuli) * spec.steps / _STEPS_A_SECOND)

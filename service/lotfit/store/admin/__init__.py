@@ -1,0 +1,1 @@
+"""Migrations, roles, backups and restoring."""

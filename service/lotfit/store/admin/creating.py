@@ -1,0 +1,27 @@
+"""Reach a new server, and make its database. A private store's start-up uses this, so it loads little."""
+
+import psycopg
+from psycopg import sql
+
+from lotfit.errors import StoreError
+
+
+def answers(url: str, database: str) -> bool:
+    try:
+        _connect(url, database).close()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+def ensure_database(url: str, name: str) -> None:
+    try:
+        with _connect(url, "postgres") as connection:
+            if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
+                connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    except psycopg.Error as error:
+        raise StoreError(str(error)) from None
+
+
+def _connect(url: str, database: str) -> psycopg.Connection:
+    return psycopg.connect(url, dbname=database, autocommit=True, connect_timeout=5)

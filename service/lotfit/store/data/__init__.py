@@ -1,0 +1,1 @@
+"""Datasets, and the inputs that computations are given."""

@@ -1,0 +1,31 @@
+"""The inputs of computations, each stored once under its hash: grammar texts, and packed observations."""
+
+import hashlib
+
+from lotfit.model.grammar import Grammar, grammar_from_text
+from lotfit.model.observations import Observations
+from lotfit.specs.base import Digest
+from lotfit.specs.observations import unpack_observations
+from lotfit.store.database import Connection
+
+
+def store_content(connection: Connection, content: bytes) -> Digest:
+    digest = Digest(hashlib.sha256(content).hexdigest())
+    if not connection.execute(
+        "SELECT FROM lotfit_private.content_detail WHERE digest = %s", [digest]
+    ).rowcount:
+        connection.execute("INSERT INTO lotfit_private.content VALUES (%s, %b)", [digest, content])
+    return digest
+
+
+def load_grammar_text(connection: Connection, digest: Digest, name: str | None = None) -> Grammar:
+    return grammar_from_text(name or "the grammar", _load(connection, digest).decode())
+
+
+def load_observations(connection: Connection, digest: Digest) -> Observations:
+    return unpack_observations(_load(connection, digest))
+
+
+def _load(connection: Connection, digest: Digest) -> bytes:
+    query = "SELECT bytes FROM lotfit_private.content_detail WHERE digest = %s"
+    return connection.execute(query, [digest], binary=True).fetchall()[0].bytes

@@ -1,0 +1,89 @@
+"""Read datasets back, and delete them."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from lotfit.messages import not_found
+from lotfit.model.responses import ResponseTable
+from lotfit.model.universe.numbers import Numbers
+from lotfit.specs.details import AttributeKind, DatasetDetail
+from lotfit.store import names
+from lotfit.store.database import Database
+
+_INTEGERS = ("position", "participant", "stimulus", "target", "yes", "total")
+_ROW = np.dtype(
+    [*((name, ">i4") for name in _INTEGERS), ("no_trial", "?"), ("trial", ">i8"), ("rt_ms", ">f8")]
+)
+
+_DETAIL = """
+SELECT id, name, owner, created_at, digest, domain, participants, responses,
+    (SELECT count(*) FROM lotfit_private.example_set_detail WHERE dataset_id = id) AS stimuli,
+    attributes, provenance
+FROM lotfit_private.dataset_detail WHERE name = %s
+"""
+
+_ROWS = """
+SELECT string_agg(
+    int4send(position) || int4send(coalesce(participant, -1)) || int4send(example_set) || int4send(target)
+    || int4send(yes) || int4send(total) || boolsend(trial IS NULL) || int8send(coalesce(trial, 0))
+    || float8send(coalesce(rt_ms, 'NaN')), '') AS packed
+FROM lotfit_private.response_detail WHERE dataset_id = %s
+"""
+
+
+def look_up(database: Database, name: str) -> DatasetDetail | None:
+    if not (found := names.is_valid(name) and database.row(_DETAIL, [name])):
+        return None
+    return DatasetDetail(*found)._replace(universe=Numbers(found.domain))
+
+
+def find_dataset(database: Database, name: str) -> DatasetDetail:
+    if found := look_up(database, name):
+        return found
+    known = [row.name for row in database.rows("SELECT name FROM lotfit_private.dataset_detail")]
+    raise not_found("dataset", name, known, "lotfit datasets")
+
+
+def load_dataset(
+    database: Database, dataset: DatasetDetail, attributes: Collection[str | None] = ()
+) -> ResponseTable:
+    """Load only the named attributes. The table has columns for the others too, but they are empty."""
+    listing = "SELECT * FROM lotfit_private.{}_detail WHERE dataset_id = %s ORDER BY position"
+    sets, people = (
+        database.rows(listing.format(part), [dataset.id]) for part in ("example_set", "participant")
+    )
+    packed = np.frombuffer(database.row(_ROWS, [dataset.id]).packed, _ROW)
+    packed = packed[np.argsort(packed["position"], kind="stable")]
+    rows = pd.DataFrame({name: packed[name].astype(np.int32) for name in _INTEGERS[1:]})
+    rows["trial"] = pd.arrays.IntegerArray(packed["trial"].astype(np.int64), packed["no_trial"].copy())
+    rows["rt_ms"] = packed["rt_ms"].astype(float)
+    columns = {
+        kind["name"]: _attribute(database, dataset.id, kind, people, rows)
+        if kind["name"] in attributes
+        else np.nan
+        for kind in dataset.attributes
+    }
+    stimuli, participants = tuple(tuple(row.examples) for row in sets), tuple(row.name for row in people)
+    return ResponseTable(
+        dataset.universe, stimuli, participants, rows, pd.DataFrame(columns, index=rows.index)
+    )
+
+
+def _attribute(
+    database: Database, dataset_id: int, kind: AttributeKind, people: list, rows: pd.DataFrame
+) -> pd.Series:
+    dtype = float if kind["numeric"] else "str"
+    if kind["personal"]:
+        values = pd.Series([person.attributes.get(kind["name"]) for person in people], dtype=dtype)
+        return values.take(rows["participant"]).reset_index(drop=True)
+    query = """
+        SELECT json_agg(attributes -> %s ORDER BY position) AS all_values
+        FROM lotfit_private.response_detail WHERE dataset_id = %s
+    """
+    return pd.Series(database.row(query, [kind["name"], dataset_id]).all_values, dtype=dtype)
+
+
+def delete_dataset(database: Database, name: str) -> None:
+    database.rows("SELECT lotfit_private.delete_dataset(%s)", [find_dataset(database, name).id])

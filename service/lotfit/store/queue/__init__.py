@@ -1,0 +1,1 @@
+"""Requests, the computations behind them, and the tasks that workers claim."""

@@ -1,0 +1,53 @@
+"""Which computations are wanted, which can run, and whose turn it is, as pieces of SQL.
+
+The queue fills and empties faster than its statistics follow, and a plan made for an empty queue
+can take cubic time on a full one. So these pieces leave the planner no choice of joins: each is a
+lateral subquery or an array, and OFFSET 0 keeps it from being flattened.
+"""
+
+from lotfit.store.admin.schema import HEAD
+from lotfit.version import ALGORITHM_VERSION
+
+# Use is forgotten with a time constant of two minutes.
+DECAYED_USE = "usage.seconds * exp(greatest(extract(epoch FROM usage.counted_at - now())::float8 / 120, -50))"
+
+
+def use_by(owner: str) -> str:
+    return f"coalesce((SELECT {DECAYED_USE} FROM usage WHERE usage.owner = {owner}), 0)"
+
+
+def _needed_by(computation_id: str) -> str:
+    needed = f"SELECT needed_id FROM computation_need AS need WHERE need.computation_id = {computation_id}"
+    return f"ANY (ARRAY({needed}))"
+
+
+# A row for each open computation and each live request that rests on it. A request costs all that was left
+# to compute when it was made, its search and its folds included.
+WANTED = f"""(
+    SELECT unnest(whole.open) AS computation_id, asked.id AS asked_id, request.id AS request_id,
+        request.owner, whole.cost
+    FROM computation AS asked
+    CROSS JOIN LATERAL (
+        SELECT id, owner, created_at FROM request WHERE computation_id = asked.id AND NOT cancelled OFFSET 0
+    ) AS request
+    CROSS JOIN LATERAL (
+        SELECT array_agg(id) FILTER (WHERE state = 'open') AS open, bool_or(state = 'failed') AS failed,
+            sum(cost::numeric)::float8 AS cost
+        FROM computation
+        WHERE id = {_needed_by("asked.id")} AND (finished_at IS NULL OR finished_at > request.created_at)
+    ) AS whole
+    WHERE asked.state = 'open' AND NOT whole.failed
+) AS wanted"""
+
+# Whoever has had least of the workers lately goes first, and of their requests the smallest.
+TURN = "used, cost, request_id, computation_id"
+IN_TURN = f"(SELECT *, {use_by('wanted.owner')} AS used FROM {WANTED} ORDER BY {TURN} OFFSET 0) AS wanted"
+
+# The tasks of a wanted computation that this worker could start now.
+STARTABLE = f"""
+FROM task WHERE task.computation_id = wanted.computation_id AND task.state = 'queued'
+AND (SELECT revision FROM schema_revision) = '{HEAD}'
+AND (SELECT algorithm_version FROM computation WHERE id = wanted.computation_id) = {ALGORITHM_VERSION}
+AND (SELECT bool_and(state = 'done' OR id = wanted.computation_id)
+    FROM computation WHERE id = {_needed_by("wanted.computation_id")})
+"""

@@ -1,0 +1,82 @@
+"""Read what computations have produced. All but `load_draws` need a worker's role."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lotfit.specs.base import Key
+from lotfit.specs.details import ComputationDetail
+from lotfit.store.database import Connection
+from lotfit.store.packing import Arrays, float_array, unpack
+
+_SHORTER = """
+SELECT shorter.id, shorter.space_id, shorter.spec, shorter.notes
+FROM computation AS longer
+JOIN computation_need ON computation_id = longer.id JOIN computation AS shorter ON shorter.id = needed_id
+WHERE longer.id = %s AND shorter.kind = 'fit' AND shorter.algorithm_version = longer.algorithm_version
+  AND shorter.spec #- '{sampling,draws}' = longer.spec #- '{sampling,draws}'
+  AND shorter.spec #> '{sampling,draws}' < longer.spec #> '{sampling,draws}'
+ORDER BY shorter.spec #> '{sampling,draws}' DESC LIMIT 1
+"""
+
+
+class Diagnostics(NamedTuple):
+    """`coverage` is the median over the stimuli, and None for a complete space."""
+
+    divergences: int
+    coverage: float | None
+
+
+def load_draws(
+    connection: Connection, computation_id: int, shape: tuple[int, int, int], column: str = "value"
+) -> np.ndarray:
+    """Return the values, or the weights, of the first estimates, with shape (chains, draws, estimates)."""
+    query = f"""
+        SELECT chain, position, array_send({column}) AS sent FROM lotfit_private.draw_detail
+        WHERE computation_id = %s AND position < %s
+    """
+    draws = np.full((shape[2], *shape[:2]), np.nan)
+    for row in connection.cursor().stream(query, [computation_id, shape[2]], binary=True):
+        draws[row.position, row.chain] = float_array(row.sent)
+    return np.moveaxis(draws, 0, -1)
+
+
+def find_computation(connection: Connection, key: Key) -> ComputationDetail:
+    query = "SELECT id, space_id, spec, notes FROM computation WHERE key = %s"
+    return ComputationDetail(*connection.execute(query, [key]).fetchall()[0])
+
+
+def load_arrays(connection: Connection, computation_id: int) -> Arrays:
+    query = "SELECT arrays FROM computation WHERE id = %s"
+    return unpack(connection.execute(query, [computation_id], binary=True).fetchall()[0].arrays)
+
+
+def load_task_results(connection: Connection, computation_id: int, stage_number: int) -> Iterator[Arrays]:
+    """Yield the result of each task of a stage, reading one at a time."""
+    where, stage = "FROM task WHERE computation_id = %s AND stage_number = %s", [computation_id, stage_number]
+    for (position,) in connection.execute(f"SELECT position {where} ORDER BY 1", stage).fetchall():
+        found = connection.execute(
+            f"SELECT result {where} AND position = %s", [*stage, position], binary=True
+        )
+        yield unpack(found.fetchall()[0].result)
+
+
+def find_shorter_fit(connection: Connection, computation_id: int) -> ComputationDetail | None:
+    """Return the finished fit that this one repeats with more draws, if it rests on one."""
+    found = connection.execute(_SHORTER, [computation_id]).fetchone()
+    return found and ComputationDetail(*found)
+
+
+def load_chain_state(connection: Connection, computation_id: int, chain: int) -> Arrays:
+    query = "SELECT state FROM chain WHERE computation_id = %s AND chain = %s"
+    return unpack(connection.execute(query, [computation_id, chain], binary=True).fetchall()[0].state)
+
+
+def load_diagnostics(connection: Connection, computation_id: int) -> Diagnostics:
+    query = """
+        SELECT (SELECT coalesce(sum(divergences), 0) FROM chain WHERE computation_id = %(id)s),
+            percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage)
+        FROM coverage WHERE computation_id = %(id)s
+    """
+    return Diagnostics(*connection.execute(query, {"id": computation_id}).fetchall()[0])

@@ -1,0 +1,126 @@
+"""Read a finished fit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lotfit.model.assembly import Model
+from lotfit.model.trials import Stimulus
+from lotfit.query.draws import to_frame
+from lotfit.query.filtered import FilteredDataset
+from lotfit.query.results import Grids
+from lotfit.specs.base import Key
+from lotfit.specs.details import RequestDetail
+from lotfit.specs.fit import FitNotes, FitSpec, StoredFitSettings
+from lotfit.store.data.content import load_grammar_text
+from lotfit.store.database import Database
+from lotfit.store.packing import Arrays, float_array, unpack
+from lotfit.store.results.computations import load_draws
+from lotfit.store.results.views import read_view
+from lotfit.store.sql import read_frame
+
+_GRID_COLUMNS = ("yes", "total", "p_initial", "p_map", "p_mean", "p_q05", "p_q95")
+
+_SUMMARY = """
+SELECT * FROM public.rule_estimates WHERE fit = %(fit)s
+UNION ALL
+SELECT fit, NULL, parameter, initial, map, mean, sd, q05, q95, r_hat, ess_bulk, ess_tail,
+    clustered_se, clustered_q05, clustered_q95, flag, position
+FROM public.parameter_estimates WHERE fit = %(fit)s ORDER BY position
+"""
+
+_PREDICTIONS = "FROM lotfit_private.prediction_detail WHERE computation_id = %s ORDER BY position"
+
+
+class StoredFit:
+    """Provides `FitResults`. Its name, settings and model can be read before the fit has finished."""
+
+    def __init__(
+        self,
+        database: Database,
+        detail: RequestDetail,
+        filtered: Callable[[str, Sequence[str]], FilteredDataset],
+    ) -> None:
+        self._database, self.detail, self._filtered = database, detail, filtered
+        self.name = detail.name
+
+    @cached_property
+    def settings(self) -> StoredFitSettings:
+        return StoredFitSettings.model_validate(self.detail.settings)
+
+    @cached_property
+    def model(self) -> Model:
+        with self._database.connection() as connection:
+            return self.settings.model(load_grammar_text(connection, self._spec.grammar, self.detail.grammar))
+
+    def record(self) -> Mapping[str, Any]:
+        query = "SELECT * FROM public.fits JOIN public.spaces USING (space) WHERE fit = %s"
+        return self._database.row(query, [self.name])._asdict()
+
+    def data(self) -> FilteredDataset:
+        assert self.detail.dataset is not None, "every fit has one"
+        return self._filtered(self.detail.dataset, self.settings.exclude)
+
+    def summary(self) -> pd.DataFrame:
+        return read_frame(self._database, _SUMMARY, {"fit": self.name}).drop(columns=["fit", "position"])
+
+    def drawn_estimates(self) -> np.ndarray:
+        return self._drawn("value", len(self.model.labels))
+
+    def drawn_weights(self) -> np.ndarray:
+        """Return λ with shape (chains, draws, rules). The rules are the first of the estimates."""
+        return self._drawn("weight", sum(group is not None for group, _ in self.model.labels))
+
+    def draws(self) -> pd.DataFrame:
+        return to_frame(self.summary(), self.drawn_estimates(), self.drawn_weights())
+
+    def stimuli(self) -> list[Stimulus]:
+        rows = self._database.rows(f"SELECT examples {_PREDICTIONS}", [self.detail.computation_id])
+        return [tuple(row.examples) for row in rows]
+
+    def grids(self) -> Grids:
+        columns = ", ".join(f"array_send({name}) AS {name}" for name in _GRID_COLUMNS)
+        rows = self._database.rows(f"SELECT examples, {columns} {_PREDICTIONS}", [self.detail.computation_id])
+        grids = {name: np.array([float_array(getattr(row, name)) for row in rows]) for name in _GRID_COLUMNS}
+        return Grids([tuple(row.examples) for row in rows], grids)
+
+    def predictions(self) -> pd.DataFrame:
+        return read_view(self._database, "predictions", fit=self.name)
+
+    def scores(self) -> pd.DataFrame:
+        return read_view(self._database, "fit_summaries", fit=self.name)
+
+    def chains(self) -> pd.DataFrame:
+        return read_view(self._database, "fit_chains", fit=self.name)
+
+    def coverage(self) -> pd.DataFrame:
+        return read_view(self._database, "fit_coverage", fit=self.name)
+
+    def hypotheses(self) -> pd.DataFrame:
+        return read_view(self._database, "hypotheses", space=self.detail.space_id)
+
+    def warnings(self) -> list[str]:
+        return FitNotes.model_validate(self.detail.notes).warnings or []
+
+    def arrays(self) -> Arrays:
+        """Return the MAP as `map_values`, and what clustered intervals need if the data allow them."""
+        query = "SELECT arrays FROM lotfit_private.request_detail WHERE id = %s"
+        return unpack(self._database.row(query, [self.detail.id]).arrays)
+
+    def space_key(self) -> Key:
+        """Return the computation that made the fit's space."""
+        query = "SELECT key FROM lotfit_private.space_detail WHERE id = %s"
+        return self._database.row(query, [self.detail.space_id]).key
+
+    @cached_property
+    def _spec(self) -> FitSpec:
+        return FitSpec.model_validate(self.detail.spec)
+
+    def _drawn(self, column: str, estimates: int) -> np.ndarray:
+        sampling = self._spec.sampling
+        shape = sampling.chains, sampling.draws, estimates
+        with self._database.connection() as connection:
+            return load_draws(connection, self.detail.computation_id, shape, column)

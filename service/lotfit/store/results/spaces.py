@@ -1,0 +1,76 @@
+"""Store and load hypothesis spaces."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from lotfit.model.extensions import members_from_words
+from lotfit.model.grammar import Grammar
+from lotfit.model.grammar.trees import Describer
+from lotfit.model.space import space_method
+from lotfit.model.space.hypotheses import Space, unique_rows
+from lotfit.store import tables
+from lotfit.store.copying import copy_records, copy_text, escaped
+from lotfit.store.database import Connection
+from lotfit.store.packing import pack, unpack
+
+_CHUNK = 20_000
+
+
+def space_arrays(space: Space) -> dict[str, np.ndarray]:
+    return {"nodes": space.nodes, "offsets": space.offsets, "words": space.words}
+
+
+def load_space(connection: Connection, space_id: int | None, grammar: Grammar) -> Space:
+    query = "SELECT arrays FROM lotfit_private.space_detail WHERE id = %s"
+    return Space(grammar, **unpack(connection.execute(query, [space_id], binary=True).fetchall()[0].arrays))
+
+
+def store_space(connection: Connection, computation_id: int, space: Space) -> None:
+    grammar = space.grammar
+    query = """
+        INSERT INTO lotfit_private.space (computation_id, domain, hypotheses, extensions, searched, arrays)
+        VALUES (%s, %s, %s, %s, %s, %b) RETURNING id
+    """
+    sizes = grammar.universe.size, len(space), len(unique_rows(space.words)[0])
+    space_id = (
+        connection.execute(
+            query, [computation_id, *sizes, not space_method(grammar).is_complete, pack(space_arrays(space))]
+        )
+        .fetchall()[0]
+        .id
+    )
+    rules = [
+        {
+            "position": position,
+            "nonterminal": rule.nonterminal,
+            "rule": rule.name,
+            "fitted": grammar.nonterminals[rule.nonterminal].shape is not None,
+            "initial": initial,
+        }
+        for position, (rule, initial) in enumerate(
+            zip(grammar.rules, grammar.initial_probabilities.tolist(), strict=True)
+        )
+    ]
+    copy_records(connection, tables.space_rule, rules, space_id=space_id)
+    copy_text(connection, tables.hypothesis, _hypothesis_chunks(space_id, space))
+
+
+def _hypothesis_chunks(space_id: int, space: Space) -> Iterator[dict[str, Any]]:
+    size, describe = space.grammar.universe.size, Describer(space.grammar)
+    log_prior = space.log_prior(space.grammar.initial_theta)
+    for start in range(0, len(space), _CHUNK):
+        chunk = range(start, min(start + _CHUNK, len(space)))
+        trees = list(space.trees(chunk))
+        digits = members_from_words(space.words[chunk], size).view(np.uint8) + np.uint8(ord("0"))
+        yield {
+            "space_id": repeat(str(space_id)),
+            "position": map(str, chunk),
+            "domain": repeat(str(size)),
+            "log_prior": map(repr, log_prior[chunk].tolist()),
+            "extension": map(bytes.decode, digits.view(f"S{size}").ravel().tolist()),
+            "tree": ("{" + str(tree)[1:-1] + "}" for tree in trees),
+            "expression": (escaped(describe(tree)) for tree in trees),
+        }

@@ -1,0 +1,32 @@
+"""The public views, as DataFrames."""
+
+from typing import Any
+
+import pandas as pd
+
+from lotfit.store.database import Database
+from lotfit.store.sql import read_frame
+
+_BY_EXAMPLES = "cardinality(examples), examples"
+_ORDERS = {
+    "comparison_folds": "fold, log_score DESC, fit",
+    "comparisons": "log_score DESC, fit",
+    "datasets": "created_at",
+    "fit_chains": "chain",
+    "fit_coverage": _BY_EXAMPLES,
+    "fit_summaries": "stage",
+    "hypotheses": "hypothesis",
+    "jobs": "created_at, name",
+    "predictions": f"{_BY_EXAMPLES}, target",
+    "recoveries": "position",
+    "recovery_replicates": "replicate, position",
+    "search_chains": _BY_EXAMPLES,
+}
+
+
+def read_view(database: Database, view: str, **equal: Any) -> pd.DataFrame:
+    """Return the rows in which the named columns have these values, without those columns."""
+    conditions = " AND ".join(f"{column} = %({column})s" for column in equal) or "true"
+    order = f"ORDER BY {_ORDERS[view]}" if view in _ORDERS else ""
+    frame = read_frame(database, f"SELECT * FROM public.{view} WHERE {conditions} {order}", equal)
+    return frame.drop(columns=[*equal, "position"], errors="ignore")

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from lotfit import InputError
+from lotfit.model import metrics
+from lotfit.model.assembly import Model
+from lotfit.model.extensions import members_from_words
+from lotfit.model.predictor import Predictor
+from lotfit.reading.grammars import load_grammar
+from tests import plain
+from tests.support.models import all_hypotheses
+
+
+def generalise(space, theta, alpha, example_sets):
+    predictor = Predictor.in_space(Model(space.grammar, {"alpha": alpha}), example_sets, space.terms)
+    return predictor.q_and_p_yes(theta)[0]
+
+
+@pytest.fixture(scope="module")
+def space():
+    return all_hypotheses(load_grammar("independent"))
+
+
+@pytest.mark.parametrize(
+    ("examples", "expected"),
+    [
+        ([16], {15: 0.284860, 64: 0.633506, 87: 0.028200}),
+        ([16, 8, 2, 64], {4: 0.998650, 10: 0.000353, 87: 0.000009}),
+        ([16, 23, 19, 20], {18: 0.991175, 4: 0.049531, 87: 0.001881}),
+    ],
+)
+def test_reference_generalisations(examples, expected):
+    mixture = load_grammar("mixture")
+    q = generalise(all_hypotheses(mixture), mixture.initial_theta, 0.9, [examples])[0]
+    assert {target: q[target - 1] for target in expected} == pytest.approx(expected, abs=5e-7)
+
+
+def test_the_hypotheses_are_the_papers(space):
+    assert np.array_equal(members_from_words(space.words, 100), plain.MEMBERS)
+
+
+@pytest.mark.parametrize("alpha", [0.01, 0.9, 1.0])
+def test_generalisation_matches_the_plain_model(space, alpha):
+    rng = np.random.default_rng(0)
+    shares = rng.dirichlet(np.ones(44))
+    prior = plain.independent_prior(0.3, dict(zip(plain.MATH, shares, strict=True)))
+    sets = [[7], [7, 7], [100, 1], *rng.integers(1, 101, (5, 4)).tolist(), [50] * 50]
+    expected = [plain.generalisation(plain.MEMBERS, prior, examples, alpha) for examples in sets]
+    q = generalise(space, np.array([0.3, 0.7, *shares]), alpha, sets)
+    assert q == pytest.approx(np.array(expected), rel=1e-10)
+
+
+def test_unexplained_examples_without_noise_are_an_error(tmp_path):
+    (tmp_path / "two.grammar").write_text("fitted Start:\n  low -> 1..10\n  high -> 90..100\n")
+    grammar = load_grammar(tmp_path / "two.grammar")
+    with pytest.raises(InputError, match=r"examples \[5, 95\].*alpha"):
+        generalise(all_hypotheses(grammar), grammar.initial_theta, 1.0, [[5], [5, 95]])
+
+
+def test_metrics_by_hand():
+    p, yes, total = np.array([0.11, 0.19, 0.5, 0.95]), np.array([0, 2, 3, 1]), np.array([4, 4, 4, 1])
+    scores = metrics.score_cells(p, yes, total)
+    assert scores["log_likelihood"] == pytest.approx(binom.logpmf(yes, total, p).sum())
+    assert scores["log_score"] == pytest.approx(plain.log_probability(p, yes, total) / 13)
+    assert scores["r2_cells"] == pytest.approx(np.corrcoef(p, [0, 0.5, 0.75, 1])[0, 1] ** 2)
+    assert scores["r2_binned"] == pytest.approx(np.corrcoef([0.15, 0.5, 0.95], [0.25, 0.75, 1])[0, 1] ** 2)
+    assert scores["noise_ceiling"] == pytest.approx(1 - (0.25 + 0.1875) / 9 / np.var([0, 0.5, 0.75]))
+
+
+def test_undefined_metrics_are_none():
+    scores = metrics.score_cells(np.full(4, 0.3), np.array([0, 1, 1, 0]), np.ones(4, int))
+    assert (scores["r2_cells"], scores["r2_binned"], scores["noise_ceiling"]) == (None, None, None)

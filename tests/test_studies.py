@@ -1,0 +1,140 @@
+"""Users' grammars, simulation, recovery, comparison and refinement."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import kstest
+
+from lotfit import InputError
+from lotfit.model.folds import assign_folds
+from tests import plain
+
+TUTORIAL = re.findall(r"```grammar\n(.*?)```", Path("docs/how-to/writing-a-grammar.md").read_text(), re.S)[:3]
+FITTED_NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
+
+
+def test_compare_picks_the_generating_grammar_from_the_tutorials(lab, tmp_path):
+    paths = [tmp_path / f"{name}.grammar" for name in ("mine", "derived", "recursive")]
+    for path, text in zip(paths, TUTORIAL, strict=True):
+        path.write_text(text)
+    for path in paths:
+        dataset = lab.simulate(f"from {path.stem}", path, participants=20, preset="quick").name
+        fits = [lab.fit(dataset, each, preset="quick", draws=20) for each in paths]
+        table = lab.compare(fits, folds=3).wait().summary()
+        assert table["fit"][0] == f"{dataset}/{path.stem}"
+        assert (table["log_score_difference"][1:] < -3 * table["log_score_difference_se"][1:]).all()
+        assert table["log_score"][0] > table["baseline_log_score"][0]
+
+
+@pytest.mark.parametrize("holdout", ["sets", "participants"])
+def test_held_out_scores_equal_fitting_without_the_fold(lab, small, holdout):
+    fit = lab.fit(small, "mixture", preset="quick")
+    scores = lab.compare([fit], folds=2, holdout=holdout).wait().by_fold()
+    data = lab._session.filtered(small, []).observations
+    fold = assign_folds(data, holdout, 2, 0)
+    yes, total = (
+        [
+            np.bincount(data.cell, column * (fold == each), data.counts[0].size).reshape(-1, 100)
+            for each in (0, 1)
+        ]
+        for column in (data.yes, data.total)
+    )
+    grid, posterior = plain.mixture_quadrature(data.stimuli, yes[1], total[1], points=1000)
+    p_yes = plain.p_yes(plain.MEMBERS, plain.independent_prior(grid[posterior.argmax()]), data.stimuli)
+    assert scores["responses"][0] == total[0].sum()
+    assert scores["log_score"][0] == pytest.approx(
+        plain.log_probability(p_yes, yes[0], total[0]) / total[0].sum(), abs=1e-5
+    )
+    rate = yes[1].sum() / total[1].sum()
+    assert scores["baseline_log_score"][0] == pytest.approx(
+        plain.log_probability(rate, yes[0], total[0]) / total[0].sum()
+    )
+
+
+def test_reorderings_share_a_fold(lab):
+    sets = [f"{a} {b}" for a in range(1, 7) for b in range(1, 7) if a != b]
+    lab.import_data(pd.DataFrame({"examples": sets, "target": 1, "yes": 1, "no": 1}), "reorderings")
+    data = lab._session.filtered("reorderings", []).observations
+    folds = dict(zip(data.stimuli, assign_folds(data, "sets", 5, 0), strict=True))
+    assert len(folds) == 30 and all(folds[a, b] == folds[b, a] for a, b in folds)
+    assert np.bincount(list(folds.values())).tolist() == [6] * 5
+
+
+def test_fits_of_different_data_are_not_compared(lab, small, small_fits):
+    with pytest.raises(InputError, match="different data"):
+        lab.compare([small_fits["mixture"], lab.fit(small, "mixture", preset="quick")])
+
+
+def test_known_noise_and_weights_are_recovered(lab):
+    truth = {"alpha": 0.75, "lapse": 0.25, "guess": 0.2}
+    dataset = lab.simulate("noisy", weights={"math": 3, "even": 9, "primes": 5}, participants=200, **truth)
+    truth |= {"math": 0.75, "even": 9 / 56, "primes": 5 / 56}
+    assert dataset.provenance["simulated"]["theta"]["Math"]["even"] == pytest.approx(truth["even"])
+    fit = lab.fit("noisy", preset="quick", **FITTED_NOISE).wait()
+    found = fit.summary().set_index("rule").loc[list(truth)]
+    assert ((found["mean"] - pd.Series(truth)).abs() < 3.5 * found["sd"]).all() and (found["sd"] < 0.02).all()
+    # Simulated responses are independent, so clustering them changes little.
+    assert (found["clustered_se"] / found["sd"]).between(0.75, 1.3).all()
+    stored = lab.sql(
+        "SELECT parameter, avg(value) FROM parameter_samples WHERE fit = %s GROUP BY 1", [fit.name]
+    )
+    assert stored.set_index("parameter")["avg"].to_dict() == pytest.approx(found["mean"][:3].to_dict())
+
+
+def test_a_difference_between_groups_is_found(lab):
+    fits = [
+        lab.fit(
+            lab.simulate(f"group {math}", "mixture", weights={"math": math}, participants=60, seed=math).name,
+            "mixture",
+            preset="quick",
+        )
+        for math in (3, 1)
+    ]
+    lab.wait(fits)
+    gap = fits[0].difference(fits[1], level=0.999).iloc[0]
+    assert 0 < gap["low"] < 0.25 < gap["high"]
+
+
+def test_simulating_from_a_fit_keeps_its_design(lab, small_fits):
+    fit = small_fits["compositional"]
+    lab.simulate("from a fit", fit=fit)
+    keyed = lambda frame: frame.set_index([frame["examples"].map(tuple), "target"]).sort_index()  # noqa: E731
+    cells, expected = (
+        keyed(lab.sql("SELECT * FROM cells WHERE dataset = 'from a fit'")),
+        keyed(fit.predictions()),
+    )
+    assert cells["total"].to_dict() == expected["total"].to_dict()
+    mean = expected["total"] * expected["p_map"]
+    assert ((cells["yes"] - mean) ** 2 / (mean * (1 - expected["p_map"]))).mean() == pytest.approx(1, abs=0.1)
+
+
+def test_intervals_cover_truths_from_the_prior(lab, tmp_path):
+    (tmp_path / "mine.grammar").write_text(TUTORIAL[0])
+    settings = {"chains": 1, "draws": 200, "warmup": 50, **FITTED_NOISE}
+    recovery = lab.recover(tmp_path / "mine.grammar", participants=2, replicates=100, **settings).wait()
+    summary, replicates = recovery.summary(), recovery.replicates()
+    assert len(summary) == 17 and summary["covered_90"].mean() == pytest.approx(0.9, abs=0.03)
+    assert (summary["bias"].abs() < 4 * summary["bias_se"]).all()
+    assert min(kstest(ranks, "uniform").pvalue for _, ranks in replicates.groupby("rule")["rank"]) > 1e-4
+
+
+def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
+    path = tmp_path / "rigid.grammar"
+    path.write_text("extends mixture\ndomain 30\nfixed Start:\n")
+    assert lab.simulate("thirty", path, participants=6).domain == 30
+    fit = lab.fit("thirty", path, preset="quick").wait()
+    assert fit.summary().empty and fit.draws().empty and fit.warnings() == []
+    assert fit.scores()["log_score"].nunique() == 1
+    assert {len(bits) for bits in fit.hypotheses()["extension"]} == {30}
+
+
+def test_refinement_grows_the_space_and_its_coverage(lab, small):
+    parent = lab.fit(small, "compositional", preset="quick", search_keep=50).wait()
+    refined = parent.refine(rounds=1).wait()
+    assert lab.sql("SELECT parent FROM fits WHERE fit = %s", [refined.name])["parent"][0] == parent.name
+    assert set(parent.hypotheses()["expression"]) < set(refined.hypotheses()["expression"])
+    before, after = (fit.coverage()["coverage_map"].median() for fit in (parent, refined))
+    assert 1 - after < (1 - before) * 0.7

@@ -1,0 +1,15 @@
+import numpy as np
+import pytest
+
+from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
+from lotfit_workers.kernels.numbers.program import Interpreter
+
+
+@pytest.fixture
+def new_chain():
+    def make(grammar, examples, keep, alpha=0.9, seed=0, theta=None, interpreter=None):
+        prior = make_prior(grammar, grammar.initial_theta if theta is None else theta)
+        stream = np.random.SeedSequence(seed)
+        return TreeChain(interpreter or Interpreter(grammar), prior, examples, {"alpha": alpha}, stream, keep)
+
+    return make

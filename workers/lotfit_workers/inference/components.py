@@ -1,0 +1,117 @@
+"""A model's estimates, as the positive *components* that the mode and the samplers work with.
+
+Most components belong to a group that sums to 1. Each rule is a component of its nonterminal's group, and a
+probability such as alpha forms a group with its complement. Rules that are exactly interchangeable share one
+component: the data inform only their sum, and their shares of it are drawn from the prior afterwards.
+A parameter that is merely positive is a component on its own, and is not normalised.
+"""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from lotfit.errors import GrammarError
+from lotfit.model.assembly import Model
+from lotfit.model.parameters import Beta, Simplex
+from lotfit_workers.inference.recursion import RunawayPenalty
+
+_PRIOR_TRIES = 100_000
+_COMPLEMENT = "complement"
+
+
+class Components:
+    """`group`, `shapes` and `multiplicity` have an entry for each component, `of_estimate` for each estimate.
+
+    A component's multiplicity is the number of rules that share it, and its shape the sum of their priors'.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        entries: list[tuple[tuple[int, Hashable], float]] = []
+        complements, priors, self._simplexes = [], {}, []
+        for group, each in enumerate(model.declared):
+            if isinstance(each, Simplex):
+                self._simplexes.append(slice(len(entries), len(entries) + len(each.entries)))
+                entries += [((group, meaning), each.shape) for meaning in each.meanings]
+            elif isinstance(each.prior, Beta):
+                entries += [((group, each.name), each.prior.shape), ((group, _COMPLEMENT), each.prior.shape)]
+                complements.append(len(entries) - 1)
+            else:
+                entries.append(((group, each.name), 0.0))
+                priors[group, each.name] = each.prior
+        numbering = {key: index for index, key in enumerate(dict.fromkeys(key for key, _ in entries))}
+        self._of_entry = np.array([numbering[key] for key, _ in entries], dtype=np.intp)
+        self._is_complement = np.isin(np.arange(len(entries)), complements)
+        self.group = np.array([group for group, _ in numbering], dtype=np.intp)
+        self.multiplicity = np.bincount(self._of_entry, minlength=len(numbering))
+        self.shapes = np.bincount(self._of_entry, np.array([shape for _, shape in entries]), len(numbering))
+        self.of_estimate = self._of_entry[~self._is_complement]
+        # The prior of each component that is not normalised.
+        self.unbounded = {numbering[key]: prior for key, prior in priors.items()}
+        self.is_normalised = ~np.isin(np.arange(len(numbering)), list(self.unbounded))
+        self._unbounded_groups = self.group[~self.is_normalised]
+        self._share = 1 / self.multiplicity[self.of_estimate]
+        self._runaway = RunawayPenalty(model.grammar)
+        self._limited = model.population.limited(len(model.grammar.fitted_rules)) if self._runaway else []
+
+    def of(self, estimates: np.ndarray) -> np.ndarray:
+        entries = estimates[np.cumsum(~self._is_complement) - 1]
+        return np.bincount(
+            self._of_entry, np.where(self._is_complement, 1 - entries, entries), len(self.group)
+        )
+
+    def estimates(self, components: np.ndarray) -> np.ndarray:
+        """Interchangeable rules get equal shares. This works along the last axis."""
+        return components.take(self.of_estimate, axis=-1) * self._share
+
+    def group_sums(self, values: np.ndarray, unbounded: float) -> np.ndarray:
+        """Give each component the sum of `values` over its group, or `unbounded` if it is not normalised."""
+        sums = np.bincount(self.group, values)
+        if self.unbounded:
+            sums[self._unbounded_groups] = unbounded
+        return sums[self.group]
+
+    def normalise(self, weights: np.ndarray) -> np.ndarray:
+        return weights / self.group_sums(weights, unbounded=1.0)
+
+    def runaway_penalty(self, estimates: np.ndarray, slopes: np.ndarray | None = None) -> float:
+        """Return what recursion takes from the log prior, and take its slopes in the logs from `slopes`."""
+        whole = 0.0
+        for theta in self._limited:
+            penalty, penalty_slopes = self._runaway(estimates[theta])
+            whole += penalty
+            if slopes is not None:
+                slopes[theta] -= penalty_slopes
+        return whole
+
+    def complete(self, components: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the estimates and the weights λ, given draws of shape (draws, components).
+
+        Fresh weights from the prior supply what the data cannot inform: the shares of interchangeable
+        rules, and each nonterminal's sum. The two are independent under a Gamma prior.
+        """
+        estimates = components[:, self.of_estimate]
+        own = self.of_estimate[: self._simplexes[-1].stop if self._simplexes else 0]
+        weights = rng.standard_gamma((self.shapes / self.multiplicity)[own], size=(len(components), len(own)))
+        for shared in np.flatnonzero(self.multiplicity > 1):
+            twins = np.flatnonzero(own == shared)
+            estimates[:, twins] *= weights[:, twins] / weights[:, twins].sum(axis=1, keepdims=True)
+        for span in self._simplexes:
+            weights[:, span] = estimates[:, span] * weights[:, span].sum(axis=1, keepdims=True)
+        return estimates, weights
+
+    def draw_from_prior(self, rng: np.random.Generator) -> np.ndarray:
+        for _ in range(_PRIOR_TRIES):
+            components = self.normalise(rng.standard_gamma(self.shapes))
+            for position, prior in self.unbounded.items():
+                components[position] = prior.draw(rng)
+            if self.runaway_penalty(self.estimates(components)) <= rng.standard_exponential():
+                return self.complete(components[None], rng)[0][0]
+        raise GrammarError(
+            "Nearly all weights from the prior make this grammar's recursion run away, so none can be drawn."
+        )
+
+    def scattered(self, rng: np.random.Generator) -> np.ndarray:
+        """Return random estimates from which to look for a mode."""
+        weights = self.of(self.model.initial_estimates) * np.exp(rng.standard_normal(len(self.group)))
+        return self.estimates(self.normalise(weights))

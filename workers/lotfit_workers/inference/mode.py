@@ -1,0 +1,125 @@
+"""Find the posterior's mode and shape, and the MAP."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.inference.posterior import (
+    WARP_ORIGIN,
+    WARP_SLOPE,
+    Geometry,
+    LogRatios,
+    Whitened,
+    all_but_largest,
+)
+
+Gradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+SCATTERED_STARTS = 3
+_LARGEST_RATIO = 35.0
+_LEAST_CURVATURE = 0.05
+_POWERS = (0.01, 0.45)
+_RUNNING_AWAY = 0.1
+# Another mode matters if it is within this many units of log density, and this many sd away.
+_RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
+
+
+class Mode(NamedTuple):
+    map_values: np.ndarray
+    geometry: Geometry
+    has_rival: bool
+
+
+def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tuple[np.ndarray, np.ndarray]:
+    """Return the eigenvalues, kept positive, and eigenvectors of minus the Hessian."""
+    moves = np.eye(len(point)) * step
+    rows = np.array([gradient(point - move)[1] - gradient(point + move)[1] for move in moves]).reshape(
+        moves.shape
+    )
+    eigenvalues, eigenvectors = np.linalg.eigh((rows + rows.T) / (4 * step))
+    return np.maximum(np.abs(eigenvalues), _LEAST_CURVATURE), eigenvectors
+
+
+def _climb(
+    gradient: Gradient, start: np.ndarray, scale: np.ndarray | None = None
+) -> tuple[float, np.ndarray]:
+    """Maximise from `start`. A `scale` that whitens the density makes that quick and precise."""
+    basis = np.eye(len(start)) if scale is None else scale
+    level = gradient(start)[0]
+    if not len(start):
+        return level, start
+
+    def objective(move: np.ndarray) -> tuple[float, np.ndarray]:
+        point = start + basis @ move
+        inside = np.clip(point, -_LARGEST_RATIO, _LARGEST_RATIO)
+        value, slope = gradient(inside)
+        if not np.isfinite(value + slope.sum()):
+            return 1e30, np.zeros_like(move)
+        excess = point - inside
+        return level - value + excess @ excess, (2 * excess - slope * (excess == 0)) @ basis
+
+    tolerance = 1e-9 if scale is None else 1e-13
+    options = {"maxiter": 3000, "maxcor": 30, "ftol": tolerance, "gtol": 1e-6}
+    result = minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    return level - result.fun, np.clip(start + basis @ result.x, -_LARGEST_RATIO, _LARGEST_RATIO)
+
+
+def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
+    eigenvalues, eigenvectors = curvature(gradient, point)
+    return eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
+
+
+def find_mode(
+    likelihood: Likelihood, layout: Components, rng: np.random.Generator, start: np.ndarray | None = None
+) -> Mode:
+    """Climb from the initial weights and from scattered ones, or only from `start`, a vector of estimates."""
+    initial = layout.model.initial_estimates
+    likelihood.check(initial)
+    starts = [initial if start is None else start]
+    starts += [layout.scattered(rng) for _ in range(SCATTERED_STARTS * (start is None))]
+    points = [np.maximum(layout.of(values), 1e-8) for values in starts]
+    rough = LogRatios(likelihood, layout, all_but_largest(layout, points[0]))
+    with np.errstate(all="ignore"):
+        peaks = sorted(
+            (_climb(rough.gradient, rough.ratios(point)) for point in points), key=lambda peak: -peak[0]
+        )
+        summits = [rough.components(ratios) for _, ratios in peaks]
+        posterior = LogRatios(likelihood, layout, all_but_largest(layout, summits[0]))
+        scale = _whitening(posterior.gradient, posterior.ratios(summits[0]))
+        height, mode = _climb(posterior.gradient, posterior.ratios(summits[0]), scale)
+        on_simplexes = LogRatios(likelihood, layout, posterior.free, jacobian=False)
+        map_values = posterior.estimates(_climb(on_simplexes.gradient, mode, scale)[1])
+        geometry = _geometry(posterior, mode, scale)
+    likelihood.check(map_values)
+    has_rival = any(
+        height - level < _RIVAL_GAP
+        and not is_running_away(layout, layout.estimates(summit))
+        and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(summit) - mode)) > _RIVAL_DISTANCE
+        for (level, _), summit in zip(peaks[1:], summits[1:], strict=True)
+    )
+    return Mode(map_values, geometry, has_rival)
+
+
+def is_running_away(layout: Components, values: np.ndarray) -> bool:
+    return bool(layout.runaway_penalty(values) > _RUNNING_AWAY)
+
+
+def _roots(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Choose for each ratio the root that cancels its skew, measured one sd either side of the mode."""
+    covariance = scale @ scale.T
+    sds = np.sqrt(np.diag(covariance))
+    moves = covariance / sds[:, None]
+    lopsided = np.array([posterior.value(mode - move) - posterior.value(mode + move) for move in moves])
+    return 1 / np.clip(np.nan_to_num(lopsided / sds), *_POWERS)
+
+
+def _geometry(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> Geometry:
+    root, origin = _roots(posterior, mode, scale), np.full(len(mode), WARP_ORIGIN)
+    first = Geometry(posterior.free, mode, root, origin, scale / (WARP_SLOPE * root[:, None]))
+    gradient = Whitened(posterior.likelihood, posterior.layout, first).gradient
+    _, peak = _climb(gradient, np.zeros(len(mode)))
+    return first._replace(centre=origin + first.scale @ peak, scale=first.scale @ _whitening(gradient, peak))

@@ -1,0 +1,1 @@
+"""Find hypotheses by Metropolis-Hastings over the trees of a grammar."""

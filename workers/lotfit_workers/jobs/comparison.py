@@ -1,0 +1,30 @@
+"""Score the folds of several fits against one another."""
+
+import numpy as np
+
+from lotfit.model.folds import units
+from lotfit.query.held_out import score_models
+from lotfit.specs.comparison import ComparisonSpec
+from lotfit.store import tables
+from lotfit.store.copying import copy_records
+from lotfit.store.queue.finishing import Outcome
+from lotfit.store.results.computations import find_computation, load_arrays
+from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.jobs.shared.task import Task
+
+
+def start(task: Task, spec: ComparisonSpec) -> Outcome:
+    data = inputs.observations(task, spec.data)
+    fold = spec.partition.assign(data)
+    p_yes = np.empty((len(spec.models), len(fold)))
+    for predicted, keys in zip(p_yes, spec.models, strict=True):
+        for number, key in enumerate(keys):
+            grid = load_arrays(task.connection, find_computation(task.connection, key).id)["p_yes"]
+            predicted[fold == number] = grid.ravel()[data.cell[fold == number]]
+    records = score_models(data, p_yes, fold, units(data, spec.partition.by)[1])
+    own_id = task.claim.computation_id
+    return Outcome(write=lambda to: copy_records(to, tables.held_out_score, records, computation_id=own_id))
+
+
+SPEC = ComparisonSpec
+STAGES = {"start": start}

@@ -1,0 +1,164 @@
+"""A fit: find the mode, refine the space if asked, run one chain in each task, and summarise."""
+
+from functools import partial
+
+import numpy as np
+
+from lotfit.model.metrics import score_cells
+from lotfit.specs.fit import FitNotes, FitSpec
+from lotfit.store import tables
+from lotfit.store.copying import copy_records
+from lotfit.store.database import Connection
+from lotfit.store.packing import pack
+from lotfit.store.queue.finishing import Outcome, Stage
+from lotfit.store.results import computations
+from lotfit.store.results.spaces import store_space
+from lotfit_workers.inference.clustering import cluster
+from lotfit_workers.inference.estimates import posterior_predictions, summarise_draws
+from lotfit_workers.inference.mode import is_running_away
+from lotfit_workers.inference.posterior import Geometry, Whitened
+from lotfit_workers.inference.samplers.chain import Chain
+from lotfit_workers.inference.warnings import warnings_for
+from lotfit_workers.jobs.shared import inputs, optimising
+from lotfit_workers.jobs.shared.optimising import Optimum
+from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
+from lotfit_workers.jobs.shared.task import Task
+from lotfit_workers.jobs.shared.tree_chains import Chains, coverage_batch
+
+# Coverage at the MAP has a random stream of its own, apart from the first search's and every round's.
+_AT_MAP = 2**31
+
+
+def start(task: Task, spec: FitSpec) -> Outcome:
+    shorter = computations.find_shorter_fit(task.connection, task.claim.computation_id)
+    if shorter is None:
+        return optimising.start(task, spec, partial(_begin_sampling, task, spec))
+    arrays, notes = (
+        computations.load_arrays(task.connection, shorter.id),
+        FitNotes.model_validate(shorter.notes),
+    )
+    stage = _sampling_stage(task, spec, arrays["map_values"])
+    return Outcome(arrays=arrays, notes=notes, space_id=shorter.space_id, next_stage=stage)
+
+
+def refit(task: Task, spec: FitSpec) -> Outcome:
+    return optimising.refit(task, spec, partial(_begin_sampling, task, spec))
+
+
+def _begin_sampling(task: Task, spec: FitSpec, optimum: Optimum) -> Outcome:
+    mode, refined = optimum.mode, optimum.refined
+    running_away = is_running_away(inputs.components(task, spec), mode.map_values)
+    return Outcome(
+        write=None if refined is None else lambda to: store_space(to, task.claim.computation_id, refined),
+        arrays={"map_values": mode.map_values, **mode.geometry._asdict()},
+        notes=optimum.notes.model_copy(
+            update={"has_rival_mode": mode.has_rival, "is_running_away": running_away}
+        ),
+        next_stage=_sampling_stage(task, spec, mode.map_values),
+    )
+
+
+def _sampling_stage(task: Task, spec: FitSpec, map_values: np.ndarray) -> Stage:
+    """The sampling chains come first, and after them the tasks that measure coverage at the MAP."""
+    measuring = (
+        0 if inputs.model(task, spec).space.is_complete else _coverage_chains(task, spec, map_values).tasks
+    )
+    begun = optimising.REFINING_SHARE if spec.refine else 0.03
+    return Stage("sample", spec.sampling.chains + measuring, "summarise", (begun, 0.95))
+
+
+def _coverage_chains(task: Task, spec: FitSpec, map_values: np.ndarray) -> Chains:
+    return optimising.chains_at(task, spec, map_values, _AT_MAP).for_coverage()
+
+
+def _map_and_geometry(task: Task) -> tuple[np.ndarray, Geometry]:
+    arrays = computations.load_arrays(task.connection, task.claim.computation_id)
+    return arrays["map_values"], Geometry(*(arrays[name] for name in Geometry._fields))
+
+
+def sample(task: Task, spec: FitSpec) -> Outcome:
+    (map_values, geometry), number = _map_and_geometry(task), task.claim.position
+    if number >= spec.sampling.chains:
+        return coverage_batch(task, _coverage_chains(task, spec, map_values), number - spec.sampling.chains)
+    likelihood, components = (
+        inputs.likelihood(task, spec, inputs.own_space_id(task)),
+        inputs.components(task, spec),
+    )
+    # A chain stops only between slices, where it can be saved.
+    likelihood.before_each_evaluation = lambda: None
+    density = Whitened(likelihood, components, geometry)
+    chain = new_chain(spec, spec.sampling, density, number)
+    if saved := task.resume():
+        chain.restore(saved)
+    elif shorter := computations.find_shorter_fit(task.connection, task.claim.computation_id):
+        chain.restore(computations.load_chain_state(task.connection, shorter.id, number))
+    run_chain(chain, spec.sampling, lambda progress: task.report(progress, chain.state))
+    rng = inputs.generator(spec, inputs.COMPLETION, number)
+    values, weights = components.complete(density.components(chain.positions), rng)
+    return Outcome(write=lambda to: _store_chain(to, task, chain, values, weights))
+
+
+def _store_chain(
+    connection: Connection, task: Task, chain: Chain, values: np.ndarray, weights: np.ndarray
+) -> None:
+    own = {"computation_id": task.claim.computation_id, "chain": task.claim.position}
+    acceptance, evaluations, diverged = chain.statistics.T
+    summary = {"draws": len(values), "divergences": int(diverged.sum()), "state": pack(chain.state())}
+    summary |= {"acceptance": float(acceptance.mean()), "evaluations": float(evaluations.mean())}
+    copy_records(connection, tables.chain, [summary], **own)
+    draws = [
+        {"position": at, "value": values[:, at], "weight": weights[:, at] if at < weights.shape[1] else None}
+        for at in range(values.shape[1])
+    ]
+    copy_records(connection, tables.draw, draws, **own)
+
+
+def summarise(task: Task, spec: FitSpec) -> Outcome:
+    own_id, (map_values, geometry) = task.claim.computation_id, _map_and_geometry(task)
+    components, data = inputs.components(task, spec), inputs.training_data(task, spec)
+    likelihood = inputs.likelihood(task, spec, inputs.own_space_id(task))
+    shape = spec.sampling.chains, spec.sampling.draws, len(map_values)
+    draws = computations.load_draws(task.connection, own_id, shape)
+    clustering = cluster(likelihood, components, geometry, len(data.participants))
+    estimates = summarise_draws(components, draws, map_values, clustering)
+    yes, total = data.counts
+    grids = {
+        "yes": yes,
+        "total": total,
+        "p_initial": likelihood.predict(components.model.initial_estimates),
+        "p_map": likelihood.predict(map_values),
+        **posterior_predictions(likelihood, draws, yes.shape),
+    }
+    predictions = [
+        {"position": at, "examples": list(stimulus), **{name: grid[at] for name, grid in grids.items()}}
+        for at, stimulus in enumerate(data.stimuli)
+    ]
+    asked = total > 0
+    scores = [
+        {"stage": stage, **score_cells(grids[f"p_{stage}"][asked], yes[asked], total[asked])}
+        for stage in ("initial", "map")
+    ]
+
+    def write(connection: Connection) -> None:
+        copy_records(
+            connection, tables.estimate, [each._asdict() for each in estimates], computation_id=own_id
+        )
+        copy_records(connection, tables.prediction, predictions, computation_id=own_id)
+        copy_records(connection, tables.score, scores, computation_id=own_id)
+
+    diagnostics = computations.load_diagnostics(task.connection, own_id)
+    warnings = warnings_for(estimates, *diagnostics, FitNotes.model_validate(task.claim.notes))
+    arrays = {"map_values": map_values, **geometry._asdict()}
+    if clustering:
+        arrays |= {**clustering._asdict(), "participants": np.array(data.participants)}
+    return Outcome(write=write, arrays=arrays, notes=FitNotes(warnings=warnings))
+
+
+SPEC = FitSpec
+STAGES = {
+    "start": start,
+    "search": optimising.search,
+    "refit": refit,
+    "sample": sample,
+    "summarise": summarise,
+}

@@ -1,0 +1,103 @@
+"""A task's inputs. The latest few are kept, as a process often takes several tasks of one computation."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lotfit.model.assembly import Model
+from lotfit.model.grammar import Grammar
+from lotfit.model.observations import Observations
+from lotfit.model.space.hypotheses import Space, Terms
+from lotfit.specs.base import Digest
+from lotfit.specs.fit import ModelSpec
+from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.results.computations import find_computation
+from lotfit.store.results.spaces import load_space
+from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.likelihood import make_likelihood
+from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.jobs.shared.task import Task
+
+T = TypeVar("T")
+
+_KEPT_OF_EACH = 2
+_recent: dict[str, dict[Hashable, Any]] = {}
+
+# The first number of a random stream, which keeps the streams of one seed apart.
+STARTS, CHAIN, COMPLETION, TRUTH = range(4)
+
+
+def stream(spec: ModelSpec, *key: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(spec.seed, spawn_key=key)
+
+
+def generator(spec: ModelSpec, *key: int) -> np.random.Generator:
+    return np.random.default_rng(stream(spec, *key))
+
+
+def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
+    kept = _recent.setdefault(kind, {})
+    if key not in kept and len(kept) == _KEPT_OF_EACH:
+        del kept[next(iter(kept))]
+    kept[key] = kept.pop(key) if key in kept else make()
+    return kept[key]
+
+
+def grammar(task: Task, digest: Digest) -> Grammar:
+    return load_grammar_text(task.connection, digest)
+
+
+def model(task: Task, spec: ModelSpec) -> Model:
+    return components(task, spec).model
+
+
+def components(task: Task, spec: ModelSpec) -> Components:
+    key = spec.grammar, str(spec.choices)
+    return remembered("components", key, lambda: Components(Model(grammar(task, spec.grammar), spec.choices)))
+
+
+def observations(task: Task, digest: Digest) -> Observations:
+    return remembered("data", digest, lambda: load_observations(task.connection, digest))
+
+
+def training_data(task: Task, spec: ModelSpec) -> Observations:
+    return spec.training(observations(task, spec.data))
+
+
+def first_space_id(task: Task, spec: ModelSpec) -> int:
+    """Return the space that the computation starts from."""
+    space_id = find_computation(task.connection, spec.space).space_id
+    assert space_id is not None, "a task starts only when all that it needs has finished"
+    return space_id
+
+
+def own_space_id(task: Task) -> int:
+    assert task.claim.space_id is not None, "an earlier stage sets it"
+    return task.claim.space_id
+
+
+def space(task: Task, spec: ModelSpec, space_id: int) -> Space:
+    return load_space(task.connection, space_id, model(task, spec).grammar)
+
+
+def terms(task: Task, spec: ModelSpec, space_id: int) -> Terms:
+    return remembered("terms", _space_key(task, spec, space_id), lambda: space(task, spec, space_id).terms)
+
+
+def likelihood_over(task: Task, spec: ModelSpec, given: Terms) -> Likelihood:
+    made = make_likelihood(model(task, spec), given, training_data(task, spec))
+    made.before_each_evaluation = task.check
+    return made
+
+
+def likelihood(task: Task, spec: ModelSpec, space_id: int) -> Likelihood:
+    key = _space_key(task, spec, space_id), spec.model_dump_json(exclude={"seed", "sampling"})
+    found = remembered("likelihood", key, lambda: likelihood_over(task, spec, terms(task, spec, space_id)))
+    found.before_each_evaluation = task.check
+    return found
+
+
+def _space_key(task: Task, spec: ModelSpec, space_id: int) -> Hashable:
+    # An id alone could repeat, in a store restored from a backup.
+    return space_id, spec.space if space_id == first_space_id(task, spec) else task.claim.key

@@ -1,0 +1,33 @@
+"""What a stage may ask of the task that it runs in."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from lotfit.store.database import Connection
+from lotfit.store.packing import Arrays
+from lotfit.store.queue.claims import Claim
+
+
+class Task(Protocol):
+    """`check` and `report` raise an exception when the task must stop. A stage should let it pass."""
+
+    claim: Claim
+    connection: Connection
+
+    def resume(self) -> Arrays | None:
+        """Return the last checkpoint, if there is one."""
+
+    def check(self) -> None:
+        """Stop here if the task has been cancelled. What was done since the last checkpoint is lost."""
+
+    def report(self, progress: float, state: Callable[[], Arrays]) -> None:
+        """Note progress, at a point from which `state()` can resume. That is saved now and then."""
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """Rename arrays, so that several parts can share one checkpoint."""
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def unprefixed(prefix: str, arrays: Arrays) -> dict:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -1,0 +1,1 @@
+"""Code that Numba compiles, and the arrays that it works on."""

@@ -1,0 +1,98 @@
+"""How kernels are compiled, and the machine instructions that Numba has no name for."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from llvmlite import ir
+from numba import extending, types
+
+
+def _cache_folder() -> str:
+    # Numba notices a change to a kernel's own file, but not to the files that it calls into.
+    texts = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("lotfit") / "numba"
+    return str(Path(base) / hashlib.sha256(b"".join(texts)).hexdigest()[:16])
+
+
+numba.config.CACHE_DIR = _cache_folder()  # type: ignore[attr-defined]
+
+# Kernels allocate nothing, so they need no reference counts. They release the GIL for the heartbeat.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+kernel: Any = numba.njit(cache=True, **_OPTIONS)
+subroutine: Any = numba.njit(**_INTERNAL)
+inlined: Any = numba.njit(forceinline=True, **_INTERNAL)
+intrinsic: Any = extending.intrinsic
+
+
+@intrinsic
+def pointer(_: Any, array: Any) -> Any:
+    """Return a flat pointer to a contiguous array."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def pointers(_: Any, record: Any) -> Any:
+    """Replace each array of a named tuple by a flat pointer, which indexes with no test of sign."""
+    fields = [types.CPointer(field.dtype) if isinstance(field, types.Array) else field for field in record]
+    result = types.BaseTuple.from_types(fields, record.instance_class)
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        values = [builder.extract_value(arguments[0], index) for index in range(len(record))]
+        for index, field in enumerate(record):
+            if isinstance(field, types.Array):
+                values[index] = context.make_array(field)(context, builder, values[index]).data
+        return context.make_tuple(builder, result, values)
+
+    return result(record), generate
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def lowest_one(_: Any, word: Any) -> Any:
+    """Return the position of the lowest set bit of a word that is not zero."""
+    never_zero = ir.Constant(ir.IntType(1), 1)
+    return types.int64(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], never_zero)
+
+
+COPIED = 32
+
+
+@intrinsic
+def copy_block(_: Any, words: Any, source: Any, target: Any) -> Any:
+    """Copy COPIED 64-bit words within an array, with no loop and so no branch to mispredict."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        block = ir.VectorType(ir.IntType(64), COPIED).as_pointer()
+        origin, destination = (
+            builder.bitcast(builder.gep(arguments[0], [at]), block) for at in arguments[1:]
+        )
+        builder.store(builder.load(origin, align=8), destination, align=8)
+        return context.get_dummy_value()
+
+    return types.none(words, types.int64, types.int64), generate
+
+
+@intrinsic
+def pick(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose an integer without a branch, for conditions that the processor cannot predict."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate

@@ -1,0 +1,1 @@
+"""Evaluate and search the trees of a grammar of numbers."""

@@ -1,0 +1,191 @@
+"""The kernel's number values. Each function of x is stored once, and known by its row.
+
+Applying a primitive to two rows is then nearly always one look-up in a table of past results.
+Kernels that take `width` take a tuple as long as an extension's words, to fix that at compile time.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy import uint64
+
+from lotfit.model.extensions import word_count
+from lotfit_workers.kernels.compiling import inlined, kernel, lowest_one, pointers, subroutine
+from lotfit_workers.kernels.numbers.arithmetic import LARGEST, UNDEFINED, Op, calculate
+
+_ROW_BITS = 20
+_MEMO_BITS = 18
+_SPARE_ELEMENTS = 4_000_000
+
+# The masks kept for each row: where it is defined, where it is true, where it lies in the domain,
+# the members that it reaches, and where it does not equal x though it lies in the domain.
+DEFINED, TRUE, INSIDE, IMAGE, MOVED, MASKS = range(6)
+ONE = uint64(1)
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray  # (rows, domain), meaningful only where defined
+    first: np.ndarray  # the value at x = 1
+    masks: np.ndarray  # (rows, MASKS, words)
+    by_content: np.ndarray  # a hash table of rows
+    memo: np.ndarray  # a lossy hash table of (primitive, row, row) and its result
+    used: np.ndarray  # one element: the rows in use
+    row_limit: int
+    domain: int
+    ceiling: int
+
+    @classmethod
+    def allocate(cls, domain: int, ceiling: int, reserved: int) -> Self:
+        """Make room for `reserved` rows beyond the `row_limit` at which the kernel asks to be emptied."""
+        row_limit = reserved + min(_SPARE_ELEMENTS // domain, 50_000)
+        rows = row_limit + reserved
+        return cls(
+            np.zeros((rows, domain), np.int32),
+            np.zeros(rows, np.int32),
+            np.zeros((rows, MASKS, word_count(domain)), uint64),
+            np.full(1 << _ROW_BITS, -1, np.int32),
+            np.zeros(1 << _MEMO_BITS, uint64),
+            np.zeros(1, np.int64),
+            row_limit,
+            domain,
+            ceiling,
+        )
+
+    def empty(self) -> None:
+        self.by_content.fill(-1)
+        self.memo.fill(0)
+        self.used[0] = 0
+
+
+@inlined
+def mix(state: Any) -> Any:
+    """The SplitMix64 finaliser."""
+    state = (state ^ (state >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return state ^ (state >> uint64(31))
+
+
+@inlined
+def mask_at(row: int, mask: int, width: tuple) -> int:
+    return (row * MASKS + mask) * len(width)
+
+
+@inlined
+def has_bit(words: Any, start: int, place: int) -> Any:
+    return (words[start + (place >> 6)] >> uint64(place & 63)) & ONE
+
+
+@inlined
+def _begin_row(numbers: Any, width: tuple) -> int:
+    row = numbers.used[0]
+    for offset in range(MASKS * len(width)):
+        numbers.masks[mask_at(row, 0, width) + offset] = 0
+    return row
+
+
+@inlined
+def _put(numbers: Any, row: int, place: int, value: int, width: tuple) -> Any:
+    """Set a row's value at x = place + 1, and return its share of the row's hash."""
+    if value == UNDEFINED:
+        return uint64(0)
+    numbers.values[row * numbers.domain + place] = value
+    numbers.masks[mask_at(row, DEFINED, width) + (place >> 6)] |= ONE << uint64(place & 63)
+    return mix(uint64(value * 1024 + place + 1))
+
+
+@inlined
+def _value(numbers: Any, row: int, place: int, width: tuple) -> int:
+    defined = has_bit(numbers.masks, mask_at(row, DEFINED, width), place)
+    return numbers.values[row * numbers.domain + place] if defined else UNDEFINED
+
+
+@subroutine
+def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
+    """Return an earlier row of the same content, or else keep this one."""
+    slot = np.int64(digest >> uint64(64 - _ROW_BITS))
+    while numbers.by_content[slot] >= 0:
+        other = np.int64(numbers.by_content[slot])
+        same = True
+        for word in range(len(width)):
+            bits = numbers.masks[mask_at(row, DEFINED, width) + word]
+            same &= bits == numbers.masks[mask_at(other, DEFINED, width) + word]
+            while same and bits:
+                place = 64 * word + lowest_one(bits)
+                same = (
+                    numbers.values[row * numbers.domain + place]
+                    == numbers.values[other * numbers.domain + place]
+                )
+                bits &= bits - ONE
+        if same:
+            return other
+        slot = (slot + 1) & ((1 << _ROW_BITS) - 1)
+    numbers.by_content[slot] = row
+    numbers.used[0] += 1
+    numbers.first[row] = _value(numbers, row, 0, width)
+    for place in range(numbers.domain):
+        value, bit = _value(numbers, row, place, width), ONE << uint64(place & 63)
+        if value != 0 and value != UNDEFINED:
+            numbers.masks[mask_at(row, TRUE, width) + (place >> 6)] |= bit
+        if 1 <= value <= numbers.domain:
+            numbers.masks[mask_at(row, INSIDE, width) + (place >> 6)] |= bit
+            numbers.masks[mask_at(row, IMAGE, width) + ((value - 1) >> 6)] |= ONE << uint64((value - 1) & 63)
+            if value != place + 1:
+                numbers.masks[mask_at(row, MOVED, width) + (place >> 6)] |= bit
+    return row
+
+
+@kernel
+def add_constant(arrays: Numbers, values: np.ndarray, width: tuple) -> int:
+    numbers = pointers(arrays)
+    row, digest = _begin_row(numbers, width), uint64(0)
+    for place in range(numbers.domain):
+        digest += _put(numbers, row, place, values[place], width)
+    return _finish_row(numbers, row, digest, width)
+
+
+@subroutine
+def membership(numbers: Any, a: int, sets: Any, start: int, width: tuple) -> int:
+    row, digest = _begin_row(numbers, width), uint64(0)
+    for place in range(numbers.domain):
+        value = _value(numbers, a, place, width)
+        if value != UNDEFINED:
+            inside = np.int64(has_bit(sets, start, value - 1)) if 1 <= value <= numbers.domain else 0
+            digest += _put(numbers, row, place, inside, width)
+    return _finish_row(numbers, row, digest, width)
+
+
+@subroutine
+def _compute(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> int:
+    row, digest = _begin_row(numbers, width), uint64(0)
+    low, high = (0, numbers.ceiling) if bounded else (-LARGEST, LARGEST)
+    for word in range(len(width)):
+        bits = (
+            numbers.masks[mask_at(a, DEFINED, width) + word]
+            & numbers.masks[mask_at(b, DEFINED, width) + word]
+        )
+        if op >= Op.AND:
+            bits = ~uint64(0) >> uint64(max(0, 64 * (word + 1) - numbers.domain))
+        while bits:
+            place = 64 * word + lowest_one(bits)
+            value = calculate(op, _value(numbers, a, place, width), _value(numbers, b, place, width))
+            if low <= value <= high:
+                digest += _put(numbers, row, place, value, width)
+            bits &= bits - ONE
+    return _finish_row(numbers, row, digest, width)
+
+
+@inlined
+def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> Any:
+    """Apply a primitive to two rows. With `bounded`, values outside 0..ceiling become undefined."""
+    # Scrambling the key is a bijection, so the slot and the tag together identify it exactly.
+    key = uint64((((op * 2 + bounded) << _ROW_BITS | a) << _ROW_BITS) | b)
+    scrambled = (key * uint64(0x9E3779B97F4B)) & uint64(2**48 - 1)
+    slot = np.int64(scrambled >> uint64(48 - _MEMO_BITS)) & ~1
+    tag = (scrambled & uint64(2**40 - 1)) | uint64(2**40)
+    newer, older = numbers.memo[slot], numbers.memo[slot + 1]
+    if newer >> uint64(_ROW_BITS) == tag:
+        return np.int64(newer) & ((1 << _ROW_BITS) - 1)
+    if older >> uint64(_ROW_BITS) != tag:
+        older = tag << uint64(_ROW_BITS) | uint64(_compute(numbers, op, bounded, a, b, width))
+    numbers.memo[slot], numbers.memo[slot + 1] = older, newer
+    return np.int64(older) & ((1 << _ROW_BITS) - 1)

@@ -1,0 +1,217 @@
+"""The Metropolis-Hastings kernel over trees."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from lotfit_workers.kernels.compiling import COPIED, copy_block, count_ones, inlined, kernel, pick, pointers
+from lotfit_workers.kernels.numbers.evaluation import RULE_MASK, evaluate_node, size_of, value_of
+from lotfit_workers.kernels.numbers.functions import Numbers, has_bit, mix
+from lotfit_workers.kernels.numbers.program import Program
+from lotfit_workers.kernels.numbers import program as field
+
+_GOLDEN = uint64(0x9E3779B97F4A7C15)
+_HALF = uint64(32)
+_LOW_HALF = uint64(2**32 - 1)
+
+
+class Prior(NamedTuple):
+    """Alias tables for drawing a nonterminal's rule."""
+
+    first_rule: np.ndarray
+    rule_count: np.ndarray
+    threshold: np.ndarray  # out of 2 ** 32
+    alias: np.ndarray
+    log_probability: np.ndarray
+
+
+class Evidence(NamedTuple):
+    """The examples less one, and their likelihood by (size, examples inside), up to a factor."""
+
+    places: np.ndarray
+    likelihood: np.ndarray
+    log_likelihood: np.ndarray
+    examples: int
+
+
+class Walker(NamedTuple):
+    """`nodes` has room for two trees, the current one and a proposal, each with padding after it."""
+
+    rng: np.ndarray  # one element
+    length: np.ndarray  # one element: zero until the chain has a tree
+    nodes: np.ndarray
+    pending: np.ndarray  # the nonterminals still to expand
+    stale: np.ndarray  # the nodes to evaluate, from last to first
+    room: int
+
+
+class Visited(NamedTuple):
+    """The distinct trees visited whose score reached the floor. The row at `capacity` counts the rest."""
+
+    trees: np.ndarray  # (capacity, max_nodes), padded with -1
+    words: np.ndarray
+    digests: np.ndarray
+    scores: np.ndarray
+    visits: np.ndarray
+    table: np.ndarray  # a hash table of rows
+    used: np.ndarray  # one element
+    capacity: int
+    table_mask: int
+    floor: float
+
+
+@inlined
+def _copy(nodes: Any, source: int, target: int, count: int) -> None:
+    copy_block(nodes, source, target)
+    done = COPIED
+    while done < count:
+        copy_block(nodes, source + done, target + done)
+        done += COPIED
+
+
+@inlined
+def _generate(
+    program: Any, prior: Any, walker: Any, old: int, new: int, room: int, stale: int, rng: Any
+) -> tuple[int, Any]:
+    """Redraw the subtree at `old` into `new`. Return its length, or 0 if it is too long or the same."""
+    length, waiting, differences = 0, 1, 0
+    walker.pending[0] = program.rules[(walker.nodes[old] & RULE_MASK) * field.RULE_FIELDS + field.NONTERMINAL]
+    while waiting != 0 and length + waiting <= room:
+        waiting -= 1
+        symbol = walker.pending[waiting]
+        rng += _GOLDEN
+        draw = mix(rng)
+        column = prior.first_rule[symbol] + np.int64(((draw >> _HALF) * prior.rule_count[symbol]) >> _HALF)
+        rule = pick((draw & _LOW_HALF) < prior.threshold[column], column, prior.alias[column])
+        differences |= (walker.nodes[old + length] & RULE_MASK) ^ rule
+        walker.nodes[new + length], walker.stale[stale + length] = rule, new + length
+        length += 1
+        arity = program.rules[rule * field.RULE_FIELDS + field.ARITY]
+        last_two = program.rules[rule * field.RULE_FIELDS + field.LAST_TWO_CHILDREN]
+        walker.pending[waiting], walker.pending[waiting + 1] = last_two & 0xFFFF, last_two >> 16
+        if arity > 2:
+            for index in range(2, arity):
+                children = program.rules[rule * field.RULE_FIELDS + field.CHILDREN]
+                walker.pending[waiting + index] = program.children[children + index]
+        waiting += arity
+    is_new = differences != 0 or size_of(walker.nodes[old]) == 0
+    return (length if is_new and not waiting else 0), rng
+
+
+@inlined
+def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
+    """Return the set's position in the likelihood tables: 0 if it is empty."""
+    size, inside = np.int64(0), np.int64(0)
+    for word in range(len(width)):
+        size += count_ones(sets[value * len(width) + word])
+    for example in range(evidence.examples):
+        inside += np.int64(has_bit(sets, value * len(width), evidence.places[example]))
+    return size * (evidence.examples + 1) + inside
+
+
+@inlined
+def extend_digest(digest: Any, rule: Any) -> Any:
+    digest = (digest + rule + uint64(1)) * _GOLDEN
+    return digest ^ (digest >> _HALF)
+
+
+@inlined
+def _find(visited: Any, digest: Any) -> int:
+    slot = np.int64(digest >> _HALF) & visited.table_mask
+    while visited.table[slot] >= 0 and visited.digests[visited.table[slot]] != digest:
+        slot = (slot + 1) & visited.table_mask
+    return slot
+
+
+@inlined
+def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score: float, width: tuple) -> Any:
+    """Return a tree's row among those visited, given its log likelihood."""
+    digest, length = uint64(0), size_of(nodes[root])
+    for node in range(length):
+        score += prior.log_probability[nodes[root + node] & RULE_MASK]
+        digest = extend_digest(digest, uint64(nodes[root + node] & RULE_MASK))
+    if not score > visited.floor:
+        return visited.capacity
+    slot = _find(visited, digest)
+    if visited.table[slot] < 0:
+        row = visited.table[slot] = visited.used[0]
+        visited.used[0] += 1
+        visited.digests[row], visited.scores[row], visited.visits[row] = digest, score, 0
+        for node in range(program.max_nodes):
+            visited.trees[row * program.max_nodes + node] = (
+                nodes[root + node] & RULE_MASK if node < length else -1
+            )
+        for word in range(len(width)):
+            visited.words[row * len(width) + word] = program.sets[value_of(nodes[root]) * len(width) + word]
+    return np.int64(visited.table[slot])
+
+
+@inlined
+def _propose(
+    program: Any, prior: Any, walker: Any, current: int, length: int, draw: Any, rng: Any
+) -> tuple[int, Any]:
+    """Write a proposal beside the current tree, and return how many of its nodes are stale: 0 for none."""
+    nodes, proposal = walker.nodes, walker.room - current
+    node = np.int64(((draw >> _HALF) * uint64(length)) >> _HALF)
+    removed, ancestors = size_of(nodes[current + node]), 0
+    for earlier in range(node):
+        walker.stale[ancestors] = proposal + earlier
+        ancestors += earlier + size_of(nodes[current + earlier]) > node
+    _copy(nodes, current, proposal, node)
+    room = program.max_nodes - length + removed
+    added, rng = _generate(program, prior, walker, current + node, proposal + node, room, ancestors, rng)
+    _copy(nodes, current + node + removed, proposal + node + added, length - node - removed)
+    return (ancestors + added if added else 0), rng
+
+
+@kernel
+def walk(
+    program_arrays: Program,
+    number_arrays: Numbers,
+    prior_arrays: Prior,
+    evidence_arrays: Evidence,
+    walker_arrays: Walker,
+    visited_arrays: Visited,
+    steps: int,
+    width: tuple,
+) -> int:
+    """Take up to `steps` steps and return how many: fewer when `visited` or the number store is full."""
+    program, numbers, prior = pointers(program_arrays), pointers(number_arrays), pointers(prior_arrays)
+    evidence, walker, visited = pointers(evidence_arrays), pointers(walker_arrays), pointers(visited_arrays)
+    for row in range(visited.used[0]):
+        visited.table[_find(visited, visited.digests[row])] = row
+    rng, length, nodes = walker.rng[0], walker.length[0], walker.nodes
+    step, current, likelihood, row = 0, 0, 0.0, visited.capacity
+    # Starting past the limit makes the first pass evaluate the tree that the chain resumes from.
+    free = program.scratch_limit + 1 if length else program.first_scratch_set
+    while step < steps and visited.used[0] < visited.capacity and numbers.used[0] <= numbers.row_limit:
+        if free > program.scratch_limit:
+            # Not a step: the current tree is evaluated afresh, which frees the sets of earlier ones.
+            root, stale, uniform, free, stepped = current, length, 0.0, program.first_scratch_set, 0
+            for node in range(length):
+                walker.stale[node] = current + node
+        else:
+            rng += _GOLDEN
+            draw = mix(rng)
+            root, uniform, stepped = walker.room - current, (np.int64(draw & _LOW_HALF) + 0.5) * 2.0**-32, 1
+            stale, rng = _propose(program, prior, walker, current, length, draw, rng)
+        if stale:
+            used = free
+            for index in range(stale - 1, -1, -1):
+                used = evaluate_node(program, numbers, nodes, walker.stale[index], used, width)
+            cell = _evidence_cell(program.sets, evidence, value_of(nodes[root]), width)
+            # Until it finds a tree that can explain the examples, the chain takes any non-empty one.
+            if cell and uniform * likelihood * size_of(nodes[root]) <= evidence.likelihood[cell] * length:
+                current, length, likelihood, free = (
+                    root,
+                    size_of(nodes[root]),
+                    evidence.likelihood[cell],
+                    used,
+                )
+                row = _record(program, prior, visited, nodes, root, evidence.log_likelihood[cell], width)
+        visited.visits[row] += stepped
+        step += stepped
+    _copy(nodes, current, 0, length)
+    walker.rng[0], walker.length[0] = rng, length
+    return step

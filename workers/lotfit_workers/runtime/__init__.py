@@ -1,0 +1,1 @@
+"""Celery, claims, leases and checkpoints. Nothing here knows any mathematics."""

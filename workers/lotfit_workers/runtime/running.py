@@ -1,0 +1,84 @@
+"""A claimed task while it runs: its heartbeat, checkpoints and interruptions."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Self
+
+from lotfit.store.database import Connection, DriverError
+from lotfit.store.packing import Arrays, pack, unpack
+from lotfit.store.queue import claims
+from lotfit.store.queue.claims import Claim
+
+_BEAT_SECONDS = 0.5
+
+
+class Interrupted(Exception):
+    """The task should go back to the queue: it is cancelled or outranked, or its worker is stopping."""
+
+
+class RunningTask:
+    """Provides `Task` inside a `with`. The heartbeat uses `pulse`, as the other connection may be busy."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        connection: Connection,
+        pulse: Connection,
+        checkpoint_seconds: float,
+        terminated: threading.Event,
+    ) -> None:
+        self.claim, self.connection = claim, connection
+        self._pulse, self._checkpoint_seconds = pulse, checkpoint_seconds
+        self._progress = 0.0
+        self._go_on, self._terminated = True, terminated
+        self._over = threading.Event()
+        self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        self._charged_at = self._saved_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._heart.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self._heart.join()
+
+    def _beat(self) -> None:
+        # The lease is renewed even after a stop is asked for, since stopping may take a while.
+        while not self._over.wait(_BEAT_SECONDS):
+            try:
+                if not claims.beat(self._pulse, self.claim, self._progress):
+                    self._go_on = False
+            except DriverError:
+                self._go_on = False
+                return
+
+    def resume(self) -> Arrays | None:
+        saved = claims.load_checkpoint(self.connection, self.claim)
+        return unpack(saved) if saved else None
+
+    @property
+    def _must_stop(self) -> bool:
+        return not self._go_on or self._terminated.is_set()
+
+    def check(self) -> None:
+        if self._must_stop:
+            raise Interrupted
+
+    def report(self, progress: float, state: Callable[[], Arrays]) -> None:
+        """Save a checkpoint now and then. Stop there if the task is unwanted, or another's turn has come."""
+        self._progress = progress
+        if not self._must_stop and time.monotonic() < self._saved_at + self._checkpoint_seconds:
+            return
+        claims.save_checkpoint(self.connection, self.claim, pack(state()), progress)
+        self._saved_at = time.monotonic()
+        self.charge()
+        self.check()
+        if claims.is_outranked(self.connection, self.claim):
+            raise Interrupted
+
+    def charge(self) -> None:
+        now = time.monotonic()
+        claims.charge(self.connection, self.claim, now - self._charged_at)
+        self._charged_at = now

@@ -1,1 +1,0 @@
-"""Tree-regeneration Metropolis-Hastings over the hypotheses of any grammar."""
