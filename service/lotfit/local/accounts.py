@@ -1,4 +1,4 @@
-"""The account that runs the servers: the user's own, unless that is root, which PostgreSQL refuses."""
+"""The system account that runs the servers: the user's own, unless that is root, which PostgreSQL refuses."""
 
 import os
 import pwd
@@ -29,7 +29,11 @@ class Account:
 
     @classmethod
     def for_servers(cls, cluster: Path | None = None) -> Self:
-        """An existing cluster stays with its owner, whatever accounts have been added since."""
+        """Return the user's own account or, for root, the account `postgres` or else `nobody`.
+
+        If the data folder `cluster` already belongs to an account, root uses that one, so that adding a
+        `postgres` account later changes nothing.
+        """
         if not is_root():
             return cls(os.geteuid(), os.getegid())
         if cluster and cluster.exists() and (owner := cluster.stat()).st_uid != 0:
@@ -44,7 +48,8 @@ class Account:
         """Arguments for `subprocess` that run a server program as this account."""
         identity = {"user": self.uid, "group": self.gid, "extra_groups": []} if is_root() else {}
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        # Messages are parsed and quoted, and Redis dies on a locale that is not installed.
+        # Use the C locale: lotfit parses and quotes the programs' messages, and Redis exits if its locale is
+        # not installed.
         return {**identity, "cwd": "/", "env": inherited | {"LC_ALL": "C"}, "stdin": subprocess.DEVNULL}
 
     def run(self, *command: str | Path) -> subprocess.CompletedProcess[str]:

@@ -31,7 +31,7 @@ def remove_cluster(layout: Layout) -> None:
     _remove_drafts(layout)
     if layout.cluster.is_symlink():
         target = layout.cluster.resolve()
-        # The link in a copied home leads to the original's files.
+        # In a copied home, the link points to the original home's data, which must not be deleted.
         if target.name.startswith(layout.tag) and target.exists():
             shutil.rmtree(target)
         layout.cluster.unlink()
@@ -40,7 +40,11 @@ def remove_cluster(layout: Layout) -> None:
 
 
 def _create(layout: Layout, programs: Path) -> None:
-    """The folder gets its name only when whole, so that an interrupted start leaves no half-made store."""
+    """Create the data folder under a temporary name, and give it its real name once it is complete.
+
+    An interrupted start therefore leaves no half-made store. If the servers' account cannot enter the home,
+    the folder is made elsewhere, and the home gets a link to it.
+    """
     account = Account.for_servers()
     parent = layout.home if account.can_enter(layout.home) else _reachable_folder()
     make_passable(parent)
@@ -55,7 +59,7 @@ def _create(layout: Layout, programs: Path) -> None:
 
 
 def _initdb(programs: Path, folder: Path, account: Account, log: Path) -> None:
-    # Trust is safe here: the only way in is a socket in a private folder.
+    # --auth=trust is safe because the server listens only on a socket in a private folder.
     options = ["--auth=trust", "--encoding=UTF8", "--no-locale", f"--username={user_name()}"]
     command = [str(programs / "initdb"), *options, str(folder)]
     with open_log(log) as output:

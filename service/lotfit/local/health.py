@@ -1,4 +1,4 @@
-"""Whether a store can do work, and how to mend what it lacks. Nothing here starts anything."""
+"""Check whether a store can run jobs, and say how to fix each problem. Nothing here starts a server."""
 
 import shlex
 import time
@@ -20,7 +20,7 @@ _START = "Run `lotfit up`."
 
 @dataclass(frozen=True)
 class Check:
-    """`ok` is None when it cannot be told."""
+    """The result of checking one part of the store. `ok` is None if that part could not be checked."""
 
     name: str
     ok: bool | None
@@ -29,7 +29,10 @@ class Check:
 
 @dataclass(frozen=True)
 class Health:
-    """`processes` are those of a private stack, and empty for a lab's servers."""
+    """The results of all the checks.
+
+    `processes` is the `Stack.status()` of a private store, and is empty for a lab's servers.
+    """
 
     checks: list[Check]
     workers: list[dict[str, Any]]
@@ -45,7 +48,10 @@ class Health:
 
 
 def examine(servers: Servers, patience: float = 0) -> Health:
-    """Wait up to `patience` seconds for a private worker that is starting to announce itself."""
+    """Check the database, schema, broker and workers.
+
+    If a private store's worker has not registered yet, wait up to `patience` seconds for it.
+    """
     deadline = time.monotonic() + patience
     while True:
         health = _Examination(servers).run()
@@ -103,7 +109,7 @@ class _Examination:
         for each in self._live:
             each["heartbeat_at"] = each["heartbeat_at"].isoformat()
         if self._private:
-            # A worker that was killed stays on the register for some seconds.
+            # A killed worker stays listed as live for some seconds, so keep only the current process.
             pids = [each["pid"] for each in self._private["workers"]]
             self._live = [each for each in self._live if each["pid"] in pids]
         return Check("schema", True, f"Revision {revision}.")
@@ -149,7 +155,7 @@ class _Examination:
         return self._restart("worker") if self._private["workers"] else "Run `lotfit up --processes 2`."
 
     def _restart(self, role: str) -> str:
-        """The remedy for a private process that runs but does not serve."""
+        """Return the advice for a private process that runs but does not work, or "" for a lab's servers."""
         if not self._private:
             return ""
         log = (self._private["workers"][0] if role == "worker" else self._private[role])["log"]

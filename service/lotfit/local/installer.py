@@ -1,6 +1,6 @@
 """Install one conda-forge package: `python -m lotfit.local.installer SPEC PREFIX`.
 
-This is a process of its own, so that rattler's threads never live in the user's.
+This runs as a separate process, so that rattler starts no threads in the user's process.
 """
 
 import asyncio
@@ -25,7 +25,11 @@ async def _fetch(spec: str, prefix: Path, cache: Path) -> None:
 
 
 def install(spec: str, prefix: Path) -> None:
-    """The prefix is baked into the programs, so they are installed in place and marked when whole."""
+    """Install the package into `prefix`, unless a complete installation is already there.
+
+    The programs have their prefix built in, so they cannot be installed elsewhere and then moved. A marker
+    file, written last, shows that the installation is complete.
+    """
     cache = prefix / ".cache"
     with locked(prefix.with_name(f"{prefix.name}.lock")):
         if (prefix / COMPLETE).exists():

@@ -30,7 +30,7 @@ _POSTGRES_SETTINGS = {
     "jit": "off",
     "logging_collector": "off",
     "log_checkpoints": "off",
-    # systemd empties a user's part of /dev/shm at logout, and containers keep it small.
+    # Avoid /dev/shm: systemd empties a user's part of it at logout, and containers keep it small.
     "dynamic_shared_memory_type": "mmap",
 }
 
@@ -59,7 +59,7 @@ def launch_worker(layout: Layout, plan: Plan) -> subprocess.Popen[bytes]:
 
 
 def make_socket_folder(layout: Layout) -> None:
-    """Make the folder whose privacy is all that keeps other users out of the servers."""
+    """Make the sockets' folder. Its mode, 0700, is all that keeps other users out of the servers."""
     account = Account.for_servers(layout.cluster)
     make_passable(layout.sockets.parent)
     layout.sockets.mkdir(mode=0o700, exist_ok=True)
@@ -88,7 +88,10 @@ def _numba_cache(layout: Layout) -> Path:
 
 
 def _remove_stale_locks(layout: Layout) -> None:
-    """PostgreSQL takes a zombie, or any process that reuses its old pid, for a running server."""
+    """Delete PostgreSQL's lock files unless they name a live server of this data folder.
+
+    PostgreSQL would refuse to start if the pid in them belonged to a zombie, or had been reused.
+    """
     for lock in (layout.cluster / "postmaster.pid", Path(f"{layout.postgres_socket}.lock")):
         if not _names_a_server(lock, layout.cluster.resolve()):
             lock.unlink(missing_ok=True)
@@ -106,4 +109,4 @@ def _is_in(process: psutil.Process, folder: Path) -> bool:
     try:
         return Path(process.cwd()) == folder
     except psutil.AccessDenied:
-        return True  # When in doubt, PostgreSQL decides.
+        return True  # Keep the lock file, and let PostgreSQL decide whether it is stale.

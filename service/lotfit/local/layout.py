@@ -22,12 +22,18 @@ _FIT_FOR_SOCKETS = re.compile(r"[\w./-]{1,85}", re.ASCII)
 
 
 def data_folder() -> Path:
-    """The default home, which also holds what homes share. Root's must be open to the servers' account."""
+    """Return the default home, which also holds what all homes share, such as downloaded programs.
+
+    Root's is under /var/lib, because the servers run under another account that must be able to enter it.
+    """
     return Path("/var/lib/lotfit") if is_root() else platformdirs.user_data_path("lotfit")
 
 
 def make_passable(folder: Path) -> None:
-    """Make a folder and its missing parents. Existing folders keep their permissions."""
+    """Make a folder and its missing parents, so that the servers' account can pass through them.
+
+    Existing folders keep their permissions.
+    """
     if not folder.is_dir():
         make_passable(folder.parent)
         folder.mkdir(exist_ok=True)
@@ -40,7 +46,7 @@ class Layout:
 
     @property
     def tag(self) -> str:
-        """A short name for this home, used outside it."""
+        """A short name derived from the home's path, for process titles and for folders kept elsewhere."""
         return "lotfit-" + hashlib.sha256(os.fsencode(self.home)).hexdigest()[:12]
 
     @property
@@ -78,7 +84,8 @@ class Layout:
         if is_root():
             return data_folder() / "sockets" / self.tag
         inside = self.control / "sockets"
-        # Not TMPDIR or XDG_RUNTIME_DIR: every login must find the same folder, and it must outlast them.
+        # The fallback is /tmp, not TMPDIR or XDG_RUNTIME_DIR: every login session must find the same folder,
+        # and the folder must outlive the sessions.
         return inside if _FIT_FOR_SOCKETS.fullmatch(str(inside)) else Path("/tmp") / self.tag
 
     @property

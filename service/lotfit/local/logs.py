@@ -17,7 +17,7 @@ def open_log(log: Path) -> BinaryIO:
 
 
 def failure(what: str, log: Path) -> StoreError:
-    """An error that quotes the log's latest complaint."""
+    """Return an error that says `what` failed, and quotes the latest error line near the end of the log."""
     lines = log.read_text(errors="replace").strip().splitlines()[-8:] if log.exists() else []
     telling = [line for line in lines if _COMPLAINT.search(line)] or lines or ["it gave no reason"]
     return StoreError(f"{what}: {telling[-1].strip().rstrip('.')}. The log is {log}.")

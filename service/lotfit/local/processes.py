@@ -1,4 +1,4 @@
-"""Recognising and ending a stack's processes. A pid alone is never believed, since pids are reused."""
+"""Find and stop a stack's processes. A pid alone is never trusted, since pids are reused."""
 
 import os
 import re
@@ -26,23 +26,23 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def recorded(layout: Layout, role: Role) -> psutil.Process | None:
-    """The role's main process, if it still lives."""
+    """Return the role's main process as recorded in the state file, or None if it is not running."""
     state = State.read(layout.state)
     if state is None or role not in state.processes:
         return None
     if state.home != str(layout.home):
-        return None  # The copy of a running home lists the original's processes.
+        return None  # This home is a copy, and its state file lists the original's processes.
     pid, created = state.processes[role]
     with suppress(psutil.Error):
         process = psutil.Process(int(pid))
-        # Setting the clock shifts creation times, so the role's mark counts too.
+        # Setting the system clock shifts creation times, so also accept a match by log file or title.
         if is_alive(process) and (process.create_time() == created or _is_marked(process, layout, role)):
             return process
     return None
 
 
 def halt(layout: Layout, role: Role, leader: psutil.Process | None) -> bool:
-    """End a role's main process politely, and then every stray. True if there was any."""
+    """Stop a role's main process gracefully, then kill any others of that role. True if any was running."""
     found = leader is not None
     if leader:
         end_family(leader, role)
@@ -73,7 +73,11 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 
 def _is_marked(process: psutil.Process, layout: Layout, role: Role) -> bool:
-    """Orphans lose their parent, and may change session and environment, but still write to the log."""
+    """Return whether a process belongs to this role of this home, judging by its title or its stderr.
+
+    An orphan has lost its parent, and may have changed its session and environment, but its standard error
+    still goes to the role's log.
+    """
     with suppress(psutil.Error, OSError):
         if process.pid == os.getpid() or not is_alive(process):
             return False
@@ -85,7 +89,10 @@ def _is_marked(process: psutil.Process, layout: Layout, role: Role) -> bool:
 
 
 def _has_server_title(process: psutil.Process, layout: Layout, role: Role) -> bool:
-    """In a container even root may not see another account's open files, but it can see titles."""
+    """Return whether the process's title is that of this home's PostgreSQL or Redis.
+
+    In a container, even root may be unable to see another account's open files, but it can see titles.
+    """
     titles = {
         "postgres": rf"postgres: {layout.tag}: |/.*/postgres -D .* --cluster_name={layout.tag}$",
         "redis": rf"(/.*/)?redis-server unixsocket:{re.escape(str(layout.redis_socket))}",

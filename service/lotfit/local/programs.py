@@ -1,4 +1,4 @@
-"""Finding the server programs: those installed, else conda-forge's."""
+"""Find the PostgreSQL and Redis programs, and download them from conda-forge if they are not installed."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ from lotfit.local.layout import data_folder, make_passable
 from lotfit.local.logs import failure, open_log
 
 OLDEST_POSTGRES = 15
-COMPLETE = ".complete"  # Written into a download last of all.
+COMPLETE = ".complete"  # The marker file that is written into a download's folder once it is complete.
 
 # Debian, Red Hat and Homebrew keep PostgreSQL's server programs off PATH.
 _SYSTEM_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
@@ -88,12 +88,13 @@ def _candidates(name: str) -> Iterator[Path]:
     folders += sorted(marker.with_name("bin") for marker in _downloads().glob(f"*/{COMPLETE}"))
     for program in (folder / name for folder in folders):
         if os.access(program, os.X_OK):
-            # A linked postgres has its siblings at the far end. Redis acts on the name it is called by.
+            # Resolve a link to postgres, because initdb lies beside the real file. A link to redis-server
+            # must stay a link, because Redis chooses what to do by the name it is run under.
             yield program.resolve() if name == "postgres" else program
 
 
 def _major_version(program: Path) -> int:
-    """Zero if the servers' account cannot run the program."""
+    """Return the program's major version, or 0 if the servers' account cannot run it."""
     try:
         banner = Account.for_servers().run(program, "--version").stdout
     except OSError:

@@ -1,4 +1,4 @@
-"""The two files through which clients and the supervisor talk. Each has one writer at a time."""
+"""The two JSON files through which clients and the supervisor communicate. Each has one writer at a time."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -25,7 +25,10 @@ class _Record:
 
 @dataclass
 class Plan(_Record):
-    """What a client wants running."""
+    """What a client wants running: the paths of the server programs, and the number of worker processes.
+
+    `request` is a random id for this plan. It has nothing to do with the requests that store jobs.
+    """
 
     request: str
     postgres: str
@@ -35,7 +38,7 @@ class Plan(_Record):
 
 @dataclass
 class State(_Record):
-    """What the supervisor has done about it."""
+    """What the supervisor is running. `request` is the id of the last plan that it acted on."""
 
     home: str = ""
     host: str = ""

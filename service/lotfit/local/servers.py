@@ -14,7 +14,10 @@ from lotfit.store.database import Database
 
 @dataclass(frozen=True)
 class Servers:
-    """`stack` is the private stack, or None for a lab's servers. Only workers need the broker."""
+    """The URLs of a store's database and broker. Only workers need the broker.
+
+    `stack` is the private stack, or None for a lab's servers.
+    """
 
     database_url: str = field(repr=False)
     broker_url: str | None = field(repr=False)
@@ -22,7 +25,7 @@ class Servers:
 
     @classmethod
     def configured(cls, database_url: str | None = None, home: str | os.PathLike[str] | None = None) -> Self:
-        """Go by the arguments, and else by the environment. Starts nothing."""
+        """Choose the servers from the arguments, or else from the environment. Starts nothing."""
         environment = Environment.read()
         if database_url and home:
             raise InputError("Give a database URL or the home of a private store, not both.")
@@ -47,7 +50,10 @@ class Servers:
         return Database(self.database_url)
 
     def connect(self) -> Database:
-        """Return the database, ready for use. Only a private store is migrated unasked."""
+        """Return the database, after checking that its schema is current.
+
+        A private store is migrated automatically. A lab's store with an older schema raises an error.
+        """
         database = self.open()
         if self.stack and schema.is_behind(schema.current_revision(database)):
             self.upgrade(database)
@@ -58,6 +64,6 @@ class Servers:
         """Migrate to the newest schema, and return the revision that the store had."""
         before = schema.upgrade(database)
         if self.stack and before not in (None, schema.HEAD):
-            # It may have been started by the older lotfit, which leaves a migrated store alone.
+            # The running worker may be of the older lotfit, which takes no tasks from a migrated store.
             self.stack.restart_worker()
         return before

@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 class Service:
     def __init__(self, layout: Layout, role: Role, launcher: Launcher, socket: Path | None = None) -> None:
         self.role = role
-        self.process = recorded(layout, role)  # The survivor of a killed supervisor carries on undisturbed.
+        # Adopt the process that a killed supervisor left running, if any.
+        self.process = recorded(layout, role)
         self.crashes = 0
         self._layout = layout
         self._launcher = launcher
@@ -52,7 +53,10 @@ class Service:
         self._reap()
 
     def stop_own_processes(self) -> None:
-        """Unlike `stop`, this is safe when a new stack has taken over the home's paths."""
+        """Stop only this service's process and its descendants.
+
+        `stop` also kills whatever has this home's log or title, so it would hit a new stack at the same path.
+        """
         if self.process:
             end_family(self.process, self.role)
         self._reap()
@@ -86,5 +90,5 @@ class Service:
         return time.monotonic() - self._launched_at > _SETTLED_SECONDS
 
     def _has_lost_its_socket(self) -> bool:
-        """Cleaners of /tmp remove old files, even those in use."""
+        """Return whether the socket file is gone. Cleaners of /tmp remove old files, even those in use."""
         return self._socket is not None and self._has_settled() and not self._socket.exists()

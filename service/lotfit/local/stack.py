@@ -49,9 +49,10 @@ class Stack:
         return os.path.lexists(self._layout.cluster)
 
     def start(self, worker_processes: int | None = None) -> bool:
-        """Have everything running, detached. True if this call started the stack.
+        """Start whatever is not running, detached from this process. True if this call started the stack.
 
-        `worker_processes` resizes the worker; 0 runs the servers alone, and None keeps what runs.
+        `worker_processes` sets the number of worker processes: 0 runs the servers alone, and None keeps the
+        current number, or takes the default if the stack is down.
         """
         if worker_processes is not None and worker_processes < 0:
             raise InputError(f"The number of worker processes cannot be {worker_processes}.")
@@ -79,7 +80,7 @@ class Stack:
                 return self._halt()
 
     def status(self) -> dict[str, Any]:
-        """The pids (None when down) and logs. Starts nothing."""
+        """Return each process's pid (None if it is not running) and log file. Starts nothing."""
         with self._explaining_errors():
             supervisor, worker, redis, postgres = map(self._describe, _STOPPING_ORDER)
             state = State.read(self._layout.state) or State()
@@ -112,7 +113,7 @@ class Stack:
 
     @contextmanager
     def _in_command(self) -> Iterator[None]:
-        """Exclude other starts and stops, and refuse a home that another machine is running."""
+        """Hold the lock that serialises starts and stops. Raise if another machine is running this home."""
         layout = self._layout
         with locked(layout.command_lock):
             if not wait_until(lambda: recorded(layout, "supervisor") or is_free(layout.supervisor_lock), 3):

@@ -42,7 +42,7 @@ class Supervisor:
             try:
                 self._tick()
             except (OSError, StoreError, psutil.Error):
-                logging.exception("could not tend the stack")  # A full disk, say, may be mended.
+                logging.exception("could not tend the stack")  # The cause, such as a full disk, may pass.
                 time.sleep(1)
             time.sleep(_TICK_SECONDS)
         for service in reversed(self._services):
@@ -52,7 +52,10 @@ class Supervisor:
         self._stopping = True
 
     def _owns_home(self) -> bool:
-        """False once the home is deleted or moved, after which no command could stop these processes."""
+        """Return whether the home still holds the lock file that this supervisor opened.
+
+        Once the home is deleted or moved, no command could stop the stack, so the supervisor stops it.
+        """
         try:
             return os.path.samestat(os.fstat(self._lock.fileno()), self._layout.supervisor_lock.stat())
         except OSError as error:
@@ -90,7 +93,10 @@ class Supervisor:
 
 
 def _detach(layout: Layout) -> None:
-    """Leave the client's process tree. The client's own child exits once the supervisor is on record."""
+    """Fork, so that the supervisor leaves the client's process tree.
+
+    The parent, which the client is waiting for, exits once the child has recorded itself in the state file.
+    """
     listen, announce = os.pipe()
     if os.fork():
         os.close(announce)

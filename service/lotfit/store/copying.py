@@ -1,4 +1,4 @@
-"""Bulk loads by COPY, laid out by the tables' definitions."""
+"""Bulk loading with COPY, using the column types of the table definitions."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

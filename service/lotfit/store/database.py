@@ -15,7 +15,7 @@ from psycopg.rows import namedtuple_row
 from lotfit.errors import InputError, StoreError
 
 Connection = psycopg.Connection[Any]
-# What a connection raises, outside `translated_errors`.
+# The error that a connection raises when it is used outside `translated_errors`.
 DriverError = psycopg.Error
 Arguments = Sequence[Any] | Mapping[str, Any] | None
 
@@ -34,7 +34,7 @@ class UnreachableError(StoreError):
 
 
 def _may_hold_password(key: str, value: str) -> bool:
-    """Whether a slip has put the password into a part that error messages quote."""
+    """Return whether a malformed URL may have put the password into this part, which errors would quote."""
     if key in ("password", "sslpassword"):
         return False
     if key == "port":
@@ -45,7 +45,8 @@ def _may_hold_password(key: str, value: str) -> bool:
 
 
 def _parse(url: str) -> dict[str, Any]:
-    # The parser's own message would quote the password, as would a host made of a piece of it.
+    # Use a fixed message. The parser's own would quote the password, and so would a connection error if part
+    # of the password had been taken for the host.
     refusal = InputError(
         "The database URL is malformed. It should read postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
         "with any @, :, /, ? or % in the password percent-encoded."
@@ -112,7 +113,7 @@ class Database:
             yield connection
 
     def session(self) -> Connection:
-        """Open a connection of the caller's own, for locks and settings that must not outlive it."""
+        """Open an unpooled connection, which the caller must close. Its locks and settings end with it."""
         with self.translated_errors():
             return psycopg.connect(**self._parts, autocommit=True, row_factory=namedtuple_row)
 

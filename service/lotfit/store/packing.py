@@ -13,7 +13,11 @@ _FLOAT8_OID, _HEADER_BYTES = 701, 20
 
 
 def pack(arrays: Arrays) -> bytes:
-    """Write NumPy's npz format. Trees and sets shrink severalfold; floats are not worth the time."""
+    """Return the arrays in NumPy's npz format.
+
+    Float arrays are not compressed, since the saving is not worth the time. The others, such as trees and
+    extensions, shrink severalfold.
+    """
     buffer = io.BytesIO()
     with ZipFile(buffer, "w", compresslevel=1) as archive:
         for name, array in zip(arrays, map(np.asarray, arrays.values()), strict=True):

@@ -10,7 +10,7 @@ from psycopg.types.numeric import FloatLoader
 from lotfit.errors import InputError
 from lotfit.store.database import Arguments, Database
 
-# A superuser could write files even in a read-only transaction, so they give up being one.
+# A superuser can write files even in a read-only transaction, so switch to a role that can only read.
 _STEP_DOWN = (
     "SELECT set_config('role', 'pg_read_all_data', true) WHERE current_setting('is_superuser') = 'on'"
 )
@@ -23,7 +23,7 @@ _ATTEMPTS_TO_WRITE = (
 
 
 def to_frame(cursor: psycopg.Cursor[Any]) -> pd.DataFrame:
-    """Integer arrays become tuples, so that pandas can group by them."""
+    """Return a cursor's rows as a DataFrame. Integer arrays become tuples, so pandas can group by them."""
     columns = cursor.description or []
     frame = pd.DataFrame(cursor.fetchall() if columns else [], columns=range(len(columns)))
     for index, column in enumerate(columns):
@@ -41,7 +41,7 @@ def read_frame(database: Database, query: str, arguments: Arguments = None) -> p
 
 
 def run_read_only(database: Database, query: str, arguments: Arguments = None) -> pd.DataFrame:
-    # A session of its own, never committed, so that nothing the query sets can outlive it.
+    # Use a new connection and never commit, so that no setting made by the query can outlive it.
     session = database.session()
     with database.translated_errors():
         try:

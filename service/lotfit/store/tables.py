@@ -89,7 +89,8 @@ participant = Table(
     *_needed(JSONB, "attributes"),
 )
 
-# A trigger checks each load as a whole: foreign keys, checked row by row, would triple its time.
+# This table has no foreign keys, which are checked row by row and would triple the time of an import. A
+# trigger checks each load as a whole instead.
 response = Table(
     "response",
     metadata,
@@ -139,7 +140,7 @@ computation = Table(
     Index("computation_unfinished", "id", postgresql_where=text("state <> 'done'")),
 )
 
-# Every computation that a computation rests on, directly or not, and the computation itself.
+# For each computation, a row for itself and for every computation that it depends on, directly or not.
 computation_need = Table(
     "computation_need",
     metadata,
@@ -234,7 +235,8 @@ space_rule = Table(
     *_needed(Double, "initial"),
 )
 
-# The domain is repeated so that a check can see it: bit(n) would pad or cut without a word.
+# The space's domain is repeated here so that a constraint can check the extension's length. A cast to bit(n)
+# would silently pad or truncate it.
 hypothesis = Table(
     "hypothesis",
     metadata,
@@ -249,7 +251,7 @@ hypothesis = Table(
     _check("hypothesis_extension", "length(extension) = domain AND bit_count(extension) > 0"),
 )
 
-# Under the initial weights for a search's computation, and under the MAP for a fit's.
+# Each example set's coverage: under the initial weights for a search, and under the MAP for a fit.
 coverage = Table(
     "coverage",
     metadata,
@@ -267,7 +269,7 @@ chain = Table(
     *_needed(LargeBinary, "state"),
 )
 
-# One row holds all of a chain's draws of one estimate. A named parameter has no weights.
+# One row holds all of a chain's draws of one estimate. `weight` is NULL for a parameter such as alpha.
 draw = Table(
     "draw",
     metadata,
@@ -276,7 +278,7 @@ draw = Table(
     *_optional(ARRAY(Double), "weight"),
 )
 
-# A named parameter has no nonterminal.
+# A row for each fitted rule or parameter. `nonterminal` is NULL for a parameter such as alpha.
 estimate = Table(
     "estimate",
     metadata,
@@ -288,7 +290,7 @@ estimate = Table(
     *_optional(Text, "flag"),
 )
 
-# Arrays run over all targets, asked or not.
+# A row for each example set. Its counts and P(yes) cover every target, whether or not anyone was asked.
 prediction = Table(
     "prediction",
     metadata,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from lotfit.store.database import Connection, Database
 
-# By default, the server notices a closed laptop after two hours.
+# With default keep-alives, the server takes two hours to notice a vanished client, such as a closed laptop.
 KEEPALIVES = {
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
@@ -14,14 +14,18 @@ KEEPALIVES = {
 
 
 def configure(connection: Connection, settings: Mapping[str, str], local: bool) -> None:
-    """`local` settings end with the transaction."""
+    """Apply PostgreSQL settings for the session or, if `local`, until the end of the transaction."""
     query = "SELECT set_config(name, value, %s) FROM unnest(%s::text[], %s::text[]) AS given (name, value)"
     connection.execute(query, [local, list(settings), list(settings.values())])
 
 
 @contextmanager
 def contended_transaction(database: Database, idle_seconds: int) -> Iterator[Connection]:
-    """Others may wait for this transaction, and must then see what it did."""
+    """Open a transaction that may wait for others' locks, and whose locks others may wait for.
+
+    It is READ COMMITTED, so that after waiting it sees what the other transaction did. The server ends it if
+    its client vanishes, or is idle for `idle_seconds`.
+    """
     with database.transaction() as connection:
         connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         limit = {"idle_in_transaction_session_timeout": f"{idle_seconds}s"}

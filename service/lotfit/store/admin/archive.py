@@ -1,6 +1,6 @@
-"""The format of a backup: a zip of `manifest.json` and each table in COPY's text form.
+"""The format of a backup: a zip of `manifest.json` and of each table in COPY's text format.
 
-Text, because every version of PostgreSQL reads it, and so can a person who has no lotfit.
+The format is text so that any version of PostgreSQL can load it, and a person can read it without lotfit.
 """
 
 import hashlib
@@ -23,7 +23,7 @@ from lotfit.version import VERSION
 MANIFEST = "manifest.json"
 BLOCK_BYTES = 1 << 20
 
-# They describe the workers of one server, not anybody's work.
+# These tables are not backed up: they describe one store's workers, and hold no data or results.
 _TRANSIENT = ("worker", "usage")
 
 # Whatever the server's defaults, the text must hold every digit and mean the same everywhere.
@@ -86,7 +86,7 @@ class Archive:
         return _damaged(self.path, reason)
 
     def blocks(self, table: str) -> Iterator[bytes]:
-        """A table's text. Raises after the last block if it is not what was written."""
+        """Yield a table's text in blocks. Raise after the last block if its SHA-256 is not the manifest's."""
         digest = hashlib.sha256()
         if member_name(table) not in self._zipped.namelist():
             raise self.damaged(f"{member_name(table)} is missing")

@@ -21,10 +21,11 @@ from lotfit.version import VERSION
 
 
 def back_up(database: Database, path: Path) -> Manifest:
-    """The file appears only when whole. A store of an older schema is backed up as it is."""
+    """Write a backup to `path`, where it appears only once complete. An older schema is not migrated."""
     with database.translated_errors(), closing(database.session()) as session:
         catalog.require_administrator(session, "back it up")
-        # Before the snapshot, which would see a table that a migration rewrites as empty.
+        # Lock out migrations before taking the snapshot, in which a table that a migration rewrote would look
+        # empty.
         session.execute(f"SELECT pg_advisory_lock_shared({schema.LOCK})")
         session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         archive.use_portable_text(session)
@@ -74,7 +75,10 @@ def _last_value(session: Connection, sequence: str) -> int:
 
 @contextmanager
 def _new_file(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner may read the file, since it holds participants' data."""
+    """Yield a temporary file that is renamed to `path` if the block succeeds.
+
+    Only its owner may read the file, since it holds participants' data.
+    """
     try:
         _require_absent(path)
         handle, draft = tempfile.mkstemp(prefix=f".{path.name[:40]}.", suffix=".partial", dir=path.parent)
@@ -98,7 +102,7 @@ def _require_absent(path: Path) -> None:
 
 
 def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Some network disks cannot.
+    with suppress(OSError):  # Some network file systems cannot sync a folder.
         handle = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(handle)

@@ -35,7 +35,7 @@ def private(name: str) -> sql.Identifier:
 
 
 def tables(connection: Connection) -> dict[str, list[str]]:
-    """The columns of each table. A table comes after those it refers to."""
+    """Return each table's columns, with every table listed after those that its foreign keys refer to."""
     columns = dict(connection.execute(_COLUMNS, [SCHEMA]).fetchall())
     order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(columns, ()))
     for child, parent in connection.execute(_REFERENCES, [SCHEMA]):
@@ -49,7 +49,10 @@ def sequences(connection: Connection) -> list[str]:
 
 
 def require_administrator(connection: Connection, action: str) -> str | None:
-    """Return the role that owns the store, or None if there is no store yet."""
+    """Raise an error unless the login is a member of the role that owns the store.
+
+    Return that role, or None if there is no store yet. `action` is for the message, as in "back it up".
+    """
     owner, allowed = connection.execute(_OWNER, [SCHEMA]).fetchone() or (None, True)
     if not allowed:
         raise StoreError(f"Only the store's administrator, the database role {owner!r}, may {action}.")

@@ -1,4 +1,7 @@
-"""Reach a new server, and make its database. A private store's start-up uses this, so it loads little."""
+"""Check that a new server answers, and create its database.
+
+A private store's start-up uses this module, so it imports little.
+"""
 
 import psycopg
 from psycopg import sql

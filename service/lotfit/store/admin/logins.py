@@ -11,7 +11,8 @@ from lotfit.store import names
 from lotfit.store.admin import roles, schema
 from lotfit.store.database import Connection, Database
 
-# From PostgreSQL 16 on, whoever makes a role is listed in it without having its rights.
+# From PostgreSQL 16 on, a role's creator is listed as a member without having its rights. The test for USAGE
+# leaves such members out.
 _HOLDERS = """
 SELECT DISTINCT pg_get_userbyid(member)::text FROM pg_auth_members
 WHERE pg_get_userbyid(roleid)::text = %s AND pg_has_role(member, roleid, 'USAGE') ORDER BY 1
@@ -36,14 +37,17 @@ def set_login(
     ask_password: Callable[[], str],
     new_password: bool = False,
 ) -> None:
-    """Give a login this kind of role and no other. A login that exists keeps its password unless told."""
+    """Give a login the role `kind` (None for no role) and revoke the others, creating the login if needed.
+
+    An existing login keeps its password unless `new_password` is set.
+    """
     if not names.is_valid(name) or len(name.encode()) > roles.MAX_NAME_BYTES or set(name) & set(":=;"):
         raise InputError(f"A login's name is 1 to {roles.MAX_NAME_BYTES} bytes of text, without :, = or ;.")
     with _with_roles(database) as connection:
         exists = _exists(connection, name)
     if not exists and kind is None:
         raise InputError(f"There is no login named {name!r}. `lotfit db roles` lists them.")
-    # Between the transactions, so that no lock is held while somebody types.
+    # Ask between the two transactions, so that no lock is held while somebody types.
     password = ask_password() if new_password or not exists else None
     login = sql.Identifier(name)
     with _with_roles(database) as connection:
@@ -66,7 +70,7 @@ def _with_roles(database: Database) -> Iterator[Connection]:
         connection = schema.driver(transaction)
         if problem := schema.problem_with(schema.read_revision(connection)):
             raise StoreError(problem)
-        # The caller may have the right to make roles where the store's owner has not.
+        # Act as the caller again, who may be allowed to create roles when the store's owner is not.
         connection.execute("SET LOCAL ROLE NONE")
         try:
             roles.create(connection)

@@ -16,7 +16,8 @@ WHERE relkind = 'v' AND relnamespace::regnamespace::text IN ('public', 'lotfit_p
   AND pg_get_userbyid(relowner) = current_user
 """
 
-# Their workers belong to another store. Each goes on from its checkpoint, with the attempt forgiven.
+# Requeue the tasks that were running at the time of the backup, since their workers belong to another store.
+# Each resumes from its checkpoint, and the interrupted attempt is not counted.
 _REQUEUE = """
 UPDATE lotfit_private.task
 SET state = 'queued', claim = NULL, lease_seconds = NULL, heartbeat_at = NULL,
@@ -26,7 +27,7 @@ WHERE state = 'running'
 
 
 def restore(database: Database, backup: Archive) -> None:
-    """The data are loaded into the schema they came from, and then migrated like any store."""
+    """Create the backup's schema revision, load its data, and migrate to the newest, in one transaction."""
     with schema.administration(database, "restore into it") as transaction:
         connection, revision = schema.driver(transaction), backup.manifest.revision
         archive.use_portable_text(connection)
@@ -47,7 +48,11 @@ def restore(database: Database, backup: Archive) -> None:
 
 
 def _lock(connection: Connection, against_readers: bool) -> None:
-    """Idle workers take these locks in other orders, so give way before a deadlock is declared."""
+    """Lock every table against writers. With `against_readers`, lock the views too, and block readers.
+
+    Idle workers lock the same tables in other orders. A short timeout therefore releases the locks and tries
+    again, before PostgreSQL would declare a deadlock.
+    """
     names = [catalog.private(table).as_string() for table in catalog.tables(connection)]
     names += [name for (name,) in connection.execute(_VIEWS)] if against_readers else []
     statement = f"LOCK {', '.join(names)} IN {'ACCESS EXCLUSIVE' if against_readers else 'EXCLUSIVE'} MODE"
@@ -89,7 +94,8 @@ def _load(connection: Connection, backup: Archive) -> None:
 def _load_table(connection: Connection, backup: Archive, table: str) -> None:
     entry, name, cursor = backup.manifest.tables[table], catalog.private(table), connection.cursor()
     columns = sql.SQL(", ").join(map(sql.Identifier, entry.columns))
-    # The guards are for members' inserts, and expect their order. Keys and checks still apply.
+    # The triggers check members' inserts, and expect rows in the order that members add them. Keys and check
+    # constraints still apply.
     connection.execute(sql.SQL("ALTER TABLE {} DISABLE TRIGGER USER").format(name))
     try:
         with cursor.copy(sql.SQL("COPY {} ({}) FROM STDIN").format(name, columns)) as copy:

@@ -25,7 +25,7 @@ _INPUTS = (
 _SET_BY_THE_STORE = {"id", "owner", "created_at", "cancelled"}
 _ACTIONS = ("ensure_computation", "cancel_request", "retry_request", "delete_request", "delete_dataset")
 
-# Workers keep these up to date. To the remaining tables, which hold results, they can only add.
+# Workers may insert, update and delete rows of these tables. To the tables of results they may only add.
 _QUEUE = ("task", "worker", "usage")
 _WHAT_IS_COMPUTED = {"id", "key", "kind", "algorithm_version", "spec", "grammar_digest", "data_digest"}
 
@@ -40,7 +40,10 @@ WHERE prokind = 'f' AND provolatile <> 'v' AND proowner = owner AND pronamespace
 
 
 def names(connection: Connection) -> dict[str, str]:
-    """Roles belong to the whole server, so each is named after its database."""
+    """Return each kind's role name, such as lab_member for the database lab.
+
+    Roles are shared by the whole server, so their names include the database's.
+    """
     return {kind: f"{connection.info.dbname}_{kind}" for kind in KINDS}
 
 
@@ -51,7 +54,7 @@ def exist(connection: Connection) -> bool:
 def create(connection: Connection) -> None:
     """Make the roles that are missing, and set what all three may do."""
     for name in _missing(connection):
-        # PostgreSQL would cut the three names down to one.
+        # PostgreSQL would truncate a longer name, and the three roles could end up with the same one.
         if len(name.encode()) > MAX_NAME_BYTES:
             raise StoreError(
                 f"The role name {name!r} is over {MAX_NAME_BYTES} bytes. Shorten the database's name."

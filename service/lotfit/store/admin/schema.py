@@ -24,7 +24,7 @@ _VERSIONS = files("lotfit_migrations.versions")
 REVISIONS = tuple(sorted(f.name[:4] for f in _VERSIONS.iterdir() if re.fullmatch(r"\d{4}_\w+\.py", f.name)))
 HEAD = REVISIONS[-1]
 
-# Held alone by whatever changes the schema or its grants, and shared by backups.
+# The key of an advisory lock, held exclusively to change the schema or its grants, and shared by backups.
 LOCK = "7301, 0"
 
 # Alembic keeps its context in a global.
@@ -87,19 +87,20 @@ def require_known(revision: str | None) -> None:
 
 
 def driver(connection: sqlalchemy.Connection) -> Any:
-    """The psycopg connection beneath, which is in the same transaction."""
+    """Return the psycopg connection under a SQLAlchemy one. The two share a transaction."""
     return connection.connection.driver_connection
 
 
 @contextmanager
 def administration(database: Database, action: str) -> Iterator[sqlalchemy.Connection]:
-    """A transaction as the store's owner, after any other migration, restore or backup has finished."""
+    """Open a transaction as the store's owner, once any other migration, restore or backup has finished."""
     with database.sqlalchemy_transaction() as connection:
         raw = driver(connection)
         catalog.require_administrator(raw, action)
         raw.execute("SET LOCAL statement_timeout = 0")
         raw.execute(f"SELECT pg_advisory_xact_lock({LOCK})")
-        # Whoever owns the store's functions is its administrator, so a superuser must not take them over.
+        # Act as the existing owner. Whoever owns the store's functions is its administrator, so a superuser
+        # who runs a migration must not become their owner.
         if owner := catalog.require_administrator(raw, action):
             raw.execute(sql.SQL("SET LOCAL ROLE {}").format(sql.Identifier(owner)))
         yield connection

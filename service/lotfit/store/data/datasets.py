@@ -49,7 +49,10 @@ def find_dataset(database: Database, name: str) -> DatasetDetail:
 def load_dataset(
     database: Database, dataset: DatasetDetail, attributes: Collection[str | None] = ()
 ) -> ResponseTable:
-    """Load only the named attributes. The table has columns for the others too, but they are empty."""
+    """Load a dataset's responses, with the values of only the named `attributes`.
+
+    The table has columns for the other attributes too, but they hold NaN.
+    """
     listing = "SELECT * FROM lotfit_private.{}_detail WHERE dataset_id = %s ORDER BY position"
     sets, people = (
         database.rows(listing.format(part), [dataset.id]) for part in ("example_set", "participant")

@@ -28,7 +28,7 @@ VALUES (%s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
 
 
 def store_dataset(database: Database, name: str, table: ResponseTable, provenance: Mapping[str, Any]) -> bool:
-    """Return False if the same data are already stored under this name."""
+    """Store a table as a dataset. Return True, or False if this name already holds the same data."""
     check_name(name)
     digest, personal = table_digest(table), _personal_attributes(table)
     kinds = [
@@ -105,7 +105,7 @@ def _store_participants(
 
 
 def _texts(column: pd.Series, write: Callable[[Any], str] = str, missing: str = NULL) -> list[str]:
-    """Write each distinct value once."""
+    """Format a column's values for COPY, calling `write` only once for each distinct value."""
     codes, values = pd.factorize(column)
     return np.array([*map(write, values.tolist()), missing], dtype=object)[codes].tolist()
 

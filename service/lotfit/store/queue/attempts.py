@@ -1,7 +1,7 @@
-"""How an unfinished task goes back to the queue, and when its computation fails instead.
+"""Requeue unfinished tasks, and fail a computation whose task keeps failing.
 
-Every claim counts as an attempt, since a task that kills its worker leaves nobody to count it.
-A process that knows the task was not to blame takes the attempt back.
+An attempt is counted when the task is claimed, since a task that kills its worker leaves no process to count
+it afterwards. A process that knows the task was not at fault subtracts the attempt again.
 """
 
 from lotfit.store.database import Connection
@@ -19,7 +19,8 @@ UPDATE task SET {_TAKE_BACK}
 WHERE (computation_id, stage_number, position) = (%s, %s, %s) AND state <> 'done'
 """
 
-# A frozen worker may be in the middle of a transaction, whose locks would hold up its successor.
+# End the database sessions of workers whose lease has expired. A frozen worker may be in the middle of a
+# transaction, whose locks would block the next worker to take the task.
 _END_FROZEN = f"""
 SELECT pg_terminate_backend(pid)
 FROM task
@@ -47,18 +48,19 @@ def release(connection: Connection, claim: Claim) -> None:
 
 
 def excuse(connection: Connection, claim: Claim) -> None:
-    """Take back an attempt that ended with its connection, whoever has the task by now."""
+    """Subtract an attempt that ended because its connection was lost, even if the task has a new worker."""
     connection.execute(_EXCUSE, [claim.computation_id, claim.stage_number, claim.position])
 
 
 def give_up(connection: Connection, claim: Claim, error: str, final: bool) -> bool:
-    """Record a failed attempt, or return False if the task was lost anyway.
+    """Record a failed attempt and requeue the task. Return False if this claim no longer holds the task.
 
-    A `final` attempt fails the computation at once, since its error would only recur.
+    The computation fails after MAX_ATTEMPTS attempts, or at once if the error is `final`, meaning that it
+    would only recur.
     """
     error = error[:2000].replace("\0", "").encode(errors="replace").decode()
     with connection.transaction():
-        # The computation before its task, in the order that deleting takes them.
+        # Lock the computation before its task, as deletion does, to avoid a deadlock.
         connection.execute("SELECT FROM computation WHERE id = %s FOR KEY SHARE", [claim.computation_id])
         query = f"UPDATE task SET {_REQUEUE}, error = %(error)s WHERE {OWN} RETURNING attempts"
         row = connection.execute(query, claim.arguments(error=error)).fetchone()

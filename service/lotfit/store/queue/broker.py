@@ -26,7 +26,10 @@ def check_broker_url(url: str) -> None:
 
 
 def ping(url: str) -> str:
-    """Connect as a worker would, and return where to. No error quotes Redis, which may quote the URL."""
+    """Connect to Redis as a worker would, and return its host and port, or its socket's path.
+
+    The error raised on failure leaves out the client's own message, which may quote the URL and its password.
+    """
     import kombu
     import redis
 

@@ -1,8 +1,8 @@
 """The queue of tasks, as workers see it.
 
-A running task has a claim number. Its worker holds the advisory lock of that number, which
-PostgreSQL frees the moment the worker dies, and renews a lease, which runs out if it freezes.
-Every write names the claim, so a worker that has lost its task can change nothing.
+A running task has a unique claim number. Its worker holds the advisory lock with that number, which
+PostgreSQL releases as soon as the worker dies. The worker also renews a lease, which expires if it freezes.
+Every write to a task matches on the claim number, so a worker that has lost the task cannot change it.
 """
 
 from typing import Any, NamedTuple
@@ -108,12 +108,12 @@ def prepare_session(connection: Connection, lease_seconds: float) -> None:
     settings = {
         "search_path": "lotfit_private",
         "idle_in_transaction_session_timeout": f"{lease_seconds * 1000:.0f}",
-        # Whatever the server's defaults: a claim's connection is idle between checkpoints, and the
-        # last task of a stage must see that the others have finished.
+        # Override the server's defaults: a claim's connection must survive being idle between checkpoints,
+        # and the last task of a stage needs READ COMMITTED to see that the others have finished.
         "idle_session_timeout": "0",
         "default_transaction_isolation": "read committed",
         "jit": "off",
-        # A plan may be made while the tables are tiny, and used when they are not.
+        # A cached query plan may be made while the tables are tiny, and used when they are large.
         "enable_seqscan": "off",
     }
     configure(connection, KEEPALIVES | settings, local=False)
@@ -143,7 +143,7 @@ def count_to_wake(connection: Connection, worker: str, processes: int) -> int:
 
 
 def foreign_versions(connection: Connection) -> list[int]:
-    """Return the algorithm versions of wanted computations that this worker must leave alone."""
+    """Return the algorithm versions, other than this worker's, that wanted computations need."""
     query = f"""
         SELECT DISTINCT algorithm_version FROM computation
         WHERE state = 'open' AND algorithm_version <> {ALGORITHM_VERSION}
@@ -159,15 +159,20 @@ def beat(connection: Connection, claim: Claim, progress: float) -> bool:
 
 
 def charge(connection: Connection, claim: Claim, seconds: float) -> None:
+    """Add `seconds` to the owner's recent use of the workers, and to the computation's busy time."""
     connection.execute(_CHARGE, claim.arguments(seconds=seconds))
 
 
 def is_outranked(connection: Connection, claim: Claim) -> bool:
+    """Return whether a task that could start now should go ahead of this one.
+
+    It should if its owner has used the workers less, or if it is for a cheaper request of the same owner.
+    """
     return bool(connection.execute(_OUTRANKED, claim.arguments()).rowcount)
 
 
 def save_checkpoint(connection: Connection, claim: Claim, checkpoint: bytes, progress: float) -> None:
-    """Progress also forgives earlier crashes: only crashes in a row fail a task."""
+    """Save a task's checkpoint and reset its attempts to 1, so that only consecutive crashes fail it."""
     query = f"UPDATE task SET checkpoint = %(checkpoint)b, progress = %(progress)s, attempts = 1 WHERE {OWN}"
     connection.execute(query, claim.arguments(checkpoint=checkpoint, progress=progress))
 

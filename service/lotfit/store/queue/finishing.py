@@ -13,9 +13,10 @@ from lotfit.store.queue.claims import Claim
 
 @dataclass(frozen=True)
 class Stage:
-    """So many `tasks` run side by side. The stage named `then`, if there is one, follows with a single task.
+    """A stage to start, with `tasks` tasks that can run side by side.
 
-    `progress` says how much of the computation is done when this stage starts, and when it ends.
+    `then` names a stage with a single task to follow it, if any. `progress` is the share of the computation
+    that is done when this stage starts, and when it ends.
     """
 
     name: str
@@ -26,10 +27,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a task produced. `result` is kept for the next stage, and `write` stores results for good.
+    """What a task produced. `result` is kept for the next stage, and `write` stores permanent results.
 
-    The other fields belong to the whole computation, so only the single task of a stage may set them.
-    A computation is done when its stage ends with none to follow.
+    The other fields belong to the whole computation, so a task may set them only if it is the only task of
+    its stage. A computation is done when a stage ends with none to follow.
     """
 
     result: Arrays | None = None
@@ -72,12 +73,12 @@ WHERE id = %(computation_id)s
 def finish(connection: Connection, claim: Claim, outcome: Outcome) -> None:
     result, arrays = (None if each is None else pack(each) for each in (outcome.result, outcome.arrays))
     with connection.transaction():
-        # The computation before its task, in the order that deleting takes them.
+        # Lock the computation before its task, as deletion does, to avoid a deadlock.
         if not connection.execute(
             "SELECT FROM computation WHERE id = %s FOR KEY SHARE", [claim.computation_id]
         ).rowcount:
             raise ClaimLost
-        # The bulk goes first, so that the task's row is locked, and its heartbeat held up, only briefly.
+        # Write the large results first: updating the task locks its row, which blocks its heartbeat.
         if outcome.write:
             outcome.write(connection)
         if not connection.execute(_DONE, claim.arguments(result=result)).rowcount:

@@ -1,14 +1,15 @@
-"""Which computations are wanted, which can run, and whose turn it is, as pieces of SQL.
+"""SQL fragments that say which computations are wanted, which can run, and whose turn it is.
 
-The queue fills and empties faster than its statistics follow, and a plan made for an empty queue
-can take cubic time on a full one. So these pieces leave the planner no choice of joins: each is a
-lateral subquery or an array, and OFFSET 0 keeps it from being flattened.
+The queue fills and empties faster than PostgreSQL updates its statistics, and a query plan made for an empty
+queue can take cubic time on a full one. These fragments therefore leave the planner no choice of joins: each
+join is a lateral subquery or an array, and OFFSET 0 stops a subquery from being flattened.
 """
 
 from lotfit.store.admin.schema import HEAD
 from lotfit.version import ALGORITHM_VERSION
 
-# Use is forgotten with a time constant of two minutes.
+# An owner's recent use of the workers, in seconds. It decays exponentially, with a time constant of 2
+# minutes.
 DECAYED_USE = "usage.seconds * exp(greatest(extract(epoch FROM usage.counted_at - now())::float8 / 120, -50))"
 
 
@@ -21,8 +22,9 @@ def _needed_by(computation_id: str) -> str:
     return f"ANY (ARRAY({needed}))"
 
 
-# A row for each open computation and each live request that rests on it. A request costs all that was left
-# to compute when it was made, its search and its folds included.
+# A row for each pair of an open computation and a live request that depends on it. A request is live if it is
+# not cancelled and nothing that it needs has failed. Its cost is that of all the computations, including its
+# search and its folds, that were unfinished when it was made.
 WANTED = f"""(
     SELECT unnest(whole.open) AS computation_id, asked.id AS asked_id, request.id AS request_id,
         request.owner, whole.cost
@@ -39,7 +41,7 @@ WANTED = f"""(
     WHERE asked.state = 'open' AND NOT whole.failed
 ) AS wanted"""
 
-# Whoever has had least of the workers lately goes first, and of their requests the smallest.
+# The owner with the least recent use of the workers goes first, starting with their cheapest request.
 TURN = "used, cost, request_id, computation_id"
 IN_TURN = f"(SELECT *, {use_by('wanted.owner')} AS used FROM {WANTED} ORDER BY {TURN} OFFSET 0) AS wanted"
 

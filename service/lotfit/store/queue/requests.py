@@ -35,7 +35,7 @@ def request_detail(database: Database, request_id: int) -> RequestDetail:
 
 
 def statuses(database: Database, request_names: Sequence[str]) -> list[RequestStatus]:
-    """Return them in the order of the names. A request that has been deleted is left out."""
+    """Return the requests' statuses, in the order of the names. A deleted request is left out."""
     return [RequestStatus(*row) for row in database.rows(_STATUS, {"names": list(request_names)})]
 
 

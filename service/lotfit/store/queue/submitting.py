@@ -1,7 +1,7 @@
-"""Store a request with its computations, unless it repeats a stored one.
+"""Store a request with its computations, unless it repeats a stored request.
 
-A repeat is known by what was asked: the owner, name, dataset, grammar and settings. How lotfit would compute
-it today does not count, so a script that is run again after an upgrade gets its stored results.
+A request is a repeat if it has the same owner, name, dataset, grammar and settings. Changes in how lotfit
+would compute it are ignored, so a script that is run again after an upgrade gets its stored results.
 """
 
 import hashlib
@@ -38,8 +38,8 @@ VALUES (%(name)s, %(kind)s, %(version)s, %(computation)s, %(dataset)s, %(parent)
 ON CONFLICT (name) DO NOTHING RETURNING id
 """
 
-# A setting that a stored request lacks was added since, and counts as its default. The preset only says
-# where the other settings came from.
+# Finds the stored requests that a new one repeats. A setting that a stored request lacks comes from a later
+# release, and counts as its default. The preset is ignored: it only says where other settings came from.
 _REPEATED = """
 SELECT id, name, cancelled, computation_id, lotfit_version, algorithm_version
 FROM lotfit_private.request_detail
@@ -100,7 +100,7 @@ def _find_or_add(connection: Connection, request: Request) -> int:
         stored = _find_repeated(connection, request, today)
         if stored is None:
             return _add(connection, request, today)
-        # A repeat keeps the computation that it has, so whatever was just planned is taken back.
+        # A repeat keeps its stored computation, so roll back whatever was just planned.
         raise psycopg.Rollback
     if stored.cancelled:
         connection.execute("SELECT lotfit_private.retry_request(%s)", [stored.id])
@@ -137,7 +137,8 @@ def _find_repeated(connection: Connection, request: Request, today: _Planned) ->
         "derived": list(today.spec.derived),
     }
     for stored in connection.execute(_REPEATED, arguments).fetchall():
-        # Cancelling and asking again is how users leave behind work that only an older worker could do.
+        # Skip a cancelled request whose computation differs from the one just planned, unless it is asked for
+        # by name. Cancelling and asking again is how users drop work that only an older worker could do.
         is_abandoned = stored.cancelled and stored.computation_id != today.id and not request.name
         if not is_abandoned:
             return stored
@@ -145,7 +146,7 @@ def _find_repeated(connection: Connection, request: Request, today: _Planned) ->
 
 
 def _candidate_names(request: Request, today: _Planned) -> list[str]:
-    """A default name that is taken gains a hash of the request."""
+    """Return the names to try: the user's own, or else the default name and then that name with a hash."""
     if request.name:
         return [request.name]
     settings = {key: value for key, value in request.settings.stored().items() if key != "preset"}

@@ -37,7 +37,7 @@ def register(connection: Connection, name: str, processes: int, reaches_broker: 
 
 
 def unregister(connection: Connection, name: str) -> None:
-    """The worker's tasks see this at their next heartbeat, and stop."""
+    """Remove a worker from the register. Its tasks see this at their next heartbeat, and stop."""
     connection.execute("DELETE FROM lotfit_private.worker WHERE name = %s", [name])
 
 

@@ -22,7 +22,7 @@ ORDER BY shorter.spec #> '{sampling,draws}' DESC LIMIT 1
 
 
 class Diagnostics(NamedTuple):
-    """`coverage` is the median over the stimuli, and None for a complete space."""
+    """A fit's total divergences, and its median coverage over the stimuli (None if not searched)."""
 
     divergences: int
     coverage: float | None
@@ -31,7 +31,10 @@ class Diagnostics(NamedTuple):
 def load_draws(
     connection: Connection, computation_id: int, shape: tuple[int, int, int], column: str = "value"
 ) -> np.ndarray:
-    """Return the values, or the weights, of the first estimates, with shape (chains, draws, estimates)."""
+    """Return the draws of a fit's first `shape[2]` estimates, with `shape` (chains, draws, estimates).
+
+    `column` is "value" for the estimates themselves, or "weight" for the rules' weights λ.
+    """
     query = f"""
         SELECT chain, position, array_send({column}) AS sent FROM lotfit_private.draw_detail
         WHERE computation_id = %s AND position < %s
@@ -63,7 +66,7 @@ def load_task_results(connection: Connection, computation_id: int, stage_number:
 
 
 def find_shorter_fit(connection: Connection, computation_id: int) -> ComputationDetail | None:
-    """Return the finished fit that this one repeats with more draws, if it rests on one."""
+    """Return the finished fit that this one extends with more draws, or None if it extends none."""
     found = connection.execute(_SHORTER, [computation_id]).fetchone()
     return found and ComputationDetail(*found)
 

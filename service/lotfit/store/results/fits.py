@@ -36,7 +36,7 @@ _PREDICTIONS = "FROM lotfit_private.prediction_detail WHERE computation_id = %s 
 
 
 class StoredFit:
-    """Provides `FitResults`. Its name, settings and model can be read before the fit has finished."""
+    """A fit in the store, as `FitResults`. Its name, settings and model can be read before it finishes."""
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class StoredFit:
         return unpack(self._database.row(query, [self.detail.id]).arrays)
 
     def space_key(self) -> Key:
-        """Return the computation that made the fit's space."""
+        """Return the key of the computation that made the fit's space."""
         query = "SELECT key FROM lotfit_private.space_detail WHERE id = %s"
         return self._database.row(query, [self.detail.space_id]).key
 
