@@ -28,7 +28,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def as_number(text: str) -> float:
-    """Return NaN for anything but a plain number. `float` alone would read 1_6 as 16."""
+    """Parse a plain decimal number, and return NaN for anything else. `float` would read 1_6 as 16."""
     return float(text) if NUMBER.fullmatch(text) else math.nan
 
 

@@ -1,4 +1,4 @@
-"""A file and the fits wanted of it, checked as a whole before any of it is stored."""
+"""The import and the fits that `lotfit analyze` asks for, all checked before anything is stored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ class Analysis:
         exclude: Sequence[str],
         settings: Mapping[str, Any],
     ) -> Self:
-        """The quick checks come first."""
+        """Read the files and check them against the grammars, rules and settings. Nothing is stored.
+
+        The settings, rules and grammars are checked first, because reading the files can be slow.
+        """
         asked, rules = read_settings(FitSettings, settings), parse_rules(exclude)
         models = [asked.completed(grammar).model(grammar) for grammar in map(load_grammar, grammars)]
         data = Import.read(session, request)

@@ -1,4 +1,4 @@
-"""The whole analysis in one command, of a user's file or of a simulated experiment."""
+"""`lotfit analyze` and `lotfit demo`, which each run a whole analysis in one command."""
 
 from importlib import import_module
 from pathlib import Path
@@ -88,7 +88,7 @@ def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any)
 def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dict[str, Any]:
     say(describe_dataset(dataset))
     say(f"Fitting {', '.join(fit.grammar for fit in fits)}.")
-    # Matplotlib takes a second or more to load, which the wait hides.
+    # Matplotlib takes a second or more to import, so import it while waiting for the fits.
     loading = Thread(target=import_module, args=["lotfit.report.page"], daemon=True)
     loading.start()
     lab.wait(fits)

@@ -1,4 +1,4 @@
-"""Every command, in the order of the help."""
+"""The Typer application, which registers every command in the order that --help lists them."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -21,7 +21,11 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
 
 
 class _Sections(TyperGroup):
-    """Plain help has one list of commands, and Rich's takes longer to import than all the rest."""
+    """Lists the commands under section headings in plain-text help.
+
+    Typer's plain help has a single list of commands. Its Rich help has sections, but takes longer to import
+    than the rest of the command line.
+    """
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         def section(command: Any) -> str:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def open_session() -> "Session":
-    """It connects at its first need, so that a command that needs no store starts no servers."""
+    """Return a session that connects on first use, so a command that needs no store starts no servers."""
     from lotfit.local.servers import Servers
     from lotfit.queueing.session import Session
 

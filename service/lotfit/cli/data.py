@@ -96,7 +96,7 @@ def sql(
 
 
 def dataset_record(dataset: "Dataset") -> dict[str, Any]:
-    """Its keys are those of the view `datasets`."""
+    """Return a dataset's fields for JSON output, named like the columns of the view `datasets`."""
     fields = asdict(dataset)
     return {"dataset": fields.pop("name"), **fields}
 

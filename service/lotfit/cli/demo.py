@@ -45,7 +45,7 @@ def with_truth(dataset: Dataset, fit: Fit) -> pd.DataFrame:
 
 @contextmanager
 def throwaway_lab() -> Iterator[Lab]:
-    """Start a private store in a new folder, and leave nothing of it, however the block ends."""
+    """Yield a Lab on a temporary private store, which is stopped and deleted however the block ends."""
     with _Signals() as signals:
         stack = Stack(Path(tempfile.mkdtemp(prefix="lotfit-demo-")))
         try:
@@ -53,7 +53,7 @@ def throwaway_lab() -> Iterator[Lab]:
             with signals.obeyed(), Lab.connect(home=stack.home) as lab:
                 yield lab
         finally:
-            # The terminal may be gone.
+            # After SIGHUP the terminal may be gone, and writing to it would fail.
             with suppress(OSError):
                 log.info("Stopping the demo's servers, and deleting its store.")
             stack.destroy()
@@ -61,9 +61,10 @@ def throwaway_lab() -> Iterator[Lab]:
 
 
 class _Signals:
-    """Puts off the signals that end a program, since servers that are half started or stopped would be left.
+    """Defers SIGINT, SIGTERM and SIGHUP, except inside `obeyed()`.
 
-    They raise SystemExit: on KeyboardInterrupt, a wait would tell the user that the work goes on.
+    Exiting while the servers are starting or stopping would leave some of them running. A signal raises
+    SystemExit, because on KeyboardInterrupt `Lab.wait` would tell the user that the jobs keep running.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What the demo found, beside what it simulated."""
+"""Print the demo's results beside the true values that its data were simulated from."""
 
 from typing import Any
 

@@ -35,7 +35,7 @@ def results_of(fit: Fit) -> dict[str, Any]:
 
 
 def share(value: float) -> str:
-    """Four decimals, but never a zero for something that is not."""
+    """Format a probability to four decimals, or as 3e-05 if a positive value would print as 0.0000."""
     return f"{value:.0e}" if 0 < value < 0.00005 else f"{value:.4f}"
 
 

@@ -88,5 +88,5 @@ def delete(
 
 
 def _find(lab: "Lab", names: list[str]) -> list["Job"]:
-    """Look them all up first, so that a slip in one name changes nothing."""
+    """Look up every job before any is acted on, so that a mistyped name changes nothing."""
     return [lab.get_job(name) for name in dict.fromkeys(names)]

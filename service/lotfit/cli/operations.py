@@ -53,7 +53,7 @@ def down() -> None:
 
 
 def status(as_json: Json = False) -> None:
-    """Check the database, schema, broker and workers, and say how to mend each. Starts nothing."""
+    """Check the database, schema, broker and workers, and say how to fix each. Starts nothing."""
     from lotfit.local.health import examine
     from lotfit.local.servers import Servers
 

@@ -38,7 +38,8 @@ Weights = Annotated[
     list[str] | None,
     repeatable("--weight", "RULE=W", "Replace a fitted rule's initial weight, as in even=8."),
 ]
-# A list, because a second value would otherwise replace the first without a word.
+# Typed as a list so that `one_grammar` can refuse a second --grammar, which would otherwise silently replace
+# the first.
 OneGrammar = Annotated[
     list[str] | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
 ]

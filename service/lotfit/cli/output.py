@@ -23,7 +23,7 @@ def print_text(text: str, *, indent: str = "") -> None:
     wrapper = textwrap.TextWrapper(
         width, indent, " " * len(indent), break_long_words=False, break_on_hyphens=False
     )
-    # A `command` stays on one line. No NUL is left in visible text, so it can stand in for the spaces.
+    # Keep each `command` on one line by swapping its spaces for NULs, which `visible` never returns.
     unbroken = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), visible(text))
     print(wrapper.fill(unbroken).replace("\0", " "))
 

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from datetime import date, time
 from typing import Any
 
-# Control characters could drive the terminal, and the bidirectional ones could reorder a row's numbers.
+# Control characters could send commands to the terminal, and bidirectional-text characters could reorder the
+# numbers in a row.
 _UNPRINTABLE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNPRINTABLE}
 
 
 def visible(text: str) -> str:
-    """Spell out the characters that a terminal would act on."""
+    """Replace the characters that a terminal would act on by their backslash escapes."""
     return text if text.isprintable() else text.translate(_ESCAPES)
 
 

@@ -1,4 +1,4 @@
-"""`lotfit predict`: the learner alone."""
+"""`lotfit predict`, which shows what the learner infers from one example set."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 

@@ -48,10 +48,10 @@ def evaluate(
     exclude: Exclude = None,
     as_json: Json = False,
 ) -> None:
-    """Set a fit's predictions against people's responses.
+    """Compare a fit's predictions with people's responses.
 
-    The fit's own exclusions apply unless --dataset or --exclude is given. Under a searched grammar,
-    example sets that are new to the fit queue a search, and the command waits for it.
+    The fit's own exclusions apply unless --dataset or --exclude is given. Under a searched grammar, example
+    sets that are new to the fit queue a search, and the command waits for it.
     """
     if (by is not None) + calibration + (worst is not None) > 1:
         raise InputError("Give only one of --by, --calibration and --worst.")

@@ -1,4 +1,7 @@
-"""The options that set FitSettings. That class has the defaults and limits, so here None means not given."""
+"""The command-line options for the fields of FitSettings.
+
+Every option defaults to None, meaning "not given". FitSettings holds the real defaults and limits.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -48,7 +51,7 @@ FIT = PRESET | SAMPLING | SEED | FITTABLE | SEARCH | REFINING
 
 
 def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
-    """Show Typer these options in place of a command's `**settings`."""
+    """Return a decorator that makes Typer see these options in place of a command's `**settings`."""
 
     def declare(command: Any) -> Any:
         *own, _ = inspect.signature(command).parameters.values()

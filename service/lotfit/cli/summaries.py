@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def heading_of(job: "Job") -> dict[str, Any]:
-    """As in the SQL views, the key that holds the name is the job's kind."""
+    """Return a job's name, state, owner, creation time and settings.
+
+    As in the SQL views, the name is stored under the job's kind: {"fit": "pilot/independent", ...}.
+    """
     facts = {"state": job.state, "owner": job.owner, "created_at": job.created_at, "settings": job.settings}
     return {job.kind: job.name, **facts}
 

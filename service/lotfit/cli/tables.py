@@ -1,4 +1,7 @@
-"""Lay a DataFrame out as text. Rich's tables cut long cells, and take a minute over a fit's predictions."""
+"""Lay out a DataFrame as text.
+
+Rich's tables are not used: they truncate long cells, and take a minute to print a fit's predictions.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,7 +19,11 @@ _ROOM_FOR_TEXT = 24
 
 
 def lay_out(frame: pd.DataFrame, formats: Mapping[str, str], width: int | None) -> Iterator[list[str]]:
-    """Yield blocks of lines. Columns past `width` go on in another block, which repeats the rows' labels."""
+    """Yield the table as blocks of lines, each starting with its header.
+
+    Columns that do not fit in `width` continue in another block. Every block repeats the first column, or row
+    numbers if the first column's values are not unique.
+    """
     columns = [_column(str(name), values, formats.get(str(name))) for name, values in frame.items()]
     widths = [cell_len(column[0]) + len(_GAP) for column in columns]
     if columns and frame.dtypes.iloc[-1].kind == "O":

@@ -11,6 +11,8 @@ from lotfit.errors import InputError
 
 
 class Estimates(NamedTuple):
+    """A fit's summary, with each participant's influence on each estimate."""
+
     summary: pd.DataFrame
     participants: list[str]
     influence: np.ndarray  # (participants, estimates)
@@ -24,7 +26,11 @@ class Estimates(NamedTuple):
 
 
 def difference(first: Estimates, second: Estimates, same_people: bool, level: float) -> pd.DataFrame:
-    """With `same_people`, an id in both fits is one person, whose two influences partly cancel."""
+    """Return the first fit's posterior means minus the second's, with clustered intervals at `level`.
+
+    With `same_people`, an id that occurs in both fits is one person, whose influences on the two fits are
+    subtracted and so partly cancel. Otherwise the two groups are treated as independent.
+    """
     if not 0 < level < 1:
         raise InputError(f"level is {level!r}, but should lie between 0 and 1.")
     names = first.summary[["nonterminal", "rule"]]

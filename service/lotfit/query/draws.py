@@ -1,4 +1,4 @@
-"""Draws of shape (chains, draws, estimates), in the forms that users take them."""
+"""Convert draws of shape (chains, draws, estimates) to thinned arrays, DataFrames and ArviZ data."""
 
 from typing import TYPE_CHECKING
 

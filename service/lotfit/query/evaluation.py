@@ -1,4 +1,4 @@
-"""A model's predictions set against people's responses."""
+"""Compare a model's predictions with people's responses."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ _GROUPINGS = ("examples", "n_examples", "participant")
 
 
 class Evaluation:
-    """Every table is computed from P(yes) at the fit's MAP. A metric that is undefined is NaN."""
+    """Tables that compare people's responses with P(yes) at a fit's MAP. An undefined metric is NaN."""
 
     def __init__(
         self,
@@ -30,11 +30,14 @@ class Evaluation:
         self._rows = rows.assign(p_map=p_yes[row_of_set, rows["target"] - 1])
 
     def overall(self) -> pd.DataFrame:
-        """One row: the log score, both R², the noise ceiling and the error."""
+        """Return one row of scores, including the log score, both R², the noise ceiling and the RMSE."""
         return pd.DataFrame([_score(self._cells())]).pipe(_as_numbers)
 
     def by(self, grouping: str) -> pd.DataFrame:
-        """The same for each value of "examples", "n_examples", "participant", or an attribute."""
+        """Return the scores of `overall` for each group.
+
+        `grouping` is "examples", "n_examples", "participant", or the name of an attribute.
+        """
         groups = self._rows.assign(group=self._groups(grouping))
         cells = _sum_cells(groups, ["group"])
         scored = [(value, _score(part)) for value, part in cells.groupby("group", dropna=False)]
@@ -45,7 +48,7 @@ class Evaluation:
         return frame
 
     def cells(self) -> pd.DataFrame:
-        """Each cell's counts, share of yes, prediction, error (model less people) and deviance."""
+        """Return each cell's counts, share of yes, prediction, error (model minus people) and deviance."""
         cells = self._cells()
         yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
         saturated = scipy.special.xlogy(yes, yes / total) + scipy.special.xlogy(total - yes, 1 - yes / total)

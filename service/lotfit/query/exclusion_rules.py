@@ -14,12 +14,13 @@ from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
 from lotfit.text import listed
 
-# Equal products of shares, such as 1/2 * 1/3 and 1/6, differ in the last bits of their logs.
+# Typicalities are rounded to this many decimals before ranking, so that ties stay ties: log(1/2) + log(1/3)
+# and log(1/6) differ in their last bits.
 TIE_DECIMALS = 9
 
 
 class Verdict(NamedTuple):
-    """The rows to remove, and for each participant the value that decided it, if there is one."""
+    """A mask of the rows to remove, and each participant's value of the rule's measure, if it has one."""
 
     rows: np.ndarray
     values: np.ndarray | None = None
@@ -27,7 +28,7 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule(ABC):
-    """`text` is the canonical spelling."""
+    """An exclusion rule. `text` is its canonical spelling, such as "typicality:5%"."""
 
     text: str
 
@@ -38,7 +39,7 @@ class Rule(ABC):
 
     @abstractmethod
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
-        """Judge the data that earlier rules have `kept`."""
+        """Decide which rows to remove. `kept` is a mask of the rows that earlier rules left."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class LeastTypical(Rule):
 
 @dataclass(frozen=True)
 class Bounded(Rule):
-    """Removes what lies strictly outside its bounds. A missing value never does."""
+    """A rule that removes values strictly under `below` or over `above`. Missing values are kept."""
 
     below: float
     above: float

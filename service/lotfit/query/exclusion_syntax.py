@@ -1,4 +1,4 @@
-"""Exclusion rules as users type them: KIND:ARGUMENT, in characters that a shell leaves alone."""
+"""Parse exclusion rules. They are written KIND:ARGUMENT, in characters that need no quoting in a shell."""
 
 import csv
 import io
@@ -126,7 +126,7 @@ def _spell(amount: Decimal) -> str:
 
 
 def _parse_list(text: str) -> tuple[str, ...]:
-    """Values between commas, with double quotes around any that holds one."""
+    """Return the distinct values of a comma-separated list, sorted. Double quotes protect a comma."""
     values = {value.strip() for value in next(csv.reader([text], skipinitialspace=True, strict=True))}
     if not values or "" in values:
         raise ValueError("it has an empty value (a missing attribute is written NA)")

@@ -9,7 +9,8 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.text import as_number, listed, natural_key, quoted
 
-# R's word. It also matches the text NA, which is how R writes a missing value in a column of text.
+# In a rule, NA matches missing values, as in R. It also matches the text "NA", which is how R writes a
+# missing value in a column of text.
 MISSING = "NA"
 
 

@@ -33,9 +33,10 @@ REMOVAL_COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`kept` marks the table's remaining rows.
+    """The result of applying exclusion rules. `kept` is a mask of the table's remaining rows.
 
-    `steps` has a row for each rule, and `removals` one for each rule and participant who lost anything.
+    `steps` has a row for each rule. `removals` has a row for each rule and each participant who lost
+    responses to it.
     """
 
     kept: np.ndarray
@@ -44,7 +45,7 @@ class Selection:
 
 
 def apply_rules(table: ResponseTable, rules: Sequence[Rule]) -> Selection:
-    """Each rule sees only what the rules before it left. The table does not change."""
+    """Apply the rules in order, each to the rows that the earlier ones left. The table is not modified."""
     kept = np.ones(len(table.rows), dtype=bool)
     steps, removals = [], []
     for rule in rules:

@@ -14,7 +14,12 @@ _MOST_GROUPS = 300
 def score_models(
     data: Observations, p_yes: np.ndarray, fold: np.ndarray, unit: np.ndarray
 ) -> list[dict[str, Any]]:
-    """`p_yes` has shape (models, rows), each predicted without its fold. A `unit` is held out whole."""
+    """Return a record of held-out scores for each model, in each fold and pooled over all folds.
+
+    `p_yes` has shape (models, rows), and each row was predicted by a fit that left out the row's `fold`.
+    `unit` gives each row's example set or participant, whichever is held out as a whole. Differences are from
+    the model with the best pooled log score.
+    """
     yes_outside, total_outside = (
         column.sum() - np.bincount(fold, column) for column in (data.yes, data.total)
     )
@@ -35,7 +40,7 @@ def score_models(
 
 
 class _Sums:
-    """Sums by cell, from which any rows can be taken away."""
+    """Counts and predictions summed by cell, so that scores are quick to recompute without some rows."""
 
     def __init__(self, data: Observations, p_yes: np.ndarray, rows: np.ndarray) -> None:
         yes, total, p_yes = data.yes[rows], data.total[rows], p_yes[:, rows]
@@ -46,7 +51,7 @@ class _Sums:
         self.by_cell = np.array([np.bincount(self._cell, column) for column in self._columns])
 
     def scores(self, without: np.ndarray) -> np.ndarray:
-        """Return the log score and r2_cells of each model, with shape (models, 2)."""
+        """Return each model's log score and r2_cells, leaving out the rows `without`. Shape (models, 2)."""
         sums = self.by_cell.copy()
         np.subtract.at(sums.T, self._cell[without], self._columns[:, without].T)
         yes, total, *expected = sums[:, sums[1] > 0]
@@ -56,6 +61,10 @@ class _Sums:
 
 
 def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:
+    """Score each model, with jackknife standard errors for its differences from the model `best`.
+
+    The jackknife leaves out one unit at a time, or one group of units if there are over _MOST_GROUPS.
+    """
     group = np.unique(unit, return_inverse=True)[1] % _MOST_GROUPS
     groups = group.max() + 1
     with np.errstate(invalid="ignore"):

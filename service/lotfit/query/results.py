@@ -12,9 +12,9 @@ from lotfit.query.filtered import FilteredDataset
 
 
 class Grids(NamedTuple):
-    """People's counts and the model's P(yes), by column of the view `predictions`.
+    """People's counts and the model's P(yes), keyed by the column names of the view `predictions`.
 
-    Each has shape (stimuli, targets), and covers every target, asked or not.
+    Each array has shape (stimuli, targets), and covers every target, whether or not anyone was asked.
     """
 
     stimuli: list[Stimulus]
@@ -22,7 +22,11 @@ class Grids(NamedTuple):
 
 
 class ChosenStimuli(NamedTuple):
-    """Further stimuli that the user wants drawn for a fit. `p_yes` has those that are not in its data."""
+    """The extra stimuli (example sets) that the user asked a report to draw for one fit.
+
+    Those in `outside_universe` lie outside the fit's domain, and cannot be drawn. `p_yes` holds predictions
+    for those in `possible` that are not in the fit's data.
+    """
 
     possible: list[Stimulus]
     outside_universe: list[Stimulus]
@@ -30,7 +34,7 @@ class ChosenStimuli(NamedTuple):
 
 
 class FitResults(Protocol):
-    """Its tables are those of `Fit`, by the same names. No method queues or changes anything."""
+    """A finished fit's tables, named like the methods of `Fit`. No method queues or changes anything."""
 
     @property
     def name(self) -> str: ...

@@ -9,9 +9,11 @@ from lotfit.model.responses import ResponseTable
 
 
 def typicality(table: ResponseTable, kept: np.ndarray | None = None) -> np.ndarray:
-    """For each of `table.participants`, the sum of the log share of people who gave the same answer.
+    """Return the typicality of each of `table.participants`.
 
-    Only the `kept` rows count, towards the shares too. Someone with none of them gets NaN.
+    Typicality is the sum, over a participant's trials, of the log of the share of the cell's responses that
+    agree with theirs. Only the `kept` rows count, in the shares as well as in the sum. A participant with no
+    kept rows gets NaN.
     """
     if not table.participants:
         return np.empty(0)

@@ -1,4 +1,4 @@
-"""The columns that play no role."""
+"""Attributes: the columns that have no role (see `roles`), such as condition or age."""
 
 import math
 import re
@@ -20,7 +20,11 @@ SAFE_DIGITS = 15
 
 
 def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
-    """Name the columns at these positions, leaving out unnamed ones that say nothing."""
+    """Return the columns by name, given them by position.
+
+    A column with no header is named like column_3. It is left out if it is empty, or if it is the first
+    column and only numbers the rows.
+    """
     named: dict[str, Column] = {}
     for position, column in columns.items():
         header = column.header
@@ -34,7 +38,7 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
 
 
 def join_attribute(pieces: Sequence[Column]) -> pd.Series:
-    """One attribute over all files: numbers where that loses nothing, and otherwise text."""
+    """Join one attribute's columns from all the files: as numbers if that loses nothing, else as text."""
     texts = [text for piece in pieces for text in piece.values]
     numbers = _exact_numbers([text for piece in pieces for text in _with_decimal_points(piece)])
     offsets = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
@@ -63,12 +67,12 @@ def _exact_numbers(texts: list[str]) -> np.ndarray | None:
             return None
     if _merges_labels(texts, numbers):
         return None
-    # Without a number beside them, NA and None may well be answers.
+    # In a column with no numbers, "NA" and "None" may be real answers, so it stays text.
     return None if np.isnan(numbers).all() and any(texts) else numbers
 
 
 def _merges_labels(texts: list[str], numbers: np.ndarray) -> bool:
-    """Whether the column tells 1.1 from 1.10, as a version or an item code does."""
+    """Return whether different texts would become one number, like the item codes 1.1 and 1.10."""
     fractions = np.flatnonzero(numbers % 1 > 0)
     return len({texts[at] for at in fractions.tolist()}) > len(pd.unique(numbers[fractions]))
 

@@ -1,4 +1,4 @@
-"""The typed cells of workbooks and DataFrames as text, so that one set of checks serves every source."""
+"""Convert the typed cells of workbooks and DataFrames to text, so that all sources share the same checks."""
 
 from typing import Any
 

@@ -48,7 +48,7 @@ def _check_text(name: str, content: bytes) -> None:
 
 def _find_header(name: str, content: bytes, roles: Roles) -> tuple[list[list[str]], str]:
     """The lines down to the header, and the delimiter that splits them."""
-    # Cut short, so that a line split at the wrong delimiter cannot exceed the longest field.
+    # Truncate each line, so that splitting it at the wrong delimiter cannot exceed csv's field size limit.
     lines = [line[: csv.field_size_limit()] for line in islice(_lines(content), MAX_TITLE_LINES + 1)] or [""]
     splits = [_split(line, delimiter) for line in lines for delimiter in DELIMITERS]
     title_lines, choice = divmod(likeliest_header(splits, roles), len(DELIMITERS))

@@ -1,4 +1,4 @@
-"""DataFrames."""
+"""Read a DataFrame into a sheet of text."""
 
 import re
 
@@ -12,7 +12,7 @@ from lotfit.text import quoted
 
 NAME = "The DataFrame"
 
-# PostgreSQL stores neither. Files are checked as a whole when they are decoded.
+# PostgreSQL cannot store NULs or lone surrogates. Files are checked for them when they are decoded.
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 PROBLEM = "holds a NUL or a lone surrogate, which cannot be stored"
 
@@ -35,7 +35,7 @@ def read_frame(frame: pd.DataFrame) -> Sheet:
 
 
 def _column(header: str, values: pd.Series | pd.Index) -> Column:
-    # Only these dtypes: among objects, factorize takes True for 1 and fails on lists.
+    # Factorize only numbers, booleans and times. On objects, it confuses True with 1 and fails on lists.
     if values.dtype.kind in "biufmM":
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         return Column(header.strip(), list(map(cell_text, distinct)), codes)

@@ -31,7 +31,7 @@ def _extended(line: str) -> str | None:
 
 def _read_chain(source: str | os.PathLike[str], folder: Path, place: str, depth: int) -> list[GrammarFile]:
     built_in = isinstance(source, str) and source in built_in_names()
-    # Path.expanduser raises for an unknown user, where this leaves a path that is reported as missing.
+    # Path.expanduser raises for an unknown ~user. os.path's leaves the path alone, to be reported missing.
     given = folder / os.path.expanduser(source)  # noqa: PTH111
     path = Path(str(files("lotfit.grammars"))) / f"{source}{SUFFIX}" if built_in else given
     text = _read_text(path, source, place)

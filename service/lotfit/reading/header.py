@@ -1,4 +1,4 @@
-"""Finding the header under a title."""
+"""Find a file's header row, which may have title lines above it."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from lotfit.reading.roles import Roles
 
 
 def likeliest_header(candidates: Sequence[list[str]], roles: Roles) -> int:
-    """The first candidate that names every needed role, or else the one that comes closest."""
+    """Return the index of the first candidate row that names every needed role, or else of the closest."""
     for index, cells in enumerate(candidates):
         if roles.suffice(cells):
             return index
@@ -17,7 +17,7 @@ def likeliest_header(candidates: Sequence[list[str]], roles: Roles) -> int:
 
 
 def check_header(name: str, unit: str, rows: Sequence[list[str]], roles: Roles) -> None:
-    """Check the last of a file's first rows as its header, and the others as a title."""
+    """Check that the last of `rows` is a usable header, and that no row above it looks like data."""
     *title, headers = rows
     if not any(map(str.strip, headers)):
         raise InputError(f"{name} is empty.")

@@ -23,7 +23,11 @@ from lotfit.reading.values import (
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """`numbers` holds stimulus (an index into `example_sets`), target, yes, total, trial and rt_ms."""
+    """The parsed rows of one file or DataFrame that have a response.
+
+    `numbers` has an array for each of stimulus (an index into `example_sets`), target, yes, total, trial and
+    rt_ms. `skipped` counts the non-blank rows that had no response.
+    """
 
     name: str
     roles: frozenset[str]

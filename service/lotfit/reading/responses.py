@@ -27,7 +27,7 @@ Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A table, with what the user should hear about it.
+    """The table that was read, with `notes` to show to the user.
 
     `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
     """

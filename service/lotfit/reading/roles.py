@@ -1,4 +1,4 @@
-"""Which column plays which role."""
+"""Decide which column plays which *role*, such as participant, examples, target or response."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,9 +34,10 @@ _USUAL_ROLE = {_plain(name): role for role, names in USUAL_NAMES.items() for nam
 
 
 class Roles:
-    """The usual column names, overridden by the user's choices. An empty choice turns a role off.
+    """Assigns roles to columns by their usual names, or by the user's `chosen` header for a role.
 
-    A column among `attributes` gets no role by its name alone.
+    Choosing an empty header turns the role off. A column listed in `attributes` gets a role only if it is
+    chosen for one.
     """
 
     def __init__(self, chosen: Mapping[str, str], attributes: Sequence[str] = ()) -> None:
@@ -95,7 +96,7 @@ class Roles:
 
 
 def _positions(wanted: str, headers: Sequence[str]) -> list[int]:
-    """Letter case matters only where it tells two columns apart."""
+    """Return the positions of the headers equal to `wanted`, ignoring case unless one matches exactly."""
     alike = [at for at, text in enumerate(headers) if wanted and text.strip().casefold() == wanted.casefold()]
     return [at for at in alike if headers[at].strip() == wanted] or alike
 

@@ -1,4 +1,4 @@
-"""What only an import of several files needs."""
+"""The extra checks for an import of several files."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,11 @@ from lotfit.text import listed, quoted
 
 
 def reconcile(parts: list[Part], stems: list[str], digests: list[str]) -> tuple[list[Part], list[str]]:
-    """Check that the files make one dataset, and give trials their participants. Also returns notes."""
+    """Check that the files make one dataset. Return the parts, and notes for the user.
+
+    If the files hold trials but have no participant column, each file is one participant, whose id is the
+    file's stem. `digests` are the files' hashes, which reveal copies.
+    """
     _check_same_roles(parts)
     notes = [f"{part.name} has no row with a response." for part in parts if not len(part)]
     notes += _uneven_attributes(parts)
@@ -40,7 +44,7 @@ def _check_same_roles(parts: Sequence[Part]) -> None:
 
 
 def _alike(parts: Sequence[Part], keys: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The names of files with responses whose keys are equal."""
+    """Yield pairs of names of files that have the same key, ignoring files without responses."""
     seen: dict[str, Part] = {}
     for part, key in zip(parts, keys, strict=True):
         if len(part) and seen.setdefault(key, part) is not part:

@@ -1,4 +1,4 @@
-"""A table of text, whatever it came from, that can say where each value stood."""
+"""A table of text from a file or a DataFrame, which keeps each row's position for error messages."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -13,10 +13,10 @@ from lotfit.reading.limits import check_shape
 from lotfit.text import counted, quoted
 
 T = TypeVar("T")
-# The numbers of some rows, and those rows, each as long as the header.
+# A batch is (line or row numbers, rows). Each row has as many cells as the header.
 Batch = tuple[Sequence[int], Sequence[list[str]]]
 
-# Larger batches are slower: their lists keep waking the garbage collector.
+# Larger batches are slower, because their many lists keep triggering the garbage collector.
 BATCH_ROWS = 200
 
 
@@ -42,7 +42,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`positions` holds each row's line, row number or index label, and `unit` says which."""
+    """A table of text. `positions` holds each row's line, row number or index label, as `unit` says."""
 
     name: str
     unit: str
@@ -60,13 +60,16 @@ class Sheet:
         return replace(self, positions=self.positions[rows], columns=columns)
 
     def refusal(self, column: Column, faulty: np.ndarray, problem: str) -> InputError:
-        """The error for the first of the faulty rows."""
+        """Return an error that gives the place and value of the first row in the mask `faulty`."""
         row = int(faulty.argmax())
         place = f"{self.name}, {self.unit} {self.positions[row]}, column {quoted(column.header)}"
         return InputError(f"{place}: {quoted(column.values[column.codes[row]])} {problem}.")
 
     def parse_distinct(self, column: Column, parse: Callable[[str], T]) -> list[T]:
-        """Parse `column.values`. A ValueError's message completes a sentence that starts with the value."""
+        """Parse each of `column.values`, and turn a ValueError into an error that gives the place.
+
+        The ValueError's message must complete a sentence that starts with the value: "is not a yes or a no".
+        """
         parsed = []
         for code, value in enumerate(column.values):
             try:

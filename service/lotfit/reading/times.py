@@ -52,6 +52,10 @@ def _look_like_seconds(times: np.ndarray) -> bool:
 
 
 def _look_like_thousands(times: np.ndarray) -> np.ndarray:
-    """Marks times like 1.002 among ones like 420: a clock that gave fractions would give them throughout."""
+    """Mark the times that seem to hold a thousands separator, such as 1.002 among times like 420.
+
+    Fractional times are marked only if all of them lie from 1 to 100, since a clock that gave fractions of a
+    millisecond would give them for larger times too.
+    """
     fractional = times % 1 > 0
     return fractional & ((times[fractional] >= 1) & (times[fractional] < 100)).all()

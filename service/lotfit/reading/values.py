@@ -1,4 +1,7 @@
-"""Single values. The message of each ValueError completes a sentence that starts with the value."""
+"""Parse single values.
+
+The message of each ValueError completes a sentence that starts with the value: "is not a yes or a no".
+"""
 
 import math
 import re

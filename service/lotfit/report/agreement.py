@@ -15,7 +15,10 @@ _HALF_BOX = 0.022
 
 
 def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
-    """A row for each bin that holds a cell. `p` and `mean` are the points that r2_binned correlates."""
+    """Bin the cells by predicted P(yes), and summarise people's shares of yes in each non-empty bin.
+
+    The columns `p` and `mean` are the points that r2_binned correlates.
+    """
     asked = ~np.isnan(shares)
     p_yes, shares = p_yes[asked], shares[asked]
     bins, rows = bin_of(p_yes), []

@@ -1,4 +1,4 @@
-"""People and the model over the whole domain, for single example sets."""
+"""Bar charts of people's responses and the model's P(yes) for every target, one example set to a panel."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ _HEIGHT, _GAP = 0.7, 0.45
 
 
 class Profile(NamedTuple):
-    """`shares` is NaN where nobody was asked."""
+    """One example set's P(yes) and people's share of yes, by target. `shares` is NaN if nobody was asked."""
 
     title: str
     examples: Stimulus
@@ -30,7 +30,7 @@ class Profile(NamedTuple):
 
 
 def extreme_profiles(results: ShownFit) -> list[Profile]:
-    """The sets of least and of greatest root mean squared error, none of them twice."""
+    """Return the profiles of the example sets with the lowest and highest RMSE, none of them twice."""
     order = np.argsort(_errors(results), kind="stable").tolist()
     count = min(_EXTREMES, len(order) // 2)
     if not count:
@@ -42,7 +42,11 @@ def extreme_profiles(results: ShownFit) -> list[Profile]:
 
 
 def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli) -> list[Profile]:
-    """People see the order of examples, so other orders are drawn only if this one was never shown."""
+    """Return the profiles for an example set that the user asked for.
+
+    Participants see the examples in an order, so a set shown in this exact order is preferred. Failing that,
+    every other order in the data is drawn, and failing that, the model's prediction alone.
+    """
     sets, canonical = results.stimuli, results.fit.model.evidence.canonical
     rows = [row for row, shown in enumerate(sets) if shown == examples] or [
         row for row, shown in enumerate(sets) if canonical(shown) == canonical(examples)

@@ -1,4 +1,4 @@
-"""Figures laid out by hand, in inches, since Matplotlib's layout passes cost more than the drawing."""
+"""Drawing helpers. Panels are placed in inches, since Matplotlib's own layout is slower than the drawing."""
 
 import io
 import threading
@@ -40,7 +40,7 @@ _STYLE: Any = {
     "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "lotfit",
-    # A name may hold dollar signs.
+    # Users' names may contain dollar signs, which must not be read as mathtext.
     "text.parse_math": False,
 }
 _UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -80,7 +80,7 @@ def add_panel(
 
 
 def add_legend(figure: Figure, entries: dict[str, Any]) -> Legend:
-    """One row along the top edge."""
+    """Add a legend in one row along the figure's top edge."""
     return figure.legend(
         entries.values(), entries, loc="upper right", ncols=len(entries), borderaxespad=0.2, columnspacing=1.2
     )
@@ -94,7 +94,7 @@ def add_rectangles(axes: Axes, left: Any, right: Any, bottom: Any, top: Any, **s
 
 
 def add_polygons(axes: Axes, corners: np.ndarray, **style: Any) -> PathPatch:
-    """`corners` has shape (polygons, corners, 2)."""
+    """Draw any number of polygons as one artist. `corners` has shape (polygons, corners, 2)."""
     patch = PathPatch(Path.make_compound_path_from_polys(corners), **{"linewidth": 0, **style})
     axes.add_artist(patch)
     return patch
@@ -123,6 +123,6 @@ def label_margin(labels: Sequence[str]) -> float:
 
 
 def shortened(text: str, length: int = 36) -> str:
-    """Keep both ends, since names tend to differ at the last."""
+    """Shorten text by cutting out its middle, since names often differ only at the end."""
     half = length // 2
     return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"

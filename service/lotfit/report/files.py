@@ -12,7 +12,7 @@ from lotfit.errors import InputError
 
 PAGE = "report.html"
 
-# How a page lists its figures. The pattern admits no name that leaves the folder.
+# Matches a report's links to its figure files. No name that it matches can point outside the folder.
 _LISTED = re.compile(rb'<a href="(report-[a-z0-9-]+\.(?:pdf|png))" data-sha256="([0-9a-f]{64})"')
 
 
@@ -47,7 +47,11 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def write_folder(folder: Path, page: bytes, figures: Mapping[str, bytes]) -> Path:
-    """Also remove the last report's figures, which would pass for this one's, unless they were edited."""
+    """Write the page and its figures, and return the page's path.
+
+    Figures left from the folder's previous report are deleted, because they could be mistaken for this
+    report's. Any that the user has edited are kept.
+    """
     earlier = {name.decode(): known.decode() for name, known in _LISTED.findall(_read(folder / PAGE))}
     for name, content in {**figures, PAGE: page}.items():
         write_file(folder / name, content)

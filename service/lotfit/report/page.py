@@ -33,7 +33,7 @@ class Picture(NamedTuple):
 
 @dataclass
 class Gallery:
-    """Renders each figure for the page and for its file, and lets go of it."""
+    """Renders each figure twice, as SVG for the page and in `file_format`, and keeps only the bytes."""
 
     file_format: str
     contents: dict[str, bytes] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Gallery:
 
 
 def check_report(fits: int, folder: Path, figure_format: str) -> None:
-    """Refuse what can be refused before anything is read or drawn."""
+    """Check the format, the number of fits and the folder, before any results are read or drawn."""
     if str(figure_format).lower() not in FIGURE_FORMATS:
         raise InputError(f"The figure format is {figure_format!r}, but should be pdf or png.")
     if not fits:
@@ -60,7 +60,10 @@ def check_report(fits: int, folder: Path, figure_format: str) -> None:
 def write_report(
     fits: Sequence[FitResults], chosen: Sequence[ChosenStimuli], folder: Path, figure_format: str
 ) -> Path:
-    """`chosen` has an entry for each fit. Nothing is written until everything has been drawn."""
+    """Draw and write the report, and return the path of its page.
+
+    `chosen` has an entry for each fit. Nothing is written until everything has been drawn.
+    """
     gallery, all_results = Gallery(figure_format.lower()), list(map(ShownFit.of, fits))
     fit_of_data = {each.data_key: each.fit for each in all_results}
     data_places = {key: place for place, key in enumerate(fit_of_data, 1)}

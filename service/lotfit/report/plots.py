@@ -42,7 +42,7 @@ def plot_prediction(prediction: ShownPrediction, path: str | os.PathLike[str]) -
 
 
 def plot_comparison(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """`frame` is a comparison's summary."""
+    """Draw a comparison's held-out scores to a file. `frame` is the comparison's summary."""
     _save(lambda: comparison_figure(frame), Path(path))
 
 

@@ -18,10 +18,11 @@ _TRACE_POINTS = 2000
 
 @dataclass(frozen=True, eq=False)
 class ShownFit:
-    """Draws are thinned at once, so that a report of many long fits holds one fit's at a time.
+    """The results of one fit that the report draws and tabulates.
 
-    `draws` has shape (draws, estimates), and each of `grids` (stimuli, targets). `traces` are
-    by position in `estimates`, each of shape (chains, len(trace_steps)).
+    Draws are thinned on loading, so that only one fit's full draws are in memory at a time. `draws` has shape
+    (draws, estimates), and each of `grids` has shape (stimuli, targets). `traces` maps a position in
+    `estimates` to an array of shape (chains, len(trace_steps)).
     """
 
     fit: FitResults
@@ -61,7 +62,7 @@ class ShownFit:
 
     @property
     def data_key(self) -> tuple[str, tuple[str, ...]]:
-        """Fits that agree in this were fitted to the same responses."""
+        """The dataset and the exclusion rules. Fits with the same key were fitted to the same responses."""
         return self.record["dataset"], tuple(self.record["settings"]["exclude"])
 
     @property
@@ -79,7 +80,7 @@ class ShownFit:
 
 
 def _least_converged(estimates: pd.DataFrame) -> list[int]:
-    """The highest R-hat, and then the fewest effective draws."""
+    """Choose the estimates to draw traces of: the one with the highest R-hat, then those of least ESS."""
     varying = estimates[estimates["sd"] > 0]
     ranked = [*varying["r_hat"].dropna().nlargest(1).index, *varying["ess_bulk"].sort_values().index]
     return list(dict.fromkeys(ranked))[:_TRACES]

@@ -14,7 +14,10 @@ from lotfit.report.wording import number
 
 
 class Trimming(NamedTuple):
-    """Typicalities as a rule saw them. With no rule on typicality, `rule` is None and nothing is cut."""
+    """The typicalities of the participants whom one rule kept and removed, and the cuts between them.
+
+    If no rule uses typicality, `rule` is None, and there are no cuts.
+    """
 
     rule: str | None
     kept: np.ndarray
@@ -23,7 +26,11 @@ class Trimming(NamedTuple):
 
 
 def trimmings(data: FilteredDataset) -> Iterator[Trimming]:
-    """A rule judges among those whom earlier rules left, so the `participants` view would not do."""
+    """Yield a Trimming for each rule on typicality, or a single uncut one if there is no such rule.
+
+    Typicality is recomputed on the rows that the earlier rules left, as the rule itself does. The values in
+    the view `participants` are over the whole dataset, and would not match.
+    """
     table, rules = data.table, parse_rules(data.rules)
     if not table.participants:
         return

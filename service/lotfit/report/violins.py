@@ -52,7 +52,7 @@ def rule_figures(results: ShownFit) -> Iterator[Figure]:
 
 
 def mixture_figure(all_results: Sequence[ShownFit]) -> Figure | None:
-    """Set θ of the rule `math` side by side, if several fits have one."""
+    """Draw each fit's θ of the rule `math`, the paper's λ0. Return None if there are fewer than two."""
     rows, draws, names = [], [], []
     for place, results in enumerate(all_results, 1):
         found = results.estimates[results.estimates["rule"] == MIXTURE_RULE]
@@ -97,7 +97,7 @@ def _labels(names: Any, rows: pd.DataFrame) -> list[str]:
 
 
 def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, labels: list[str]) -> dict[str, Any]:
-    """Return the legend's entries."""
+    """Draw a violin for each of `rows`, and return the legend's entries."""
     shapes, place = [], np.arange(len(rows))
     for row, (points, density) in enumerate(map(outline, draws)):
         sides = np.r_[row - 0.45 * density, row + 0.45 * density[::-1]]

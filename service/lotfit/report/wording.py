@@ -14,7 +14,7 @@ def number(value: Any, decimals: int = 3) -> str:
 
 
 def probability(value: Any) -> str:
-    """Four decimals, unless they would leave a single digit."""
+    """Format a probability to four decimals, or as 4.2e-04 if it is positive and below 0.001."""
     return f"{value:.1e}" if pd.notna(value) and 0 < value < 0.001 else number(value, 4)
 
 
@@ -23,5 +23,5 @@ def braced(examples: Iterable[int]) -> str:
 
 
 def slug(name: str) -> str:
-    """What is safe of a name, for a file on any system."""
+    """Reduce a name to at most 60 lower-case letters, digits and hyphens, for use in a file name."""
     return "-".join(re.findall(r"[a-z0-9]+", name.lower()[:200]))[:60].strip("-")

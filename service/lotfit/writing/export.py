@@ -25,7 +25,10 @@ def export(fit: FitResults, folder: Path) -> list[Path]:
 
 
 def _hypotheses(fit: FitResults) -> pd.DataFrame:
-    """A spreadsheet would round a bit string to a number, so the members are listed instead."""
+    """Return the fit's hypotheses, with each extension written as a list of its members.
+
+    The stored form is a string of bits, which a spreadsheet would read as a number and round.
+    """
     frame, universe = fit.hypotheses(), fit.model.universe
     listed = {
         bits: universe.describe_members(np.frombuffer(bits.encode(), "S1") == b"1")

@@ -13,10 +13,11 @@ import pandas as pd
 
 BATCH_ROWS = 50_000
 
-# Spreadsheets skip leading space, and some take the full-width signs too.
+# Text that a spreadsheet would run as a formula. Spreadsheets skip leading space, and some also accept the
+# full-width signs.
 FORMULA = re.compile(r"[\t\r]|\s*[-=+@－＝＋＠]")
 NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-# Semicolons and tabs too, since some spreadsheets split at them and would start a new cell.
+# Semicolons and tabs are quoted too, since some spreadsheets would start a new cell at them.
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 

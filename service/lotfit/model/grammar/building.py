@@ -20,6 +20,8 @@ MAX_TOTAL_EXPANSION = 3_000_000
 
 @dataclass
 class _Draft:
+    """A nonterminal's rules so far, by name. `layer` numbers the last file that has a heading for it."""
+
     section: Section
     layer: int
     members: dict[str, Member] = field(default_factory=dict)
@@ -44,12 +46,12 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     in_use = {symbol: draft for symbol, draft in drafts.items() if symbol in reachable}
     _check_sizes(in_use)
     kinds = _infer_kinds(in_use, lowering)
-    # An undefined name is reported first, since a misspelling also leaves something unreachable.
+    # Undefined names are reported before unreachable nonterminals, since a misspelling causes both.
     lowering.nonterminal_kinds = {**dict.fromkeys(drafts, SET), **kinds}
     _try_families(in_use, lowering)
     for symbol, draft in drafts.items():
         with located(draft.section.place):
-            # What a derived grammar cuts off from its base is dropped without complaint.
+            # An inherited nonterminal that the extending grammar makes unreachable is dropped silently.
             if symbol not in reachable and draft.layer == len(statements.layers) - 1:
                 raise GrammarError(f"{symbol} is unreachable from the start, {next(iter(drafts))}")
     _refuse_empty_lines(in_use, statements.layers[-1], lowering)
@@ -119,7 +121,10 @@ def _check_sizes(drafts: dict[str, _Draft]) -> None:
 
 
 def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str]:
-    """A nonterminal has the kind of its first rule whose nonterminals all have known kinds."""
+    """Work out whether each nonterminal stands for a number or a set.
+
+    A nonterminal takes the kind of its first rule in which every nonterminal's kind is already known.
+    """
     samples = {
         symbol: [(members[0], _names(members[0])) for members in draft.families()]
         for symbol, draft in drafts.items()
@@ -133,7 +138,7 @@ def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str
             if names.isdisjoint(unknown)
         ]
         if not ready:
-            # Follow the rules into the loop itself, past those that only lead to it.
+            # Name a nonterminal that is in the cycle, not one that merely leads to it.
             path = [unknown[0]]
             while path[-1] not in path[:-1]:
                 needed = set().union(*(names for _, names in samples[path[-1]])).intersection(unknown)
@@ -150,7 +155,10 @@ def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str
 
 
 def _try_families(drafts: dict[str, _Draft], lowering: Lowering) -> None:
-    """Lower one rule of each line, which finds most mistakes and the grammar's size without the wait."""
+    """Lower only the first rule of each line, to check its kind and estimate the grammar's size.
+
+    This finds most mistakes quickly, before the slow work of lowering every rule.
+    """
     expansion = 0
     for symbol, draft in drafts.items():
         kind = lowering.nonterminal_kinds[symbol]
@@ -166,7 +174,10 @@ def _try_families(drafts: dict[str, _Draft], lowering: Lowering) -> None:
 
 
 def _refuse_empty_lines(drafts: dict[str, _Draft], layer: Layer, lowering: Lowering) -> None:
-    """A line with nothing but empty sets is a slip, unless it is inherited by a smaller domain."""
+    """Raise an error for a line of the last file whose rules all give the empty set.
+
+    Inherited lines are exempt, because an extending grammar with a smaller domain may have emptied them.
+    """
     own = {id(family) for section in layer.sections.values() for family in section.families}
     for symbol, draft in drafts.items():
         for members in (members for members in draft.families() if id(members[0].family) in own):

@@ -22,6 +22,7 @@ def check_grammar(grammar: Grammar) -> None:
 
 
 def _check_ranges(grammar: Grammar) -> None:
+    """Raise an error if an end of a range can depend on x through a nonterminal."""
     using_x: set[str] = set()
 
     def uses_x(rule: Rule, operation_index: int = -1) -> bool:

@@ -1,4 +1,4 @@
-"""Expand a family of rules over its indices."""
+"""Expand a family of rules, such as `multiples_of_{n}` for n in 3..12, into a rule for each index value."""
 
 import re
 from collections.abc import Callable, Collection
@@ -61,7 +61,10 @@ def _formula(expression: Expression, columns: Columns, real: Lowering) -> np.nda
 
 
 def _with_index(columns: Columns, name: str, values: Expression, real: Lowering) -> Columns:
-    """Repeat each row for every value of a further index, whose range may depend on that row."""
+    """Add an index to the table of index values, repeating each row once for each value of the new index.
+
+    The new index's values may depend on the row, as in `a in 1..9, b in a..9`.
+    """
     is_range = values.form == "infix" and values.word == ".."
     if not is_range and values.form != "literal":
         raise GrammarError(f"the values of {name} must be a range such as 3..12, or a list such as {{2, 5}}")
@@ -80,7 +83,10 @@ def _with_index(columns: Columns, name: str, values: Expression, real: Lowering)
 
 
 def _namer(family: Family, index_names: Collection[str]) -> Namer:
-    """Work out the names' template once, since a family may have very many rules."""
+    """Return a function from a rule's index values to its name.
+
+    The name's template is built once, since a family may have very many rules.
+    """
     slots: list[tuple[str, bool]] = []
 
     def slot(word: str, as_operand: bool) -> str:

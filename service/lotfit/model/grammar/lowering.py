@@ -1,4 +1,8 @@
-"""Turn expressions into operations, resolving names and checking kinds."""
+"""Lower (compile) parsed expressions into graphs of operations.
+
+Lowering resolves names, expands definitions, evaluates constant parts, and checks that each argument is of
+the right *kind*: a number or a set.
+"""
 
 import difflib
 from collections.abc import Iterable, Mapping
@@ -25,7 +29,9 @@ _OPERATORS = {
 }
 _MIRRORED = {">": "<", ">=": "<="}
 _CHAINABLE = ("union", "intersection", "min", "max", "gcd")
-# A value lost for its size may pass through the first, and end in the second, with the right result.
+# A value beyond LARGEST_VALUE becomes undefined. That is harmless if it only passes through _KEEP_LARGE
+# primitives and ends in an _IGNORE_LARGE one, as in map(2 ^ x + 1, ...). Any other use, as in 2 ^ x % 10,
+# would give a wrong result, and is refused.
 _KEEP_LARGE = ("plus", "minus", "times", "power", "abs", "max", "guard", "otherwise")
 _IGNORE_LARGE = ("map", "bound", "equal", "member")
 
@@ -66,7 +72,12 @@ def _spans(name: str, arguments: tuple[Operation, ...]) -> tuple[tuple[Operation
 
 @dataclass
 class Lowering:
-    """Lowers one expression. With `real`, arithmetic is that of weights: fractions and no x."""
+    """Lowers one expression at a time.
+
+    With `real`, it evaluates a weight, an index or a family's condition, where fractions are allowed and x is
+    not. `children` collects the nonterminals that the expression uses, in order, and `expansion` counts the
+    subexpressions lowered.
+    """
 
     domain: int
     ceiling: int
@@ -144,7 +155,11 @@ class Lowering:
         return reduce(lambda left, right: self.apply(name, left, right), operands)
 
     def _member(self, value: Operation, among: Operation) -> Operation:
-        """A list is taken as written, so that `last_digit(x) in {0, 5}` does not lose its 0 to the domain."""
+        """Lower `value in among`.
+
+        A set holds only numbers of the domain, so `last_digit(x) in {0, 5}` would lose its 0. A listed set
+        that may reach outside the domain is therefore lowered to comparisons with the values as written.
+        """
         ends = (end for span in among.spans for end in span)
         if value.kind == SET or all(end.name == CONSTANT and 1 <= end.value <= self.domain for end in ends):
             return self.apply("member", value, among)

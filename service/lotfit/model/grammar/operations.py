@@ -16,8 +16,9 @@ CONSTANT, CHILD = "constant", "child"
 class Operation:
     """A primitive applied to `arguments`, a constant with its `value`, or the child numbered `value`.
 
-    `spans` are the ends of the ranges that a listed set was written with, before the domain cut them.
-    `overflows` marks a constant that is undefined somewhere only because it grew too large.
+    For a set written as a list or a range, `spans` holds the (first, last) of each range as written, before
+    clipping to the domain. `overflows` marks a constant that is undefined for some x only because its value
+    grew too large.
     """
 
     name: str

@@ -44,7 +44,7 @@ def _is_prime(value: Any) -> np.ndarray:
 
 
 def _digits(value: Any) -> Any:
-    """Return an array with one more axis, of ten places, NaN beyond the value's length."""
+    """Return the decimal digits, units first, along a new last axis of length 10, padded with NaN."""
     shifted = np.abs(np.asarray(value))[..., None] // 10.0 ** np.arange(10)
     return np.where((shifted > 0) | (np.arange(10) == 0), shifted % 10, np.nan)
 
@@ -53,7 +53,7 @@ def _whole(value: Any) -> Any:
     return np.nan_to_num(value).astype(np.int64)
 
 
-# Each is undefined where an argument is.
+# Strict primitives are undefined wherever any argument is undefined.
 _STRICT: dict[str, Callable[..., Any]] = {
     "plus": np.add,
     "minus": np.subtract,
@@ -81,7 +81,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
 }
 
-# These take an undefined condition for a false one.
+# Lenient primitives accept undefined arguments, and treat an undefined condition as false.
 _LENIENT: dict[str, Callable[..., Any]] = {
     "and": lambda a, b: holds(a) & holds(b),
     "or": lambda a, b: holds(a) | holds(b),
@@ -124,7 +124,7 @@ def _whole_arithmetic(name: str, *arguments: Any) -> Any:
 
 
 def overflows(name: str, arguments: list) -> bool:
-    """Say whether a result is lost for its size alone."""
+    """Return whether any result exceeds LARGEST_VALUE in magnitude, and so becomes undefined."""
     if name not in ("plus", "minus", "times", "power"):
         return False
     return bool(np.any(np.abs(real_arithmetic(name, *arguments)) > LARGEST_VALUE))

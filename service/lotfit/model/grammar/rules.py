@@ -26,7 +26,11 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Nonterminal:
-    """`rules` are positions in the grammar's list. `shape` is that of the prior, None if fixed."""
+    """A nonterminal, whose `kind` says whether it stands for a number or a set.
+
+    `rules` are positions in `Grammar.rules`. `shape` is the shape parameter of the Gamma prior on its
+    weights, or None if its weights are fixed.
+    """
 
     name: str
     kind: str

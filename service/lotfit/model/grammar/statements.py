@@ -48,7 +48,7 @@ class Section:
 
 @dataclass
 class Layer:
-    """What one file says about rules."""
+    """The `drop` lines and the nonterminals' sections of one file in a chain of `extends`."""
 
     drops: list[Line] = field(default_factory=list)
     sections: dict[str, Section] = field(default_factory=dict)
@@ -68,6 +68,7 @@ class Statements:
 
 @contextmanager
 def located(place: str) -> Iterator[None]:
+    """Prefix the message of any GrammarError raised in the block with `place`, such as a file and line."""
     try:
         yield
     except GrammarError as error:
@@ -76,7 +77,7 @@ def located(place: str) -> Iterator[None]:
 
 
 def read_statements(files: list[list[Line]]) -> Statements:
-    """Read files from the one extended to the one that extends. Later settings and definitions win."""
+    """Read a chain of files, the base grammar first. Later settings and definitions override earlier ones."""
     statements = Statements()
     for lines in files:
         statements.layers.append(Layer())
@@ -90,7 +91,7 @@ def read_statements(files: list[list[Line]]) -> Statements:
 
 
 def _check_definitions(statements: Statements) -> None:
-    """Check each name here, so that a mistake is reported on its own line, even if nothing uses it."""
+    """Check the names in every definition, used or not, so that a mistake is reported on its own line."""
     for name, (parameters, body) in statements.definitions.items():
         with located(statements.definition_places[name]):
             if name in statements.nonterminals:

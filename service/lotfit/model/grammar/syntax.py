@@ -13,7 +13,7 @@ MAX_LINE_LENGTH = 8000
 MAX_NESTING = 60
 
 _QUOTED_LENGTH = 100
-# What other notations lead people to write.
+# Hints for syntax errors that come from the habits of other notations.
 _HINTS = {
     "|": "give each alternative its own line, or use union or 'or'",
     "&": "use intersection or 'and'",
@@ -26,7 +26,10 @@ _HINTS = {
 
 
 class Expression(NamedTuple):
-    """`form` is the syntax used; `word` is the number, name or operator, where there is one."""
+    """A node of a parsed expression.
+
+    `form` is its syntax, such as "call" or "infix". `word` is its number, name or operator, if it has one.
+    """
 
     form: str
     word: str = ""

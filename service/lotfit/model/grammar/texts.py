@@ -6,7 +6,7 @@ from lotfit.model.grammar.building import build_grammar
 from lotfit.model.grammar.rules import Grammar
 from lotfit.model.grammar.statements import Line, read_statements
 
-# In a stored text, this line parts the extended grammar from the one that extends it.
+# In a stored text, this line separates a base grammar from the grammar that extends it.
 _SEAM = "--- extended by ---"
 
 # A file's name and its text.

@@ -58,14 +58,14 @@ def _is_named_set(rule: Rule) -> bool:
 
 
 class Describer:
-    """Writes trees as expressions. A set that a rule gives outright goes by that rule's name."""
+    """Writes trees as expressions. A rule that gives a set and has no children is written as its name."""
 
     def __init__(self, grammar: Grammar) -> None:
         self._rules = grammar.rules
         self._template = cache(self._make_template)
 
     def __call__(self, tree: Sequence[int]) -> str:
-        # Each entry is a subtree's text, alone and as it stands beside an operator.
+        # Each entry is a subtree's text in two forms: plain, and bracketed if needed as an operand.
         written: list[tuple[str, str]] = []
         for index in reversed(tree):
             template, beside_operator, compound = self._template(index)
