@@ -1,4 +1,8 @@
-"""Find the posterior's mode and shape, and the MAP."""
+"""Find the posterior's mode, its shape around the mode, and the MAP.
+
+The *mode* is the peak of the density in log-ratio coordinates (see `LogRatios`), which includes their
+Jacobian. The *MAP* is the peak of the density of the probabilities themselves.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,7 +28,8 @@ _LARGEST_RATIO = 35.0
 _LEAST_CURVATURE = 0.05
 _POWERS = (0.01, 0.45)
 _RUNNING_AWAY = 0.1
-# Another mode matters if it is within this many units of log density, and this many sd away.
+# Another peak is a rival if its log density is within _RIVAL_GAP of the best peak's, and it lies more than
+# _RIVAL_DISTANCE standard deviations away.
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
 
 
@@ -35,7 +40,10 @@ class Mode(NamedTuple):
 
 
 def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tuple[np.ndarray, np.ndarray]:
-    """Return the eigenvalues, kept positive, and eigenvectors of minus the Hessian."""
+    """Return the eigenvalues and eigenvectors of minus the Hessian, found by central differences.
+
+    Each eigenvalue is replaced by its absolute value, and raised to at least _LEAST_CURVATURE.
+    """
     moves = np.eye(len(point)) * step
     rows = np.array([gradient(point - move)[1] - gradient(point + move)[1] for move in moves]).reshape(
         moves.shape
@@ -47,7 +55,10 @@ def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tupl
 def _climb(
     gradient: Gradient, start: np.ndarray, scale: np.ndarray | None = None
 ) -> tuple[float, np.ndarray]:
-    """Maximise from `start`. A `scale` that whitens the density makes that quick and precise."""
+    """Maximise a log density by L-BFGS from `start`, and return the maximum and where it lies.
+
+    Passing a `scale` matrix that whitens the density makes the search quick and precise.
+    """
     basis = np.eye(len(start)) if scale is None else scale
     level = gradient(start)[0]
     if not len(start):
@@ -76,7 +87,11 @@ def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
 def find_mode(
     likelihood: Likelihood, layout: Components, rng: np.random.Generator, start: np.ndarray | None = None
 ) -> Mode:
-    """Climb from the initial weights and from scattered ones, or only from `start`, a vector of estimates."""
+    """Return the MAP, the geometry that samplers use, and whether the posterior has a rival peak.
+
+    The optimiser starts from the initial weights and from SCATTERED_STARTS random perturbations of them. If
+    `start`, a vector of estimates, is given, it starts only from there.
+    """
     initial = layout.model.initial_estimates
     likelihood.check(initial)
     starts = [initial if start is None else start]
@@ -105,11 +120,15 @@ def find_mode(
 
 
 def is_running_away(layout: Components, values: np.ndarray) -> bool:
+    """Return whether the prior's penalty on runaway recursion is appreciable at these estimates."""
     return bool(layout.runaway_penalty(values) > _RUNNING_AWAY)
 
 
 def _roots(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Choose for each ratio the root that cancels its skew, measured one sd either side of the mode."""
+    """Choose for each ratio the root (3 for a cube root) that removes its skew. See `Geometry`.
+
+    Skew is measured by comparing the log density one standard deviation either side of the mode.
+    """
     covariance = scale @ scale.T
     sds = np.sqrt(np.diag(covariance))
     moves = covariance / sds[:, None]

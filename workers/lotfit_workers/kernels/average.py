@@ -12,9 +12,11 @@ SMALLEST_PROBABILITY = 1e-150
 def score_counts(
     mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, lapse: float, guess: float
 ) -> tuple[float, float, float]:
-    """Return the log likelihood and its slopes in lapse and guess, and overwrite `mass` with those in it.
+    """Return the log likelihood, and its derivatives with respect to lapse and guess.
 
-    The counts have shape (blocks, targets, lanes). `mass` has one more row, for the whole mass.
+    The counts have shape (blocks, targets, lanes). `mass` has shape (blocks, targets + 1, lanes): the
+    unnormalised posterior mass of the hypotheses that contain each target, and then the total mass. It is
+    overwritten with the derivative of the log likelihood with respect to each of its entries.
     """
     blocks, targets, _ = yes_counts.shape
     whole_score = lapse_slope = guess_slope = 0.0

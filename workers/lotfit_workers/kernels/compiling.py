@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the machine instructions that Numba has no name for."""
+"""Numba's compilation options for the kernels, and intrinsics for instructions that Numba does not expose."""
 
 import hashlib
 import os
@@ -12,7 +12,8 @@ from numba import extending, types
 
 
 def _cache_folder() -> str:
-    # Numba notices a change to a kernel's own file, but not to the files that it calls into.
+    # Name the cache after a hash of every kernel file. Numba notices a change to a kernel's own file, but not
+    # to the files that it calls into.
     texts = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
     base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("lotfit") / "numba"
     return str(Path(base) / hashlib.sha256(b"".join(texts)).hexdigest()[:16])
@@ -20,7 +21,8 @@ def _cache_folder() -> str:
 
 numba.config.CACHE_DIR = _cache_folder()  # type: ignore[attr-defined]
 
-# Kernels allocate nothing, so they need no reference counts. They release the GIL for the heartbeat.
+# Kernels allocate nothing, so they need no reference counting. They release the GIL so that the worker's
+# heartbeat thread can run.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -42,7 +44,7 @@ def pointer(_: Any, array: Any) -> Any:
 
 @intrinsic
 def pointers(_: Any, record: Any) -> Any:
-    """Replace each array of a named tuple by a flat pointer, which indexes with no test of sign."""
+    """Replace each array in a named tuple by a flat pointer, whose indexing has no negative-index check."""
     fields = [types.CPointer(field.dtype) if isinstance(field, types.Array) else field for field in record]
     result = types.BaseTuple.from_types(fields, record.instance_class)
 
@@ -88,7 +90,7 @@ def copy_block(_: Any, words: Any, source: Any, target: Any) -> Any:
 
 @intrinsic
 def pick(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """Choose an integer without a branch, for conditions that the processor cannot predict."""
+    """Return `if_true if condition else if_false` without a branch, for hard-to-predict conditions."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         chosen = builder.select(*arguments)

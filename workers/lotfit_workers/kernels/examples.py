@@ -1,11 +1,12 @@
-"""From prior mass to posterior mass given examples, in blocks of 32 example sets.
+"""Compute the learner's unnormalised posterior from the prior mass, for blocks of 32 example sets at once.
 
-The posterior is not normalised. It can be read on each extension, or summed on each target, which is far
-quicker. A way of responding reads one of the two, and overwrites it with the slopes of its log likelihood.
-The matching `pull_back` kernel then carries those slopes back to the prior mass and to alpha.
+`mass_on_extensions` gives the posterior mass of each extension. `mass_on_targets` gives, for each target, the
+mass of the extensions that contain it, and is far quicker. The response model reads one of these results, and
+overwrites it with the derivatives of its log likelihood. The matching `pull_back` kernel then turns those
+into derivatives with respect to the prior mass and alpha.
 
-Likelihoods are scaled by domain ** examples. An example inside an extension then contributes
-alpha * domain / size + (1 - alpha), and one outside it 1 - alpha.
+Likelihoods are multiplied by domain ** examples. An example inside an extension then contributes the factor
+alpha * domain / size + (1 - alpha), and an example outside it the factor 1 - alpha.
 """
 
 from typing import Any, NamedTuple
@@ -17,14 +18,19 @@ from lotfit_workers.kernels.lanes import choose, load, spread, store, total
 
 
 class ExampleArrays(NamedTuple):
-    """An array with a float for each example set ends in an axis of lanes. Each step is one extension."""
+    """The arrays that these kernels work on.
 
-    # Shared with the prior's kernel.
+    An array with a float for each example set has a last axis of 32 lanes (see `lanes`). A *step* is one
+    extension, in the order of the `Nesting`. A *place* is a position within an example set: its first
+    example, its second, and so on.
+    """
+
+    # The same arrays as in `PriorArrays`.
     factor: np.ndarray
     factor_slope: np.ndarray
     mass: np.ndarray
     mass_slope: np.ndarray
-    # The nesting, and domain / size for each of its steps.
+    # The fields of the `Nesting`, and in `ratio`, domain / size for each step's extension.
     source: np.ndarray
     slot: np.ndarray
     edges: np.ndarray
@@ -32,12 +38,12 @@ class ExampleArrays(NamedTuple):
     ratio: np.ndarray
     # Block b has the places first_place[b]:first_place[b + 1], one for each example of its longest set.
     first_place: np.ndarray
-    inside: np.ndarray  # by block, step and place: the lanes whose example is in the extension
-    present: np.ndarray  # by place: 1 in the lanes whose set is that long
-    # Signatures whose terms were summed beforehand, as polynomials in alpha.
+    inside: np.ndarray  # by block, step and place: a bit for each lane whose example is in the extension
+    present: np.ndarray  # by place: 1 in the lanes whose example set has an example there
+    # Signatures (see `Terms`) whose mass on each target was summed in advance, as a polynomial in alpha.
     presummed_signature: np.ndarray
     presummed: np.ndarray  # (blocks, presummed signatures, powers, domain + 1, lanes)
-    basis: np.ndarray  # (blocks, powers, 2, lanes): a power's factor, and its slope in alpha
+    basis: np.ndarray  # (blocks, powers, 2, lanes): each basis polynomial, and its derivative in alpha
     # Scratch.
     miss: np.ndarray
     slots: np.ndarray
@@ -52,7 +58,10 @@ class ExampleArrays(NamedTuple):
 
 @inlined
 def _start_block(arrays: Any, block: int, alpha: float) -> tuple[int, int]:
-    """Note what an example outside an extension contributes. Return the block's first place, and how many."""
+    """Fill `miss` with the factor for an example outside an extension: 1 - alpha, or 1 for no example.
+
+    Return the block's first place, and its number of places.
+    """
     first = arrays.first_place[block]
     length = arrays.first_place[block + 1] - first
     for place in range(length):
@@ -71,7 +80,7 @@ def _likelihood(arrays: Any, first: int, length: int, step: int, alpha: float) -
 
 @inlined
 def _likelihood_slope(arrays: Any, first: int, length: int, step: int, alpha: float) -> Any:
-    """Return the slope of the log of `_likelihood` in alpha."""
+    """Return the derivative of the log of `_likelihood` with respect to alpha."""
     hit_slope = (arrays.ratio[step] - 1) / (alpha * arrays.ratio[step] + (1 - alpha))
     slope, at = spread(0.0), first * arrays.steps + step * length
     for place in range(length):
@@ -91,7 +100,10 @@ def _pull_back_step(
     with_alpha: bool,
     alpha_slope: Any,
 ) -> Any:
-    """Carry the slope in one extension's posterior mass to its prior mass. Return the new `alpha_slope`."""
+    """Add one extension's contribution to `mass_slope`, and return the updated `alpha_slope`.
+
+    `slope` is the derivative with respect to the extension's posterior mass, in each lane.
+    """
     slope = slope * _likelihood(arrays, first, length, step, alpha)
     arrays.mass_slope[step] += total(slope)
     if with_alpha:
@@ -101,7 +113,7 @@ def _pull_back_step(
 
 @kernel
 def mass_on_extensions(given: ExampleArrays, alpha: float, result: np.ndarray) -> None:
-    """`result` has shape (blocks, steps, lanes)."""
+    """Write each extension's posterior mass to `result`, of shape (blocks, steps, lanes)."""
     arrays, out = pointers(given), pointer(result)
     for block in range(arrays.blocks):
         first, length = _start_block(arrays, block, alpha)
@@ -112,7 +124,11 @@ def mass_on_extensions(given: ExampleArrays, alpha: float, result: np.ndarray) -
 
 @kernel
 def pull_back_extensions(given: ExampleArrays, alpha: float, with_alpha: bool, result: np.ndarray) -> float:
-    """Return the slope in alpha, which means nothing without `with_alpha`."""
+    """Add the derivatives with respect to the prior mass to `mass_slope`, and return that for alpha.
+
+    `result` holds the derivatives with respect to the output of `mass_on_extensions`. The value returned is
+    meaningful only if `with_alpha`.
+    """
     arrays, slopes, alpha_slope = pointers(given), pointer(result), spread(0.0)
     for block in range(arrays.blocks):
         first, length = _start_block(arrays, block, alpha)
@@ -124,7 +140,10 @@ def pull_back_extensions(given: ExampleArrays, alpha: float, with_alpha: bool, r
 
 @kernel
 def mass_on_targets(given: ExampleArrays, alpha: float, result: np.ndarray) -> None:
-    """`result` has shape (blocks, domain + 1, lanes). After the targets comes the whole mass."""
+    """Write to `result` the posterior mass of the extensions that contain each target.
+
+    `result` has shape (blocks, domain + 1, lanes). The last row of each block is the total mass.
+    """
     arrays = pointers(given)
     rows = arrays.domain + 1
     for block in range(arrays.blocks):
@@ -157,7 +176,10 @@ def mass_on_targets(given: ExampleArrays, alpha: float, result: np.ndarray) -> N
 
 @kernel
 def pull_back_targets(given: ExampleArrays, alpha: float, with_alpha: bool, result: np.ndarray) -> float:
-    """The transpose of `mass_on_targets`. Return the slope in alpha, as `pull_back_extensions` does."""
+    """Do for the output of `mass_on_targets` what `pull_back_extensions` does for `mass_on_extensions`.
+
+    The derivatives for presummed signatures are added to `factor_slope`.
+    """
     arrays, whole_alpha_slope = pointers(given), 0.0
     rows = arrays.domain + 1
     for block in range(arrays.blocks):

@@ -1,7 +1,8 @@
-"""A Numba type that holds one float for each of 32 stimuli, in vector registers.
+"""A Numba SIMD type that holds one float for each of 32 stimuli.
 
-LLVM splits it into whatever registers the processor has. Numba's own vectoriser cannot keep a
-value in registers across the steps of an outer loop, which is what the likelihood needs.
+Each of the 32 positions is a *lane*, and each group of 32 stimuli is a *block*. LLVM splits the type across
+whatever vector registers the processor has. Numba's own vectoriser cannot keep a value in registers across
+the iterations of an outer loop, which the likelihood needs.
 """
 
 import math
@@ -37,7 +38,7 @@ class _Model(models.PrimitiveModel):
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
-    """Return zeros of shape (*shape, LANES) that start on a cache line, so that no load straddles two."""
+    """Return zeros of shape (*shape, LANES), aligned to 64 bytes so that no load straddles cache lines."""
     raw = np.zeros(math.prod(shape) * LANES + 8)
     skip = -raw.ctypes.data % 64 // 8
     return raw[skip : skip + len(raw) - 8].reshape(*shape, LANES)
@@ -97,11 +98,14 @@ def store(_: Any, pointer: Any, row: Any, value: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, value: Any) -> Any:
+    """Return the float `value` in every lane."""
     return lanes(types.float64), lambda _, builder, __, arguments: _vector(builder, arguments[0])
 
 
 @intrinsic
 def choose(_: Any, mask: Any, where_set: Any, where_clear: Any) -> Any:
+    """Return `where_set` in the lanes whose bit of the 32-bit `mask` is 1, and `where_clear` in the rest."""
+
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), LANES))
         return builder.select(bits, _vector(builder, arguments[1]), _vector(builder, arguments[2]))
@@ -111,7 +115,7 @@ def choose(_: Any, mask: Any, where_set: Any, where_clear: Any) -> Any:
 
 @intrinsic
 def at_least(_: Any, values: Any, floor: Any) -> Any:
-    """Raise values to the floor. NaN stays NaN."""
+    """Return the larger of each value and `floor`. NaN stays NaN."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         floors = _vector(builder, arguments[1])
@@ -134,7 +138,7 @@ def total(_: Any, values: Any) -> Any:
 
 @intrinsic
 def _split(_: Any, values: Any) -> Any:
-    """Write positive values as m * 2 ** e, with m between the square roots of 1/2 and 2."""
+    """Return (m, e) such that the positive `values` are m * 2 ** e, with m between sqrt(1/2) and sqrt(2)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def each(integer: int) -> Any:
@@ -177,7 +181,10 @@ for _function, _instruction in [
 
 @inlined
 def _log_of_parts(ratio: Any, exponent: Any) -> Any:
-    """log(m) is 2 atanh(r) for r = (m - 1) / (m + 1), and |r| < 0.172 leaves an error below 1e-17."""
+    """Return log(m * 2 ** exponent), given `ratio`, which is r = (m - 1) / (m + 1).
+
+    This sums the series for log(m) = 2 atanh(r). Since |r| < 0.172, the truncation error is below 1e-17.
+    """
     square = ratio * ratio
     series = (((square * (2 / 21) + 2 / 19) * square + 2 / 17) * square + 2 / 15) * square + 2 / 13
     series = (

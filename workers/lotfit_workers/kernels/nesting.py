@@ -1,7 +1,7 @@
-"""Arrange extensions in a forest in which each contains its parent.
+"""Arrange extensions in a forest in which each is a superset of its parent.
 
-A sum over an extension's members is then its parent's sum plus the few members that it adds,
-typically one. Nothing is ever subtracted, so small probabilities keep their precision.
+A sum over an extension's members is then its parent's sum plus the few members that it adds, typically one.
+Nothing is ever subtracted, so small probabilities keep their precision.
 """
 
 from typing import NamedTuple
@@ -13,9 +13,12 @@ from lotfit_workers.kernels.compiling import kernel
 
 
 class Nesting(NamedTuple):
-    """Step i reads running sums from slot `source[i]`, adds members, and leaves them in `slot[i]`.
+    """A depth-first traversal of the forest, with one step for each extension.
 
-    Slot 0 belongs to the empty set. The members are `added[edges[i]:edges[i + 1]]`, less one.
+    Step i visits `extension[i]`. It reads its parent's running sums from the scratch slot `source[i]`, adds
+    the members that the parent lacks, and writes the sums to `slot[i]`. Those members are
+    `added[edges[i]:edges[i + 1]]`, counted from 0, so that 0 stands for the number 1. Slot 0 belongs to the
+    empty set.
     """
 
     extension: np.ndarray
@@ -27,7 +30,7 @@ class Nesting(NamedTuple):
 
 @kernel
 def _find_parents(words: np.ndarray, sizes: np.ndarray, parents: np.ndarray) -> None:
-    """Give each extension, sorted by size, its largest proper subset."""
+    """Set `parents[i]` to the row of extension i's largest proper subset, if any. Rows are in size order."""
     smaller = 0
     for child in range(len(words)):
         if child and sizes[child] > sizes[child - 1]:

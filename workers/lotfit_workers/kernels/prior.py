@@ -1,4 +1,4 @@
-"""From θ to the prior mass of each extension, and from slopes in that mass back to slopes in θ."""
+"""Compute each extension's prior mass from θ, and carry derivatives back from that mass to log θ."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,11 @@ from lotfit_workers.kernels.compiling import kernel, pointers
 
 
 class PriorArrays(NamedTuple):
-    """A signature's *factor* is the product of θ over the rules that it uses. See `Terms`."""
+    """A space's `Terms`, laid out for the kernels.
+
+    A *signature* says how often a tree uses each fitted rule, and its *factor* is the product of θ over those
+    uses. Term t adds `term_weight[t] * factor[term_signature[t]]` to `mass[term_extension[t]]`.
+    """
 
     # Signature s uses the rules factor_rules[factor_edges[s]:factor_edges[s + 1]].
     factor_edges: np.ndarray
@@ -16,7 +20,7 @@ class PriorArrays(NamedTuple):
     term_signature: np.ndarray
     term_extension: np.ndarray
     term_weight: np.ndarray
-    # `weigh` fills in these, and clears their slopes for the evidence's kernel to add to.
+    # `weigh` fills in `factor` and `mass`, and zeroes their slopes, which the evidence's kernels add to.
     factor: np.ndarray
     factor_slope: np.ndarray
     mass: np.ndarray
@@ -44,7 +48,7 @@ def weigh(arrays: PriorArrays, theta: np.ndarray) -> None:
 
 @kernel
 def pull_back(arrays: PriorArrays, slopes: np.ndarray) -> None:
-    """Add the slope in each log θ to the first entries of `slopes`."""
+    """Add the derivative with respect to each log θ to the first entries of `slopes`."""
     prior = pointers(arrays)
     for term in range(prior.terms):
         slope = prior.term_weight[term] * prior.mass_slope[prior.term_extension[term]]

@@ -19,11 +19,12 @@ def first_step_size(dimensions: int, target: float) -> StepSize:
 
 
 def depth_limit(draw: int, usual_depth: float) -> int:
-    """Stop most trajectories one doubling short of their usual length in warm-up.
+    """Return the most doublings that a trajectory may take for this draw, after warm-up.
 
-    The last doubling, which finds the U-turn, costs half the gradients, and on a nearly normal
-    posterior carries a draw to the mirror image of the last: no help in estimating a spread.
-    Every few draws go the whole way, for posteriors with long tails.
+    Most trajectories stop one doubling short of `usual_depth`, their usual depth in warm-up. The last
+    doubling, which finds the U-turn, costs half the gradient evaluations. On a nearly normal posterior it
+    takes a draw to the mirror image of the previous draw, which does not help to estimate a variance. Every
+    _WHOLE_EVERY draws, the limit is MAX_DEPTH, for posteriors with long tails.
     """
     return MAX_DEPTH if draw % _WHOLE_EVERY == 0 else max(round(usual_depth) - 1, 2)
 
@@ -34,7 +35,10 @@ class _State(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """A stretch of trajectory, from the end where it began to the end where it can grow."""
+    """A stretch of trajectory, which began at `near` and can grow from `far`.
+
+    `choice` is the point sampled from it, and `log_weight` the log of its points' total weight.
+    """
 
     near: _State
     far: _State
@@ -44,7 +48,11 @@ class _Path(NamedTuple):
 
 
 def _turns(first: _Path, second: _Path, momentum_sum: np.ndarray) -> bool:
-    """Test the joined path, and each half with one step of the other, which catches a full orbit."""
+    """Return whether two adjacent paths make a U-turn.
+
+    Besides the joined path, each half is tested with the nearest step of the other half. That catches a
+    trajectory that has completed a full orbit.
+    """
     spans = [(momentum_sum, first.near, second.far)]
     if first.near is not first.far:
         spans.append((first.momentum_sum + second.near.momentum, first.near, second.near))
@@ -62,6 +70,7 @@ class _Trajectory:
     diverged: bool = False
 
     def leap(self, state: _State, step: float) -> _Path | None:
+        """Take one leapfrog step, or return None if it diverges."""
         momentum = state.momentum + 0.5 * step * state.point.gradient
         position = state.point.position + step * momentum
         point = Point(position, *self.density.gradient(position))
@@ -76,7 +85,7 @@ class _Trajectory:
         return _Path(reached, reached, point, log_weight, momentum)
 
     def grow(self, state: _State, step: float, depth: int) -> _Path | None:
-        """Take 2 ** depth steps, or return None if they diverge or turn back."""
+        """Take 2 ** depth leapfrog steps, or return None if they diverge or make a U-turn."""
         if depth == 0:
             return self.leap(state, step)
         first = self.grow(state, step, depth - 1)

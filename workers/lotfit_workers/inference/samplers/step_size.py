@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 @dataclass
 class StepSize:
-    """Steers the mean acceptance towards `target` while adapting, and then holds its average."""
+    """A step size that adapts during warm-up, to bring the mean acceptance rate to `target`.
+
+    After warm-up, it is fixed at a weighted average of the sizes tried, taken on the log scale.
+    """
 
     target: float
     initial: float
@@ -21,6 +24,6 @@ class StepSize:
     def update(self, acceptance: float) -> None:
         self.updates += 1
         self.shortfall += (self.target - acceptance - self.shortfall) / (self.updates + 10)
-        # The posterior is whitened, so the first guess is close: shrink towards it, and firmly.
+        # The posterior is whitened, so the initial step size is nearly right. Shrink strongly towards it.
         self.log_current = min(-math.sqrt(self.updates) / 0.2 * self.shortfall, 5.0)
         self.log_average += (self.log_current - self.log_average) * self.updates**-0.75

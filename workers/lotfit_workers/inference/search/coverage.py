@@ -1,15 +1,19 @@
-"""How much of a posterior lies inside a space."""
+"""Estimate coverage: the share of a search chain's steps that end on a tree of the hypothesis space."""
 
 import numpy as np
 
 from lotfit_workers.inference.search.tree_chain import TreeChain
 
-# A chain that measures coverage must keep this many trees, and so never drops one between counts.
+# The most steps between two counts. A chain that measures coverage must keep at least this many trees, so
+# that none is pruned before it is counted.
 SEGMENT = 20_000
 
 
 def steps_inside(chain: TreeChain, sorted_digests: np.ndarray, steps: int) -> int:
-    """Take up to SEGMENT steps, and count those that end inside the space."""
+    """Advance the chain by `steps`, at most SEGMENT, and count the steps that end inside the space.
+
+    `sorted_digests` are the hashes of the space's trees. The chain's record of earlier visits is cleared.
+    """
     chain.clear()
     chain.advance(steps)
     digests = chain.found.digests

@@ -17,6 +17,8 @@ _CHUNK = 100_000
 
 
 class Found(NamedTuple):
+    """Trees, each with its extension as a bit set (`words`) and the 64-bit hash that identifies it."""
+
     trees: np.ndarray  # (trees, max_nodes), padded with -1
     words: np.ndarray
     digests: np.ndarray
@@ -27,7 +29,7 @@ class Found(NamedTuple):
 
     @classmethod
     def rows_of(cls, parts: Sequence["Found"], rows: np.ndarray) -> Self:
-        """Pick rows as if the parts were joined, without the memory that joining them would take."""
+        """Select `rows` from the concatenation of the parts, without building the concatenation in memory."""
         picked = cls(*(np.empty((len(rows), *column.shape[1:]), column.dtype) for column in parts[0]))
         start = 0
         for part in parts:
@@ -49,13 +51,13 @@ class Found(NamedTuple):
         return sum((log_probability[column] for column in self.trees.T), np.zeros(len(self.trees)))
 
     def to_space(self, grammar: Grammar) -> Space:
-        """Number the hypotheses from the most probable under the initial weights."""
+        """Return the trees as a space, in order of decreasing prior under the initial weights."""
         order = np.lexsort((self.digests, -np.round(self.log_prior(grammar.initial_probabilities), 9)))
         return Space.of_padded(grammar, self.trees[order], self.words[order])
 
 
 def digests_of(space: Space) -> np.ndarray:
-    """Hash each tree as the kernel does."""
+    """Return the hash of each tree of a space, the same as the search kernel gives it."""
     digests = np.zeros(len(space), np.uint64)
     for longer, rules in space.columns():
         digests[longer] = extend_digest.py_func(digests[longer], rules.astype(np.uint64))
@@ -63,7 +65,7 @@ def digests_of(space: Space) -> np.ndarray:
 
 
 def gather(parts: Iterable[Found]) -> Found:
-    """Unite the parts without holding them all at once."""
+    """Return the distinct trees of all the parts, merging as they arrive to limit memory."""
     pending: list[Found] = []
     for part in parts:
         pending.append(part)

@@ -24,7 +24,10 @@ _MERGE_AT = 300_000
 
 
 class Merit:
-    """Ranks a tree by its posterior probability summed over the stimuli, as normalised within `space`."""
+    """Scores trees by the log of their posterior probability summed over the stimuli.
+
+    Each stimulus's posterior is normalised by its marginal likelihood within `space`.
+    """
 
     def __init__(self, space: Space, learner: Learner, stimuli: Sequence[Stimulus]) -> None:
         self._universe, self._values, self._stimuli = space.grammar.universe, learner.values, stimuli
@@ -34,7 +37,8 @@ class Merit:
             logsumexp(self._log_likelihoods(space.terms.words[part]), axis=1, b=mass[part])
             for part in self._parts(len(mass))
         ]
-        # Without noise, a held-out stimulus may have no explanation, and then favours no tree.
+        # Without noise, a held-out stimulus may be impossible under every hypothesis of the space. Use 0 for
+        # its log evidence, since dividing by an evidence of zero would give infinite or NaN scores.
         self._log_evidence = np.nan_to_num(logsumexp(evidence, axis=0), neginf=0.0)[:, None]
 
     def _parts(self, extensions: int) -> list[np.ndarray]:
@@ -66,9 +70,10 @@ def largest_shift(
     people: int,
     rng: np.random.Generator,
 ) -> float:
-    """Return the largest move of the MAP, in standard errors.
+    """Return the largest change of any estimate from `before` to the new MAP, in standard errors.
 
-    They are clustered by participant if there are enough people, and otherwise from the normal approximation.
+    The standard errors are clustered by participant if there are enough `people`. Otherwise they come from
+    the normal approximation to the posterior.
     """
     if clustering := cluster(likelihood, layout, mode.geometry, people):
         errors = clustering.standard_error

@@ -49,7 +49,7 @@ def _make_evidence(examples: Sequence[int], values: Values, universe: Numbers) -
 
 
 class TreeChain:
-    """Keeps the `keep` most probable trees that it visits, with how often it was at each."""
+    """A Metropolis-Hastings chain that keeps the `keep` most probable trees it visits, with visit counts."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class TreeChain:
         visited, used = self._visited, self._visited.used[0]
         if used <= self._keep:
             return
-        # Ties go by digest, so that what is kept does not depend on when pruning happened.
+        # Ties are broken by digest, so that what is kept does not depend on when pruning happened.
         best = np.lexsort((visited.digests[:used], -visited.scores[:used]))[: self._keep]
         for name in _ROW_FIELDS:
             rows = getattr(visited, name)

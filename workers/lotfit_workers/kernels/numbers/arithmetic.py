@@ -10,7 +10,10 @@ LARGEST = 2**31 - 1
 
 
 class Op(IntEnum):
-    """Those up to MEMBER take a set or give one. Those from AND on accept undefined arguments."""
+    """The opcodes of the primitives. Their order matters.
+
+    Those up to MEMBER take or return a set, and those from AND on accept undefined arguments.
+    """
 
     RANGE = 0
     MAP = auto()
@@ -92,7 +95,7 @@ def _from_digits(op: int, a: int, b: int) -> int:
 
 @inlined
 def calculate(op: int, a: int, b: int) -> int:
-    """Apply a primitive. One with a single argument ignores `b`. The caller bounds the result."""
+    """Apply a primitive to two numbers. A unary one ignores `b`. The caller checks the result's range."""
     a_holds, b_holds = a != 0 and a != UNDEFINED, b != 0 and b != UNDEFINED
     if op == Op.PLUS:
         return a + b

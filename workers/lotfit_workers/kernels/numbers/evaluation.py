@@ -1,4 +1,8 @@
-"""Evaluate rules and trees inside the search kernel."""
+"""Evaluate rules and trees inside the search kernel.
+
+A node's value is a row of the number store (see `functions`) or of `program.sets`. `free` is the next unused
+row of `program.sets`.
+"""
 
 from typing import Any
 
@@ -19,7 +23,8 @@ from lotfit_workers.kernels.numbers.functions import (
 )
 from lotfit_workers.kernels.numbers import program as field
 
-# A node is one word: its rule, the size of its subtree, and its value. A tree is its nodes in prefix order.
+# A node is one 64-bit integer: its rule in the low 24 bits, the size of its subtree in the next 8, and its
+# value in the high 32. A tree is its nodes in prefix order.
 _SIZE_SHIFT, _VALUE_SHIFT = 24, 32
 RULE_MASK = 2**_SIZE_SHIFT - 1
 
@@ -46,17 +51,20 @@ def _range(program: Any, numbers: Any, a: int, b: int, out: int, width: tuple) -
 
 @inlined
 def _map(sets: Any, numbers: Any, row: int, source: int, out: int, width: tuple) -> None:
+    """Write to `out` the image of the set at `source` under the function `row`, within the domain."""
     inside, image = mask_at(row, INSIDE, width), mask_at(row, IMAGE, width)
     missed, moved = uint64(0), uint64(0)
     for word in range(len(width)):
         missed |= numbers.masks[inside + word] & ~sets[source + word]
         moved |= numbers.masks[mask_at(row, MOVED, width) + word] & sets[source + word]
+    # Shortcuts: the set holds every x that maps into the domain, or each such x in it maps to itself.
     if not missed or not moved:
         for word in range(len(width)):
             kept = numbers.masks[inside + word] & sets[source + word]
             sets[out + word] = kept if missed else numbers.masks[image + word]
         return
-    # One word at a time, so that it stays in a register; a constant is done after one member.
+    # Build the image one word at a time, so that the word stays in a register. Stop once it holds all that
+    # the function can reach, which for a constant function is after one member.
     for target in range(len(width)):
         reached, reachable = uint64(0), numbers.masks[image + target]
         for word in range(len(width)):
@@ -109,6 +117,7 @@ def _operand(program: Any, code: int) -> Any:
 def _evaluate_in_steps(
     program: Any, numbers: Any, nodes: Any, at: int, free: int, width: tuple
 ) -> tuple[int, int, int]:
+    """Evaluate a node whose rule's OP is SEVERAL. Return its value, its size, and the next free row."""
     entry, child = (nodes[at] & RULE_MASK) * field.RULE_FIELDS, at + 1
     arity = program.rules[entry + field.ARITY]
     for index in range(arity):
@@ -137,7 +146,7 @@ def evaluate_node(program: Any, numbers: Any, nodes: Any, at: int, free: int, wi
     rule = nodes[at] & RULE_MASK
     entry = rule * field.RULE_FIELDS
     op, arity = np.int64(program.rules[entry + field.OP]), program.rules[entry + field.ARITY]
-    # Two children are read whatever the arity, which is quicker than asking.
+    # Read two children whatever the arity, which is quicker than branching on it.
     first = nodes[at + 1]
     second = nodes[at + 1 + size_of(first)]
     size = 1 + pick(arity > 0, size_of(first), 0) + pick(arity > 1, size_of(second), 0)

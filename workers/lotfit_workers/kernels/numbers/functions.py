@@ -1,7 +1,11 @@
-"""The kernel's number values. Each function of x is stored once, and known by its row.
+"""The number store, which holds the values of the search kernel's numeric expressions.
 
-Applying a primitive to two rows is then nearly always one look-up in a table of past results.
-Kernels that take `width` take a tuple as long as an extension's words, to fix that at compile time.
+Such a value is a function of x, with a whole number or UNDEFINED for each x in the domain. Each distinct
+function is stored once, and is referred to by its row. Applying a primitive to two rows is then nearly always
+one look-up in a table of past results.
+
+`width` is a tuple whose length is the number of 64-bit words in an extension. Only its length matters: it is
+a tuple so that Numba knows that number at compile time.
 """
 
 from typing import Any, NamedTuple, Self
@@ -17,8 +21,9 @@ _ROW_BITS = 20
 _MEMO_BITS = 18
 _SPARE_ELEMENTS = 4_000_000
 
-# The masks kept for each row: where it is defined, where it is true, where it lies in the domain,
-# the members that it reaches, and where it does not equal x though it lies in the domain.
+# The bit sets kept for each row's function f. DEFINED, TRUE and INSIDE hold the x at which f(x) is defined,
+# is true, and lies in the domain. IMAGE holds the numbers of the domain that f reaches. MOVED holds the x in
+# INSIDE for which f(x) is not x. MASKS is the number of bit sets.
 DEFINED, TRUE, INSIDE, IMAGE, MOVED, MASKS = range(6)
 ONE = uint64(1)
 
@@ -27,8 +32,8 @@ class Numbers(NamedTuple):
     values: np.ndarray  # (rows, domain), meaningful only where defined
     first: np.ndarray  # the value at x = 1
     masks: np.ndarray  # (rows, MASKS, words)
-    by_content: np.ndarray  # a hash table of rows
-    memo: np.ndarray  # a lossy hash table of (primitive, row, row) and its result
+    by_content: np.ndarray  # a hash table that finds a row by its values
+    memo: np.ndarray  # a cache from (primitive, row, row) to the result's row
     used: np.ndarray  # one element: the rows in use
     row_limit: int
     domain: int
@@ -36,7 +41,11 @@ class Numbers(NamedTuple):
 
     @classmethod
     def allocate(cls, domain: int, ceiling: int, reserved: int) -> Self:
-        """Make room for `reserved` rows beyond the `row_limit` at which the kernel asks to be emptied."""
+        """Allocate an empty store, with `reserved` rows to spare beyond `row_limit`.
+
+        The search kernel returns once `row_limit` is passed, so that its caller can empty the store. The
+        spare rows let it finish the tree that it is evaluating.
+        """
         row_limit = reserved + min(_SPARE_ELEMENTS // domain, 50_000)
         rows = row_limit + reserved
         return cls(
@@ -85,7 +94,7 @@ def _begin_row(numbers: Any, width: tuple) -> int:
 
 @inlined
 def _put(numbers: Any, row: int, place: int, value: int, width: tuple) -> Any:
-    """Set a row's value at x = place + 1, and return its share of the row's hash."""
+    """Set a row's value at x = place + 1, and return that value's contribution to the row's hash."""
     if value == UNDEFINED:
         return uint64(0)
     numbers.values[row * numbers.domain + place] = value
@@ -101,7 +110,7 @@ def _value(numbers: Any, row: int, place: int, width: tuple) -> int:
 
 @subroutine
 def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
-    """Return an earlier row of the same content, or else keep this one."""
+    """Return the existing row with the same values, or else add this row to the store and return it."""
     slot = np.int64(digest >> uint64(64 - _ROW_BITS))
     while numbers.by_content[slot] >= 0:
         other = np.int64(numbers.by_content[slot])
@@ -177,7 +186,8 @@ def _compute(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) 
 @inlined
 def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> Any:
     """Apply a primitive to two rows. With `bounded`, values outside 0..ceiling become undefined."""
-    # Scrambling the key is a bijection, so the slot and the tag together identify it exactly.
+    # The memo keeps two entries for each hash, the more recently used first. Scrambling the key is a
+    # bijection, so an entry's slot and tag together identify its key exactly.
     key = uint64((((op * 2 + bounded) << _ROW_BITS | a) << _ROW_BITS) | b)
     scrambled = (key * uint64(0x9E3779B97F4B)) & uint64(2**48 - 1)
     slot = np.int64(scrambled >> uint64(48 - _MEMO_BITS)) & ~1

@@ -1,6 +1,7 @@
-"""A grammar as the arrays that the search kernel interprets.
+"""Compile a grammar into the arrays that the search kernel interprets.
 
-A value is a reference: a row of the number store, or a row of `sets`.
+The kernel refers to every value by a row number: a row of the number store (see `functions`) for a number,
+and a row of `Program.sets` for a set.
 """
 
 from typing import Any, NamedTuple
@@ -15,12 +16,15 @@ from lotfit.model.grammar.rules import Rule
 from lotfit_workers.kernels.numbers.arithmetic import UNDEFINED, Op
 from lotfit_workers.kernels.numbers.functions import Numbers, add_constant
 
-# An instruction applies OP to two operands. An operand is a constant, or ~i for register i.
-# The registers hold a rule's children, and then the results of its instructions.
+# The columns of an instruction, which applies OP to the operands LEFT and RIGHT. If BOUNDED is 1, a result
+# outside 0..ceiling is undefined. An operand is a constant's row, or ~i for register i. The registers hold
+# the values of a rule's children, and then the results of its instructions.
 OP, BOUNDED, LEFT, RIGHT, INSTRUCTION_FIELDS = range(5)
 
-# A rule's row begins like an instruction, which for most rules is all there is to do. Otherwise its OP
-# is COPY, for the operand LEFT as it is, or SEVERAL: BOUNDED instructions from number RIGHT, then LEFT.
+# A rule's row begins with the same four columns, and most rules are just that one instruction. Two special
+# values of OP cover the rest. With COPY, the rule's value is the operand LEFT. With SEVERAL, BOUNDED is a
+# number of instructions to run, RIGHT is the index of the first, and the rule's value is then the operand
+# LEFT.
 COPY, SEVERAL = -1, -2
 ARITY, NONTERMINAL, CHILDREN, LAST_TWO_CHILDREN, RULE_FIELDS = range(4, 9)
 
@@ -63,7 +67,7 @@ class Interpreter:
         self.program = self._assemble(steps, sets, scratch)
 
     def forget(self) -> None:
-        """Empty the store of number values, which changes no result."""
+        """Empty the number store, except for the grammar's constants. It is a cache, so no result changes."""
         self.numbers.empty()
         for content in self._constant_numbers:
             add_constant(self.numbers, np.frombuffer(content, np.int64), self.width)

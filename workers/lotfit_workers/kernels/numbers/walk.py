@@ -1,4 +1,8 @@
-"""The Metropolis-Hastings kernel over trees."""
+"""The Metropolis-Hastings kernel over trees.
+
+Each step picks a node uniformly at random, and proposes to redraw its subtree from the prior. The prior then
+cancels, and the acceptance ratio is the likelihood ratio times (current nodes / proposed nodes).
+"""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +31,10 @@ class Prior(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The examples less one, and their likelihood by (size, examples inside), up to a factor."""
+    """One example set. `places` holds its numbers minus 1, which are their bit positions in a set.
+
+    The likelihood tables are indexed by (extension's size, examples inside it), and omit a constant factor.
+    """
 
     places: np.ndarray
     likelihood: np.ndarray
@@ -36,7 +43,10 @@ class Evidence(NamedTuple):
 
 
 class Walker(NamedTuple):
-    """`nodes` has room for two trees, the current one and a proposal, each with padding after it."""
+    """A chain's current tree and random state, with scratch space.
+
+    `nodes` has two halves of length `room`, for the current tree and a proposal, each followed by padding.
+    """
 
     rng: np.ndarray  # one element
     length: np.ndarray  # one element: zero until the chain has a tree
@@ -47,14 +57,17 @@ class Walker(NamedTuple):
 
 
 class Visited(NamedTuple):
-    """The distinct trees visited whose score reached the floor. The row at `capacity` counts the rest."""
+    """The distinct trees visited whose score (log prior plus log likelihood) is above `floor`.
+
+    Visits to all other trees are counted together in `visits[capacity]`.
+    """
 
     trees: np.ndarray  # (capacity, max_nodes), padded with -1
     words: np.ndarray
     digests: np.ndarray
     scores: np.ndarray
     visits: np.ndarray
-    table: np.ndarray  # a hash table of rows
+    table: np.ndarray  # a hash table that finds a row by its digest
     used: np.ndarray  # one element
     capacity: int
     table_mask: int
@@ -74,7 +87,11 @@ def _copy(nodes: Any, source: int, target: int, count: int) -> None:
 def _generate(
     program: Any, prior: Any, walker: Any, old: int, new: int, room: int, stale: int, rng: Any
 ) -> tuple[int, Any]:
-    """Redraw the subtree at `old` into `new`. Return its length, or 0 if it is too long or the same."""
+    """Draw a subtree from the prior to replace the one at `old`, and write it at `new`.
+
+    Return its length and the new random state. The length is 0 if the subtree needs more than `room` nodes,
+    or is the same as the old one.
+    """
     length, waiting, differences = 0, 1, 0
     walker.pending[0] = program.rules[(walker.nodes[old] & RULE_MASK) * field.RULE_FIELDS + field.NONTERMINAL]
     while waiting != 0 and length + waiting <= room:
@@ -126,7 +143,10 @@ def _find(visited: Any, digest: Any) -> int:
 
 @inlined
 def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score: float, width: tuple) -> Any:
-    """Return a tree's row among those visited, given its log likelihood."""
+    """Return a tree's row in `visited`, adding it if it is new. `score` is its log likelihood.
+
+    A tree that does not score above the floor gets the row `capacity`.
+    """
     digest, length = uint64(0), size_of(nodes[root])
     for node in range(length):
         score += prior.log_probability[nodes[root + node] & RULE_MASK]
@@ -151,7 +171,11 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
 def _propose(
     program: Any, prior: Any, walker: Any, current: int, length: int, draw: Any, rng: Any
 ) -> tuple[int, Any]:
-    """Write a proposal beside the current tree, and return how many of its nodes are stale: 0 for none."""
+    """Write a proposal into the other half of `nodes`, and list the nodes to evaluate in `stale`.
+
+    Those are the redrawn subtree and its ancestors. Return their number, or 0 if there is no new tree to
+    consider, and the new random state.
+    """
     nodes, proposal = walker.nodes, walker.room - current
     node = np.int64(((draw >> _HALF) * uint64(length)) >> _HALF)
     removed, ancestors = size_of(nodes[current + node]), 0
@@ -183,11 +207,12 @@ def walk(
         visited.table[_find(visited, visited.digests[row])] = row
     rng, length, nodes = walker.rng[0], walker.length[0], walker.nodes
     step, current, likelihood, row = 0, 0, 0.0, visited.capacity
-    # Starting past the limit makes the first pass evaluate the tree that the chain resumes from.
+    # When resuming, start `free` past the limit, so that the first pass evaluates the current tree.
     free = program.scratch_limit + 1 if length else program.first_scratch_set
     while step < steps and visited.used[0] < visited.capacity and numbers.used[0] <= numbers.row_limit:
         if free > program.scratch_limit:
-            # Not a step: the current tree is evaluated afresh, which frees the sets of earlier ones.
+            # Out of scratch sets. Evaluate the current tree again from the first scratch row, which frees the
+            # rows of earlier trees. This does not count as a step.
             root, stale, uniform, free, stepped = current, length, 0.0, program.first_scratch_set, 0
             for node in range(length):
                 walker.stale[node] = current + node
