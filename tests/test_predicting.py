@@ -60,6 +60,24 @@ def test_unseen_examples_get_their_own_search(small_fits):
     pd.testing.assert_frame_equal(fit.hypotheses(), before)
 
 
+def test_whatever_queues_a_search_says_so(lab, small_fits, tmp_path, caplog):
+    fit = small_fits["compositional"]
+    counts = pd.DataFrame({"examples": ["3 33 63 93 3"], "target": [13], "yes": [1], "total": [2]})
+    lab.import_data(counts, "one new set")
+    for action in (
+        lambda: fit.predict([5, 35, 65, 95, 5]),
+        lambda: fit.evaluate("one new set"),
+        lambda: lab.report([fit], tmp_path, examples=[[7, 37, 67, 97, 7]]),
+    ):
+        before = set(lab.jobs()["name"])
+        action()
+        (search,) = set(lab.jobs()["name"]) - before
+        assert f"is queued as {search!r}" in caplog.text
+    caplog.clear()
+    fit.predict([5, 35, 65, 95, 5])
+    assert "queued" not in caplog.text
+
+
 @pytest.fixture(scope="module")
 def other(lab):
     """Random responses to sets that `small` lacks, from two groups of people."""

@@ -15,7 +15,8 @@ BEGIN
         WHERE connamespace = 'lotfit_private'::regnamespace AND conname LIKE '%job%'
     LOOP
         EXECUTE format(
-            'ALTER TABLE %s RENAME CONSTRAINT %I TO %I', old.relation, old.name, replace(old.name, 'job', 'computation'));
+            'ALTER TABLE %s RENAME CONSTRAINT %I TO %I',
+            old.relation, old.name, replace(old.name, 'job', 'computation'));
     END LOOP;
 END $$;
 
@@ -36,8 +37,8 @@ DROP FUNCTION ensure_job;
 -- Return the computation with this content, making it if it is new. The key is computed here, so that
 -- nobody can file a computation under the key of another.
 CREATE FUNCTION ensure_computation(
-    computation_kind text, version integer, computation_spec jsonb, computation_cost double precision, needs text[],
-    OUT computation_id integer, OUT computation_key text
+    computation_kind text, version integer, computation_spec jsonb, computation_cost double precision,
+    needs text[], OUT computation_id integer, OUT computation_key text
 ) LANGUAGE plpgsql SECURITY DEFINER SET search_path = lotfit_private, pg_temp AS $$
 BEGIN
     IF NOT needs <@ ARRAY(SELECT key FROM computation WHERE key = ANY (needs)) THEN
@@ -46,16 +47,19 @@ BEGIN
         -- Everybody's list of jobs divides by it.
         RAISE 'The cost of a computation must be a positive number.';
     END IF;
-    computation_key := encode(sha256(convert_to(jsonb_build_array(computation_kind, version, computation_spec)::text, 'UTF8')), 'hex');
+    computation_key := encode(
+        sha256(convert_to(jsonb_build_array(computation_kind, version, computation_spec)::text, 'UTF8')), 'hex');
     INSERT INTO computation (key, kind, algorithm_version, spec, grammar_digest, data_digest, cost)
-    VALUES (computation_key, computation_kind, version, computation_spec, computation_spec ->> 'grammar', computation_spec ->> 'data', computation_cost)
+    VALUES (computation_key, computation_kind, version, computation_spec,
+        computation_spec ->> 'grammar', computation_spec ->> 'data', computation_cost)
     ON CONFLICT (key) DO NOTHING RETURNING id INTO computation_id;
     IF computation_id IS NULL THEN
         SELECT id INTO computation_id FROM computation WHERE key = computation_key;
         RETURN;
     END IF;
     INSERT INTO computation_need
-    SELECT ensure_computation.computation_id, need.needed_id FROM computation JOIN computation_need AS need ON need.computation_id = computation.id WHERE key = ANY (needs)
+    SELECT ensure_computation.computation_id, need.needed_id
+    FROM computation JOIN computation_need AS need ON need.computation_id = computation.id WHERE key = ANY (needs)
     UNION SELECT ensure_computation.computation_id, ensure_computation.computation_id;
     INSERT INTO task (computation_id, stage_number, position) VALUES (ensure_computation.computation_id, 0, 0);
 END $$;
@@ -78,7 +82,8 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = lotfit_private, pg_temp AS $
 DECLARE
     asked request := own_request(request_id);
     failed integer[] := ARRAY(
-        SELECT id FROM computation JOIN computation_need ON needed_id = id WHERE computation_id = asked.computation_id AND state = 'failed');
+        SELECT id FROM computation JOIN computation_need ON needed_id = id
+        WHERE computation_id = asked.computation_id AND state = 'failed');
 BEGIN
     UPDATE request SET cancelled = false WHERE id = asked.id;
     UPDATE task SET attempts = 0, error = NULL WHERE computation_id = ANY (failed);
@@ -96,12 +101,14 @@ BEGIN
     PERFORM pg_advisory_xact_lock(7301, 1);
     asked := own_request(request_id);
     SELECT string_agg(format('"%s"', name), ', ' ORDER BY id) INTO dependants FROM request
-    WHERE parent_id = asked.id OR id IN (SELECT listed.request_id FROM compared_fit AS listed WHERE fit_id = asked.id);
+    WHERE parent_id = asked.id
+       OR id IN (SELECT listed.request_id FROM compared_fit AS listed WHERE fit_id = asked.id);
     IF dependants IS NOT NULL THEN
         RAISE 'Cannot delete "%" while these depend on it: %. Delete them first.', asked.name, dependants;
     END IF;
     DELETE FROM request WHERE id = asked.id;
-    unwanted := ARRAY(SELECT id FROM computation EXCEPT SELECT needed_id FROM computation_need JOIN request USING (computation_id));
+    unwanted := ARRAY(
+        SELECT id FROM computation EXCEPT SELECT needed_id FROM computation_need JOIN request USING (computation_id));
     DELETE FROM computation_need WHERE computation_id = ANY (unwanted);
     DELETE FROM computation WHERE id = ANY (unwanted);
     DELETE FROM content WHERE NOT EXISTS (SELECT FROM computation WHERE grammar_digest = digest)
@@ -134,11 +141,13 @@ BEGIN
         RAISE 'No chain of this fit has searched for %. `lotfit predict --fit` gives them a search of their own.', given;
     END IF;
     alpha := coalesce(
-        (SELECT map FROM estimate WHERE computation_id = asked.computation_id AND nonterminal IS NULL AND name = 'alpha'),
+        (SELECT map FROM estimate
+         WHERE computation_id = asked.computation_id AND nonterminal IS NULL AND name = 'alpha'),
         nullif(asked.spec #>> '{noise,alpha}', 'fit')::double precision);
     log_probability := ARRAY(
         SELECT ln(coalesce(map, space_rule.initial)) FROM space_rule
-        LEFT JOIN estimate ON computation_id = asked.computation_id AND estimate.nonterminal = space_rule.nonterminal AND name = rule
+        LEFT JOIN estimate ON computation_id = asked.computation_id
+            AND estimate.nonterminal = space_rule.nonterminal AND name = rule
         WHERE space_id = asked.space_id ORDER BY space_rule.position);
     RETURN QUERY
     WITH counted AS MATERIALIZED (

@@ -2,7 +2,10 @@ import os
 import subprocess
 from pathlib import Path
 
+from lotfit import Lab
 from tests.local.probes import all_ended, eventually, family, kill, pid, process
+from tests.store.admin.test_migrations import next_release
+from tests.store.commands import succeeds
 
 
 def test_the_worker_is_resized_while_the_servers_run_on(stack):
@@ -20,6 +23,15 @@ def test_the_worker_is_resized_while_the_servers_run_on(stack):
     stack.start(0)
     assert stack.status()["workers"] == [] and all_ended([second])
     assert pid(stack, "postgres") == postgres
+
+
+def test_a_new_release_migrates_the_store_and_replaces_the_old_worker(new_stack, tmp_path):
+    stack = new_stack()
+    stack.start(1)
+    Lab.connect(home=stack.home).close()
+    old = process(stack, "worker")
+    succeeds("sql", "SELECT * FROM shouts", LOTFIT_HOME=stack.home, **next_release(tmp_path / "next"))
+    assert all_ended([old]) and process(stack, "worker").cmdline()[-1] == "1"
 
 
 def test_a_fresh_start_passes_on_the_environment(stack, monkeypatch):

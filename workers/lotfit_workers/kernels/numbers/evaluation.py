@@ -10,6 +10,7 @@ import numpy as np
 from numpy import uint64
 
 from lotfit_workers.kernels.compiling import inlined, lowest_one, pick, subroutine
+from lotfit_workers.kernels.numbers import program as field
 from lotfit_workers.kernels.numbers.arithmetic import UNDEFINED, Op
 from lotfit_workers.kernels.numbers.functions import (
     IMAGE,
@@ -21,7 +22,6 @@ from lotfit_workers.kernels.numbers.functions import (
     mask_at,
     membership,
 )
-from lotfit_workers.kernels.numbers import program as field
 
 # A node is one 64-bit integer: its rule in the low 24 bits, the size of its subtree in the next 8, and its
 # value in the high 32. A tree is its nodes in prefix order.

@@ -10,10 +10,10 @@ import numpy as np
 from numpy import uint64
 
 from lotfit_workers.kernels.compiling import COPIED, copy_block, count_ones, inlined, kernel, pick, pointers
+from lotfit_workers.kernels.numbers import program as field
 from lotfit_workers.kernels.numbers.evaluation import RULE_MASK, evaluate_node, size_of, value_of
 from lotfit_workers.kernels.numbers.functions import Numbers, has_bit, mix
 from lotfit_workers.kernels.numbers.program import Program
-from lotfit_workers.kernels.numbers import program as field
 
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
 _HALF = uint64(32)
