@@ -18,7 +18,7 @@ def at_once(store, table, count, start):
 
 def test_eight_processes_that_queue_one_request_cause_one_computation(store):
     script = f"fit = lab.fit('data', **{TINY}).wait(); print(fit.name, fit.draws()['probability'].tolist())"
-    clients = at_once(store, "job", 8, lambda _: store.client(script))
+    clients = at_once(store, "computation", 8, lambda _: store.client(script))
     answers = {client.communicate(timeout=PATIENCE)[0] for client in clients}
     assert [client.returncode for client in clients] == [0] * 8
     assert len(answers) == 1 and answers.pop().startswith("data/mixture [0.")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from lotfit.queueing.reports import choose_stimuli
 from lotfit.report import bars, canvas, violins
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.shown import ShownFit
@@ -19,8 +20,13 @@ def page(lab, small_fits, read_page, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def results(lab, small_fits):
-    return ShownFit.of(lab, small_fits["independent"])
+def fit(small_fits):
+    return small_fits["independent"]
+
+
+@pytest.fixture(scope="module")
+def results(fit):
+    return ShownFit.of(fit._results())
 
 
 def assert_rounds_to(cells, values):
@@ -93,8 +99,8 @@ def test_the_page_refers_to_nothing_but_itself_and_its_figures(page):
     assert not re.search(r"url\(|@import", page.text)
 
 
-def test_box_plots_hold_the_percentiles_and_the_points_behind_r2_binned(results):
-    cells = results.fit.predictions().eval("share = yes / total")
+def test_box_plots_hold_the_percentiles_and_the_points_behind_r2_binned(results, fit):
+    cells = fit.predictions().eval("share = yes / total")
     with canvas.house_style():
         panels = agreement_figure(results).axes
     for axes, stage in zip(panels, ["initial", "map"], strict=True):
@@ -109,8 +115,8 @@ def test_box_plots_hold_the_percentiles_and_the_points_behind_r2_binned(results)
         assert np.corrcoef(means.get_xydata().T)[0, 1] ** 2 == approx(results.scores["r2_binned"][stage])
 
 
-def test_each_violin_and_interval_lies_beside_its_own_name(results):
-    draws, summary = results.fit.draws().groupby("rule")["probability"], results.fit.summary()
+def test_each_violin_and_interval_lies_beside_its_own_name(results, fit):
+    draws, summary = fit.draws().groupby("rule")["probability"], fit.summary()
     with canvas.house_style():
         (figure,) = violins.rule_figures(results)
     named = []
@@ -129,14 +135,14 @@ def test_each_violin_and_interval_lies_beside_its_own_name(results):
 
 def test_lambda0_is_the_probability_of_math_in_each_fit(lab, small_fits):
     with canvas.house_style():
-        (axes,) = violins.mixture_figure([ShownFit.of(lab, fit) for fit in small_fits.values()]).axes
+        (axes,) = violins.mixture_figure([ShownFit.of(fit._results()) for fit in small_fits.values()]).axes
     for text, mean, fit in zip(axes.texts, axes.lines[1].get_xdata(), small_fits.values(), strict=True):
         assert fit.name in text.get_text()
         assert mean == approx(fit.draws().query("rule == 'math'")["probability"].mean())
 
 
-def test_bars_show_the_best_and_worst_sets(results):
-    ranked = results.fit.evaluate().by("examples").sort_values("rmse").iloc[[0, 1, -1, -2]]
+def test_bars_show_the_best_and_worst_sets(results, fit):
+    ranked = fit.evaluate().by("examples").sort_values("rmse").iloc[[0, 1, -1, -2]]
     with canvas.house_style():
         panels = bars.profile_figure(bars.extreme_profiles(results)).axes
     for axes, row, reason in zip(panels, ranked.itertuples(), ["Best"] * 2 + ["Worst"] * 2, strict=True):
@@ -145,20 +151,21 @@ def test_bars_show_the_best_and_worst_sets(results):
             axes.get_title("left")
             == f"{reason}: {{{examples}}}, RMSE {row.rmse:.3f}, {row.responses} responses"
         )
-        cells = results.fit.predictions().groupby("examples").get_group(row.examples)
+        cells = fit.predictions().groupby("examples").get_group(row.examples)
         people, model = (corners(patch)[:, 1:3].mean(axis=1) for patch in axes.patches)
         assert people == approx(np.column_stack([cells["target"], cells["yes"] / cells["total"]]))
         assert model[cells["target"] - 1] == approx(cells[["target", "p_map"]].to_numpy())
 
 
 def test_a_chosen_set_that_nobody_saw_shows_the_models_prediction(lab, odd):
-    (profile,) = bars.chosen_profiles(ShownFit.of(lab, odd.fit), (6, 12))
+    (chosen,) = choose_stimuli(lab._session, [odd.fit._results()], [[6, 12]])
+    (profile,) = bars.chosen_profiles(ShownFit.of(odd.fit._results()), (6, 12), chosen)
     assert profile.p_yes == approx(odd.fit.predict([6, 12]).generalisation["p_yes"].to_numpy())
     assert np.isnan(profile.shares).all()
 
 
-def test_traces_are_the_draws_of_the_worst_estimates(results):
-    summary, draws = results.fit.summary(), results.fit.draws()
+def test_traces_are_the_draws_of_the_worst_estimates(results, fit):
+    summary, draws = fit.summary(), fit.draws()
     assert {summary["r_hat"].idxmax(), summary["ess_bulk"].idxmin()} <= set(results.traces)
     for at, chains in results.traces.items():
         own = draws[draws["rule"] == summary["rule"][at]].pivot(index="chain", columns="draw")["probability"]

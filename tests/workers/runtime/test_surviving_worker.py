@@ -62,9 +62,8 @@ def test_postgres_restarted(store, worker, undisturbed):
 
 
 def is_waiting(store):
-    return store.rows(
-        "SELECT FROM pg_stat_activity WHERE query LIKE 'SELECT * FROM public.jobs WHERE name = ANY%%'"
-    )
+    polling = "%FROM public.jobs%WHERE name = ANY%"
+    return store.rows("SELECT FROM pg_stat_activity WHERE query LIKE %s", polling)
 
 
 def test_redis_restarted_empty(store, worker, undisturbed):

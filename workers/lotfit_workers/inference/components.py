@@ -44,7 +44,8 @@ class Components:
         self._is_complement = np.isin(np.arange(len(entries)), complements)
         self.group = np.array([group for group, _ in numbering], dtype=np.intp)
         self.multiplicity = np.bincount(self._of_entry, minlength=len(numbering))
-        self.shapes = np.bincount(self._of_entry, np.array([shape for _, shape in entries]), len(numbering))
+        self.shapes = np.zeros(len(numbering))
+        np.add.at(self.shapes, self._of_entry, [shape for _, shape in entries])
         self.of_estimate = self._of_entry[~self._is_complement]
         # The prior of each component that is not normalised.
         self.unbounded = {numbering[key]: prior for key, prior in priors.items()}

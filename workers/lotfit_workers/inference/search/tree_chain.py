@@ -11,7 +11,7 @@ from lotfit.model.universe.numbers import Numbers
 from lotfit_workers.inference.search.found import Found
 from lotfit_workers.kernels.compiling import COPIED
 from lotfit_workers.kernels.numbers.program import Interpreter
-from lotfit_workers.kernels.numbers.walk import Evidence, Prior, Visited, Walker, walk
+from lotfit_workers.kernels.numbers.walk import ExampleTable, Prior, Visited, Walker, walk
 
 _ROW_FIELDS = ("trees", "words", "digests", "scores", "visits")
 
@@ -42,10 +42,10 @@ def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
     )
 
 
-def _make_evidence(examples: Sequence[int], values: Values, universe: Numbers) -> Evidence:
+def _example_table(examples: Sequence[int], values: Values, universe: Numbers) -> ExampleTable:
     likelihood = universe.evidence.likelihood_table(len(examples), universe.domain, values)
     with np.errstate(divide="ignore"):
-        return Evidence(np.array(examples, np.int64) - 1, likelihood, np.log(likelihood), len(examples))
+        return ExampleTable(np.array(examples, np.int64) - 1, likelihood, np.log(likelihood), len(examples))
 
 
 class TreeChain:
@@ -61,7 +61,7 @@ class TreeChain:
         keep: int,
     ) -> None:
         self._interpreter, self._prior, self._keep = interpreter, prior, keep
-        self._evidence = _make_evidence(examples, values, interpreter.grammar.universe)
+        self._evidence = _example_table(examples, values, interpreter.grammar.universe)
         max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
         room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(

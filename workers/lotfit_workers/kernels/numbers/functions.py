@@ -28,7 +28,7 @@ DEFINED, TRUE, INSIDE, IMAGE, MOVED, MASKS = range(6)
 ONE = uint64(1)
 
 
-class Numbers(NamedTuple):
+class NumberStore(NamedTuple):
     values: np.ndarray  # (rows, domain), meaningful only where defined
     first: np.ndarray  # the value at x = 1
     masks: np.ndarray  # (rows, MASKS, words)
@@ -144,7 +144,7 @@ def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
 
 
 @kernel
-def add_constant(arrays: Numbers, values: np.ndarray, width: tuple) -> int:
+def add_constant(arrays: NumberStore, values: np.ndarray, width: tuple) -> int:
     numbers = pointers(arrays)
     row, digest = _begin_row(numbers, width), uint64(0)
     for place in range(numbers.domain):

@@ -14,7 +14,7 @@ from lotfit.model.grammar.operations import CHILD, CONSTANT, Operation
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Rule
 from lotfit_workers.kernels.numbers.arithmetic import UNDEFINED, Op
-from lotfit_workers.kernels.numbers.functions import Numbers, add_constant
+from lotfit_workers.kernels.numbers.functions import NumberStore, add_constant
 
 # The columns of an instruction, which applies OP to the operands LEFT and RIGHT. If BOUNDED is 1, a result
 # outside 0..ceiling is undefined. An operand is a constant's row, or ~i for register i. The registers hold
@@ -60,7 +60,7 @@ class Interpreter:
             **{bits: row for row, bits in enumerate(sets)},
         }
         scratch = grammar.max_nodes * max(map(len, steps))
-        self.numbers = Numbers.allocate(
+        self.numbers = NumberStore.allocate(
             grammar.domain, grammar.ceiling, len(self._constant_numbers) + scratch
         )
         self.forget()

@@ -12,7 +12,7 @@ from numpy import uint64
 from lotfit_workers.kernels.compiling import COPIED, copy_block, count_ones, inlined, kernel, pick, pointers
 from lotfit_workers.kernels.numbers import program as field
 from lotfit_workers.kernels.numbers.evaluation import RULE_MASK, evaluate_node, size_of, value_of
-from lotfit_workers.kernels.numbers.functions import Numbers, has_bit, mix
+from lotfit_workers.kernels.numbers.functions import NumberStore, has_bit, mix
 from lotfit_workers.kernels.numbers.program import Program
 
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
@@ -30,7 +30,7 @@ class Prior(NamedTuple):
     log_probability: np.ndarray
 
 
-class Evidence(NamedTuple):
+class ExampleTable(NamedTuple):
     """One example set. `places` holds its numbers minus 1, which are their bit positions in a set.
 
     The likelihood tables are indexed by (extension's size, examples inside it), and omit a constant factor.
@@ -192,9 +192,9 @@ def _propose(
 @kernel
 def walk(
     program_arrays: Program,
-    number_arrays: Numbers,
+    number_arrays: NumberStore,
     prior_arrays: Prior,
-    evidence_arrays: Evidence,
+    evidence_arrays: ExampleTable,
     walker_arrays: Walker,
     visited_arrays: Visited,
     steps: int,
