@@ -13,7 +13,7 @@ test: install
 	$(BIN)/pytest
 
 test-fast: install
-	$(BIN)/pytest -m "not needs_servers"
+	$(BIN)/pytest --numprocesses auto -m "not needs_servers"
 
 lint: install
 	$(BIN)/ruff check

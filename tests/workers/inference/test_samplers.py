@@ -135,7 +135,7 @@ class Normal:
 def test_a_mass_matrix_makes_thousands_of_unequal_scales_cheap():
     density = Normal(np.geomspace(0.02, 5, 2000))
     adapted, unadapted = density.chain("nuts", 150), density.chain("nuts", 30, adapt_mass=False)
-    adapted.advance(450)
+    adapted.advance(850)
     unadapted.advance(33)
     assert 10 * adapted.statistics[:, 1].mean() < unadapted.statistics[:, 1].mean()
     for scales in np.split(adapted.positions / density.sds, 4, axis=1):
