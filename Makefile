@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/lotfit demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-fast: install
 	$(BIN)/pytest --numprocesses auto -m "not needs_servers"
