@@ -73,14 +73,13 @@ def worker(
     ] = None,
 ) -> None:
     """Run jobs from a lab's servers until stopped. Needs LOTFIT_DATABASE_URL and LOTFIT_BROKER_URL."""
-    from lotfit.specs.environment import Environment
+    from lotfit.specs.environment import Environment, usable_cores
     from lotfit.store.queue.broker import check_broker_url
 
     environment = Environment.read()
     if environment.broker_url:
         check_broker_url(environment.broker_url.get_secret_value())
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = processes or environment.worker_processes or cores
+    count = processes or environment.worker_processes or usable_cores()
     # Replacing this process lets a scheduler's signals reach the worker itself.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "lotfit_workers", "--processes", str(count)])
 

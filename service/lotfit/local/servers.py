@@ -3,13 +3,15 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from lotfit.errors import InputError
-from lotfit.local.stack import Stack
 from lotfit.specs.environment import Environment
 from lotfit.store.admin import schema
 from lotfit.store.database import Database
+
+if TYPE_CHECKING:
+    from lotfit.local.stack import Stack
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Servers:
 
     database_url: str = field(repr=False)
     broker_url: str | None = field(repr=False)
-    stack: Stack | None = None
+    stack: "Stack | None" = None
 
     @classmethod
     def configured(cls, database_url: str | None = None, home: str | os.PathLike[str] | None = None) -> Self:
@@ -36,6 +38,9 @@ class Servers:
             return cls(database_url, broker_url)
         if broker_url and not home:
             raise InputError("LOTFIT_BROKER_URL is set but LOTFIT_DATABASE_URL is not. Set both, or neither.")
+        # Imported here, since users of a lab's servers need none of the code that runs private ones.
+        from lotfit.local.stack import Stack
+
         stack = Stack(Path(home) if home else None)
         return cls(stack.database_url, stack.broker_url, stack)
 

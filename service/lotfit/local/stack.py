@@ -23,7 +23,7 @@ from lotfit.local.processes import halt, recorded
 from lotfit.local.programs import find_redis
 from lotfit.local.readiness import is_ready, wait_until_ready
 from lotfit.local.records import Plan, State
-from lotfit.specs.environment import Environment
+from lotfit.specs.environment import Environment, usable_cores
 
 _MOST_DEFAULT_PROCESSES = 8
 _STOPPING_ORDER: tuple[Role, ...] = ("supervisor", "worker", "redis", "postgres")
@@ -177,5 +177,4 @@ class Stack:
 
 
 def _default_processes() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return Environment.read().worker_processes or min(cores, _MOST_DEFAULT_PROCESSES)
+    return Environment.read().worker_processes or min(usable_cores(), _MOST_DEFAULT_PROCESSES)

@@ -1,11 +1,17 @@
 """What an experiment asks, without the answers."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 # What a participant is shown before they judge. In the number game it is an example set.
 Stimulus = tuple[int, ...]
+
+
+def distinct_in_order(stimuli: Iterable[Stimulus]) -> tuple[Stimulus, ...]:
+    """Sort by length and then by value. The hashes of stored datasets and searches depend on this order."""
+    return tuple(sorted(set(stimuli), key=lambda stimulus: (len(stimulus), stimulus)))
 
 
 class Trials(NamedTuple):

@@ -30,5 +30,8 @@ def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> C
             possible.append(fit.model.universe.read_stimulus(stimulus))
     fitted = set(map(canonical, fit.stimuli())) if possible else set()
     unfitted = [each for each in possible if canonical(each) not in fitted]
-    p_yes = {each: WeightedModel.of_fit(session, fit).p_yes([each])[0] for each in unfitted}
+    p_yes = {}
+    if unfitted:
+        at_map = WeightedModel.of_fit(session, fit)
+        p_yes = {each: at_map.p_yes([each])[0] for each in unfitted}
     return ChosenStimuli(possible, [each for each in stimuli if each not in possible], p_yes)

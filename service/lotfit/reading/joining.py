@@ -8,6 +8,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
+from lotfit.model.trials import distinct_in_order
 from lotfit.model.universe.numbers import Numbers
 from lotfit.reading.attributes import join_attribute
 from lotfit.reading.limits import MAX_COUNT, MAX_EXAMPLE_SETS, check_limit, check_shape
@@ -22,7 +23,7 @@ NAME = "The dataset"
 def join_parts(parts: Sequence[Part], domain: int) -> ResponseTable:
     if not any(map(len, parts)):
         raise InputError(f"{parts[0].name if len(parts) == 1 else NAME} has no row with a response.")
-    sets = sorted({each for part in parts for each in part.example_sets}, key=lambda each: (len(each), each))
+    sets = distinct_in_order(each for part in parts for each in part.example_sets)
     check_limit(NAME, len(sets), MAX_EXAMPLE_SETS, "example sets")
     people = [part.participants for part in parts if part.participants is not None]
     ids = sorted({each for column in people for each in column.values}, key=natural_key)
@@ -33,7 +34,7 @@ def join_parts(parts: Sequence[Part], domain: int) -> ResponseTable:
     rows = pd.DataFrame({"participant": participant, **numbers}, copy=False).astype(
         {"participant": np.int32, "yes": np.int32, "total": np.int32, "trial": "Int64"}
     )
-    return ResponseTable(Numbers(domain), tuple(sets), tuple(ids), rows, _attributes(parts, rows.index))
+    return ResponseTable(Numbers(domain), sets, tuple(ids), rows, _attributes(parts, rows.index))
 
 
 def constant_column(header: str, value: str, rows: int) -> Column:

@@ -1,5 +1,6 @@
 """Settings read from the environment."""
 
+import os
 from pathlib import Path
 from typing import Self
 
@@ -7,6 +8,10 @@ from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lotfit.errors import InputError
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Environment(BaseSettings):

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import Values
-from lotfit.model.trials import Stimulus
+from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.specs.base import Digest, Key, Planner, Spec
 from lotfit.specs.settings import FitSettings, Settings
 
@@ -69,7 +69,7 @@ def plan_space(
     search: dict[str, Any] = {**settings.search._asdict(), **model.evidence_values(learner)}
     spec = SearchSpec(
         grammar=grammar,
-        example_sets=sorted(set(stimuli), key=lambda stimulus: (len(stimulus), stimulus)),
+        example_sets=list(distinct_in_order(stimuli)),
         theta=None if estimates is None else learner.theta.tolist(),
         **search,
     )

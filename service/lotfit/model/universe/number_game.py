@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.trials import Stimulus, Trials, distinct_in_order
 
 EXAMPLE_SETS = 255
 SETS_EACH = 15
@@ -33,7 +33,7 @@ def draw_example_sets(domain: int, count: int, rng: np.random.Generator) -> tupl
         concept, length = concepts[rng.integers(len(concepts))], rng.integers(1, _LONGEST_SET + 1)
         if len(drawn) < count and length <= len(concept):
             drawn.add(tuple(rng.choice(concept, length, replace=False).tolist()))
-    return tuple(sorted(drawn, key=lambda examples: (len(examples), examples)))
+    return distinct_in_order(drawn)
 
 
 def draw_experiment(
