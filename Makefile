@@ -1,4 +1,4 @@
-# Every target sets up what it needs, from Python 3.11 or newer: make PYTHON=python3.12 test
+# Every target sets up what it needs, from Python 3.11 to 3.14: make PYTHON=python3.12 test
 PYTHON ?= python3
 BIN := .venv/bin
 
@@ -25,11 +25,11 @@ benchmark: .venv/.benchmark-installed
 	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("lotfit needs Python 3.11 or newer: name one with make PYTHON=...")'
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: requirements.txt pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --only-binary :all: --requirement requirements.txt --editable '.[test]'
 	@touch $@
 
 .venv/.benchmark-installed: .venv/.installed

@@ -4,7 +4,8 @@ from alembic import context
 from sqlalchemy import Connection
 
 from lotfit.local.servers import Servers
-from lotfit.store.admin.schema import administration
+from lotfit.store.admin.rescoring import rescore
+from lotfit.store.admin.schema import HEAD, administration, driver
 from lotfit.store.tables import SCHEMA, metadata
 
 
@@ -21,7 +22,10 @@ def _migrate(connection: Connection) -> None:
         include_schemas=True,
         include_name=_is_ours,
     )
+    before = context.get_context().get_current_revision()
     context.run_migrations()
+    if before not in (None, HEAD) and context.get_context().get_current_revision() == HEAD:
+        rescore(driver(connection))
 
 
 if given := context.config.attributes.get("connection"):

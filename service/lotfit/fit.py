@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,7 +20,6 @@ from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
-from lotfit.store.results.views import read_view
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -43,9 +43,13 @@ class Fit(Job):
         return self._results().draws()
 
     def to_arviz(self) -> "DataTree":
-        """The draws of `theta`, `lambda` and each fitted parameter, as ArviZ takes them."""
+        """The draws of `theta`, `lambda` and each fitted parameter, as an xarray DataTree."""
         results = self._results()
         return draw_tables.to_arviz(results.summary(), results.drawn_estimates(), results.drawn_weights())
+
+    def to_inference_data(self) -> Any:
+        """The same draws for the installed ArviZ: InferenceData before its version 1, and then a DataTree."""
+        return draw_tables.for_installed_arviz(self.to_arviz())
 
     def predictions(self) -> pd.DataFrame:
         """People's counts and the model's P(yes), for each cell that was fitted."""
@@ -69,7 +73,7 @@ class Fit(Job):
 
     def exclusions(self) -> pd.DataFrame:
         """What each exclusion rule removed from each participant. Known before the fit is done."""
-        return read_view(self._session.database, "exclusions", fit=self._detail().name)
+        return self._session.stored_fit(self._detail()).exclusions()
 
     def hypotheses(self) -> pd.DataFrame:
         """The hypotheses of the fit's space, each with its expression, extension, size and log prior."""
@@ -97,13 +101,14 @@ class Fit(Job):
         """
         if dataset is None:
             dataset, exclude = self.dataset, self.settings["exclude"] if exclude is None else exclude
-        at_map, data = self._at_map(), self._session.filtered(dataset, exclude)
+        with self._reading():
+            at_map, data = self._at_map(), self._session.filtered(dataset, exclude)
         data.check_grammar(at_map.model.grammar)
         return Evaluation(
             data.table,
             data.selection.kept,
             at_map.p_yes(data.observations.stimuli),
-            lambda attribute: self._session.filtered(dataset, exclude, attribute).table,
+            partial(self._session.with_attribute, data.dataset),
         )
 
     def difference(self, other: "Fit", *, level: float = 0.95) -> pd.DataFrame:
@@ -129,7 +134,10 @@ class Fit(Job):
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write estimates, draws, predictions and hypotheses as CSV files, and return their paths."""
+        """Write estimates, draws, predictions and hypotheses as CSV files, and return their paths.
+
+        `fit.json` beside them names the fit. Another fit's files are overwritten, with a warning.
+        """
         from lotfit.writing.export import export
 
         return export(self._results(), Path(folder))

@@ -1,14 +1,15 @@
 """A handle on work in the store."""
 
+from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, Self
 
 import pandas as pd
 
-from lotfit.errors import NotFoundError
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import unfinished_error, wait_for
 from lotfit.specs.details import RequestDetail, RequestStatus
+from lotfit.store.deletion import unless_deleted
 from lotfit.store.queue import requests
 from lotfit.store.results.views import read_view
 
@@ -68,15 +69,18 @@ class Job:
 
     def delete(self) -> None:
         """Remove this job, and the results that no other job needs. Refused while another depends on it."""
-        requests.delete(self._session.database, self._id)
+        with self._session.servers.deleting(self._session.database):
+            requests.delete(self._session.database, self._id)
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return unless_deleted(self._session.database, "job", self._id)
 
     def _detail(self) -> RequestDetail:
         return requests.request_detail(self._session.database, self._id)
 
     def _status(self) -> RequestStatus:
-        for status in requests.statuses(self._session.database, [self._detail().name]):
-            return status
-        raise NotFoundError("That job has been deleted.")
+        with self._reading():
+            return requests.statuses(self._session.database, [self.name])[0]
 
     def _finished(self) -> RequestDetail:
         detail = self._detail()
@@ -86,7 +90,8 @@ class Job:
 
     def _view(self, view: str) -> pd.DataFrame:
         """Return this job's rows of a public view, in which a column named after its kind holds its name."""
-        return read_view(self._session.database, view, **{self.kind: self._finished().name})
+        with self._reading():
+            return read_view(self._session.database, view, **{self.kind: self._finished().name})
 
 
 def job_of(session: Session, detail: RequestDetail) -> Job:

@@ -43,7 +43,10 @@ DEFAULT_GRAMMAR = "independent"
 
 
 class Lab:
-    """A connection to a store. Make one with `Lab.connect()`."""
+    """A connection to a store. Make one with `Lab.connect()`.
+
+    A Lab or a job may be passed to another process, where it connects again.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -80,7 +83,8 @@ class Lab:
 
     def delete_dataset(self, name: str) -> None:
         """Delete a dataset. Refused while a fit or another job depends on the dataset."""
-        datasets.delete_dataset(self._session.database, name)
+        with self._session.servers.deleting(self._session.database):
+            datasets.delete_dataset(self._session.database, name)
 
     def preview_exclusions(self, dataset: str, exclude: Sequence[str]) -> Selection:
         """Show what rules would remove: `.steps` by rule, and `.removals` by rule and participant."""
@@ -195,6 +199,7 @@ class Lab:
 
         The truth is a fit's MAP, or the grammar with `weights`, or else is drawn from the prior
         for each round. Settings are those of `fit`; a fit's own are the defaults.
+        The simulated people are identical, so a real study of this size has larger errors.
         """
         truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
         return Recovery(self._session, queue_recovery(truth, replicates, name, settings))

@@ -25,3 +25,11 @@ def not_found(what: str, name: object, known: Sequence[str], listing: str) -> No
     close = difflib.get_close_matches(str(name), known, 3)
     hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"`{listing}` lists them."
     return NotFoundError(f"There is no {what} named {name!r}. {hint}")
+
+
+def out_of_memory(error: MemoryError) -> str:
+    detail = f" ({str(error).rstrip('.')})" if str(error) else ""
+    return (
+        f"There is not enough memory{detail}. Allow more, for example by raising `ulimit -v`, "
+        "or use fewer example sets or a smaller grammar."
+    )

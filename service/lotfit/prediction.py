@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
+from lotfit.messages import log
 from lotfit.model.predictor import Predictor
 from lotfit.query.draws import thinned
 from lotfit.query.learning import best_hypotheses, generalisation
+from lotfit.query.warnings import MIN_COVERAGE
 from lotfit.queueing.predicting import WeightedModel
 
 _INTERVAL_DRAWS = 200
+# With a standard error below this, q is very probably within 0.01 of the whole grammar's.
+_LARGEST_ERROR = 0.003
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,10 @@ class Prediction:
     """`hypotheses` lists the most probable, and `generalisation` has q and P(yes) for each target.
 
     Under a fit both are at its MAP, and `generalisation` also has a 90% posterior interval for P(yes).
+
+    `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless the grammar is
+    searched, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and the
+    posterior are those of the whole grammar.
     """
 
     examples: tuple[int, ...]
@@ -31,6 +39,7 @@ class Prediction:
     guess: float
     hypotheses: pd.DataFrame
     generalisation: pd.DataFrame
+    coverage: float | None = None
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the best hypotheses and the generalisation to a file whose name ends in .pdf, .png or .svg."""
@@ -45,12 +54,42 @@ def predict(weighted: WeightedModel, given: str | int | Iterable[int], top: int)
         raise InputError(f"top is {top!r}, but should be 1 or more.")
     model, estimates = weighted.model, weighted.estimates
     examples = model.universe.read_stimulus(given)
-    space, learner = weighted.space_for([examples]), model.central_learner(estimates)
-    curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
-    values = (learner.values[name] for name in ("alpha", "lapse", "guess"))
-    return Prediction(
-        examples, model.grammar.name, *values, best_hypotheses(space, learner, examples, top), curve
+    (space, coverage, remainder), learner = (
+        weighted.measured_space_for(examples),
+        model.central_learner(estimates),
     )
+    curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
+    best = best_hypotheses(space, learner, examples, top)
+    if weighted.fit:
+        _warn_of_coverage(coverage)
+    elif remainder:
+        # A fit's weights belong to its space, but a grammar's own weights are a prior over all its trees.
+        q, error = remainder.whole_q(curve["q"].to_numpy())
+        curve = curve.assign(q=q, p_yes=model.responding.p_yes(q, learner.values))
+        best["posterior"] *= remainder.coverage
+        _warn_of_error(error)
+    alpha, lapse, guess = (learner.values[name] for name in ("alpha", "lapse", "guess"))
+    return Prediction(examples, model.grammar.name, alpha, lapse, guess, best, curve, coverage)
+
+
+def _warn_of_coverage(coverage: float | None) -> None:
+    if coverage is None:
+        log.warning("Warning: The coverage is unknown, since the fit measured it only under its own alpha.")
+    elif coverage < MIN_COVERAGE:
+        log.warning(
+            "Warning: The coverage is low. The fit's hypotheses hold only %.0f%% of the posterior for these "
+            "examples, so q may be far from that of the whole grammar. A fit with --refine holds more.",
+            100 * coverage,
+        )
+
+
+def _warn_of_error(error: float) -> None:
+    if error > _LARGEST_ERROR:
+        log.warning(
+            "Warning: The chains mixed slowly for these examples, so q has a standard error of up to %.3f. "
+            "See whether another --search-seed agrees.",
+            error,
+        )
 
 
 def _drawn(weighted: WeightedModel) -> list[np.ndarray]:

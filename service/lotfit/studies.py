@@ -5,6 +5,7 @@ import os
 import pandas as pd
 
 from lotfit.job import Job
+from lotfit.queueing.recoveries import CAVEAT
 from lotfit.store.results.views import read_view
 
 
@@ -20,11 +21,15 @@ class Search(Job):
 
     def hypotheses(self) -> pd.DataFrame:
         """Each hypothesis's expression, extension, size and log prior."""
-        return read_view(self._session.database, "hypotheses", space=self.space)
+        return self._of_space("hypotheses")
 
     def coverage(self) -> pd.DataFrame:
         """Each chain's examples, steps and coverage. Empty for an enumerated grammar."""
-        return read_view(self._session.database, "search_chains", space=self.space)
+        return self._of_space("search_chains")
+
+    def _of_space(self, view: str) -> pd.DataFrame:
+        with self._reading():
+            return read_view(self._session.database, view, space=self.space)
 
 
 class Comparison(Job):
@@ -55,3 +60,7 @@ class Recovery(Job):
     def replicates(self) -> pd.DataFrame:
         """For each replicate and estimate, the truth, what was recovered, and the truth's rank."""
         return self._view("recovery_replicates")
+
+    def warnings(self) -> list[str]:
+        """What these results cannot show."""
+        return [CAVEAT]

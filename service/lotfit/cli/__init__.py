@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from lotfit.cli.output import say
 from lotfit.errors import LotfitError
+from lotfit.messages import out_of_memory
 
 _INTERRUPTED = 130
 
@@ -24,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             sys.stdout.flush()
     except LotfitError as error:
         say(f"Error: {error}")
+    except MemoryError as error:
+        say(f"Error: {out_of_memory(error)}")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except OSError as error:

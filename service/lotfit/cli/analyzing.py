@@ -95,4 +95,4 @@ def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dic
     with working("Writing the report"):
         loading.join()
         report = lab.report(fits, out)
-    return {**dataset_record(dataset), "fits": [record_of(lab, fit) for fit in fits], "report": report}
+    return {**dataset_record(dataset), "fits": [record_of(fit) for fit in fits], "report": report}

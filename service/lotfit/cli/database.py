@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lotfit.store.database import Database
 
 app = typer.Typer(
-    help="Upgrade, back up and restore the store, and say who may use it.", no_args_is_help=True
+    help="Upgrade, back up, restore and compact the store, and say who may use it.", no_args_is_help=True
 )
 
 
@@ -93,6 +93,20 @@ def restore(file: Annotated[Path, typer.Argument(help="A file that `lotfit db ba
         with working("Restoring"):
             restore.restore(database, archive)
     say(f"Restored {archive.manifest.describe()} into the {database!r}.")
+
+
+@app.command()
+def compact() -> None:
+    """Give the space of deleted jobs and datasets back to the disk."""
+    from lotfit.local.servers import Servers
+
+    servers = Servers.configured()
+    database = servers.connect()
+    with working("Compacting"):
+        before, after, skipped = servers.compact(database)
+    say(f"The database took {before / 1e6:,.0f} MB, and now takes {after / 1e6:,.0f} MB.")
+    if skipped:
+        say(f"These tables were in use, or there was no room to rewrite them: {', '.join(skipped)}.")
 
 
 def _open() -> "Database":

@@ -13,7 +13,6 @@ from lotfit.cli.summaries import heading_of, show
 
 if TYPE_CHECKING:
     from lotfit.job import Job
-    from lotfit.lab import Lab
 
 
 @takes(FIT)
@@ -32,7 +31,7 @@ def fit(
     """
     chosen = one_grammar(grammar, "independent")
     with open_lab() as lab:
-        _announce(lab, lab.fit(dataset, chosen, name=name, exclude=exclude or (), **settings), wait, as_json)
+        _announce(lab.fit(dataset, chosen, name=name, exclude=exclude or (), **settings), wait, as_json)
 
 
 def extend(
@@ -46,7 +45,7 @@ def extend(
 ) -> None:
     """Queue a new fit that continues a finished fit's chains."""
     with open_lab() as lab:
-        _announce(lab, lab.get_fit(fit).extend(draws, name=name), wait, as_json)
+        _announce(lab.get_fit(fit).extend(draws, name=name), wait, as_json)
 
 
 @takes(PRESET | {"alpha": FIXED["alpha"]} | SEARCH)
@@ -65,12 +64,12 @@ def search(
     """
     chosen = one_grammar(grammar, "compositional")
     with open_lab() as lab:
-        show(lab, lab.search(dataset, chosen, name=name, exclude=exclude or (), **settings).wait(), as_json)
+        show(lab.search(dataset, chosen, name=name, exclude=exclude or (), **settings).wait(), as_json)
 
 
-def _announce(lab: "Lab", job: "Job", wait: bool, as_json: bool) -> None:
+def _announce(job: "Job", wait: bool, as_json: bool) -> None:
     if wait:
-        return show(lab, job.wait(), as_json)
+        return show(job.wait(), as_json)
     heading, name = heading_of(job), shlex.quote(job.name)
     if heading["state"] == "failed":
         # A repeated request returns the earlier one. This raises its error.

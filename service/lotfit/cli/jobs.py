@@ -48,7 +48,7 @@ def wait(
     with open_lab() as lab:
         found = _find(lab, names)
         lab.wait(found, timeout)
-        records = [record_of(lab, job) for job in found]
+        records = [record_of(job) for job in found]
     return print_json(records) if as_json else print_records(records)
 
 

@@ -33,12 +33,15 @@ def up(
     """Start the private PostgreSQL, Redis and workers. Other commands do so when they need them."""
     from lotfit.local.health import examine
     from lotfit.local.servers import Servers
+    from lotfit.store.database import DISK_FULL
 
     stack, servers = _private_stack(), Servers.configured()
     started = stack.start(processes)
     with working("Starting the worker"):
         servers.connect().close()
         workers = examine(servers, patience=60).workers
+    if servers.disk_is_full():
+        raise StoreError(DISK_FULL)
     for each in workers:
         if "worker" not in each:
             raise StoreError(f"The servers are running, but the worker did not start. See {each['log']}.")
@@ -63,6 +66,8 @@ def status(as_json: Json = False) -> None:
     else:
         for check in health.checks:
             print(f"{check.name:<10}{_VERDICTS[check.ok]:<9}{visible(check.message)}")
+        if health.processes:
+            print(f"\nThe private store's URL: {health.processes['database_url']}")
     if not health.ok:
         raise typer.Exit(1)
 

@@ -48,14 +48,16 @@ def predict(
     if as_json:
         print_json({"fit": fit, **vars(prediction)})
     else:
-        _print(
-            prediction, f"the MAP of {fit}" if fit else "the given weights" if weight else "initial weights"
-        )
+        _print(prediction, fit, "the given weights" if weight else "initial weights")
 
 
-def _print(prediction: "Prediction", weights: str) -> None:
+def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     print_heading(f"Examples: {', '.join(map(str, prediction.examples))}")
-    print_text(f"Grammar {prediction.grammar}, with {weights} and alpha {prediction.alpha:.4g}.")
+    source = f"the MAP of {fit}" if fit else weights
+    print_text(f"Grammar {prediction.grammar}, with {source} and alpha {prediction.alpha:.4g}.")
+    if prediction.coverage is not None:
+        rest = "" if prediction.coverage == 1 else f" q {'leaves out' if fit else 'includes'} the rest."
+        print_text(f"Coverage: the hypotheses at hand hold {prediction.coverage:.3f} of the posterior.{rest}")
     print()
     best = prediction.hypotheses[["posterior", "prior", "likelihood", "size", "expression"]]
     print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})

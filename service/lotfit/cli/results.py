@@ -32,7 +32,7 @@ def summary(
 ) -> None:
     """Show a fit's estimates, scores and warnings."""
     with open_lab() as lab:
-        show(lab, lab.get_job(job), as_json)
+        show(lab.get_job(job), as_json)
 
 
 def evaluate(

@@ -45,7 +45,7 @@ def compare(
         if as_json:
             print_json(comparison.summary())
         else:
-            show(lab, comparison, as_json)
+            show(comparison, as_json)
 
 
 @takes(FIXED | PRESET | SEARCH)
@@ -91,11 +91,12 @@ def recover(
 ) -> None:
     """Simulate and fit many times, and show bias and coverage.
 
-    Without --fit or --weight, each replicate's truth is drawn from the prior.
+    Without --fit or --weight, each replicate's truth is drawn from the prior. The simulated people are
+    identical, so a real study of this size has larger errors.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
     with open_lab() as lab:
-        show(lab, lab.recover(replicates=replicates, name=name, **source, **settings).wait(), as_json)
+        show(lab.recover(replicates=replicates, name=name, **source, **settings).wait(), as_json)
 
 
 def _source(

@@ -5,16 +5,15 @@ from typing import Any
 import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
-from lotfit.lab import Lab
 from lotfit.studies import Search
 from lotfit.text import counted
 
 _WORST_SETS = 5
 
 
-def space_of(lab: Lab, search: Search) -> dict[str, Any]:
-    query = "SELECT space, searched, hypotheses, extensions FROM public.spaces WHERE space = %s"
-    return {**lab.sql(query, [search.space]).to_dict("records")[0], "coverage": search.coverage()}
+def space_of(search: Search) -> dict[str, Any]:
+    (sizes,) = search._of_space("spaces")[["searched", "hypotheses", "extensions"]].to_dict("records")
+    return {"space": search.space, **sizes, "coverage": search.coverage()}
 
 
 def print_search(record: dict[str, Any]) -> None:
@@ -67,3 +66,6 @@ def print_recovery(record: dict[str, Any]) -> None:
     print_text(
         f"The 90% posterior intervals held the truth {estimates['covered_90'].mean():.1%} of the time."
     )
+    print()
+    for warning in record["warnings"]:
+        print_text(warning, indent="Warning: ")

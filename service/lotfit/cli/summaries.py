@@ -7,7 +7,6 @@ from lotfit.cli.output import print_json
 
 if TYPE_CHECKING:
     from lotfit.job import Job
-    from lotfit.lab import Lab
 
 
 def heading_of(job: "Job") -> dict[str, Any]:
@@ -19,18 +18,20 @@ def heading_of(job: "Job") -> dict[str, Any]:
     return {job.kind: job.name, **facts}
 
 
-def record_of(lab: "Lab", job: Any) -> dict[str, Any]:
+def record_of(job: Any) -> dict[str, Any]:
     from lotfit.cli import fit_summary, study_summaries
 
     if job.kind == "fit":
         return heading_of(job) | fit_summary.results_of(job)
     if job.kind == "search":
-        return heading_of(job) | study_summaries.space_of(lab, job)
-    return heading_of(job) | {"scores" if job.kind == "comparison" else "estimates": job.summary()}
+        return heading_of(job) | study_summaries.space_of(job)
+    if job.kind == "comparison":
+        return heading_of(job) | {"scores": job.summary()}
+    return heading_of(job) | {"estimates": job.summary(), "warnings": job.warnings()}
 
 
-def show(lab: "Lab", job: "Job", as_json: bool) -> None:
-    record = record_of(lab, job)
+def show(job: "Job", as_json: bool) -> None:
+    record = record_of(job)
     if as_json:
         print_json(record)
     else:

@@ -9,8 +9,8 @@ from typing import Any
 from lotfit.errors import InputError, LotfitError, StoreError
 from lotfit.local.servers import Servers
 from lotfit.store.admin import schema
-from lotfit.store.database import Database
-from lotfit.store.queue import broker
+from lotfit.store.database import DISK_FULL, Database
+from lotfit.store.queue import attempts, broker
 from lotfit.store.queue.requests import queued_versions
 from lotfit.store.queue.workers import live_workers
 from lotfit.version import ALGORITHM_VERSION
@@ -56,7 +56,7 @@ def examine(servers: Servers, patience: float = 0) -> Health:
     while True:
         health = _Examination(servers).run()
         starting = any("worker" not in each for each in health.workers)
-        if not (starting and health.checks[1].ok) or time.monotonic() >= deadline:
+        if not (starting and all(check.ok for check in health.checks[:2])) or time.monotonic() >= deadline:
             return health
         time.sleep(0.2)
 
@@ -67,10 +67,14 @@ class _Examination:
         self._private = servers.stack.status() if servers.stack else {}
         self._live: list[dict[str, Any]] = []
         self._waiting: set[int] = set()
+        self._lacks_room = servers.disk_is_full()
 
     def run(self) -> Health:
         database, revision = self._check_store()
-        workers = self._check_workers() if revision.ok else Check("workers", None, "Not checked.")
+        if self._lacks_room:
+            database = Check("database", False, DISK_FULL)
+        is_usable = database.ok and revision.ok
+        workers = self._check_workers() if is_usable else Check("workers", None, "Not checked.")
         checks = [database, revision, self._check_broker(), workers]
         if not self._private:
             return Health(checks, self._live, {})
@@ -104,6 +108,7 @@ class _Examination:
                 return Check("schema", False, problem)
             self._live = [worker._asdict() for worker in live_workers(database)]
             self._waiting = queued_versions(database)
+            self._lacks_room |= attempts.any_without_room(database)
         except StoreError as error:
             return Check("schema", False, str(error))
         for each in self._live:

@@ -15,7 +15,7 @@ from lotfit.errors import StoreError
 from lotfit.local.accounts import Account, is_root
 from lotfit.local.layout import PORT, Layout, Role, make_passable
 from lotfit.local.logs import open_log
-from lotfit.local.processes import is_alive
+from lotfit.local.processes import INSPECTION_ERRORS, is_alive
 from lotfit.local.records import Plan
 
 _POSTGRES_SETTINGS = {
@@ -25,7 +25,13 @@ _POSTGRES_SETTINGS = {
     "max_connections": 200,
     "shared_buffers": "128MB",
     "work_mem": "16MB",
-    "max_wal_size": "2GB",
+    # A short write-ahead log fits into the disk's reserve, and leaves little behind in an emptied store.
+    "max_wal_size": "64MB",
+    "min_wal_size": "32MB",
+    "wal_recycle": "off",
+    "wal_level": "minimal",
+    "max_wal_senders": 0,
+    "checkpoint_warning": 0,
     "fsync": "on",
     "jit": "off",
     "logging_collector": "off",
@@ -100,13 +106,9 @@ def _remove_stale_locks(layout: Layout) -> None:
 def _names_a_server(lock: Path, cluster: Path) -> bool:
     try:
         process = psutil.Process(abs(int(lock.read_bytes().split()[0])))
-        return is_alive(process) and process.name() in ("postgres", "postmaster") and _is_in(process, cluster)
+        is_postgres = is_alive(process) and process.name() in ("postgres", "postmaster")
+        return is_postgres and Path(process.cwd()) == cluster
     except (FileNotFoundError, IndexError, ValueError, psutil.NoSuchProcess):
         return False
-
-
-def _is_in(process: psutil.Process, folder: Path) -> bool:
-    try:
-        return Path(process.cwd()) == folder
-    except psutil.AccessDenied:
+    except INSPECTION_ERRORS:
         return True  # Keep the lock file, and let PostgreSQL decide whether it is stale.

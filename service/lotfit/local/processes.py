@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from collections.abc import Iterator
 from contextlib import suppress
 
 import psutil
@@ -12,6 +13,9 @@ from lotfit.local.layout import Layout, Role
 from lotfit.local.polling import wait_until
 from lotfit.local.records import State
 
+# On macOS, psutil raises the last two when it meets a process that it may not inspect, or that is ending.
+INSPECTION_ERRORS = (psutil.Error, OSError, SystemError, RuntimeError)
+
 _GRACE_SECONDS: dict[Role, float] = {"supervisor": 45, "worker": 10, "redis": 3, "postgres": 30}
 
 
@@ -20,7 +24,7 @@ def identity(process: psutil.Process) -> list[float]:
 
 
 def is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
+    with suppress(*INSPECTION_ERRORS):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
 
@@ -33,7 +37,7 @@ def recorded(layout: Layout, role: Role) -> psutil.Process | None:
     if state.home != str(layout.home):
         return None  # This home is a copy, and its state file lists the original's processes.
     pid, created = state.processes[role]
-    with suppress(psutil.Error):
+    with suppress(*INSPECTION_ERRORS):
         process = psutil.Process(int(pid))
         # Setting the system clock shifts creation times, so also accept a match by log file or title.
         if is_alive(process) and (process.create_time() == created or _is_marked(process, layout, role)):
@@ -46,7 +50,7 @@ def halt(layout: Layout, role: Role, leader: psutil.Process | None) -> bool:
     found = leader is not None
     if leader:
         end_family(leader, role)
-    while strays := [process for process in psutil.process_iter() if _is_marked(process, layout, role)]:
+    while strays := [process for process in _all_processes() if _is_marked(process, layout, role)]:
         found = True
         _kill(strays)
     return found
@@ -54,13 +58,21 @@ def halt(layout: Layout, role: Role, leader: psutil.Process | None) -> bool:
 
 def end_family(leader: psutil.Process, role: Role) -> None:
     family = [leader]
-    with suppress(psutil.NoSuchProcess):
+    with suppress(*INSPECTION_ERRORS):
         family += leader.children(recursive=True)
+    with suppress(psutil.NoSuchProcess):
         # On SIGTERM, PostgreSQL would wait for its clients to leave.
         leader.send_signal(signal.SIGINT if role == "postgres" else signal.SIGTERM)
         leader.resume()
     wait_until(lambda: not is_alive(leader), _GRACE_SECONDS[role])
     _kill(family)
+
+
+def _all_processes() -> Iterator[psutil.Process]:
+    """Unlike psutil.process_iter, this goes on past a process that cannot be inspected."""
+    for pid in psutil.pids():
+        with suppress(*INSPECTION_ERRORS):
+            yield psutil.Process(pid)
 
 
 def _kill(processes: list[psutil.Process]) -> None:
@@ -78,7 +90,7 @@ def _is_marked(process: psutil.Process, layout: Layout, role: Role) -> bool:
     An orphan has lost its parent, and may have changed its session and environment, but its standard error
     still goes to the role's log.
     """
-    with suppress(psutil.Error, OSError):
+    with suppress(*INSPECTION_ERRORS):
         if process.pid == os.getpid() or not is_alive(process):
             return False
         if _has_server_title(process, layout, role):

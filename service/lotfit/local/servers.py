@@ -1,17 +1,26 @@
 """Which servers to use: a lab's, or the user's private ones."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from lotfit.errors import InputError
 from lotfit.specs.environment import Environment
-from lotfit.store.admin import schema
-from lotfit.store.database import Database
+from lotfit.store.admin import compacting, schema
+from lotfit.store.database import Database, without_password
 
 if TYPE_CHECKING:
     from lotfit.local.stack import Stack
+
+
+class Address(NamedTuple):
+    """Where a store is, for another process: a private store's `home`, or else a lab's `url`."""
+
+    home: Path | None
+    url: str | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,19 @@ class Servers:
         stack = Stack(Path(home) if home else None)
         return cls(stack.database_url, stack.broker_url, stack)
 
+    def address(self) -> Address:
+        """A password that came from the environment is left out. The other process reads it there too."""
+        if self.stack:
+            return Address(self.stack.home, None)
+        is_inherited = self.database_url == _url_in_environment()
+        return Address(None, without_password(self.database_url) if is_inherited else self.database_url)
+
+    @classmethod
+    def at(cls, address: Address) -> Self:
+        inherited = _url_in_environment()
+        is_same_login = inherited and address.url and without_password(inherited) == address.url
+        return cls.configured(inherited if is_same_login else address.url, address.home)
+
     def may_hold_data(self) -> bool:
         """False for a private store that has never been started. Starts nothing."""
         return self.stack is None or self.stack.exists()
@@ -52,7 +74,7 @@ class Servers:
         """Return the database, whatever its schema. A private stack is started first."""
         if self.stack:
             self.stack.start()
-        return Database(self.database_url)
+        return Database(self.database_url, self.disk_is_full)
 
     def connect(self) -> Database:
         """Return the database, after checking that its schema is current.
@@ -63,7 +85,29 @@ class Servers:
         if self.stack and schema.is_behind(schema.current_revision(database)):
             self.upgrade(database)
         schema.require_current(database)
+        database.admit = schema.require_unchanged
         return database
+
+    def disk_is_full(self) -> bool:
+        """Only a private store's disk can be seen from here. Workers report on a lab's."""
+        return self.stack is not None and self.stack.disk.is_full()
+
+    @contextmanager
+    def deleting(self, database: Database) -> Iterator[None]:
+        """On a full disk, lend the reserve to the deletion in the block, and give back what that frees."""
+        if self.stack is None or not self.disk_is_full():
+            yield
+            return
+        self.stack.disk.release_all()
+        yield
+        self.compact(database)
+
+    def compact(self, database: Database) -> compacting.Compaction:
+        if self.stack is None:
+            return compacting.compact(database)
+        if self.disk_is_full():
+            self.stack.disk.release_all()
+        return compacting.compact(database, self.stack.disk.free_bytes)
 
     def upgrade(self, database: Database) -> str | None:
         """Migrate to the newest schema, and return the revision that the store had."""
@@ -72,3 +116,8 @@ class Servers:
             # The running worker may be of the older lotfit, which takes no tasks from a migrated store.
             self.stack.restart_worker()
         return before
+
+
+def _url_in_environment() -> str | None:
+    url = Environment.read().database_url
+    return url.get_secret_value() if url else None

@@ -15,6 +15,7 @@ import psutil
 
 from lotfit.errors import InputError, StoreError
 from lotfit.local.cluster import ensure_cluster, remove_cluster
+from lotfit.local.disk import Disk
 from lotfit.local.launchers import make_socket_folder
 from lotfit.local.layout import Layout, Role, data_folder, make_passable
 from lotfit.local.logs import failure, open_log
@@ -35,6 +36,7 @@ class Stack:
     def __init__(self, home: Path | None = None) -> None:
         self.home = Path(home or Environment.read().home or data_folder()).expanduser().resolve()
         self._layout = Layout(self.home)
+        self.disk = Disk(self._layout.cluster)
 
     @property
     def database_url(self) -> str:
@@ -59,6 +61,7 @@ class Stack:
         with self._explaining_errors():
             if is_ready(self._layout, worker_processes):
                 return False
+            self.disk.make_room_to_start()
             make_passable(self.home)
             self._layout.control.mkdir(mode=0o700, exist_ok=True)
             with self._in_command():
@@ -86,6 +89,7 @@ class Stack:
             state = State.read(self._layout.state) or State()
         return {
             "home": str(self.home),
+            "database_url": self.database_url,
             "running": all(part["pid"] for part in (supervisor, postgres, redis)),
             "supervisor": supervisor,
             "postgres": postgres,

@@ -14,9 +14,10 @@ from typing import IO
 import psutil
 
 from lotfit.errors import StoreError
+from lotfit.local.disk import Disk
 from lotfit.local.launchers import launch_postgres, launch_redis, launch_worker
 from lotfit.local.layout import Layout
-from lotfit.local.processes import identity
+from lotfit.local.processes import INSPECTION_ERRORS, identity
 from lotfit.local.records import Plan, State
 from lotfit.local.service import Service
 
@@ -27,6 +28,7 @@ class Supervisor:
     def __init__(self, layout: Layout, lock: IO[str]) -> None:
         self._layout = layout
         self._lock = lock
+        self._disk = Disk(layout.cluster)
         self._state = State.read(layout.state) or State()
         self._stopping = False
         self._worker = Service(layout, "worker", launch_worker)
@@ -41,7 +43,7 @@ class Supervisor:
         while not self._stopping and self._owns_home():
             try:
                 self._tick()
-            except (OSError, StoreError, psutil.Error):
+            except (StoreError, *INSPECTION_ERRORS):
                 logging.exception("could not tend the stack")  # The cause, such as a full disk, may pass.
                 time.sleep(1)
             time.sleep(_TICK_SECONDS)
@@ -67,9 +69,16 @@ class Supervisor:
             return
         if plan.request != self._state.request:
             self._take_up(plan)
-        for service in self._services if plan.worker_processes else self._servers:
+        if is_full := self._disk.is_full():
+            self._disk.release_half()
+            if self._worker.process:
+                logging.warning("the disk is full, so the worker stops until there is room")
+                self._worker.stop()
+        for service in self._services if plan.worker_processes and not is_full else self._servers:
             service.keep_alive(plan)
         self._publish(plan)
+        if not is_full:
+            self._disk.keep_reserve()
 
     def _take_up(self, plan: Plan) -> None:
         if plan.worker_processes != self._state.worker_processes:

@@ -46,7 +46,7 @@ class Beliefs:
         The members have shape (extensions, things), and the posterior (stimuli, extensions).
         """
         for terms, served in self.spaces:
-            members = terms.members.astype(float)
+            members = terms.members
             with np.errstate(divide="ignore"):
                 log_prior = np.log(terms.extension_mass(self.learner.theta))
             step = max(1, _CHUNK_ELEMENTS // len(members))

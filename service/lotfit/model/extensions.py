@@ -4,9 +4,18 @@ As an integer, bit n - 1 stands for the number n. As words, that integer is spli
 pieces, lowest first. As members, it is a row of booleans over 1..domain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+
+_BLOCK_ELEMENTS = 8_000_000
+
+
+def member_blocks(members: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield the rows of `members` as floats, a block at a time. All at once they could take gigabytes."""
+    step = _BLOCK_ELEMENTS // members.shape[1]
+    for first in range(0, len(members), step):
+        yield slice(first, first + step), members[first : first + step].astype(float, copy=False)
 
 
 def word_count(domain: int) -> int:

@@ -38,11 +38,13 @@ def r2_binned(p: np.ndarray, share: np.ndarray) -> float | None:
 
 
 def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
-    repeated = total >= 2
-    share = yes[repeated] / total[repeated]
-    if len(share) < 2 or np.ptp(share) == 0:
+    """It covers the same cells as r2_cells. A cell with one response takes the others' mean variance."""
+    share, repeated = yes / total, total >= 2
+    if not repeated.any() or np.ptp(share) == 0:
         return None
-    return float(1 - np.mean(share * (1 - share) / (total[repeated] - 1)) / np.var(share))
+    variance = share * (1 - share) * total / np.maximum(total - 1, 1)
+    variance[~repeated] = variance[repeated].mean()
+    return float(1 - np.mean(variance / total) / np.var(share))
 
 
 def score_cells(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> dict[str, float | None]:

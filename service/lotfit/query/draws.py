@@ -1,9 +1,11 @@
 """Convert draws of shape (chains, draws, estimates) to thinned arrays, DataFrames and ArviZ data."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+from lotfit.errors import LotfitError
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -46,3 +48,11 @@ def to_arviz(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> 
         coords={"rule": labels[:rules]},
         dims={"theta": ["rule"], "lambda": ["rule"]},
     )
+
+
+def for_installed_arviz(tree: "DataTree") -> Any:
+    try:
+        import arviz
+    except ModuleNotFoundError:
+        raise LotfitError("ArviZ is not installed. Install it with: pip install arviz") from None
+    return arviz.InferenceData.from_datatree(tree) if arviz.__version__.startswith("0.") else tree

@@ -17,6 +17,7 @@ from lotfit.specs.details import DatasetDetail
 from lotfit.store import names
 from lotfit.store.data import datasets
 from lotfit.store.data.importing import store_dataset, table_digest
+from lotfit.store.database import DISK_FULL
 from lotfit.version import VERSION
 
 
@@ -24,6 +25,8 @@ def save_dataset(
     session: Session, name: str, table: ResponseTable, origin: Mapping[str, Any], skipped: int = 0
 ) -> DatasetDetail:
     provenance = {**origin, "skipped": skipped, "lotfit_version": VERSION}
+    if session.servers.disk_is_full() and datasets.look_up(session.database, name) is None:
+        raise StoreError(DISK_FULL)
     if not store_dataset(session.database, name, table, provenance):
         log.info("The dataset %r already holds these data.", name)
     return datasets.find_dataset(session.database, name)._replace(provenance=provenance)
@@ -100,6 +103,7 @@ class Import:
                 *(content.name, content.provenance["lotfit_version"]),
             )
             return content
+        log.info("%s", content.coding)
         for note in content.notes:
             log.warning("%s", note)
         origin = {"files": content.sources, "columns": dict(self.request.columns)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,16 +14,29 @@ from lotfit.model.grammar import Grammar
 from lotfit.model.parameters import FITTED
 from lotfit.model.predictor import Predictor
 from lotfit.model.space.hypotheses import Space
+from lotfit.model.space.remainder import Remainder
 from lotfit.model.trials import Stimulus
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
+from lotfit.specs.base import Key, Planner
+from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import Refining
+from lotfit.specs.remainder import plan_remainder
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store.queue.requests import request_detail
+from lotfit.store.results.computations import request_arrays
 from lotfit.store.results.fits import StoredFit
 from lotfit.store.results.spaces import load_space
 from lotfit.text import joined
+
+
+class MeasuredSpace(NamedTuple):
+    """`coverage` is None if it is not known. There is a `remainder` if a search has just measured one."""
+
+    space: Space
+    coverage: float | None
+    remainder: Remainder | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +69,12 @@ class WeightedModel:
         model = self.model.fixing(values)
         return replace(self, model=model, estimates=model.estimates_from(self.model, self.estimates))
 
+    @property
+    def searches_under_given_weights(self) -> bool:
+        theta = self.model.central_learner(self.estimates).theta
+        is_initial = np.allclose(theta, self.model.grammar.initial_theta, rtol=1e-12, atol=0)
+        return not (self.fit or is_initial or self.model.space.is_complete)
+
     def has_seen(self, stimulus: Stimulus) -> bool:
         """Whether the hypotheses for this stimulus can be had without a search."""
         return self.model.space.is_complete or self.model.evidence.canonical(stimulus) in self._seen
@@ -64,11 +83,26 @@ class WeightedModel:
         """Return the fit's space, if there is one. For new stimuli, queue a search and add what it finds."""
         if self.fit is None and (whole := self.model.space.build()) is not None:
             return whole
-        ids = [self.fit.detail.space_id] if self.fit else []
-        if not all(map(self.has_seen, stimuli)):
-            ids.append(self._search(stimuli))
-        with self.session.database.connection() as connection:
-            return reduce(Space.union, [load_space(connection, each, self.model.grammar) for each in ids])
+        return self._with_fits_space(None if all(map(self.has_seen, stimuli)) else self._search(stimuli))
+
+    def measured_space_for(self, stimulus: Stimulus) -> MeasuredSpace:
+        """Do as `space_for` does, and find out how much of the posterior the space holds."""
+        if self.model.space.is_complete:
+            return MeasuredSpace(self.space_for([stimulus]), 1.0)
+        if self.has_seen(stimulus):
+            return MeasuredSpace(self.space_for([stimulus]), self._stored_coverage(stimulus))
+        learner, fitted = (
+            self.model.central_learner(self.estimates),
+            [self.fit.space_key()] if self.fit else [],
+        )
+
+        def measure(planner: Planner, search: Key) -> Key:
+            seed = self.settings.search_seed
+            return plan_remainder(planner, self.model, learner, stimulus, [*fitted, search], seed)
+
+        search = self._search([stimulus], then=measure)
+        remainder = Remainder(**request_arrays(self.session.database, search.id))
+        return MeasuredSpace(self._with_fits_space(search), remainder.coverage, remainder)
 
     def predictor(self, stimuli: Sequence[Stimulus]) -> Predictor:
         """Stimuli that the fit has seen keep its own space, and so its predictions. May queue a search."""
@@ -81,20 +115,43 @@ class WeightedModel:
         """Return shape (stimuli, targets). May queue a search."""
         return self.predictor(stimuli).p_yes(self.estimates)
 
+    def _stored_coverage(self, stimulus: Stimulus) -> float | None:
+        """The fit measured it at its MAP, which says nothing of other values of the evidence's parameters."""
+        assert self.fit, "only a fit has seen stimuli"
+        at_map, model = WeightedModel.of_fit(self.session, self.fit), self.model
+        now, then = (
+            model.evidence_values(each.model.central_learner(each.estimates)) for each in (self, at_map)
+        )
+        stored = self.fit.coverage()
+        alike = [
+            model.evidence.canonical(each) == model.evidence.canonical(stimulus)
+            for each in stored["examples"]
+        ]
+        return float(stored["coverage_map"][alike].mean()) if now == then else None
+
     @cached_property
     def _seen(self) -> set[Stimulus]:
         return set(map(self.model.evidence.canonical, self.fit.stimuli() if self.fit else ()))
 
-    def _search(self, stimuli: Sequence[Stimulus]) -> int | None:
-        """Search as the fit did, or would: under the initial weights, unless it was refined."""
-        session, settings = self.session, self.settings
+    def _with_fits_space(self, search: RequestDetail | None) -> Space:
+        ids = [each.space_id for each in (self.fit and self.fit.detail, search) if each]
+        with self.session.database.connection() as connection:
+            return reduce(Space.union, [load_space(connection, each, self.model.grammar) for each in ids])
+
+    def _search(self, stimuli: Sequence[Stimulus], **options: Any) -> RequestDetail:
+        """Search as the fit did, which is under the initial weights unless it was refined.
+
+        Without a fit, search under the weights at hand.
+        """
+        model, settings = self.model, self.settings
+        estimates: np.ndarray | None = self.estimates
         if settings.refine:
             size = Refining.of(settings)
             settings = settings.model_copy(update={"search_steps": size.steps, "search_keep": size.keep})
-            search = queue_search(session, self.model, stimuli, settings, self.estimates)
-        else:
-            search = queue_search(session, settings.model(self.model.grammar), stimuli, settings)
+        elif not self.searches_under_given_weights:
+            model, estimates = settings.model(model.grammar), None
+        search = queue_search(self.session, model, stimuli, settings, estimates, **options)
         if search.state != "done":
             log.info("These examples need a search for hypotheses, which is queued as %r.", search.name)
-        wait_for(session, [search.name], timeout=None, progress=True)
-        return request_detail(session.database, search.id).space_id
+        wait_for(self.session, [search.name], timeout=None, progress=True)
+        return request_detail(self.session.database, search.id)

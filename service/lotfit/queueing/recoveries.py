@@ -12,6 +12,13 @@ from lotfit.specs.recovery import RecoverySettings, plan_recovery
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store.queue.submitting import submit
 
+CAVEAT = (
+    "A recovery simulates identical people, so it promises too much: real participants differ, which makes "
+    "the errors larger and the posterior intervals too narrow. For the mixture grammar and 20 participants, "
+    "a recovery gives an error of 0.016 and 90% coverage, where real groups of 20 gave 0.109 and 25%. "
+    "Do not choose a sample size from it."
+)
+
 
 def queue_recovery(
     truth: Truth, replicates: int, name: str | None, given: Mapping[str, Any]

@@ -1,13 +1,13 @@
 """Queue the making of a hypothesis space."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from lotfit.model.assembly import Model
 from lotfit.model.trials import Stimulus
 from lotfit.queueing.session import Session
-from lotfit.specs.base import Request
+from lotfit.specs.base import Key, Planner, Request
 from lotfit.specs.details import DatasetDetail, RequestDetail
 from lotfit.specs.settings import FitSettings
 from lotfit.specs.space import SearchSettings, plan_space
@@ -23,11 +23,13 @@ def queue_search(
     *,
     name: str | None = None,
     dataset: DatasetDetail | None = None,
+    then: Callable[[Planner, Key], Key] = lambda _, search: search,
 ) -> RequestDetail:
+    """`then` may plan a further computation that builds on the search, for the same job to wait for."""
     shown = {} if model.space.is_complete else settings.model_dump(include=set(SearchSettings.model_fields))
     request = Request(
         kind="search",
-        plan=lambda planner: plan_space(planner, model, stimuli, settings, estimates),
+        plan=lambda planner: then(planner, plan_space(planner, model, stimuli, settings, estimates)),
         settings=SearchSettings(**shown),
         name=name,
         default_name=f"{dataset.name if dataset else 'examples'}/{model.grammar.name}/search",

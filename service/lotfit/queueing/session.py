@@ -1,12 +1,13 @@
 """What a Lab and its jobs share: the store, and the data last read from it."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
-from lotfit.local.servers import Servers
+from lotfit.local.servers import Address, Servers
+from lotfit.model.responses import ResponseTable
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.query.filtered import FilteredDataset
-from lotfit.specs.details import RequestDetail
+from lotfit.specs.details import DatasetDetail, RequestDetail
 from lotfit.store.data.datasets import find_dataset, load_dataset
 from lotfit.store.database import Database
 from lotfit.store.results.fits import StoredFit
@@ -17,6 +18,10 @@ class Session:
         self.servers = servers
         # A sweep of fits reads its dataset once. Datasets never change, so the digest names the content.
         self._filtered = lru_cache(maxsize=2)(self._load)
+
+    def __reduce__(self) -> tuple:
+        """multiprocessing and joblib send only where the store is."""
+        return _session_at, (self.servers.address(),)
 
     @cached_property
     def database(self) -> Database:
@@ -30,17 +35,22 @@ class Session:
     def stored_fit(self, detail: RequestDetail) -> StoredFit:
         return StoredFit(self.database, detail, self.filtered)
 
-    def filtered(
-        self, dataset: str, exclude: str | Sequence[str] | None, attribute: str | None = None
-    ) -> FilteredDataset:
-        """Apply exclusion rules. Only the attributes that they name are loaded, and `attribute`."""
+    def filtered(self, dataset: str, exclude: str | Sequence[str] | None) -> FilteredDataset:
+        """Apply exclusion rules. Only the attributes that they name are loaded."""
         rules = tuple(rule.text for rule in parse_rules(exclude or ()))
         found = find_dataset(self.database, getattr(dataset, "name", dataset))
-        return self._filtered(found.name, (found.id, found.digest), rules, attribute)
+        return self._filtered(found.name, (found.id, found.digest), rules)
 
-    def _load(
-        self, name: str, _identity: tuple, texts: tuple[str, ...], attribute: str | None
-    ) -> FilteredDataset:
+    def with_attribute(self, dataset: DatasetDetail, attribute: str) -> ResponseTable:
+        return load_dataset(self.database, dataset, [attribute])
+
+    def _load(self, name: str, _identity: tuple, texts: tuple[str, ...]) -> FilteredDataset:
         dataset, rules = find_dataset(self.database, name), parse_rules(texts)
-        table = load_dataset(self.database, dataset, {attribute, *(rule.attribute for rule in rules)})
+        table = load_dataset(self.database, dataset, {rule.attribute for rule in rules})
         return FilteredDataset(dataset, list(texts), table, apply_rules(table, rules))
+
+
+@cache
+def _session_at(address: Address) -> Session:
+    """All that a process receives shares one session, and so one pool of connections."""
+    return Session(Servers.at(address))

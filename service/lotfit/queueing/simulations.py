@@ -19,7 +19,15 @@ from lotfit.store import names
 from lotfit.version import ALGORITHM_VERSION
 
 # What a stored simulation means by leaving out something that was not yet recorded when it was made.
-_UNRECORDED = {"algorithm_version": 1, **{each.name: each.default for each in PARAMETERS}}
+_UNRECORDED = {
+    "algorithm_version": 1,
+    "searched_under_theta": False,
+    **{each.name: each.default for each in PARAMETERS},
+}
+
+
+# The entries that say how a simulation was computed, and not what was asked for.
+_METHOD = {"algorithm_version", "searched_under_theta"}
 
 
 def simulate(
@@ -41,6 +49,7 @@ def simulate(
         "seed": asked.seed,
         "random_participants": [table.participants[index] for index in guessers],
         "algorithm_version": ALGORITHM_VERSION,
+        "searched_under_theta": source.searches_under_given_weights,
     }
     if stored := _made_by_another_version(look_up_dataset(source.session, name), table, record):
         return stored
@@ -66,7 +75,11 @@ def _made_by_another_version(
     then = _UNRECORDED | stored.provenance["simulated"]
     differing = {key for key, value in record.items() if then.get(key) != value}
     sizes = len(table.participants), table.rows["total"].sum(), len(table.stimuli)
-    if differing != {"algorithm_version"} or sizes != (stored.participants, stored.responses, stored.stimuli):
+    if (
+        not differing
+        or differing - _METHOD
+        or sizes != (stored.participants, stored.responses, stored.stimuli)
+    ):
         return None
     log.warning(
         "This is the stored dataset %r, simulated with algorithm version %d. Today's lotfit may simulate it "

@@ -12,7 +12,8 @@ from lotfit.errors import JobError, NotFoundError, WaitTimeoutError
 from lotfit.messages import log
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestStatus
-from lotfit.store.database import UnreachableError
+from lotfit.store.database import DISK_FULL, UnreachableError
+from lotfit.store.queue.attempts import any_without_room
 from lotfit.store.queue.requests import statuses
 from lotfit.store.queue.workers import live_workers
 
@@ -108,13 +109,16 @@ class _Watch:
                 if stack and not stack.status()["supervisor"]["pid"]
                 else "still waiting"
             )
-            self._say(f"The database cannot be reached; {advice}.")
+            is_full = self._session.servers.disk_is_full()
+            self._say(DISK_FULL if is_full else f"The database cannot be reached; {advice}.")
             return None
         self._show(rows)
         return rows
 
     def _worker_problem(self, rows: list[RequestStatus]) -> str | None:
         needed = {row.algorithm_version for row in rows if row.state in ("queued", "running")}
+        if needed and (self._session.servers.disk_is_full() or any_without_room(self._session.database)):
+            return DISK_FULL
         workers = live_workers(self._session.database)
         remedy = "`lotfit up`" if self._session.servers.stack else "`lotfit worker`"
         if needed and not workers:

@@ -12,12 +12,13 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.reading.delimited import read_delimited
 from lotfit.reading.frames import UNSTORABLE
-from lotfit.reading.limits import MAX_BYTES, check_bytes
+from lotfit.reading.limits import check_bytes
 from lotfit.reading.roles import Roles
 from lotfit.reading.sheet import Sheet
 from lotfit.reading.workbook import read_workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+_BLOCK_BYTES = 1 << 20
 
 
 def distinct_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
@@ -41,10 +42,9 @@ def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, dict[str, str
     """Return the file's table, and its fingerprint."""
     stored = _read_bytes(path, name)
     try:
-        content = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(MAX_BYTES + 1) if _zipped(path) else stored
+        content = _decompress(name, stored) if _zipped(path) else stored
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is damaged or not gzipped ({error}).") from None
-    check_bytes(name, len(content))
     read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_delimited
     return read(name, content, roles), _fingerprint(path, stored)
 
@@ -65,6 +65,15 @@ def _read_bytes(path: Path, name: str) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _decompress(name: str, stored: bytes) -> bytes:
+    """Read in blocks, since one read of up to the limit would reserve that much memory."""
+    zipped, content = gzip.GzipFile(fileobj=io.BytesIO(stored)), io.BytesIO()
+    while block := zipped.read(_BLOCK_BYTES):
+        content.write(block)
+        check_bytes(name, content.tell())
+    return content.getvalue()
 
 
 def file_stem(path: Path) -> str:

@@ -8,11 +8,19 @@ from lotfit.reading.roles import Roles
 
 
 def likeliest_header(candidates: Sequence[list[str]], roles: Roles) -> int:
-    """Return the index of the first candidate row that names every needed role, or else of the closest."""
+    """Return the index of the first candidate row that names every needed role.
+
+    Failing that, it is the first of those that name the most roles, and that are not as sparse as a title.
+    A single name proves nothing, since a value may be "probe" or "trial".
+    """
     for index, cells in enumerate(candidates):
         if roles.suffice(cells):
             return index
-    scores = [(roles.count_known(cells), sum(map(bool, cells))) for cells in candidates]
+    filled = [sum(map(bool, cells)) for cells in candidates]
+    scores = [
+        (max(roles.count_known(cells), 1), 2 * count > max(filled))
+        for cells, count in zip(candidates, filled, strict=True)
+    ]
     return scores.index(max(scores))
 
 

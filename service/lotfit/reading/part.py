@@ -26,7 +26,8 @@ class Part:
     """The parsed rows of one file or DataFrame that have a response.
 
     `numbers` has an array for each of stimulus (an index into `example_sets`), target, yes, total, trial and
-    rt_ms. `skipped` counts the non-blank rows that had no response.
+    rt_ms. `answers` maps each spelling of a response to 1 for yes or 0 for no. `skipped` counts the non-blank
+    rows that had no response.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Part:
     example_sets: list[Stimulus]
     participants: Column | None
     numbers: dict[str, np.ndarray]
+    answers: dict[str, int]
     attributes: dict[str, Column]
     skipped: int
     notes: tuple[str, ...]
@@ -62,6 +64,9 @@ def read_part(whole: Sheet, roles: Roles, domain: int) -> Part:
         example_sets=sheet.parse_distinct(by_role["examples"], partial(parse_example_cell, domain=domain)),
         participants=by_role.get("participant"),
         numbers=_numbers(sheet, by_role, domain),
+        answers={text: parse_response(text) for text in by_role["response"].values}
+        if "response" in by_role
+        else {},
         attributes=name_attributes(sheet.name, others),
         skipped=int((filled & ~answered).sum()),
         notes=sheet.notes,

@@ -12,6 +12,7 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
 from lotfit.model.responses import ResponseTable
+from lotfit.reading.coding import describe_coding, doubts_about_coding
 from lotfit.reading.files import distinct_paths, file_stem, read_file
 from lotfit.reading.frames import read_frame
 from lotfit.reading.joining import NAME, join_parts
@@ -27,13 +28,14 @@ Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The table that was read, with `notes` to show to the user.
+    """The table that was read, with its `coding` of yes and no and any `notes`, to show to the user.
 
     `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
     """
 
     table: ResponseTable
     skipped: int
+    coding: str
     notes: tuple[str, ...]
     sources: tuple[dict[str, str], ...]
 
@@ -59,7 +61,7 @@ def read_responses(
     table = join_parts(parts, int(domain))
     skipped = sum(part.skipped for part in parts)
     notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts[0], skipped)]
-    return Reading(table, skipped, tuple(notes), tuple(sources))
+    return Reading(table, skipped, describe_coding(parts, table), tuple(notes), tuple(sources))
 
 
 def _read_files(
@@ -89,3 +91,4 @@ def _remarks(table: ResponseTable, first: Part, skipped: int) -> Iterator[str]:
         )
     if doubtful := [each for each in table.participants if is_missing(each)]:
         yield f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}."
+    yield from doubts_about_coding(table)

@@ -21,6 +21,8 @@ USUAL_NAMES = {
     "no": "no n_no num_no no_count",
     "total": "total n n_total",
 }
+# A column of this name often holds the concept's label instead, so it serves only if no other does.
+_EXAMPLES_AS_A_LAST_RESORT = "concept"
 TRIAL_ROLES = ("examples", "target", "response", "participant", "trial", "rt")
 COUNTS = ("yes", "no", "total")
 COUNT_ROLES = ("examples", "target", *COUNTS)
@@ -54,7 +56,8 @@ class Roles:
             raise InputError("--column names both a response and counts. Choose one or the other.")
 
     def count_known(self, headers: Sequence[str]) -> int:
-        return len(self._candidates(headers))
+        """Count the roles that are named, except the counts: a row of data may well hold "yes" and "no"."""
+        return len(self._candidates(headers).keys() - set(COUNTS))
 
     def suffice(self, headers: Sequence[str]) -> bool:
         return self._lacking(self._candidates(headers)) is None
@@ -79,10 +82,17 @@ class Roles:
     def _candidates(self, headers: Sequence[str]) -> dict[str, list[int]]:
         found = {role: at for role, header in self._chosen.items() if (at := _positions(header, headers))}
         taken = {position for positions in found.values() for position in positions}
-        for position, header in enumerate(headers):
-            role = None if header.strip() in self._attributes else _USUAL_ROLE.get(_plain(header))
-            if role and role not in self._chosen and position not in taken:
+        free = {
+            position: _plain(header)
+            for position, header in enumerate(headers)
+            if position not in taken and header.strip() not in self._attributes
+        }
+        for position, name in free.items():
+            if (role := _USUAL_ROLE.get(name)) and role not in self._chosen:
                 found.setdefault(role, []).append(position)
+        concepts = [position for position, name in free.items() if name == _EXAMPLES_AS_A_LAST_RESORT]
+        if concepts and "examples" not in self._chosen:
+            found.setdefault("examples", concepts)
         return found
 
     def _are_trials(self, found: Mapping[str, list[int]]) -> bool:

@@ -23,6 +23,7 @@ class Environment(BaseSettings):
     broker_url: SecretStr | None = None
     home: Path | None = None
     worker_processes: int | None = Field(default=None, ge=1, le=1024)
+    worker_memory_gib: float = Field(default=6, gt=0)
     lease_seconds: float = Field(default=60, ge=2, le=86_400)
     checkpoint_seconds: float = Field(default=10, gt=0, le=60)
 

@@ -107,13 +107,14 @@ class Round(Record):
 
 
 class FitNotes(Record):
-    """What the stages of a fit leave for later stages, and for the user. None means not yet known."""
+    """What the stages of a fit leave for later stages, and for its warnings. None means not yet known."""
 
     rounds: list[Round] | None = None
     map_values: list[float] | None = None
     settled: bool | None = None
     has_rival_mode: bool | None = None
     is_running_away: bool | None = None
+    # Only fits from before the table of warnings have these.
     warnings: list[str] | None = None
 
 

@@ -1,29 +1,40 @@
 """Observations as the bytes that a computation is given.
 
 Equal content gives equal bytes on every machine, because a spec names its data by their hash.
+
+The bytes are little-endian 32-bit integers, and the first is the version of the format. Version 1 goes on
+with the lengths of the parts that follow the domain, then the domain, and then those parts: the example sets,
+each after its length; the participants' names in UTF-8, with NULs between them; and the columns.
+
+Data that a version can hold must stay in that version, or their stored computations would not be found.
 """
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.model.observations import COLUMNS, Observations
 from lotfit.model.universe.numbers import Numbers
 
-# The domain, the example sets and the participants' names come before the columns.
-_PARTS = 3 + len(COLUMNS)
+FORMAT_VERSION = 1
+_PARTS = 2 + len(COLUMNS)
 
 
 def pack_observations(data: Observations) -> bytes:
     examples = [number for examples in data.stimuli for number in (len(examples), *examples)]
     names = np.frombuffer("\0".join(data.participants).encode(), np.uint8)
-    parts = [np.array([data.universe.size]), np.array(examples), names]
-    parts += [getattr(data, column) for column in COLUMNS]
-    sizes = np.array([len(part) for part in parts])
-    return np.concatenate([sizes, *parts]).astype("<i4").tobytes()
+    parts = [np.array(examples), names, *(getattr(data, column) for column in COLUMNS)]
+    header = np.array([FORMAT_VERSION, *map(len, parts), data.universe.size])
+    return np.concatenate([header, *parts]).astype("<i4").tobytes()
 
 
 def unpack_observations(packed: bytes) -> Observations:
-    flat = np.frombuffer(packed, "<i4")
-    domain, examples, names, *columns = np.split(flat[_PARTS:], np.cumsum(flat[: _PARTS - 1]))
+    if (version := int.from_bytes(packed[:4], "little")) != FORMAT_VERSION:
+        raise InputError(
+            f"The job's data are stored in format {version}, and this lotfit reads only format "
+            f"{FORMAT_VERSION}. Upgrade lotfit."
+        )
+    lengths, domain, body = np.split(np.frombuffer(packed, "<i4")[1:], [_PARTS, _PARTS + 1])
+    examples, names, *columns = np.split(body, np.cumsum(lengths[:-1]))
     numbers = iter(examples.tolist())
     stimuli = tuple(tuple(next(numbers) for _ in range(length)) for length in numbers)
     participants = tuple(names.astype(np.uint8).tobytes().decode().split("\0")) if len(names) else ()

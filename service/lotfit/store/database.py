@@ -1,15 +1,16 @@
 """Connections to PostgreSQL, with its errors put in users' terms."""
 
+import errno
 import os
 import re
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 import sqlalchemy
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import namedtuple_row
 
 from lotfit.errors import InputError, StoreError
@@ -31,6 +32,29 @@ _CONNECTION_DEFAULTS = {
 
 class UnreachableError(StoreError):
     """The connection failed, or was lost. Trying again later may work."""
+
+
+DISK_FULL = (
+    "The store's disk is full, so jobs wait until there is room. Free some space on it, or remove what you "
+    "no longer need with `lotfit delete`, and then run `lotfit db compact`."
+)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT)
+    # PostgreSQL has no code of its own for a quota.
+    is_over_quota = isinstance(error, psycopg.InternalError) and "quota exceeded" in str(error)
+    return is_over_quota or isinstance(error, psycopg.errors.DiskFull)
+
+
+@contextmanager
+def with_named_rows(connection: Connection) -> Iterator[None]:
+    usual, connection.row_factory = connection.row_factory, namedtuple_row
+    try:
+        yield
+    finally:
+        connection.row_factory = usual
 
 
 def _may_hold_password(key: str, value: str) -> bool:
@@ -60,9 +84,18 @@ def _parse(url: str) -> dict[str, Any]:
     return {**_CONNECTION_DEFAULTS, **parts, "client_encoding": "utf8"}
 
 
+def without_password(url: str) -> str:
+    return make_conninfo(**{key: value for key, value in _parse(url).items() if "password" not in key})
+
+
 class Database:
-    def __init__(self, url: str) -> None:
+    """`disk_is_full` helps to explain a lost connection, if the server's disk can be seen from here."""
+
+    def __init__(self, url: str, disk_is_full: Callable[[], bool] = lambda: False) -> None:
         self._parts = parts = _parse(url)
+        self._disk_is_full = disk_is_full
+        # It is given each connection before that is used, and may refuse by raising an error.
+        self.admit: Callable[[Connection], None] = lambda _: None
         self._engine = sqlalchemy.create_engine(
             "postgresql+psycopg://",
             creator=lambda: psycopg.connect(**parts),
@@ -93,11 +126,11 @@ class Database:
         self._leave_parents_connections()
         with self.translated_errors(), self._engine.connect() as pooled:
             connection: Any = pooled.connection.driver_connection
-            usual, connection.row_factory = connection.row_factory, namedtuple_row
             try:
-                yield connection
+                with with_named_rows(connection):
+                    self.admit(connection)
+                    yield connection
             finally:
-                connection.row_factory = usual
                 if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                     pooled.invalidate()
 
@@ -141,6 +174,8 @@ class Database:
     def _translate(self, error: Any) -> StoreError:
         message = " ".join((error.diag.message_primary or str(error).partition("\n")[0]).split())
         code = error.sqlstate or ""
+        if is_disk_full(error):
+            return StoreError(DISK_FULL)
         if isinstance(error, psycopg.errors.RaiseException):
             return StoreError(message)
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
@@ -150,7 +185,8 @@ class Database:
             or not code
             and isinstance(error, psycopg.OperationalError)
         ):
-            return UnreachableError(f"Cannot reach the {self!r}: {message.rstrip('.')}. Run `lotfit status`.")
+            advice = DISK_FULL if self._disk_is_full() else "Run `lotfit status`."
+            return UnreachableError(f"Cannot reach the {self!r}: {message.rstrip('.')}. {advice}")
         return StoreError(f"PostgreSQL refused: {message.rstrip('.')}.")
 
 

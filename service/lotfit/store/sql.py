@@ -45,6 +45,7 @@ def run_read_only(database: Database, query: str, arguments: Arguments = None) -
     session = database.session()
     with database.translated_errors():
         try:
+            database.admit(session)
             session.adapters.register_loader("numeric", FloatLoader)
             session.execute("BEGIN READ ONLY")
             session.execute(_STEP_DOWN)

@@ -157,7 +157,7 @@ task = Table(
     *_needed(Double, "progress", default="0"),
     *_optional(BigInteger, "claim"),
     *_optional(Double, "lease_seconds"),
-    *_optional(Moment, "heartbeat_at"),
+    *_optional(Moment, "heartbeat_at", "disk_full_at"),
     *_optional(Text, "worker", "error"),
     *_optional(LargeBinary, "checkpoint", "result"),
     _check("task_state", "state IN ('queued', 'running', 'done')"),
@@ -308,6 +308,8 @@ score = Table(
     *_needed(Double, "log_likelihood", "log_score", "rmse"),
     *_optional(Double, "r2_cells", "r2_binned", "noise_ceiling"),
 )
+
+warning = Table("warning", metadata, *_part_of("computation", "position"), *_needed(Text, "text"))
 
 # Fold -1 pools all folds. `model` and `best_model` are positions among the compared fits.
 held_out_score = Table(

@@ -96,11 +96,16 @@ def posterior_predictions(
     """Return the posterior mean and 90% interval of P(yes), as grids of this shape."""
     chosen = thinned(draws, int(np.clip(_PREDICTION_ELEMENTS // np.prod(shape), 40, PREDICTION_DRAWS)))
     # The mean is summed in full precision; the quantiles need far less.
-    mean, each = np.zeros(shape), np.empty((len(chosen), *shape), np.float32)
-    for estimates, row in zip(chosen, each, strict=True):
-        row[:] = p_yes = likelihood.predict(estimates)
-        mean += p_yes / len(chosen)
-    low, high = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
+    mean, (low, high) = np.zeros(shape), np.empty((2, *shape))
+    # A large grid is taken in parts, at the price of predicting again for each.
+    stimuli_at_once = max(_PREDICTION_ELEMENTS // (len(chosen) * shape[1]), 1)
+    for first in range(0, shape[0], stimuli_at_once):
+        part = slice(first, first + stimuli_at_once)
+        each = np.empty((len(chosen), *mean[part].shape), np.float32)
+        for estimates, row in zip(chosen, each, strict=True):
+            row[:] = p_yes = likelihood.predict(estimates)[part]
+            mean[part] += p_yes / len(chosen)
+        low[part], high[part] = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}
 
 

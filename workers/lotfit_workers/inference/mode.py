@@ -90,33 +90,52 @@ def find_mode(
     """Return the MAP, the geometry that samplers use, and whether the posterior has a rival peak.
 
     The optimiser starts from the initial weights and from SCATTERED_STARTS random perturbations of them. If
-    `start`, a vector of estimates, is given, it starts only from there.
+    `start`, a vector of estimates, is given, it starts only from there, and can find no rival.
     """
-    initial = layout.model.initial_estimates
-    likelihood.check(initial)
-    starts = [initial if start is None else start]
-    starts += [layout.scattered(rng) for _ in range(SCATTERED_STARTS * (start is None))]
-    points = [np.maximum(layout.of(values), 1e-8) for values in starts]
-    rough = LogRatios(likelihood, layout, all_but_largest(layout, points[0]))
+    likelihood.check(layout.model.initial_estimates)
     with np.errstate(all="ignore"):
-        peaks = sorted(
-            (_climb(rough.gradient, rough.ratios(point)) for point in points), key=lambda peak: -peak[0]
-        )
-        summits = [rough.components(ratios) for _, ratios in peaks]
-        posterior = LogRatios(likelihood, layout, all_but_largest(layout, summits[0]))
-        scale = _whitening(posterior.gradient, posterior.ratios(summits[0]))
-        height, mode = _climb(posterior.gradient, posterior.ratios(summits[0]), scale)
+        best, *others = _peaks(likelihood, layout, _usual_starts(layout, rng) if start is None else [start])
+        posterior = LogRatios(likelihood, layout, all_but_largest(layout, best))
+        scale = _whitening(posterior.gradient, posterior.ratios(best))
+        mode = _climb(posterior.gradient, posterior.ratios(best), scale)[1]
         on_simplexes = LogRatios(likelihood, layout, posterior.free, jacobian=False)
         map_values = posterior.estimates(_climb(on_simplexes.gradient, mode, scale)[1])
         geometry = _geometry(posterior, mode, scale)
+        has_rival = any(_is_rival(peak, posterior, mode, scale) for peak in others)
     likelihood.check(map_values)
-    has_rival = any(
-        height - level < _RIVAL_GAP
-        and not is_running_away(layout, layout.estimates(summit))
-        and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(summit) - mode)) > _RIVAL_DISTANCE
-        for (level, _), summit in zip(peaks[1:], summits[1:], strict=True)
-    )
     return Mode(map_values, geometry, has_rival)
+
+
+def finds_rival(
+    likelihood: Likelihood, layout: Components, geometry: Geometry, rng: np.random.Generator
+) -> bool:
+    """Climb from the usual starts, and say whether one of them ends on a rival of this mode."""
+    posterior = LogRatios(likelihood, layout, geometry.free)
+    with np.errstate(all="ignore"):
+        scale = _whitening(posterior.gradient, geometry.mode)
+        peaks = _peaks(likelihood, layout, _usual_starts(layout, rng))
+        return any(_is_rival(peak, posterior, geometry.mode, scale) for peak in peaks)
+
+
+def _usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:
+    return [layout.model.initial_estimates, *(layout.scattered(rng) for _ in range(SCATTERED_STARTS))]
+
+
+def _peaks(likelihood: Likelihood, layout: Components, starts: list[np.ndarray]) -> list[np.ndarray]:
+    """Climb roughly from each vector of estimates. Return the components reached, the highest first."""
+    points = [np.maximum(layout.of(values), 1e-8) for values in starts]
+    rough = LogRatios(likelihood, layout, all_but_largest(layout, points[0]))
+    climbs = [_climb(rough.gradient, rough.ratios(point)) for point in points]
+    return [rough.components(ratios) for _, ratios in sorted(climbs, key=lambda climb: -climb[0])]
+
+
+def _is_rival(peak: np.ndarray, posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> bool:
+    ratios = posterior.ratios(peak)
+    return bool(
+        posterior.value(mode) - posterior.value(ratios) < _RIVAL_GAP
+        and not is_running_away(posterior.layout, posterior.layout.estimates(peak))
+        and np.linalg.norm(np.linalg.solve(scale, ratios - mode)) > _RIVAL_DISTANCE
+    )
 
 
 def is_running_away(layout: Components, values: np.ndarray) -> bool:

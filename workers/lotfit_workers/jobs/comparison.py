@@ -9,13 +9,22 @@ from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.queue.finishing import Outcome
 from lotfit.store.results.computations import find_computation, load_arrays
+from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
+
+# How often scoring holds the predictions at once, in one form or another.
+_COPIES = 6
 
 
 def start(task: Task, spec: ComparisonSpec) -> Outcome:
     data = inputs.observations(task, spec.data)
     fold = spec.partition.assign(data)
+    require_memory(
+        _COPIES * 8 * len(spec.models) * len(fold),
+        f"Comparing {len(spec.models)} fits on {len(fold):,} rows of data",
+        "Compare fewer fits at a time",
+    )
     p_yes = np.empty((len(spec.models), len(fold)))
     for predicted, keys in zip(p_yes, spec.models, strict=True):
         for number, key in enumerate(keys):

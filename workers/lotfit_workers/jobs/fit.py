@@ -13,13 +13,14 @@ from lotfit.store.packing import pack
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results import computations
 from lotfit.store.results.spaces import store_space
+from lotfit.store.results.warnings import store_warnings
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.estimates import posterior_predictions, summarise_draws
-from lotfit_workers.inference.mode import is_running_away
+from lotfit_workers.inference.mode import finds_rival, is_running_away
 from lotfit_workers.inference.posterior import Geometry, Whitened
 from lotfit_workers.inference.samplers.chain import Chain
-from lotfit_workers.inference.warnings import warnings_for
 from lotfit_workers.jobs.shared import inputs, optimising
+from lotfit_workers.jobs.shared.inputs import STARTS
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
 from lotfit_workers.jobs.shared.task import Task
@@ -47,13 +48,15 @@ def refit(task: Task, spec: FitSpec) -> Outcome:
 
 def _begin_sampling(task: Task, spec: FitSpec, optimum: Optimum) -> Outcome:
     mode, refined = optimum.mode, optimum.refined
-    running_away = is_running_away(inputs.components(task, spec), mode.map_values)
+    components, has_rival = inputs.components(task, spec), mode.has_rival
+    if refined is not None:
+        # The rounds followed a single peak, and the new hypotheses may have raised another.
+        has_rival = finds_rival(optimum.likelihood, components, mode.geometry, inputs.generator(spec, STARTS))
+    running_away = is_running_away(components, mode.map_values)
     return Outcome(
         write=None if refined is None else lambda to: store_space(to, task.claim.computation_id, refined),
         arrays={"map_values": mode.map_values, **mode.geometry._asdict()},
-        notes=optimum.notes.model_copy(
-            update={"has_rival_mode": mode.has_rival, "is_running_away": running_away}
-        ),
+        notes=optimum.notes.model_copy(update={"has_rival_mode": has_rival, "is_running_away": running_away}),
         next_stage=_sampling_stage(task, spec, mode.map_values),
     )
 
@@ -84,8 +87,6 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
         inputs.likelihood(task, spec, inputs.own_space_id(task)),
         inputs.components(task, spec),
     )
-    # A chain stops only between slices, where it can be saved.
-    likelihood.before_each_evaluation = lambda: None
     density = Whitened(likelihood, components, geometry)
     chain = new_chain(spec, spec.sampling, density, number)
     if saved := task.resume():
@@ -145,13 +146,12 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
         )
         copy_records(connection, tables.prediction, predictions, computation_id=own_id)
         copy_records(connection, tables.score, scores, computation_id=own_id)
+        store_warnings(connection, own_id, data)
 
-    diagnostics = computations.load_diagnostics(task.connection, own_id)
-    warnings = warnings_for(estimates, *diagnostics, FitNotes.model_validate(task.claim.notes))
     arrays = {"map_values": map_values, **geometry._asdict()}
     if clustering:
         arrays |= {**clustering._asdict(), "participants": np.array(data.participants)}
-    return Outcome(write=write, arrays=arrays, notes=FitNotes(warnings=warnings))
+    return Outcome(write=write, arrays=arrays)
 
 
 SPEC = FitSpec

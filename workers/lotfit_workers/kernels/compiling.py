@@ -7,14 +7,21 @@ from typing import Any
 
 import numba
 import platformdirs
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
+from numba.core import codegen
 
 
 def _cache_folder() -> str:
-    # Name the cache after a hash of every kernel file. Numba notices a change to a kernel's own file, but not
-    # to the files that it calls into.
+    """Name the cache after all that the machine code depends on. All compiled source is in this package.
+
+    Numba notices a change to a kernel's own file, but not to the files that it calls into. And machines that
+    share a home folder would overwrite one another's entries.
+    """
     texts = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    processor = [binding.get_process_triple(), binding.get_host_cpu_name(), codegen.get_host_cpu_features()]
+    pretended = [os.environ.get(name) for name in ("NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES")]
+    texts.append(repr([numba.__version__, binding.llvm_version_info, processor, pretended]).encode())
     base = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("lotfit") / "numba"
     return str(Path(base) / hashlib.sha256(b"".join(texts)).hexdigest()[:16])
 

@@ -42,9 +42,9 @@ class Connections:
         task = claim.key, claim.stage_number, claim.position
         self._excuses[task] += 1
         if self._excuses[task] <= _MOST_EXCUSES:
-            threading.Thread(target=self._deliver_excuse, args=[claim], name="excuse", daemon=True).start()
+            threading.Thread(target=self.deliver_excuse, args=[claim], name="excuse", daemon=True).start()
 
-    def _deliver_excuse(self, claim: Claim) -> None:
+    def deliver_excuse(self, claim: Claim) -> None:
         while True:
             with contextlib.suppress(DriverError, StoreError), self._connect() as connection:
                 attempts.excuse(connection, claim)

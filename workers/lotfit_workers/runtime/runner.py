@@ -1,16 +1,20 @@
 """Take one task from the queue and run it, in a pool process."""
 
 import logging
+import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+
+from billiard.pool import EX_RECYCLE
 
 from lotfit.errors import InputError, StoreError
+from lotfit.messages import out_of_memory
 from lotfit.specs.environment import Environment
-from lotfit.store.database import DriverError
+from lotfit.store.database import Connection, DriverError, is_disk_full
 from lotfit.store.queue import attempts, claims
 from lotfit.store.queue.claims import Claim
 from lotfit.store.queue.finishing import ClaimLost, finish
@@ -46,8 +50,9 @@ def run_next_task(worker: str) -> None:
         try:
             connection, pulse = connections.pair()
             if claim := claims.claim_next(connection, worker, environment.lease_seconds):
+                abandon = partial(_abandon, connections, pulse, claim)
                 with RunningTask(
-                    claim, connection, pulse, environment.checkpoint_seconds, terminated
+                    claim, connection, pulse, environment.checkpoint_seconds, terminated, abandon
                 ) as task:
                     _run(task, claim)
                 claims.unlock(connection)
@@ -59,11 +64,22 @@ def run_next_task(worker: str) -> None:
                 connections.excuse(claim)
 
 
+def _abandon(connections: Connections, pulse: Connection, claim: Claim) -> None:
+    """Hand the task back and end this process, which Celery replaces. That stops any step, however long."""
+    try:
+        attempts.release(pulse, claim)
+    except DriverError:
+        connections.deliver_excuse(claim)
+    log.info("Set aside %s, by ending its process.", _label(claim))
+    os._exit(EX_RECYCLE)
+
+
+def _label(claim: Claim) -> str:
+    return f"computation {claim.computation_id} ({claim.kind}), {claim.stage} {claim.position}"
+
+
 def _run(task: RunningTask, claim: Claim) -> None:
-    label, started = (
-        f"computation {claim.computation_id} ({claim.kind}), {claim.stage} {claim.position}",
-        time.monotonic(),
-    )
+    label, started = _label(claim), time.monotonic()
     try:
         outcome = run_stage(task)
         task.charge()
@@ -73,13 +89,17 @@ def _run(task: RunningTask, claim: Claim) -> None:
         attempts.release(task.connection, claim)
         task.charge()
         log.info("Set aside %s.", label)
-    except InputError as error:
-        attempts.give_up(task.connection, claim, str(error), final=True)
-        log.warning("Failed %s: %s", label, error)
+    except (InputError, MemoryError) as error:
+        reason = out_of_memory(error) if isinstance(error, MemoryError) else str(error)
+        attempts.give_up(task.connection, claim, reason, final=True)
+        log.warning("Failed %s: %s", label, reason)
     except Exception as error:
         if task.connection.closed:
             raise StoreError(f"during {label}") from None
-        if attempts.give_up(task.connection, claim, f"{type(error).__name__}: {error}", final=False):
+        if is_disk_full(error):
+            attempts.wait_for_room(task.connection, claim)
+            log.warning("Set aside %s, because a disk is full: %s", label, str(error).partition("\n")[0])
+        elif attempts.give_up(task.connection, claim, f"{type(error).__name__}: {error}", final=False):
             log.exception("Failed %s.", label)
         else:
             log.info("Dropped %s, which was deleted or given to another worker.", label)

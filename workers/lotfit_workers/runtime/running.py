@@ -1,5 +1,6 @@
 """A claimed task while it runs: its heartbeat, checkpoints and interruptions."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from lotfit.store.queue import claims
 from lotfit.store.queue.claims import Claim
 
 _BEAT_SECONDS = 0.5
+_GRACE_SECONDS = 3.0
 
 
 class Interrupted(Exception):
@@ -18,7 +20,10 @@ class Interrupted(Exception):
 
 
 class RunningTask:
-    """Provides `Task` inside a `with`. The heartbeat uses `pulse`, as the other connection may be busy."""
+    """Provides `Task` inside a `with`. The heartbeat uses `pulse`, as the other connection may be busy.
+
+    A task that must stop does so at its next `report`. If none comes soon, the heartbeat calls `abandon`.
+    """
 
     def __init__(
         self,
@@ -27,10 +32,11 @@ class RunningTask:
         pulse: Connection,
         checkpoint_seconds: float,
         terminated: threading.Event,
+        abandon: Callable[[], None],
     ) -> None:
         self.claim, self.connection = claim, connection
         self._pulse, self._checkpoint_seconds = pulse, checkpoint_seconds
-        self._progress = 0.0
+        self._progress, self._abandon = 0.0, abandon
         self._go_on, self._terminated = True, terminated
         self._over = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
@@ -46,13 +52,16 @@ class RunningTask:
 
     def _beat(self) -> None:
         # The lease is renewed even after a stop is asked for, since stopping may take a while.
+        deadline = math.inf
         while not self._over.wait(_BEAT_SECONDS):
             try:
-                if not claims.beat(self._pulse, self.claim, self._progress):
-                    self._go_on = False
+                self._go_on &= claims.beat(self._pulse, self.claim, self._progress)
             except DriverError:
                 self._go_on = False
-                return
+            if time.monotonic() > deadline and not self._over.is_set():
+                self._abandon()
+            if self._must_stop:
+                deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
 
     def resume(self) -> Arrays | None:
         saved = claims.load_checkpoint(self.connection, self.claim)
@@ -62,10 +71,6 @@ class RunningTask:
     def _must_stop(self) -> bool:
         return not self._go_on or self._terminated.is_set()
 
-    def check(self) -> None:
-        if self._must_stop:
-            raise Interrupted
-
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Save a checkpoint now and then. Stop there if the task is unwanted, or another's turn has come."""
         self._progress = progress
@@ -74,8 +79,7 @@ class RunningTask:
         claims.save_checkpoint(self.connection, self.claim, pack(state()), progress)
         self._saved_at = time.monotonic()
         self.charge()
-        self.check()
-        if claims.is_outranked(self.connection, self.claim):
+        if self._must_stop or claims.is_outranked(self.connection, self.claim):
             raise Interrupted
 
     def charge(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.evidence.base import Evidence
+from lotfit.model.extensions import member_blocks
 from lotfit.model.parameters import ALPHA, Values
 from lotfit.model.trials import Stimulus
 
@@ -24,7 +25,9 @@ class Examples(Evidence):
 
     def log_likelihoods(self, members: np.ndarray, stimuli: Sequence[Stimulus], values: Values) -> np.ndarray:
         alpha, counts = values["alpha"], example_counts(stimuli, members.shape[1])
-        inside = counts @ members.T
+        inside = np.empty((len(counts), len(members)))
+        for extensions, block in member_blocks(members):
+            inside[:, extensions] = counts @ block.T
         outside = counts.sum(axis=1, keepdims=True) - inside
         stray = (1 - alpha) / members.shape[1]
         result = inside * np.log(alpha / members.sum(axis=1) + stray)

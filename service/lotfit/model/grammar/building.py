@@ -1,5 +1,6 @@
 """Build a grammar from its statements."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -7,15 +8,16 @@ import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar import checks, syntax
-from lotfit.model.grammar.families import MAX_RULES, Member, expand
+from lotfit.model.grammar.families import MAX_RULES, Member, expand, stand_in
 from lotfit.model.grammar.lowering import Lowering, number
 from lotfit.model.grammar.operations import CHILD, CONSTANT
 from lotfit.model.grammar.primitives import NUMBER, SET
 from lotfit.model.grammar.rules import Grammar, Nonterminal, Rule
-from lotfit.model.grammar.statements import Layer, Line, Section, Statements, located
+from lotfit.model.grammar.statements import Family, Layer, Line, Section, Statements, located
 
 MAX_FITTED_RULES = 500
 MAX_TOTAL_EXPANSION = 3_000_000
+_TOO_MANY_RULES = f"the grammar has more than {MAX_RULES:,} rules"
 
 
 @dataclass
@@ -39,11 +41,12 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     lowering = Lowering(domain, int(statements.settings.get("ceiling", domain)), statements.definitions)
     drafts: dict[str, _Draft] = {}
     for depth, layer in enumerate(statements.layers):
-        _apply_layer(layer, depth, drafts, lowering)
+        _apply_layer(layer, depth, len(statements.layers), drafts, lowering)
     if not drafts:
         raise GrammarError(f"{name} has no rules.")
     reachable = _reachable(drafts)
     in_use = {symbol: draft for symbol, draft in drafts.items() if symbol in reachable}
+    _refuse_stand_ins(in_use.values())
     _check_sizes(in_use)
     kinds = _infer_kinds(in_use, lowering)
     # Undefined names are reported before unreachable nonterminals, since a misspelling causes both.
@@ -64,7 +67,9 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     return grammar
 
 
-def _apply_layer(layer: Layer, depth: int, drafts: dict[str, _Draft], lowering: Lowering) -> None:
+def _apply_layer(
+    layer: Layer, depth: int, layers: int, drafts: dict[str, _Draft], lowering: Lowering
+) -> None:
     for drop in layer.drops:
         _drop(drop, drafts)
     for section in layer.sections.values():
@@ -74,13 +79,32 @@ def _apply_layer(layer: Layer, depth: int, drafts: dict[str, _Draft], lowering: 
         for family in section.families:
             hint = "; a family's name needs its indices, as in name_{n}" if family.indices else ""
             with located(family.place):
-                for member in expand(family, lowering):
+                for member in _members(family, lowering, is_inherited=depth < layers - 1):
                     if member.name in named_here:
                         raise GrammarError(f"{section.name} has two rules named {member.name}{hint}")
                     named_here.add(member.name)
                     draft.members[member.name] = member
-                if sum(len(each.members) for each in drafts.values()) > MAX_RULES:
-                    raise GrammarError(f"the grammar has more than {MAX_RULES:,} rules")
+                # This only stops a hopeless grammar early. Inherited rules may yet fall out of use.
+                if sum(len(each.members) for each in drafts.values()) > MAX_RULES * layers:
+                    raise GrammarError(_TOO_MANY_RULES)
+
+
+def _members(family: Family, lowering: Lowering, is_inherited: bool) -> list[Member]:
+    """A new domain may make an inherited family too large or empty. That matters only if it stays in use."""
+    try:
+        return expand(family, lowering)
+    except GrammarError as problem:
+        if not is_inherited:
+            raise
+        return [stand_in(family, problem)]
+
+
+def _refuse_stand_ins(drafts: Iterable[_Draft]) -> None:
+    for draft in drafts:
+        for member in draft.members.values():
+            if member.problem:
+                with located(member.family.place):
+                    raise member.problem
 
 
 def _drop(drop: Line, drafts: dict[str, _Draft]) -> None:
@@ -91,6 +115,8 @@ def _drop(drop: Line, drafts: dict[str, _Draft]) -> None:
         if fnmatchcase(name, drop.text) or fnmatchcase(f"{symbol}.{name}", drop.text)
     ]
     if not doomed:
+        # The pattern may be meant for single rules of a family that could not be expanded.
+        _refuse_stand_ins(drafts.values())
         raise GrammarError(f"{drop.place}: the extended grammar has no rule {drop.text} to drop.")
     for draft, name in doomed:
         del draft.members[name]
@@ -110,12 +136,15 @@ def _reachable(drafts: dict[str, _Draft]) -> list[str]:
 
 
 def _check_sizes(drafts: dict[str, _Draft]) -> None:
-    fitted = 0
+    fitted = rules = 0
     for symbol, draft in drafts.items():
         fitted += len(draft.members) * draft.section.fitted
+        rules += len(draft.members)
         with located(draft.section.place):
             if not draft.members:
                 raise GrammarError(f"{symbol} is in use but has no rules")
+            if rules > MAX_RULES:
+                raise GrammarError(_TOO_MANY_RULES)
             if fitted > MAX_FITTED_RULES:
                 raise GrammarError(f"{fitted:,} rules are fitted, but the limit is {MAX_FITTED_RULES}")
 

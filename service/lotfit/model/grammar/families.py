@@ -22,10 +22,19 @@ Namer = Callable[[dict[str, int]], str]
 
 
 class Member(NamedTuple):
+    """One rule of a family. With a `problem`, it stands for a whole family that could not be expanded."""
+
     name: str
     weight: float
     indices: dict[str, int]
     family: Family
+    problem: GrammarError | None = None
+
+
+def stand_in(family: Family, problem: GrammarError) -> Member:
+    """Return a member that is named as the family is written, such as `multiples_of_{n}`."""
+    name = family.name or syntax.write(family.body, lambda word, _: word)
+    return Member(name, 1.0, {index: 0 for index, _ in family.indices}, family, problem)
 
 
 def expand(family: Family, lowering: Lowering) -> list[Member]:

@@ -1,7 +1,7 @@
 """A finite set of hypotheses, and the terms that it reduces to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar import Grammar
+
+_COUNTS_AT_ONCE = 64_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +96,21 @@ class Space:
         fitted = len(self.grammar.fitted_rules)
         column = np.full(len(self.grammar.rules), fitted, dtype=np.int32)
         column[self.grammar.fitted_rules] = np.arange(fitted)
-        counts = np.zeros((len(self), fitted + 1), dtype=np.uint8)
-        for longer, rules in self.columns():
-            counts[longer, column[rules]] += 1
-        counts[:, fitted] = 0
-        distinct, signature = unique_rows(counts)
-        return distinct[:, :fitted], signature
+        found: list[np.ndarray] = []
+        rows, step = [], _COUNTS_AT_ONCE // (fitted + 1)
+        for first in range(0, len(self), step):
+            part = replace(
+                self, offsets=self.offsets[first : first + step + 1], words=self.words[first:][:step]
+            )
+            counts = np.zeros((len(part), fitted + 1), dtype=np.uint8)
+            for longer, rules in part.columns():
+                counts[longer, column[rules]] += 1
+            counts[:, fitted] = 0
+            distinct, row = unique_rows(counts)
+            rows.append(row + sum(map(len, found)))
+            found.append(distinct)
+        distinct, signature = unique_rows(np.concatenate(found))
+        return distinct[:, :fitted], signature[np.concatenate(rows)]
 
 
 def rule_type(grammar: Grammar) -> type:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.evidence.examples import Examples
-from lotfit.model.extensions import describe_numbers
+from lotfit.model.extensions import describe_numbers, member_blocks
 from lotfit.model.trials import Stimulus, Trials
 from lotfit.model.universe.base import Universe
 from lotfit.model.universe.example_sets import parse_examples
@@ -42,7 +42,10 @@ class Numbers(Universe):
     def generalise(
         self, posterior: np.ndarray, members: np.ndarray, stimuli: Sequence[Stimulus]
     ) -> np.ndarray:
-        return posterior @ members
+        q = np.zeros((len(posterior), self.domain))
+        for extensions, block in member_blocks(members):
+            q += posterior[:, extensions] @ block
+        return q
 
     def list_members(self, members: np.ndarray) -> tuple[int, ...]:
         return tuple((np.flatnonzero(members) + 1).tolist())

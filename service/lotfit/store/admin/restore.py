@@ -6,6 +6,7 @@ from psycopg import sql
 from lotfit.errors import StoreError
 from lotfit.store.admin import archive, catalog, schema
 from lotfit.store.admin.archive import Archive
+from lotfit.store.admin.rescoring import requeue_running_tasks
 from lotfit.store.database import Connection, Database
 
 _LOCK_ATTEMPTS = 200
@@ -14,15 +15,6 @@ _VIEWS = """
 SELECT oid::regclass::text FROM pg_class
 WHERE relkind = 'v' AND relnamespace::regnamespace::text IN ('public', 'lotfit_private')
   AND pg_get_userbyid(relowner) = current_user
-"""
-
-# Requeue the tasks that were running at the time of the backup, since their workers belong to another store.
-# Each resumes from its checkpoint, and the interrupted attempt is not counted.
-_REQUEUE = """
-UPDATE lotfit_private.task
-SET state = 'queued', claim = NULL, lease_seconds = NULL, heartbeat_at = NULL,
-    attempts = greatest(attempts - 1, 0)
-WHERE state = 'running'
 """
 
 
@@ -41,7 +33,8 @@ def restore(database: Database, backup: Archive) -> None:
         schema.migrate(transaction, revision)
         _load(connection, backup)
         schema.migrate(transaction)
-        connection.execute(_REQUEUE)
+        # Their workers belong to another store.
+        requeue_running_tasks(connection)
         for table in archive.kept_tables(connection):
             connection.execute(sql.SQL("ANALYZE {}").format(catalog.private(table)))
         connection.execute("NOTIFY lotfit_work")

@@ -79,6 +79,13 @@ def require_current(database: Database) -> None:
         raise StoreError(problem)
 
 
+def require_unchanged(connection: Connection) -> None:
+    """For a client that connected when the schema was current. It may have been open for days."""
+    (revision,) = connection.execute("SELECT revision FROM lotfit_private.schema_revision").fetchall()[0]
+    if problem := problem_with(revision):
+        raise StoreError(f"The store has changed since this program connected. {problem} Then restart it.")
+
+
 def require_known(revision: str | None) -> None:
     if revision is not None and revision > HEAD:
         raise StoreError(problem_with(revision))

@@ -2,6 +2,7 @@
 
 import hashlib
 
+from lotfit.errors import NotFoundError
 from lotfit.model.grammar import Grammar, grammar_from_text
 from lotfit.model.observations import Observations
 from lotfit.specs.base import Digest
@@ -28,4 +29,6 @@ def load_observations(connection: Connection, digest: Digest) -> Observations:
 
 def _load(connection: Connection, digest: Digest) -> bytes:
     query = "SELECT bytes FROM lotfit_private.content_detail WHERE digest = %s"
-    return connection.execute(query, [digest], binary=True).fetchall()[0].bytes
+    if (found := connection.execute(query, [digest], binary=True).fetchone()) is None:
+        raise NotFoundError("That job has been deleted.")
+    return found.bytes

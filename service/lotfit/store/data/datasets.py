@@ -11,6 +11,7 @@ from lotfit.model.universe.numbers import Numbers
 from lotfit.specs.details import AttributeKind, DatasetDetail
 from lotfit.store import names
 from lotfit.store.database import Database
+from lotfit.store.deletion import unless_deleted
 
 _INTEGERS = ("position", "participant", "stimulus", "target", "yes", "total")
 _ROW = np.dtype(
@@ -53,6 +54,11 @@ def load_dataset(
 
     The table has columns for the other attributes too, but they hold NaN.
     """
+    with unless_deleted(database, "dataset", dataset.id):
+        return _load(database, dataset, attributes)
+
+
+def _load(database: Database, dataset: DatasetDetail, attributes: Collection[str | None]) -> ResponseTable:
     listing = "SELECT * FROM lotfit_private.{}_detail WHERE dataset_id = %s ORDER BY position"
     sets, people = (
         database.rows(listing.format(part), [dataset.id]) for part in ("example_set", "participant")

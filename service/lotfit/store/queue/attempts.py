@@ -4,7 +4,7 @@ An attempt is counted when the task is claimed, since a task that kills its work
 it afterwards. A process that knows the task was not at fault subtracts the attempt again.
 """
 
-from lotfit.store.database import Connection
+from lotfit.store.database import Connection, Database
 from lotfit.store.queue.claims import OWN, Claim
 
 MAX_ATTEMPTS = 4
@@ -47,6 +47,16 @@ def release(connection: Connection, claim: Claim) -> None:
     connection.execute(f"UPDATE task SET {_REQUEUE}, {_TAKE_BACK} WHERE {OWN}", claim.arguments())
 
 
+def wait_for_room(connection: Connection, claim: Claim) -> None:
+    """Hand back a task that met a full disk, without counting the attempt. It is tried again shortly."""
+    query = f"UPDATE task SET {_REQUEUE}, {_TAKE_BACK}, disk_full_at = now() WHERE {OWN}"
+    connection.execute(query, claim.arguments())
+
+
+def any_without_room(database: Database) -> bool:
+    return bool(database.rows("SELECT true FROM lotfit_private.task_without_room LIMIT 1"))
+
+
 def excuse(connection: Connection, claim: Claim) -> None:
     """Subtract an attempt that ended because its connection was lost, even if the task has a new worker."""
     connection.execute(_EXCUSE, [claim.computation_id, claim.stage_number, claim.position])
@@ -58,7 +68,7 @@ def give_up(connection: Connection, claim: Claim, error: str, final: bool) -> bo
     The computation fails after MAX_ATTEMPTS attempts, or at once if the error is `final`, meaning that it
     would only recur.
     """
-    error = error[:2000].replace("\0", "").encode(errors="replace").decode()
+    error = " ".join(error[:2000].split()).replace("\0", "").encode(errors="replace").decode()
     with connection.transaction():
         # Lock the computation before its task, as deletion does, to avoid a deadlock.
         connection.execute("SELECT FROM computation WHERE id = %s FOR KEY SHARE", [claim.computation_id])

@@ -173,7 +173,11 @@ def is_outranked(connection: Connection, claim: Claim) -> bool:
 
 def save_checkpoint(connection: Connection, claim: Claim, checkpoint: bytes, progress: float) -> None:
     """Save a task's checkpoint and reset its attempts to 1, so that only consecutive crashes fail it."""
-    query = f"UPDATE task SET checkpoint = %(checkpoint)b, progress = %(progress)s, attempts = 1 WHERE {OWN}"
+    query = f"""
+        UPDATE task SET checkpoint = %(checkpoint)b, progress = %(progress)s, attempts = 1,
+            disk_full_at = NULL
+        WHERE {OWN}
+    """
     connection.execute(query, claim.arguments(checkpoint=checkpoint, progress=progress))
 
 

@@ -48,6 +48,7 @@ IN_TURN = f"(SELECT *, {use_by('wanted.owner')} AS used FROM {WANTED} ORDER BY {
 # The tasks of a wanted computation that this worker could start now.
 STARTABLE = f"""
 FROM task WHERE task.computation_id = wanted.computation_id AND task.state = 'queued'
+AND (task.disk_full_at IS NULL OR task.disk_full_at < now() - interval '10 seconds')
 AND (SELECT revision FROM schema_revision) = '{HEAD}'
 AND (SELECT algorithm_version FROM computation WHERE id = wanted.computation_id) = {ALGORITHM_VERSION}
 AND (SELECT bool_and(state = 'done' OR id = wanted.computation_id)

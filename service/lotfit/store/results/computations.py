@@ -1,13 +1,13 @@
-"""Read what computations have produced. All but `load_draws` need a worker's role."""
+"""Read what computations have produced. All but `load_draws` and `request_arrays` need a worker's role."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from lotfit.errors import NotFoundError
 from lotfit.specs.base import Key
 from lotfit.specs.details import ComputationDetail
-from lotfit.store.database import Connection
+from lotfit.store.database import Connection, Database
 from lotfit.store.packing import Arrays, float_array, unpack
 
 _SHORTER = """
@@ -19,13 +19,6 @@ WHERE longer.id = %s AND shorter.kind = 'fit' AND shorter.algorithm_version = lo
   AND shorter.spec #> '{sampling,draws}' < longer.spec #> '{sampling,draws}'
 ORDER BY shorter.spec #> '{sampling,draws}' DESC LIMIT 1
 """
-
-
-class Diagnostics(NamedTuple):
-    """A fit's total divergences, and its median coverage over the stimuli (None if not searched)."""
-
-    divergences: int
-    coverage: float | None
 
 
 def load_draws(
@@ -43,6 +36,13 @@ def load_draws(
     for row in connection.cursor().stream(query, [computation_id, shape[2]], binary=True):
         draws[row.position, row.chain] = float_array(row.sent)
     return np.moveaxis(draws, 0, -1)
+
+
+def request_arrays(database: Database, request_id: int) -> Arrays:
+    """Return the arrays that a finished request's computation left."""
+    if found := database.row("SELECT arrays FROM lotfit_private.request_detail WHERE id = %s", [request_id]):
+        return unpack(found.arrays)
+    raise NotFoundError("That job has been deleted.")
 
 
 def find_computation(connection: Connection, key: Key) -> ComputationDetail:
@@ -74,12 +74,3 @@ def find_shorter_fit(connection: Connection, computation_id: int) -> Computation
 def load_chain_state(connection: Connection, computation_id: int, chain: int) -> Arrays:
     query = "SELECT state FROM chain WHERE computation_id = %s AND chain = %s"
     return unpack(connection.execute(query, [computation_id, chain], binary=True).fetchall()[0].state)
-
-
-def load_diagnostics(connection: Connection, computation_id: int) -> Diagnostics:
-    query = """
-        SELECT (SELECT coalesce(sum(divergences), 0) FROM chain WHERE computation_id = %(id)s),
-            percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage)
-        FROM coverage WHERE computation_id = %(id)s
-    """
-    return Diagnostics(*connection.execute(query, {"id": computation_id}).fetchall()[0])

@@ -1,8 +1,8 @@
 """Read a finished fit."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,16 @@ from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import Grids
 from lotfit.specs.base import Key
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import FitNotes, FitSpec, StoredFitSettings
+from lotfit.specs.fit import FitSpec, StoredFitSettings
 from lotfit.store.data.content import load_grammar_text
 from lotfit.store.database import Database
-from lotfit.store.packing import Arrays, float_array, unpack
-from lotfit.store.results.computations import load_draws
+from lotfit.store.deletion import unless_deleted
+from lotfit.store.packing import Arrays, float_array
+from lotfit.store.results.computations import load_draws, request_arrays
 from lotfit.store.results.views import read_view
 from lotfit.store.sql import read_frame
+
+Read = TypeVar("Read", bound=Callable)
 
 _GRID_COLUMNS = ("yes", "total", "p_initial", "p_map", "p_mean", "p_q05", "p_q95")
 
@@ -33,6 +36,17 @@ FROM public.parameter_estimates WHERE fit = %(fit)s ORDER BY position
 """
 
 _PREDICTIONS = "FROM lotfit_private.prediction_detail WHERE computation_id = %s ORDER BY position"
+
+
+def _whole(read: Read) -> Read:
+    """Make a method raise NotFoundError if the fit is deleted while it reads."""
+
+    @wraps(read)
+    def checked(fit: "StoredFit", *arguments: Any) -> Any:
+        with unless_deleted(fit._database, "job", fit.detail.id):
+            return read(fit, *arguments)
+
+    return cast(Read, checked)
 
 
 class StoredFit:
@@ -52,18 +66,22 @@ class StoredFit:
         return StoredFitSettings.model_validate(self.detail.settings)
 
     @cached_property
+    @_whole
     def model(self) -> Model:
         with self._database.connection() as connection:
             return self.settings.model(load_grammar_text(connection, self._spec.grammar, self.detail.grammar))
 
+    @_whole
     def record(self) -> Mapping[str, Any]:
         query = "SELECT * FROM public.fits JOIN public.spaces USING (space) WHERE fit = %s"
         return self._database.row(query, [self.name])._asdict()
 
+    @_whole
     def data(self) -> FilteredDataset:
         assert self.detail.dataset is not None, "every fit has one"
         return self._filtered(self.detail.dataset, self.settings.exclude)
 
+    @_whole
     def summary(self) -> pd.DataFrame:
         return read_frame(self._database, _SUMMARY, {"fit": self.name}).drop(columns=["fit", "position"])
 
@@ -77,39 +95,51 @@ class StoredFit:
     def draws(self) -> pd.DataFrame:
         return to_frame(self.summary(), self.drawn_estimates(), self.drawn_weights())
 
+    @_whole
     def stimuli(self) -> list[Stimulus]:
         rows = self._database.rows(f"SELECT examples {_PREDICTIONS}", [self.detail.computation_id])
         return [tuple(row.examples) for row in rows]
 
+    @_whole
     def grids(self) -> Grids:
         columns = ", ".join(f"array_send({name}) AS {name}" for name in _GRID_COLUMNS)
         rows = self._database.rows(f"SELECT examples, {columns} {_PREDICTIONS}", [self.detail.computation_id])
         grids = {name: np.array([float_array(getattr(row, name)) for row in rows]) for name in _GRID_COLUMNS}
         return Grids([tuple(row.examples) for row in rows], grids)
 
+    @_whole
     def predictions(self) -> pd.DataFrame:
         return read_view(self._database, "predictions", fit=self.name)
 
+    @_whole
     def scores(self) -> pd.DataFrame:
         return read_view(self._database, "fit_summaries", fit=self.name)
 
+    @_whole
     def chains(self) -> pd.DataFrame:
         return read_view(self._database, "fit_chains", fit=self.name)
 
+    @_whole
     def coverage(self) -> pd.DataFrame:
         return read_view(self._database, "fit_coverage", fit=self.name)
 
+    @_whole
     def hypotheses(self) -> pd.DataFrame:
         return read_view(self._database, "hypotheses", space=self.detail.space_id)
 
+    @_whole
     def warnings(self) -> list[str]:
-        return FitNotes.model_validate(self.detail.notes).warnings or []
+        return read_view(self._database, "fit_warnings", fit=self.name)["warning"].tolist()
 
     def arrays(self) -> Arrays:
         """Return the MAP as `map_values`, and what clustered intervals need if the data allow them."""
-        query = "SELECT arrays FROM lotfit_private.request_detail WHERE id = %s"
-        return unpack(self._database.row(query, [self.detail.id]).arrays)
+        return request_arrays(self._database, self.detail.id)
 
+    @_whole
+    def exclusions(self) -> pd.DataFrame:
+        return read_view(self._database, "exclusions", fit=self.name)
+
+    @_whole
     def space_key(self) -> Key:
         """Return the key of the computation that made the fit's space."""
         query = "SELECT key FROM lotfit_private.space_detail WHERE id = %s"
@@ -119,6 +149,7 @@ class StoredFit:
     def _spec(self) -> FitSpec:
         return FitSpec.model_validate(self.detail.spec)
 
+    @_whole
     def _drawn(self, column: str, estimates: int) -> np.ndarray:
         sampling = self._spec.sampling
         shape = sampling.chains, sampling.draws, estimates

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lotfit.errors import NotFoundError
 from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.trees import Describer
@@ -25,7 +26,9 @@ def space_arrays(space: Space) -> dict[str, np.ndarray]:
 
 def load_space(connection: Connection, space_id: int | None, grammar: Grammar) -> Space:
     query = "SELECT arrays FROM lotfit_private.space_detail WHERE id = %s"
-    return Space(grammar, **unpack(connection.execute(query, [space_id], binary=True).fetchall()[0].arrays))
+    if (found := connection.execute(query, [space_id], binary=True).fetchone()) is None:
+        raise NotFoundError("The job that made this hypothesis space has been deleted.")
+    return Space(grammar, **unpack(found.arrays))
 
 
 def store_space(connection: Connection, computation_id: int, space: Space) -> None:

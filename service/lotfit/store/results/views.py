@@ -15,6 +15,7 @@ _ORDERS = {
     "fit_chains": "chain",
     "fit_coverage": _BY_EXAMPLES,
     "fit_summaries": "stage",
+    "fit_warnings": "position",
     "hypotheses": "hypothesis",
     "jobs": "created_at, name",
     "predictions": f"{_BY_EXAMPLES}, target",

@@ -1,7 +1,6 @@
 """What the fast form of each part of a model provides. The plain forms are in `lotfit.model`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
@@ -55,9 +54,6 @@ class FastResponding(ABC):
 
 class Likelihood(ABC):
     """The log likelihood of all the data, as a function of a model's estimates. A population provides it."""
-
-    # Called often, so that a long computation can be interrupted.
-    before_each_evaluation: Callable[[], None] = staticmethod(lambda: None)
 
     @abstractmethod
     def value(self, estimates: np.ndarray) -> float:

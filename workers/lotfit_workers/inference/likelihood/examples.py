@@ -1,6 +1,7 @@
 """The posterior given sets of examples, laid out for its kernels."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -13,9 +14,14 @@ from lotfit.model.trials import Stimulus
 from lotfit_workers.inference.likelihood.base import FastEvidence
 from lotfit_workers.inference.likelihood.presumming import alpha_basis, presum, worth_presumming
 from lotfit_workers.inference.likelihood.prior import lay_out_prior
+from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.kernels import examples, prior
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, in_lanes
 from lotfit_workers.kernels.nesting import nest
+
+# How many arrays of example sets by targets a fit holds while it summarises: counts, mass and predictions.
+_GRIDS_OF_A_FIT = 16
+_PRESUMMED_AT_ONCE = 16_000_000
 
 
 class FastExamples(FastEvidence):
@@ -32,6 +38,12 @@ class FastExamples(FastEvidence):
         presummed = np.empty(0, np.intp) if by_extension else worth_presumming(terms, powers)
         chosen = ~np.isin(terms.signature, presummed)
         needed = np.unique(terms.extension[chosen])
+        require_memory(
+            self._peak_bytes(terms, len(needed), len(presummed) * powers, by_extension),
+            f"Fitting {len(example_sets):,} example sets with {len(terms.members):,} distinct extensions and "
+            f"{terms.counts.shape[1]:,} fitted rules",
+            "Use fewer example sets or a smaller grammar, or make a large nonterminal fixed",
+        )
         nesting = nest(terms.words[needed], domain)
         self.extensions = needed[nesting.extension]
         members, slot_count = terms.members[self.extensions], int(nesting.slot.max(initial=0)) + 1
@@ -77,6 +89,14 @@ class FastExamples(FastEvidence):
         prior.pull_back(self._prior, theta_slopes)
         return {"alpha": alpha_slope}
 
+    def _peak_bytes(self, terms: Terms, extensions: int, matrices: int, by_extension: bool) -> float:
+        """Estimate the memory of a fit, in which `extensions` are summed one by one."""
+        sets, domain = self._lengths.size, terms.members.shape[1]
+        floats = sets * ((matrices + _GRIDS_OF_A_FIT) * (domain + 1) + extensions * by_extension)
+        # A bit for each example and extension, which is held twice while it is laid out.
+        examples = 2 * extensions * self._lengths.max(axis=1).sum() * LANES / 8
+        return 8 * floats + examples + terms.members.nbytes + 3 * extensions * domain
+
     def _set_basis(self, alpha: float) -> None:
         powers = np.arange(self._degree + 1)[:, None, None]
         basis = alpha_basis(alpha, self._lengths, self._degree)
@@ -91,12 +111,14 @@ class FastExamples(FastEvidence):
         counts = np.zeros((blocks * LANES, domain))
         counts[: len(example_sets)] = example_counts(example_sets, domain)
         matrices = aligned_zeros(blocks, len(signatures), powers, domain + 1)
-        for index, signature in enumerate(signatures):
-            coefficients = presum(terms, signature, counts, self._degree)
+        at_once = max(_PRESUMMED_AT_ONCE // ((self._degree + 1) * (domain + 1) * LANES), 1)
+        for (index, signature), first in product(enumerate(signatures), range(0, blocks, at_once)):
+            some = counts[first * LANES : (first + at_once) * LANES]
+            coefficients = presum(terms, signature, some, self._degree)
             if self._fixed_alpha is not None:
-                basis = alpha_basis(self._fixed_alpha, counts.sum(axis=1), self._degree)
+                basis = alpha_basis(self._fixed_alpha, some.sum(axis=1), self._degree)
                 coefficients = (coefficients * basis[:, :, None]).sum(axis=0, keepdims=True)
-            matrices[:, index] = in_lanes(coefficients.swapaxes(0, 1))
+            matrices[first : first + at_once, index] = in_lanes(coefficients.swapaxes(0, 1))
         return matrices
 
     def _places(self, example_sets: Sequence[Stimulus], members: np.ndarray) -> dict[str, np.ndarray]:

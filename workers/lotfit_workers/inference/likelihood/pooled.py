@@ -35,7 +35,6 @@ class PooledLikelihood(Likelihood):
         return self.responding.by_participant(self._mass(learner), learner.values)
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
-        self.before_each_evaluation()
         learner = self.model.learner(estimates)
         q = q_from(self.evidence.on_targets(learner), len(self.data.stimuli))
         return self.model.responding.p_yes(q, learner.values)
@@ -47,7 +46,6 @@ class PooledLikelihood(Likelihood):
         self.responding.check(p_yes)
 
     def _mass(self, learner: Learner) -> np.ndarray:
-        self.before_each_evaluation()
         if self.model.responding.reads_extensions:
             return self.evidence.on_extensions(learner)
         return self.evidence.on_targets(learner)

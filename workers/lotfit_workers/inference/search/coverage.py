@@ -1,12 +1,19 @@
-"""Estimate coverage: the share of a search chain's steps that end on a tree of the hypothesis space."""
+"""Measure what a hypothesis space lacks, by where the steps of fresh search chains end."""
 
 import numpy as np
 
+from lotfit.model.extensions import members_from_words
+from lotfit.model.space.remainder import Remainder
 from lotfit_workers.inference.search.tree_chain import TreeChain
 
 # The most steps between two counts. A chain that measures coverage must keep at least this many trees, so
 # that none is pruned before it is counted.
 SEGMENT = 20_000
+
+REMAINDER_CHAINS = 16
+_WARM_UP_SEGMENTS, _FEWEST_SEGMENTS, _MOST_SEGMENTS = 5, 10, 300
+# The standard errors at which the chains stop.
+_Q_ERROR, _COVERAGE_ERROR = 0.0015, 0.015
 
 
 def steps_inside(chain: TreeChain, sorted_digests: np.ndarray, steps: int) -> int:
@@ -16,6 +23,34 @@ def steps_inside(chain: TreeChain, sorted_digests: np.ndarray, steps: int) -> in
     """
     chain.clear()
     chain.advance(steps)
-    digests = chain.found.digests
-    nearest = np.minimum(np.searchsorted(sorted_digests, digests), len(sorted_digests) - 1)
-    return int(chain.visits[sorted_digests[nearest] == digests].sum())
+    return int(chain.visits[_is_inside(chain, sorted_digests)].sum())
+
+
+def measure_remainder(
+    chains: list[TreeChain], sorted_digests: np.ndarray, q_in_space: np.ndarray
+) -> Remainder:
+    """Run the chains until they agree on q and on the coverage, or have taken their most steps."""
+    for chain in chains * _WARM_UP_SEGMENTS:
+        steps_inside(chain, sorted_digests, SEGMENT)
+    (steps, inside), outside = np.zeros((2, len(chains))), np.zeros((len(chains), len(q_in_space)))
+    for segment in range(1, _MOST_SEGMENTS + 1):
+        for at, chain in enumerate(chains):
+            inside[at] += steps_inside(chain, sorted_digests, SEGMENT)
+            beyond = ~_is_inside(chain, sorted_digests)
+            outside[at] += chain.visits[beyond] @ members_from_words(chain.words[beyond], len(q_in_space))
+            steps[at] += chain.visits.sum()
+        # Without noise, a chain counts no steps until it finds a tree that explains the stimulus.
+        begun = steps > 0
+        remainder = Remainder(inside[begun] / steps[begun], outside[begun] / steps[begun, None])
+        if segment >= _FEWEST_SEGMENTS and begun.all() and _is_precise(remainder, q_in_space):
+            break
+    return remainder
+
+
+def _is_precise(remainder: Remainder, q_in_space: np.ndarray) -> bool:
+    return remainder.whole_q(q_in_space)[1] < _Q_ERROR and remainder.coverage_error < _COVERAGE_ERROR
+
+
+def _is_inside(chain: TreeChain, sorted_digests: np.ndarray) -> np.ndarray:
+    nearest = np.minimum(np.searchsorted(sorted_digests, chain.digests), len(sorted_digests) - 1)
+    return sorted_digests[nearest] == chain.digests

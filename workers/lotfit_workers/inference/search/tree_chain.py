@@ -114,7 +114,15 @@ class TreeChain:
     @property
     def found(self) -> Found:
         trees: np.ndarray = self._rows("trees").astype(rule_type(self._interpreter.grammar))
-        return Found(trees, self._rows("words").copy(), self._rows("digests").copy())
+        return Found(trees, self.words, self.digests)
+
+    @property
+    def words(self) -> np.ndarray:
+        return self._rows("words").copy()
+
+    @property
+    def digests(self) -> np.ndarray:
+        return self._rows("digests").copy()
 
     @property
     def visits(self) -> np.ndarray:

@@ -86,16 +86,12 @@ def terms(task: Task, spec: ModelSpec, space_id: int) -> Terms:
 
 
 def likelihood_over(task: Task, spec: ModelSpec, given: Terms) -> Likelihood:
-    made = make_likelihood(model(task, spec), given, training_data(task, spec))
-    made.before_each_evaluation = task.check
-    return made
+    return make_likelihood(model(task, spec), given, training_data(task, spec))
 
 
 def likelihood(task: Task, spec: ModelSpec, space_id: int) -> Likelihood:
     key = _space_key(task, spec, space_id), spec.model_dump_json(exclude={"seed", "sampling"})
-    found = remembered("likelihood", key, lambda: likelihood_over(task, spec, terms(task, spec, space_id)))
-    found.before_each_evaluation = task.check
-    return found
+    return remembered("likelihood", key, lambda: likelihood_over(task, spec, terms(task, spec, space_id)))
 
 
 def _space_key(task: Task, spec: ModelSpec, space_id: int) -> Hashable:

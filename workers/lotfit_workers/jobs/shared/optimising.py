@@ -12,6 +12,7 @@ from lotfit.specs.space import SearchSpec
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import find_computation, load_arrays
 from lotfit.store.results.spaces import space_arrays
+from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import Mode, find_mode
 from lotfit_workers.inference.search import refinement
 from lotfit_workers.inference.search.found import Found
@@ -25,9 +26,10 @@ REFINING_SHARE = 0.4
 
 
 class Optimum(NamedTuple):
-    """The final mode, with the terms of its space. `refined` is that space if it is a new one."""
+    """The final mode, with its likelihood and its space's terms. `refined` is that space if it is new."""
 
     mode: Mode
+    likelihood: Likelihood
     terms: Terms
     notes: FitNotes = FitNotes()
     refined: Space | None = None
@@ -48,7 +50,8 @@ def start(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     mode = find_mode(likelihood, components, inputs.generator(spec, STARTS))
     if spec.refine:
         return _next_round(task, spec, mode, inputs.space(task, spec, space_id), [])
-    return replace(conclude(Optimum(mode, inputs.terms(task, spec, space_id))), space_id=space_id)
+    optimum = Optimum(mode, likelihood, inputs.terms(task, spec, space_id))
+    return replace(conclude(optimum), space_id=space_id)
 
 
 def search(task: Task, spec: ModeSpec) -> Outcome:
@@ -67,7 +70,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     rounds, settled = [*rounds, Round(hypotheses=len(space), shift=shift)], shift <= refinement.SETTLED
     if not settled and len(rounds) < _refining(spec).rounds:
         return _next_round(task, spec, mode, space, rounds)
-    return conclude(Optimum(mode, space.terms, FitNotes(rounds=rounds, settled=settled), space))
+    return conclude(Optimum(mode, likelihood, space.terms, FitNotes(rounds=rounds, settled=settled), space))
 
 
 def _refining(spec: ModeSpec) -> Refining:

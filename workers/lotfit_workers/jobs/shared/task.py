@@ -9,16 +9,16 @@ from lotfit.store.queue.claims import Claim
 
 
 class Task(Protocol):
-    """`check` and `report` raise an exception when the task must stop. A stage should let it pass."""
+    """`report` raises an exception when the task must stop. A stage should let it pass.
+
+    A stage need not report: if it must stop and does not, its process is ended within seconds.
+    """
 
     claim: Claim
     connection: Connection
 
     def resume(self) -> Arrays | None:
         """Return the last checkpoint, if there is one."""
-
-    def check(self) -> None:
-        """Stop here if the task has been cancelled. What was done since the last checkpoint is lost."""
 
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Note progress, at a point from which `state()` can resume. That is saved now and then."""

@@ -29,7 +29,11 @@ _MOST_CHAINS_A_TASK = 64
 _SLICE = 500_000
 
 # The first number of a random stream, which keeps the streams of one seed apart.
-SEARCH, COVERAGE = 0, 1
+SEARCH, COVERAGE, REMAINDER = range(3)
+
+
+def interpreter_of(task: Task, grammar: Digest) -> Interpreter:
+    return inputs.remembered("interpreter", grammar, lambda: Interpreter(inputs.grammar(task, grammar)))
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,7 @@ class _Batch:
     def slices(self, steps: int, length: int) -> Iterable[tuple[int, TreeChain, int, int]]:
         """Yield each chain's index in the batch, the chain, its steps so far, and the steps now to take."""
         task, chains = self._task, self._chains
-        interpreter = inputs.remembered(
-            "interpreter", chains.grammar, lambda: Interpreter(inputs.grammar(task, chains.grammar))
-        )
+        interpreter = interpreter_of(task, chains.grammar)
         prior = make_prior(interpreter.grammar, chains.learner.theta)
         first, taken = self._saved["at"].tolist()
         for index in range(first, len(self.positions)):

@@ -1,0 +1,119 @@
+"""Reasons not to trust a fit, in plain words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lotfit.model.metrics import log_score
+from lotfit.specs.fit import FitNotes
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MIN_COVERAGE = 0.9
+# The ceiling is itself an estimate, so the true model's r2_cells may pass it by a little.
+MAX_ABOVE_CEILING = 0.1
+_PRINTED_PRECISION = 1e-4
+
+_NEEDED_FOR = {
+    "r2_cells": "at least 3 cells, which differ both in the prediction and in people's share of yes",
+    "r2_binned": "predictions in at least 3 of its 10 bins, with different shares of yes",
+    "noise_ceiling": "a cell with at least 2 responses, and cells that differ in their share of yes",
+}
+
+
+class Convergence(NamedTuple):
+    """How well the chains have sampled one estimate. None means that it could not be worked out."""
+
+    name: str
+    r_hat: float | None
+    ess_bulk: float | None
+    ess_tail: float | None
+
+
+class Findings(NamedTuple):
+    """What a finished fit is judged by. `scores` and the median `coverage` are those at the MAP."""
+
+    estimates: Sequence[Convergence]
+    divergences: int
+    coverage: float | None
+    scores: Mapping[str, Any]
+    share_of_yes: float
+    notes: FitNotes
+
+
+def warnings_for(fit: Findings) -> list[str]:
+    return [
+        *_about_chains(fit.estimates, fit.divergences),
+        *_about_mode(fit.notes),
+        *_about_space(fit.coverage, fit.notes),
+        *_about_scores(fit.scores, fit.share_of_yes),
+    ]
+
+
+def _about_chains(estimates: Sequence[Convergence], divergences: int) -> Iterator[str]:
+    def known(measure: str) -> list[tuple[float, str]]:
+        return [(value, each.name) for each in estimates if (value := getattr(each, measure)) is not None]
+
+    if len(known("r_hat")) < len(estimates):
+        yield "Convergence cannot be checked: R-hat needs 2 chains or more, of 8 draws or more, that move."
+    r_hat, name = max(known("r_hat"), key=lambda pair: pair[0], default=(1.0, ""))
+    if r_hat > MAX_R_HAT:
+        yield (
+            f"The chains disagree: R-hat is {r_hat:.3f} for {name}, above {MAX_R_HAT}. "
+            "Do not trust the estimates yet; get more draws with `lotfit extend`."
+        )
+    for measure, where in (("ess_bulk", ""), ("ess_tail", " in the tails (tail ESS)")):
+        size, name = min(known(measure), key=lambda pair: pair[0], default=(np.inf, ""))
+        if size < MIN_ESS:
+            yield (
+                f"Too few effective draws{where}: {size:.0f} for {name}, below {MIN_ESS}. "
+                "Do not trust the intervals yet; get more draws with `lotfit extend`."
+            )
+    if divergences:
+        yield (
+            f"{divergences} transition(s) diverged, so part of the posterior may be missing. "
+            "Fit again with a higher --target-accept, such as 0.95."
+        )
+
+
+def _about_mode(notes: FitNotes) -> Iterator[str]:
+    if notes.has_rival_mode:
+        yield "Another mode fits almost as well, and the chains may not visit it. Do not trust single rules."
+    if notes.is_running_away:
+        yield (
+            "The weights of recursive rules are pressed against the limit beyond which derivations may never "
+            "end, so the prior, not the data, sets their sum."
+        )
+
+
+def _about_space(coverage: float | None, notes: FitNotes) -> Iterator[str]:
+    if coverage is not None and coverage < MIN_COVERAGE:
+        remedy = "Use --refine" if notes.rounds is None else "Search longer"
+        yield (
+            f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, "
+            f"so the estimates may be off by more than their intervals. {remedy}."
+        )
+    if notes.settled is False:
+        yield "The estimates were still moving when refinement stopped. Raise --refine-rounds."
+
+
+def _about_scores(scores: Mapping[str, Any], share_of_yes: float) -> Iterator[str]:
+    share = np.array([share_of_yes])
+    baseline = log_score(share, share, np.ones(1))
+    if scores["log_score"] < baseline - _PRINTED_PRECISION:
+        yield (
+            f"The fit is worse than a constant baseline that always predicts the share of yes: its log_score "
+            f"is {scores['log_score']:.4f}, against {baseline:.4f}. Do not take its estimates as a "
+            "description of people. Try another grammar, or fit alpha, lapse and guess."
+        )
+    r2_cells, ceiling = scores["r2_cells"], scores["noise_ceiling"]
+    if r2_cells is not None and ceiling is not None and r2_cells > ceiling + MAX_ABOVE_CEILING:
+        yield (
+            f"r2_cells ({r2_cells:.3f}) is well above the noise ceiling ({ceiling:.3f}). Either the model is "
+            "fitting noise, or the ceiling is wrong because few cells have several independent responses. "
+            "Judge the model on held-out data, with `lotfit compare`."
+        )
+    for metric, needed in _NEEDED_FOR.items():
+        if scores[metric] is None:
+            yield f"{metric} is undefined for these data. It needs {needed}."

@@ -1,0 +1,42 @@
+"""Measure what some spaces lack of the posterior for one stimulus."""
+
+from functools import reduce
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.model.beliefs import Beliefs, Learner
+from lotfit.model.space.hypotheses import Space
+from lotfit.specs.remainder import RemainderSpec
+from lotfit.store.queue.finishing import Outcome
+from lotfit.store.results.computations import find_computation
+from lotfit.store.results.spaces import load_space
+from lotfit_workers.inference.search.coverage import REMAINDER_CHAINS, SEGMENT, measure_remainder
+from lotfit_workers.inference.search.found import digests_of
+from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
+from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.jobs.shared.task import Task
+from lotfit_workers.jobs.shared.tree_chains import REMAINDER, interpreter_of
+
+
+def start(task: Task, spec: RemainderSpec) -> Outcome:
+    grammar, interpreter = inputs.grammar(task, spec.grammar), interpreter_of(task, spec.grammar)
+    space_ids = [find_computation(task.connection, key).space_id for key in spec.spaces]
+    space = reduce(Space.union, [load_space(task.connection, each, grammar) for each in space_ids])
+    learner, universe = Learner(np.array(spec.theta), spec.evidence), grammar.universe
+    (q,) = Beliefs(universe, [spec.stimulus], [(space.terms, np.arange(1))], learner).generalise()
+    prior = make_prior(grammar, learner.theta)
+    seeds = np.random.SeedSequence(spec.seed, spawn_key=(REMAINDER, *spec.stimulus)).spawn(REMAINDER_CHAINS)
+    chains = [
+        TreeChain(interpreter, prior, spec.stimulus, spec.evidence, seed, SEGMENT + 1) for seed in seeds
+    ]
+    remainder = measure_remainder(chains, np.sort(digests_of(space)), q)
+    if len(remainder.inside) < 2:
+        raise InputError(
+            "Hypotheses that explain these examples exactly are too rare to count. Use an alpha below 1."
+        )
+    return Outcome(arrays=remainder._asdict(), space_id=space_ids[-1])
+
+
+SPEC = RemainderSpec
+STAGES = {"start": start}
