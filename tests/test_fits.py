@@ -1,3 +1,5 @@
+import json
+
 import arviz_stats
 import numpy as np
 import pandas as pd
@@ -122,3 +124,44 @@ def test_export(small_fits, tmp_path):
     assert tables["predictions"]["p_map"].tolist() == fit.predictions()["p_map"].tolist()
     listed = tables["hypotheses"].set_index("expression")["extension"]
     assert len(listed) == len(fit.hypotheses()) and listed["map(x, 1..domain)"] == "{1..100}"
+
+
+def test_an_export_lists_members_and_names_its_fit(small_fits, tmp_path, caplog):
+    first, second = small_fits["mixture"], small_fits["independent"]
+
+    def origin():
+        return json.loads((tmp_path / "fit.json").read_text())
+
+    assert first.export(tmp_path) == first.export(tmp_path) and "Overwriting" not in caplog.text
+    assert (origin()["fit"], origin()["settings"]) == (first.name, first.settings)
+    interval = pd.read_csv(tmp_path / "hypotheses.csv").set_index("expression").loc["range(3, 6)"]
+    assert (interval["extension"], json.loads(interval["members"])) == ("{3..6}", [3, 4, 5, 6])
+
+    second.export(tmp_path)
+    assert "Overwriting estimates.csv" in caplog.text and f"came from the fit {first.name!r}" in caplog.text
+    assert origin()["fit"] == second.name and len(pd.read_csv(tmp_path / "estimates.csv")) == 46
+
+    (tmp_path / "fit.json").unlink()
+    second.export(tmp_path)
+    assert "may have come from another fit" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_the_installed_arviz_takes_the_draws(lab, small, tmp_path):
+    import arviz
+    import matplotlib.pyplot as plt
+    import xarray
+
+    fit = lab.fit(small, "mixture", lapse="fit", preset="quick", name="for arviz").wait()
+    data, tree = fit.to_inference_data(), fit.to_arviz()
+
+    summary = arviz.summary(data, round_to="none").loc[["theta[math]", "theta[interval]", "lapse"]]
+    for column in ("mean", "sd", "r_hat", "ess_bulk"):
+        assert summary[column].tolist() == pytest.approx(fit.summary()[column].tolist())
+    assert arviz.plot_trace(data).shape == (3, 2)
+    plt.close("all")
+    data.to_netcdf(tmp_path / "data.nc")
+    xarray.testing.assert_equal(arviz.from_netcdf(tmp_path / "data.nc").posterior, data.posterior)
+    assert isinstance(tree, xarray.DataTree)
+    tree.to_netcdf(tmp_path / "tree.nc")
+    xarray.testing.assert_equal(xarray.load_datatree(tmp_path / "tree.nc"), tree)

@@ -3,7 +3,11 @@ import pandas as pd
 import pytest
 
 from lotfit import InputError
+from lotfit.model.extensions import members_from_bits
+from lotfit.model.grammar.trees import Describer, enumerate_trees
+from lotfit.reading.grammars import load_grammar
 from tests import plain
+from tests.store.contents import execute
 
 
 def test_the_learner_alone(lab):
@@ -129,3 +133,104 @@ def test_a_searched_fit_scores_new_sets_in_a_new_space(lab, small_fits, other):
     assert own[["log_likelihood", "r2_cells"]].tolist() == pytest.approx(
         stored[["log_likelihood", "r2_cells"]].tolist()
     )
+
+
+# From 40 million weighted draws from the compositional grammar's prior, with an error of 0.002.
+WHOLE_GRAMMAR = {(16,): [0.537, 0.390, 0.386, 0.242], (15, 71): [0.490, 0.535, 0.554, 0.411]}
+UNIONS = """
+domain 12
+max_nodes 9
+fitted Set:
+    union -> union(Set, Set)   [0.2]
+    leaf  -> Leaf
+fitted Leaf:
+    multiples_of_{n} -> map(n * x, 1..domain)   for n in 2..7
+    low              -> 1..4
+"""
+SCANT = {"search_steps": 200, "search_keep": 3}
+
+
+@pytest.mark.parametrize(("examples", "preset"), [((16,), "quick"), ((15, 71), "standard")])
+def test_without_a_fit_q_is_that_of_the_whole_grammar(lab, examples, preset, caplog):
+    prediction = lab.predict(examples, "compositional", preset=preset)
+    curve = prediction.generalisation.set_index("target")
+    assert curve["q"][[10, 50, 64, 90]].tolist() == pytest.approx(WHOLE_GRAMMAR[examples], abs=0.01)
+    assert curve["p_yes"].to_numpy() == pytest.approx(0.9 * curve["q"].to_numpy() + 0.05)
+    assert 0.3 < prediction.coverage < 0.8 and "Warning" not in caplog.text
+
+
+@pytest.fixture(scope="module")
+def unions(tmp_path_factory):
+    path = tmp_path_factory.mktemp("grammar") / "unions.grammar"
+    path.write_text(UNIONS)
+    return path
+
+
+def exact_posterior(path, theta, examples, alpha=0.9):
+    """The grammar is recursive, and so searched, but its trees are few enough to list."""
+    grammar = load_grammar(path)
+    listed, probabilities = enumerate_trees(grammar), grammar.probabilities(np.array(theta))
+    members = np.array([members_from_bits(bits, 12) for _, bits in listed])
+    factors = alpha * members[:, np.array(examples) - 1] / members.sum(axis=1)[:, None] + (1 - alpha) / 12
+    joint = np.array([probabilities[list(tree)].prod() for tree, _ in listed]) * factors.prod(axis=1)
+    frame = pd.DataFrame({"posterior": joint / joint.sum()}, [Describer(grammar)(tree) for tree, _ in listed])
+    return frame["posterior"], frame["posterior"].to_numpy() @ members
+
+
+@pytest.mark.parametrize("alpha", [0.9, 1])
+def test_given_weights_guide_the_search_and_the_chains(lab, unions, alpha):
+    weights = {"union": 0.6, "multiples_of_7": 40}
+    theta = [0.6 / 1.6, 1 / 1.6, *np.array([1, 1, 1, 1, 1, 40, 1]) / 46]
+    posterior, q = exact_posterior(unions, theta, [6], alpha)
+
+    prediction = lab.predict([6], unions, weights=weights, alpha=alpha, search_steps=20_000, search_keep=4)
+
+    best = prediction.hypotheses.set_index("expression")["posterior"]
+    assert prediction.generalisation["q"].to_numpy() == pytest.approx(q, abs=0.01)
+    assert best.to_numpy() == pytest.approx(posterior.nlargest(4).to_numpy(), abs=0.01)
+    assert any("multiples_of_7" in expression for expression in best.index)
+    assert prediction.coverage == pytest.approx(posterior[best.index].sum(), abs=0.02)
+
+
+def test_a_fit_gives_the_coverage_of_seen_and_unseen_examples(lab, unions, caplog):
+    seen = pd.DataFrame({"examples": "5 7", "target": [5, 6, 7, 10], "yes": [9, 4, 9, 8], "total": 10})
+    lab.import_data(seen, "five and seven", domain=12)
+    fit = lab.fit("five and seven", unions, preset="quick", search_steps=50_000, search_keep=3).wait()
+
+    for examples, tolerance in (([7, 5], 0.06), ([9, 10], 0.02)):
+        caplog.clear()
+        prediction, posterior = (
+            fit.predict(examples, top=100),
+            exact_posterior(unions, fit.summary()["map"], examples)[0],
+        )
+        held = posterior[prediction.hypotheses["expression"]].sum()
+        assert prediction.coverage == pytest.approx(held, abs=tolerance) and held < 0.8
+        assert prediction.hypotheses["posterior"].sum() == pytest.approx(1)
+        assert "The coverage is low" in caplog.text
+    assert fit.predict([5, 7], alpha=0.5).coverage is None and "coverage is unknown" in caplog.text
+
+
+def test_an_enumerated_grammar_lacks_nothing(small_fits, caplog):
+    assert small_fits["mixture"].predict([16]).coverage == 1 and "Warning" not in caplog.text
+
+
+def test_chains_that_mix_too_slowly_are_reported(lab, tmp_path, caplog):
+    """A chain must draw a rare rule to pass from one explanation to the other."""
+    rules = "low -> 1..3 [1e-7]", "high -> 3..5 [1e-7]", "far -> {12}", "again -> union(Set, Set) [1e-9]"
+    (tmp_path / "sticky.grammar").write_text("\n".join(["domain 12", "max_nodes 3", "fixed Set:", *rules]))
+    lab.predict([3] * 8, tmp_path / "sticky.grammar", **SCANT)
+    assert "mixed slowly" in caplog.text
+
+
+def test_a_simulation_searches_under_its_weights_and_an_older_one_is_recognised(
+    lab, store_url, unions, caplog
+):
+    asked = {"weights": {"multiples_of_7": 1e4}, "participants": 4, "search_steps": 5000, "search_keep": 1}
+    lab.simulate("sevens", unions, **asked)
+    query = "SELECT avg(response::integer) FROM trials WHERE dataset = 'sevens' AND target = 7"
+    assert lab.sql(query)["avg"][0] > 0.7
+
+    forget = "provenance = provenance #- '{simulated,searched_under_theta}', digest = 'other responses'"
+    execute(store_url, f"UPDATE lotfit_private.dataset SET {forget} WHERE name = 'sevens'")
+    assert lab.simulate("sevens", unions, **asked).name == "sevens"
+    assert "This is the stored dataset 'sevens'" in caplog.text

@@ -95,6 +95,7 @@ def test_the_compositional_fit_is_near_the_rough_references(lab, fits):
     coverage = fit.coverage()
     assert len(coverage) == 255 and coverage["coverage_initial"].median() == pytest.approx(0.85, abs=0.02)
     assert any("--refine" in warning for warning in fit.warnings())
+    assert any("constant baseline" in warning and "against -0.617" in warning for warning in fit.warnings())
 
 
 def test_every_estimate_has_converged(fits):

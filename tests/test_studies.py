@@ -126,7 +126,8 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
     path.write_text("extends mixture\ndomain 30\nfixed Start:\n")
     assert lab.simulate("thirty", path, participants=6).domain == 30
     fit = lab.fit("thirty", path, preset="quick").wait()
-    assert fit.summary().empty and fit.draws().empty and fit.warnings() == []
+    assert fit.summary().empty and fit.draws().empty
+    assert [text.split()[0] for text in fit.warnings()] == ["noise_ceiling"]
     assert fit.scores()["log_score"].nunique() == 1
     assert {len(bits) for bits in fit.hypotheses()["extension"]} == {30}
 

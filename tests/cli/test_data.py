@@ -12,6 +12,7 @@ def test_files_are_imported_together_with_their_columns_and_domain(idle_cli, tmp
 
     assert (imported.json["participants"], imported.json["skipped"]) == (2, 2)
     assert "Skipped 2 rows" in caplog.text
+    assert "Read 'yes' as yes and 'no' as no: 50.0% of the responses are yes." in caplog.text
     query = "SELECT participant, examples, target, response, rt_ms FROM trials ORDER BY 1"
     shared = {"examples": [16, 8], "target": 150, "rt_ms": None}
     assert idle_cli("sql", query, "--json").json == [

@@ -45,6 +45,8 @@ def test_a_private_store_goes_up_and_down(home):
     ]
     assert report["ok"] and [each.name() for each in processes[:2]] == ["postgres", "redis-server"]
     assert "lotfit_workers" in processes[2].cmdline()
+    assert succeeds("status", LOTFIT_HOME=home).stdout.split()[-1] == report["database_url"]
+    assert execute(report["database_url"], "SELECT count(*) FROM fits") == [(0,)]
 
     succeeds("down", LOTFIT_HOME=home)
     report, failed = status(LOTFIT_HOME=home)

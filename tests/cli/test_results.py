@@ -86,3 +86,17 @@ def test_predict_uses_a_fits_map(cli, small_fits):
 
     assert (best["expression"], best["prior"]) == ("even", pytest.approx(theta["math"] * theta["even"]))
     assert "not both" in cli("predict", 16, "--fit", fit.name, "--grammar", "mixture").refusal
+
+
+def test_predict_under_a_searched_fit_shows_its_coverage(cli, small_fits):
+    fit = small_fits["compositional"]
+    worst = fit.coverage().nsmallest(1, "coverage_map").iloc[0]
+    coverage = cli("predict", *worst["examples"], "--fit", fit.name, "--json").json["coverage"]
+    text = cli("predict", *worst["examples"], "--fit", fit.name).prose
+    assert f"Coverage: the hypotheses at hand hold {coverage:.3f} of the posterior. q leaves out" in text
+
+
+def test_a_recovery_says_that_its_people_are_identical(cli):
+    options = "--grammar", "mixture", "--participants", 2, "--replicates", 2, "--preset", "quick"
+    assert "Warning: A recovery simulates identical people" in cli("recover", *options).prose
+    assert "identical people" in cli("recover", *options, "--json").json["warnings"][0]

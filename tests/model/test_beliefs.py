@@ -6,7 +6,9 @@ from lotfit import InputError
 from lotfit.model import metrics
 from lotfit.model.assembly import Model
 from lotfit.model.extensions import members_from_words
+from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
+from lotfit.model.responses import ResponseTable
 from lotfit.reading.grammars import load_grammar
 from tests import plain
 from tests.support.models import all_hypotheses
@@ -65,9 +67,25 @@ def test_metrics_by_hand():
     assert scores["log_score"] == pytest.approx(plain.log_probability(p, yes, total) / 13)
     assert scores["r2_cells"] == pytest.approx(np.corrcoef(p, [0, 0.5, 0.75, 1])[0, 1] ** 2)
     assert scores["r2_binned"] == pytest.approx(np.corrcoef([0.15, 0.5, 0.95], [0.25, 0.75, 1])[0, 1] ** 2)
-    assert scores["noise_ceiling"] == pytest.approx(1 - (0.25 + 0.1875) / 9 / np.var([0, 0.5, 0.75]))
+    # The cells of four responses have the variances 0, 1/3 and 1/4. That of one takes their mean, 7/36.
+    noise = np.mean([0, 1 / 12, 1 / 16, 7 / 36])
+    assert scores["noise_ceiling"] == pytest.approx(1 - noise / np.var([0, 0.5, 0.75, 1]))
 
 
 def test_undefined_metrics_are_none():
     scores = metrics.score_cells(np.full(4, 0.3), np.array([0, 1, 1, 0]), np.ones(4, int))
     assert (scores["r2_cells"], scores["r2_binned"], scores["noise_ceiling"]) == (None, None, None)
+
+
+def test_the_true_model_reaches_the_noise_ceiling_when_most_cells_have_one_response():
+    """With 30 participants the gap has a standard deviation of 0.025, so it is averaged over 20 studies."""
+    model, rng, gaps = Model(load_grammar("mixture")), np.random.default_rng(0), []
+    terms = all_hypotheses(model.grammar).terms
+    for _ in range(20):
+        design = Observations.of(ResponseTable.made_up(model.universe, 30, rng))
+        asked = design.counts[1] > 0
+        p = Predictor.in_space(model, design.stimuli, terms).p_yes(model.initial_estimates)[asked]
+        total = design.counts[1][asked].astype(int)
+        scores = metrics.score_cells(p, rng.binomial(total, p), total)
+        gaps.append(scores["noise_ceiling"] - scores["r2_cells"])
+    assert np.mean(total == 1) > 0.7 and abs(np.mean(gaps)) < 0.02

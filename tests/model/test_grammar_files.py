@@ -231,3 +231,44 @@ def test_a_mistake_in_an_extended_file_names_that_file(load, tmp_path):
     (tmp_path / "base.grammar").write_text("fixed S:\n{1}\nnothing")
     with pytest.raises(GrammarError, match=r"^base\.grammar, line 3: nothing is not defined"):
         load("extends base.grammar")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "drop interval",
+        "drop Interval.*\nfixed Interval:\n  1..9",
+        "drop range*\nfixed Interval:\n  1..9",
+        "fitted Start:\n  interval -> 1..9",
+    ],
+)
+def test_a_family_that_is_out_of_use_may_be_too_large(tmp_path, lines):
+    (tmp_path / "wide.grammar").write_text(f"extends independent\ndomain 1000\n{lines}\n")
+    grammar = load_grammar(tmp_path / "wide.grammar")
+    assert len(all_hypotheses(grammar)) == (44 if lines == "drop interval" else 45)
+    assert len(grammar_from_text("stored", grammar.text).rules) == len(grammar.rules)
+
+
+@pytest.mark.parametrize("lines", ["", "drop cubes", "drop range(1?*"])
+def test_a_family_that_stays_in_use_may_not(tmp_path, lines):
+    (tmp_path / "wide.grammar").write_text(f"extends independent\ndomain 1000\n{lines}\n")
+    with pytest.raises(GrammarError, match=r"independent.grammar, line \d+: the family has 500,500 rules"):
+        load_grammar(tmp_path / "wide.grammar")
+
+
+def test_only_rules_in_use_count_towards_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("lotfit.model.grammar.building.MAX_RULES", 5100)
+    spans = "fitted Start:\n  span -> Span\nfixed Span:\n  n..domain for n in 1..99\n"
+    (tmp_path / "fewer.grammar").write_text(f"extends independent\ndrop interval\n{spans}")
+    assert len(load_grammar(tmp_path / "fewer.grammar").rules) == 2 + 44 + 99
+    (tmp_path / "more.grammar").write_text(f"extends independent\n{spans}")
+    with pytest.raises(GrammarError, match="the grammar has more than"):
+        load_grammar(tmp_path / "more.grammar")
+
+
+def test_a_dropped_family_may_be_empty(tmp_path):
+    (tmp_path / "base.grammar").write_text(
+        "fitted Start:\n  low -> 1..5\n  from_{n} -> n..domain for n in 60..domain"
+    )
+    (tmp_path / "narrow.grammar").write_text("extends base.grammar\ndomain 50\ndrop from_*")
+    assert [rule.name for rule in load_grammar(tmp_path / "narrow.grammar").rules] == ["low"]

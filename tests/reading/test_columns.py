@@ -158,3 +158,21 @@ def test_a_thousands_point_among_whole_times(write):
 )
 def test_decimals_in_attributes(values, expected, write):
     assert read_responses(write(with_column("x", values))).table.attributes["x"].tolist() == expected
+
+
+@pytest.mark.parametrize("title", ["", "Pilot\n", "Pilot,,,\n"])
+@pytest.mark.parametrize("first", ["participant", "who", ""])
+@pytest.mark.parametrize("row", ["p1,yes,no,yes", "p1,1,0,1", "probe,y,n,y"])
+def test_a_wide_files_error_lists_its_header(write, write_workbook, title, first, row):
+    text = f"{title}{first},16_4,16_5,60_7\n{row}\n{row}\n"
+    for path in (write(text), write_workbook(data=[line.split(",") for line in text.splitlines()])):
+        with pytest.raises(InputError, match=f"Its columns are '{first}', '16_4', '16_5', '60_7'"):
+            read_responses(path)
+
+
+def test_concept_holds_the_examples_only_if_no_other_column_does(write, decoded):
+    alone = read_responses(write("Concept,target,response\n16 8,4,1\n")).table
+    assert decoded(alone) == [(None, (16, 8), 4, 1, 1)] and alone.attributes.columns.empty
+    for header, columns in [("set", {}), ("shown", {"examples": "shown"})]:
+        beside = read_responses(write(f"concept,{header},target,response\n2,5,4,1\n"), columns=columns).table
+        assert beside.stimuli == ((5,),) and list(beside.attributes) == ["concept"]

@@ -1,5 +1,7 @@
 import gzip
 import hashlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -155,3 +157,15 @@ def test_the_real_trials_and_counts_agree(real_data):
     cells = [t.rows.groupby(["stimulus", "target"])[["yes", "total"]].sum() for t in (trials, counts)]
     assert len(cells[0]) == 25_499
     assert cells[0].equals(cells[1])
+
+
+def test_a_small_gzip_file_needs_little_address_space(write):
+    script = """
+import resource, sys, psutil
+from lotfit.reading.responses import read_responses
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 300_000_000,) * 2)
+print(len(read_responses(sys.argv[1]).table.rows))
+"""
+    path = write(gzip.compress(PLAIN.encode()), "a.csv.gz")
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert done.stdout == f"{len(ROWS)}\n", done.stderr

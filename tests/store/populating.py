@@ -26,6 +26,7 @@ fitted Set:
 """
 
 SETS = ["4 8", "3 9 12", "10", "6 7 9", "5 15", "2 16"]
+UNSEEN = [5, 10]
 QUICK = {"chains": 2, "draws": 20, "warmup": 30, "search_steps": 500, "search_keep": 10}
 AWKWARD = 'tab\t, line\n, back\\slash, \\N, "quotes" and θ'
 
@@ -73,6 +74,7 @@ def finish_every_kind_of_job(lab, folder):
         lab.recover(finite, like="trials", replicates=2, name="recovery", **QUICK),
     ]
     lab.wait(later, timeout=300)
+    second.predict(UNSEEN)
     # With no noise, no hypothesis of this grammar could have given both 1 and 20.
     with pytest.raises(JobError, match="failed"):
         lab.fit("counts", finite, name="failed", alpha=1, **QUICK).wait(300)

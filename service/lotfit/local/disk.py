@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _MIB = 2**20
-_PIECE_MIB = 32
-_RESERVE = 2 * _PIECE_MIB * _MIB
-# The log grows in steps of 16 MiB.
+# The log grows in steps of 16 MiB. Running takes one such step at a time, and deleting up to three.
+_FOR_RUNNING, _FOR_DELETING = 20 * _MIB, 52 * _MIB
 _MARGIN = 24 * _MIB
 
 
@@ -29,20 +28,20 @@ class Disk:
     def is_full(self) -> bool:
         """Whether the disk has no room beside the reserve."""
         with suppress(OSError):
-            return self.free_bytes() + sum(map(_size, self._pieces)) < _RESERVE + _MARGIN
+            return self.free_bytes() + sum(map(_size, self._pieces)) < sum(self._pieces.values()) + _MARGIN
         return False
 
     def keep_reserve(self) -> None:
-        for piece in self._pieces:
-            if _size(piece) < _PIECE_MIB * _MIB:
+        for piece, size in self._pieces.items():
+            if _size(piece) < size:
                 # Zeros would take no space on a disk that compresses.
                 block = os.urandom(_MIB)
                 with piece.open("wb") as file:
-                    file.writelines([block] * _PIECE_MIB)
+                    file.writelines([block] * (size // _MIB))
 
-    def release_half(self) -> None:
-        """This keeps PostgreSQL running. The other half is held back, in case another program takes this."""
-        self._pieces[0].unlink(missing_ok=True)
+    def release_first(self) -> None:
+        """This keeps PostgreSQL running. The rest is held back, in case another program takes this."""
+        next(iter(self._pieces)).unlink(missing_ok=True)
 
     def release_all(self) -> None:
         for piece in self._pieces:
@@ -54,8 +53,11 @@ class Disk:
                 piece.unlink(missing_ok=True)
 
     @property
-    def _pieces(self) -> list[Path]:
-        return [self.cluster / f"lotfit-reserve-{number}" for number in (1, 2)]
+    def _pieces(self) -> dict[Path, int]:
+        return {
+            self.cluster / "lotfit-reserve-1": _FOR_RUNNING,
+            self.cluster / "lotfit-reserve-2": _FOR_DELETING,
+        }
 
 
 def _size(path: Path) -> int:

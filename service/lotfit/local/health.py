@@ -8,7 +8,7 @@ from typing import Any
 
 from lotfit.errors import InputError, LotfitError, StoreError
 from lotfit.local.servers import Servers
-from lotfit.store.admin import schema
+from lotfit.store.admin import disk_use, schema
 from lotfit.store.database import DISK_FULL, Database
 from lotfit.store.queue import attempts, broker
 from lotfit.store.queue.requests import queued_versions
@@ -108,7 +108,7 @@ class _Examination:
                 return Check("schema", False, problem)
             self._live = [worker._asdict() for worker in live_workers(database)]
             self._waiting = queued_versions(database)
-            self._lacks_room |= attempts.any_without_room(database)
+            self._lacks_room |= attempts.any_without_room(database) or not disk_use.has_room(database)
         except StoreError as error:
             return Check("schema", False, str(error))
         for each in self._live:

@@ -25,9 +25,9 @@ _POSTGRES_SETTINGS = {
     "max_connections": 200,
     "shared_buffers": "128MB",
     "work_mem": "16MB",
-    # A short write-ahead log fits into the disk's reserve, and leaves little behind in an emptied store.
-    "max_wal_size": "64MB",
-    "min_wal_size": "32MB",
+    # These keep the write-ahead log short, and have a checkpoint give its space back to the disk.
+    "max_wal_size": "256MB",
+    "wal_compression": "pglz",
     "wal_recycle": "off",
     "wal_level": "minimal",
     "max_wal_senders": 0,

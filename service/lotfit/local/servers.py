@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from lotfit.errors import InputError
 from lotfit.specs.environment import Environment
-from lotfit.store.admin import compacting, schema
+from lotfit.store.admin import disk_use, schema
 from lotfit.store.database import Database, without_password
 
 if TYPE_CHECKING:
@@ -94,20 +94,23 @@ class Servers:
 
     @contextmanager
     def deleting(self, database: Database) -> Iterator[None]:
-        """On a full disk, lend the reserve to the deletion in the block, and give back what that frees."""
-        if self.stack is None or not self.disk_is_full():
+        """Let the deletion in the block work on a private store's full disk, and then give its space back."""
+        if self.stack is None:
             yield
             return
-        self.stack.disk.release_all()
-        yield
-        self.compact(database)
+        if was_full := self.disk_is_full():
+            self.stack.disk.release_all()
+        with disk_use.log_kept_short(database):
+            yield
+        if was_full:
+            self.compact(database)
 
-    def compact(self, database: Database) -> compacting.Compaction:
+    def compact(self, database: Database) -> disk_use.Compaction:
         if self.stack is None:
-            return compacting.compact(database)
+            return disk_use.compact(database)
         if self.disk_is_full():
             self.stack.disk.release_all()
-        return compacting.compact(database, self.stack.disk.free_bytes)
+        return disk_use.compact(database, self.stack.disk.free_bytes)
 
     def upgrade(self, database: Database) -> str | None:
         """Migrate to the newest schema, and return the revision that the store had."""

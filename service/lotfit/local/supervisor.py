@@ -70,7 +70,7 @@ class Supervisor:
         if plan.request != self._state.request:
             self._take_up(plan)
         if is_full := self._disk.is_full():
-            self._disk.release_half()
+            self._disk.release_first()
             if self._worker.process:
                 logging.warning("the disk is full, so the worker stops until there is room")
                 self._worker.stop()

@@ -6,8 +6,8 @@ import pytest
 
 from lotfit import Lab
 from lotfit.store.admin import schema
-from tests.store.contents import view_digest
-from tests.store.populating import AWKWARD
+from tests.store.contents import execute, view_digest
+from tests.store.populating import AWKWARD, UNSEEN
 from tests.store.stores import FIXTURES, restore_into
 
 
@@ -22,7 +22,17 @@ def test_every_view_shows_what_it_did(opened):
     url, _, expected = opened
     for view, then in expected["views"].items():
         assert then["rows"] > 0, f"the fixture has nothing in {view}"
-        assert {"columns": then["columns"], **view_digest(url, view, then["columns"])} == then, view
+        if view != "fit_warnings":
+            assert {"columns": then["columns"], **view_digest(url, view, then["columns"])} == then, view
+
+
+def test_no_warning_is_lost(opened):
+    """Old fits gain the warnings that were added since. The first formats kept theirs in the notes."""
+    url, _, expected = opened
+    now = execute(url, "SELECT fit, warning FROM fit_warnings")
+    noted = "SELECT name, jsonb_array_elements_text(notes -> 'warnings') FROM lotfit_private.finished_request"
+    assert set(execute(url, noted)) <= set(now) and len(now) >= expected["views"]["fit_warnings"]["rows"]
+    assert any("tail ESS" in warning for _, warning in now)
 
 
 def test_every_kind_and_state_of_job_is_there(opened):
@@ -47,3 +57,11 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
         predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]
         assert predicted[stored["target"]].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)
     assert len(lab.get_fit("finite").difference(lab.get_fit("extended"))) == len(expected["means"]["finite"])
+
+
+@pytest.mark.parametrize("revision", schema.REVISIONS[schema.REVISIONS.index("0003") :])
+def test_a_stored_prediction_needs_no_worker(servers, revision):
+    url = restore_into(servers.create_database(), FIXTURES / f"{revision}.zip")
+    with Lab.connect(url) as lab:
+        jobs = len(lab.jobs())
+        assert 0 < lab.get_fit("recursive").predict(UNSEEN).coverage <= 1 and len(lab.jobs()) == jobs

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,9 @@ from lotfit.store.admin import schema
 from lotfit.store.database import Database
 from tests.store.commands import fails, succeeds
 from tests.store.contents import execute, table_rows
+from tests.store.populating import invented_trials
 from tests.store.stores import NEWEST, add_login, restore_into, upgrade
+from tests.support.workers import Worker
 
 ROOT = Path(__file__).parents[3]
 NEXT = f"{int(schema.HEAD) + 1:04}"
@@ -132,3 +135,36 @@ def test_a_migration_that_fails_changes_nothing(servers, tmp_path):
     before, later = table_rows(url), next_release(tmp_path, "DELETE FROM lotfit_private.draw; SELECT 1 / 0")
     assert "division by zero" in fails("db", "upgrade", url=url, **later)
     assert table_rows(url) == before
+
+
+def test_an_open_lab_notices_an_upgrade(servers, tmp_path):
+    url = restore_into(servers.create_database())
+    with Lab.connect(url) as lab:
+        fit = lab.get_fit("finite")
+        succeeds("db", "upgrade", url=url, **next_release(tmp_path))
+        before = table_rows(url)
+        for action in (
+            *(lab.jobs, fit.summary, fit.extend, partial(lab.sql, "SELECT 1")),
+            partial(lab.import_data, invented_trials(2), "late", domain=20),
+        ):
+            with pytest.raises(StoreError, match="changed since this program connected.*Upgrade lotfit"):
+                action()
+    assert table_rows(url) == before
+
+
+def test_an_upgrade_rescores_stored_results_and_changes_nothing_else(servers, new_store, tmp_path):
+    url = new_store()
+    with Worker(url, servers.broker_url, tmp_path / "log"), Lab.connect(url) as lab:
+        lab.simulate("sparse", "mixture", participants=20)
+        fit = lab.fit("sparse", "mixture", chains=2, draws=20, exclude=["typicality:2"]).wait(200)
+        for holdout in ("sets", "participants"):
+            lab.compare([fit], folds=3, holdout=holdout).wait(200)
+    right = table_rows(url)
+    for table in ("score", "held_out_score"):
+        execute(url, f"UPDATE lotfit_private.{table} SET noise_ceiling = 0.45")
+    execute(url, "DELETE FROM lotfit_private.warning WHERE position > 0")
+    assert len(right["warning"]) > 1
+
+    succeeds("db", "upgrade", url=url, **next_release(tmp_path, "SELECT 1"))
+
+    assert table_rows(url) | {"alembic_version": None} == right | {"alembic_version": None}

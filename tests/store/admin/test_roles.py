@@ -25,7 +25,7 @@ RESULTS = [
     "prediction",
     "score",
 ]
-RESULTS += ["held_out_score", "recovered"]
+RESULTS += ["held_out_score", "recovered", "warning"]
 
 
 @pytest.fixture(scope="module")

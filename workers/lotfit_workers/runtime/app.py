@@ -6,6 +6,7 @@ So a message that is lost, late or delivered twice can do no harm.
 import logging
 import os
 
+from billiard.pool import EX_RECYCLE
 from celery import Celery, signals
 from kombu import Exchange, Queue
 
@@ -41,6 +42,9 @@ def use_own_queue(worker: str) -> None:
 @signals.after_setup_logger.connect
 def _log_our_own_progress(**_: object) -> None:
     logging.getLogger("lotfit").setLevel(logging.INFO)
+    # A process that ends itself to stop its task has said so, and Celery would log that as a crash.
+    on_purpose = f"exitcode {EX_RECYCLE} "
+    logging.getLogger("celery.worker.request").addFilter(lambda record: on_purpose not in record.getMessage())
 
 
 @signals.worker_process_init.connect

@@ -1,15 +1,17 @@
-"""Give the space of deleted rows back to the disk. PostgreSQL would otherwise keep it for new rows."""
+"""The store's use of its disk: whether there is room, and giving back the space of deleted rows."""
 
 import math
-from collections.abc import Callable
-from contextlib import closing, suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 import psycopg
 from psycopg import sql
 
+from lotfit.errors import StoreError
 from lotfit.store.admin import catalog
-from lotfit.store.database import Connection, Database
+from lotfit.store.database import Connection, Database, is_disk_full
 
 # A generous estimate of the space that a copy of a table's live rows takes, with its indexes.
 _COPY_BYTES = "SELECT coalesce(sum(pg_column_size(live.*) * 1.2 + 60), 0) AS bytes FROM {} AS live"
@@ -26,6 +28,8 @@ class Compaction(NamedTuple):
 
 
 def compact(database: Database, free_bytes: Callable[[], float] = lambda: math.inf) -> Compaction:
+    # An idle connection keeps the last log file that it wrote to, even once that has been removed.
+    database.close()
     with database.translated_errors(), closing(database.session()) as session:
         catalog.require_administrator(session, "compact it")
         # Everyone else queues behind a rewrite that waits for its table.
@@ -38,6 +42,37 @@ def compact(database: Database, free_bytes: Callable[[], float] = lambda: math.i
                 skipped.append(table)
         _shorten_log(session)
         return Compaction(before, _size(session), skipped)
+
+
+@contextmanager
+def log_kept_short(database: Database) -> Iterator[None]:
+    """Make checkpoints while the block runs. A deletion would otherwise log as much as it removes."""
+    ended = threading.Event()
+
+    def shorten() -> None:
+        # A failure here shows in the block too.
+        with suppress(StoreError):
+            while not ended.wait(0.02):
+                with database.connection() as connection:
+                    _shorten_log(connection)
+
+    thread = threading.Thread(target=shorten, name="checkpoints", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
+
+
+def has_room(database: Database) -> bool:
+    """Try a temporary file of a few MB. Any role may, and unlike a table's row it is never logged."""
+    with database.translated_errors(), closing(database.session()) as session:
+        try:
+            session.execute("SET work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 200000)")
+        except psycopg.Error as error:
+            return not is_disk_full(error)
+    return True
 
 
 def _shrink(session: Connection, table: str, may_rewrite: bool) -> bool:
