@@ -1,6 +1,8 @@
 """A small disk that a test can fill."""
 
 import contextlib
+import math
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -22,9 +24,12 @@ def small_disk(megabytes):
 
 
 def fill(disk):
-    """Take all the free space, and return the file that holds it."""
+    """Take the space that is free now, and return the file that holds it.
+
+    Writing until it fails would at times also take the reserve, which the store frees as the disk fills.
+    """
     filler = disk / "filler"
     with filler.open("ab", buffering=0) as file, contextlib.suppress(OSError):
-        while True:
+        for _ in range(math.ceil(shutil.disk_usage(disk).free / 2**20)):
             file.write(bytes(2**20))
     return filler
