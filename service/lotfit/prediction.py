@@ -54,10 +54,8 @@ def predict(weighted: WeightedModel, given: str | int | Iterable[int], top: int)
         raise InputError(f"top is {top!r}, but should be 1 or more.")
     model, estimates = weighted.model, weighted.estimates
     examples = model.universe.read_stimulus(given)
-    (space, coverage, remainder), learner = (
-        weighted.measured_space_for(examples),
-        model.central_learner(estimates),
-    )
+    space, coverage, remainder = weighted.measured_space_for(examples)
+    learner = model.central_learner(estimates)
     curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
     best = best_hypotheses(space, learner, examples, top)
     if weighted.fit:

@@ -91,10 +91,8 @@ class WeightedModel:
             return MeasuredSpace(self.space_for([stimulus]), 1.0)
         if self.has_seen(stimulus):
             return MeasuredSpace(self.space_for([stimulus]), self._stored_coverage(stimulus))
-        learner, fitted = (
-            self.model.central_learner(self.estimates),
-            [self.fit.space_key()] if self.fit else [],
-        )
+        learner = self.model.central_learner(self.estimates)
+        fitted = [self.fit.space_key()] if self.fit else []
 
         def measure(planner: Planner, search: Key) -> Key:
             seed = self.settings.search_seed
@@ -122,12 +120,11 @@ class WeightedModel:
         now, then = (
             model.evidence_values(each.model.central_learner(each.estimates)) for each in (self, at_map)
         )
-        stored = self.fit.coverage()
-        alike = [
-            model.evidence.canonical(each) == model.evidence.canonical(stimulus)
-            for each in stored["examples"]
-        ]
-        return float(stored["coverage_map"][alike].mean()) if now == then else None
+        if now != then:
+            return None
+        stored, canonical = self.fit.coverage(), model.evidence.canonical
+        alike = [canonical(each) == canonical(stimulus) for each in stored["examples"]]
+        return float(stored["coverage_map"][alike].mean())
 
     @cached_property
     def _seen(self) -> set[Stimulus]:

@@ -14,13 +14,13 @@ from lotfit.store.results.spaces import load_space
 from lotfit_workers.inference.search.coverage import REMAINDER_CHAINS, SEGMENT, measure_remainder
 from lotfit_workers.inference.search.found import digests_of
 from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
-from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
 from lotfit_workers.jobs.shared.tree_chains import REMAINDER, interpreter_of
 
 
 def start(task: Task, spec: RemainderSpec) -> Outcome:
-    grammar, interpreter = inputs.grammar(task, spec.grammar), interpreter_of(task, spec.grammar)
+    interpreter = interpreter_of(task, spec.grammar)
+    grammar = interpreter.grammar
     space_ids = [find_computation(task.connection, key).space_id for key in spec.spaces]
     space = reduce(Space.union, [load_space(task.connection, each, grammar) for each in space_ids])
     learner, universe = Learner(np.array(spec.theta), spec.evidence), grammar.universe

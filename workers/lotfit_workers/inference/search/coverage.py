@@ -21,9 +21,8 @@ def steps_inside(chain: TreeChain, sorted_digests: np.ndarray, steps: int) -> in
 
     `sorted_digests` are the hashes of the space's trees. The chain's record of earlier visits is cleared.
     """
-    chain.clear()
-    chain.advance(steps)
-    return int(chain.visits[_is_inside(chain, sorted_digests)].sum())
+    is_inside = _walk(chain, sorted_digests, steps)
+    return int(chain.visits[is_inside].sum())
 
 
 def measure_remainder(
@@ -31,12 +30,12 @@ def measure_remainder(
 ) -> Remainder:
     """Run the chains until they agree on q and on the coverage, or have taken their most steps."""
     for chain in chains * _WARM_UP_SEGMENTS:
-        steps_inside(chain, sorted_digests, SEGMENT)
+        _walk(chain, sorted_digests, SEGMENT)
     (steps, inside), outside = np.zeros((2, len(chains))), np.zeros((len(chains), len(q_in_space)))
     for segment in range(1, _MOST_SEGMENTS + 1):
         for at, chain in enumerate(chains):
-            inside[at] += steps_inside(chain, sorted_digests, SEGMENT)
-            beyond = ~_is_inside(chain, sorted_digests)
+            beyond = ~_walk(chain, sorted_digests, SEGMENT)
+            inside[at] += chain.visits[~beyond].sum()
             outside[at] += chain.visits[beyond] @ members_from_words(chain.words[beyond], len(q_in_space))
             steps[at] += chain.visits.sum()
         # Without noise, a chain counts no steps until it finds a tree that explains the stimulus.
@@ -51,6 +50,10 @@ def _is_precise(remainder: Remainder, q_in_space: np.ndarray) -> bool:
     return remainder.whole_q(q_in_space)[1] < _Q_ERROR and remainder.coverage_error < _COVERAGE_ERROR
 
 
-def _is_inside(chain: TreeChain, sorted_digests: np.ndarray) -> np.ndarray:
-    nearest = np.minimum(np.searchsorted(sorted_digests, chain.digests), len(sorted_digests) - 1)
-    return sorted_digests[nearest] == chain.digests
+def _walk(chain: TreeChain, sorted_digests: np.ndarray, steps: int) -> np.ndarray:
+    """Clear the chain's record and advance it. Say for each tree that it met whether the space holds it."""
+    chain.clear()
+    chain.advance(steps)
+    digests = chain.digests
+    nearest = np.minimum(np.searchsorted(sorted_digests, digests), len(sorted_digests) - 1)
+    return sorted_digests[nearest] == digests
