@@ -1,3 +1,6 @@
+import struct
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -20,9 +23,19 @@ def test_released_observations_are_read_and_written_alike():
     assert pack_observations(data) == packed
 
 
+def test_ratings_have_a_format_of_their_own():
+    released = unpack_observations(np.array(RELEASED, "<i4").tobytes())
+    packed = pack_observations(replace(released, stimuli=((16, -8),), yes=np.array([1 / 3, -0.25])))
+    before = [2, 3, 3, 2, 2, 2, 4, 2, 20, 2, 16, -8, 97, 0, 98, 0, 0, 4, 5, 0, 1]
+    assert packed == struct.pack("<21i2d2i", *before, 1 / 3, -0.25, 1, 1)
+    data = unpack_observations(packed)
+    assert data.are_ratings and not released.are_ratings and data.stimuli == ((16, -8),)
+    assert (data.yes.tolist(), data.total.tolist()) == ([1 / 3, -0.25], [1, 1])
+
+
 def test_a_later_format_is_refused():
-    with pytest.raises(InputError, match="format 2.*Upgrade lotfit"):
-        unpack_observations(np.array([2, *RELEASED[1:]], "<i4").tobytes())
+    with pytest.raises(InputError, match="format 3.*Upgrade lotfit"):
+        unpack_observations(np.array([3, *RELEASED[1:]], "<i4").tobytes())
 
 
 def test_a_worker_runs_no_sampler_that_it_does_not_know():

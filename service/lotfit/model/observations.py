@@ -18,7 +18,8 @@ class Observations:
     """Parallel arrays, sorted by cell and participant so that equal content gives equal arrays.
 
     `stimulus` is a position in `stimuli`. `participant` is one in `participants`, or -1 when there are
-    none. Every stimulus and participant has at least one response.
+    none. Every stimulus and participant has at least one response. For ratings, `yes` is float64, as in
+    a ResponseTable.
     """
 
     universe: Universe
@@ -32,7 +33,8 @@ class Observations:
 
     @classmethod
     def of(cls, table: ResponseTable, kept: np.ndarray | None = None) -> Self:
-        columns = [table.rows[name].to_numpy(np.int32) for name in COLUMNS]
+        floats = ["yes"] if table.are_ratings else []
+        columns = [table.rows[name].to_numpy(np.float64 if name in floats else np.int32) for name in COLUMNS]
         order = np.lexsort(columns[::-1])
         everything = cls(table.universe, table.stimuli, table.participants, *columns)
         return everything.select(order if kept is None else order[kept[order]])
@@ -55,10 +57,14 @@ class Observations:
     def of_counts(
         cls, universe: Universe, stimuli: tuple[Stimulus, ...], yes: np.ndarray, total: np.ndarray
     ) -> Self:
-        """Make one row for each cell with a response, from grids of shape (stimuli, targets)."""
+        """Make one row for each cell with a response, from yes/no counts of shape (stimuli, targets)."""
         asked = stimulus, column = np.nonzero(total)
         columns = stimulus, column + 1, np.full(len(column), -1), yes[asked], total[asked]
         return cls(universe, stimuli, (), *(each.astype(np.int32) for each in columns))
+
+    @property
+    def are_ratings(self) -> bool:
+        return self.yes.dtype.kind == "f"
 
     @property
     def trials(self) -> Trials:
@@ -71,7 +77,7 @@ class Observations:
 
     @cached_property
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The yes counts and totals, each with shape (stimuli, targets)."""
+        """The yes counts, or the sums of the ratings, and the totals, each with shape (stimuli, targets)."""
         shape = len(self.stimuli), self.universe.targets
         yes, total = (
             np.bincount(self.cell, column, shape[0] * shape[1]) for column in (self.yes, self.total)

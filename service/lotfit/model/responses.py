@@ -12,7 +12,7 @@ from lotfit.model.universe.base import Universe
 
 @dataclass(frozen=True, eq=False)
 class ResponseTable:
-    """Trials, or yes/no counts, in the order of their file.
+    """Trials, ratings or yes/no counts, in the order of their file.
 
     `rows` has a default index and these columns:
 
@@ -22,6 +22,9 @@ class ResponseTable:
         yes, total   int32    0 or 1, and 1, for a trial; counts otherwise, with total >= 1
         trial        Int64    missing where the file gives none
         rt_ms        float64  NaN where the file gives none
+
+    For ratings, `yes` is float64 and holds the rating on a scale of 0 to 1, and `total` is 1. A simulated
+    rating may lie outside that scale.
 
     `attributes` has one row for each of `rows`, and a column for each other column of the file:
     float64 with NaN, or text with missing values.
@@ -48,7 +51,8 @@ class ResponseTable:
 
     def unanswered(self, kept: np.ndarray) -> Self:
         """Return the kept trials without their times and attributes, and with every response set to no."""
-        rows = self.rows[kept].reset_index(drop=True).assign(yes=np.int32(0), rt_ms=np.nan)
+        no = np.float64(0) if self.are_ratings else np.int32(0)
+        rows = self.rows[kept].reset_index(drop=True).assign(yes=no, rt_ms=np.nan)
         shown, stimulus = np.unique(rows["stimulus"], return_inverse=True)
         people, participant = np.unique(rows["participant"], return_inverse=True)
         rows["stimulus"] = stimulus.astype(np.int32)
@@ -57,6 +61,10 @@ class ResponseTable:
         stimuli = tuple(self.stimuli[index] for index in shown)
         names = tuple(self.participants[index] for index in people if index >= 0)
         return type(self)(self.universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
+
+    @property
+    def are_ratings(self) -> bool:
+        return self.rows["yes"].dtype.kind == "f"
 
     @property
     def trials(self) -> Trials:

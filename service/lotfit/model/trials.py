@@ -5,8 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-# What a participant is shown before they judge. In the number game it is an example set.
+# What a participant is shown before they judge. In the number game it is an example set, in which a
+# negative example n is the entry -n, after the positive ones.
 Stimulus = tuple[int, ...]
+
+
+def positives(stimulus: Stimulus) -> tuple[int, ...]:
+    return tuple(entry for entry in stimulus if entry > 0)
+
+
+def negatives(stimulus: Stimulus) -> tuple[int, ...]:
+    """The numbers that were shown as lying outside the concept."""
+    return tuple(-entry for entry in stimulus if entry < 0)
 
 
 def distinct_in_order(stimuli: Iterable[Stimulus]) -> tuple[Stimulus, ...]:

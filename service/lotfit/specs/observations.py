@@ -5,6 +5,7 @@ Equal content gives equal bytes on every machine, because a spec names its data 
 The bytes are little-endian 32-bit integers, and the first is the version of the format. Version 1 goes on
 with the lengths of the parts that follow the domain, then the domain, and then those parts: the example sets,
 each after its length; the participants' names in UTF-8, with NULs between them; and the columns.
+Version 2 is for ratings, and differs only in the column `yes`, where each pair of integers is a 64-bit float.
 
 Data that a version can hold must stay in that version, or their stored computations would not be found.
 """
@@ -15,26 +16,33 @@ from lotfit.errors import InputError
 from lotfit.model.observations import COLUMNS, Observations
 from lotfit.model.universe.numbers import Numbers
 
-FORMAT_VERSION = 1
+_YES_OR_NO, _RATINGS = 1, 2
 _PARTS = 2 + len(COLUMNS)
 
 
 def pack_observations(data: Observations) -> bytes:
     examples = [number for examples in data.stimuli for number in (len(examples), *examples)]
     names = np.frombuffer("\0".join(data.participants).encode(), np.uint8)
-    parts = [np.array(examples), names, *(getattr(data, column) for column in COLUMNS)]
-    header = np.array([FORMAT_VERSION, *map(len, parts), data.universe.size])
+    columns = {column: getattr(data, column) for column in COLUMNS}
+    if data.are_ratings:
+        columns["yes"] = data.yes.astype("<f8").view("<i4")
+    parts = [np.array(examples), names, *columns.values()]
+    header = np.array([_RATINGS if data.are_ratings else _YES_OR_NO, *map(len, parts), data.universe.size])
     return np.concatenate([header, *parts]).astype("<i4").tobytes()
 
 
 def unpack_observations(packed: bytes) -> Observations:
-    if (version := int.from_bytes(packed[:4], "little")) != FORMAT_VERSION:
+    if (version := int.from_bytes(packed[:4], "little")) not in (_YES_OR_NO, _RATINGS):
         raise InputError(
-            f"The job's data are stored in format {version}, and this lotfit reads only format "
-            f"{FORMAT_VERSION}. Upgrade lotfit."
+            f"The job's data are stored in format {version}, and this lotfit reads only formats "
+            f"{_YES_OR_NO} and {_RATINGS}. Upgrade lotfit."
         )
     lengths, domain, body = np.split(np.frombuffer(packed, "<i4")[1:], [_PARTS, _PARTS + 1])
     examples, names, *columns = np.split(body, np.cumsum(lengths[:-1]))
+    if version == _RATINGS:
+        at = COLUMNS.index("yes")
+        # A copy, since the floats may not be aligned where they lie.
+        columns[at] = np.frombuffer(columns[at].tobytes(), "<f8")
     numbers = iter(examples.tolist())
     stimuli = tuple(tuple(next(numbers) for _ in range(length)) for length in numbers)
     participants = tuple(names.astype(np.uint8).tobytes().decode().split("\0")) if len(names) else ()

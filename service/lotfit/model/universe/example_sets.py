@@ -19,16 +19,34 @@ MEND = "Write sets in brackets, like [16, 8], which spreadsheets leave alone"
 
 def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAIN) -> Stimulus:
     """Read `16_ 8`, `16,8`, `16 8`, `[16, 8]`, `{16, 8}` or a list of numbers. Order and repeats are kept."""
-    pieces = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    text = " ".join(map(str, pieces))
+    text = _as_text(given)
     try:
         return parse_example_cell(text.strip(), domain)
     except ValueError as error:
         raise InputError(f"{quoted(text)} {error}.") from None
 
 
+def with_negatives(examples: Stimulus, given: str | int | Iterable[int] | None, domain: int) -> Stimulus:
+    """Add negative examples, which are written like positive ones. None or an empty set adds nothing."""
+    text = "" if given is None else _as_text(given)
+    try:
+        return join_negatives(examples, parse_negative_cell(text.strip(), domain))
+    except ValueError as error:
+        raise InputError(f"Negative examples: {quoted(text)} {error}.") from None
+
+
+def join_negatives(examples: Stimulus, negatives: tuple[int, ...]) -> Stimulus:
+    if (count := len(examples) + len(negatives)) > MAX_EXAMPLES:
+        raise ValueError(f"makes {count} examples with the positive ones, and the limit is {MAX_EXAMPLES}")
+    return (*examples, *(-number for number in negatives))
+
+
+def parse_negative_cell(text: str, domain: int) -> tuple[int, ...]:
+    return parse_example_cell(text, domain) if _unbracketed(text) else ()
+
+
 def parse_example_cell(text: str, domain: int) -> Stimulus:
-    inside = text[1:-1].strip() if text[:1] + text[-1:] in BRACKETS else text
+    inside = _unbracketed(text)
     if not inside:
         raise ValueError("is empty, but an example set needs at least one number")
     # Python writes a tuple of one as (61,).
@@ -42,6 +60,15 @@ def parse_example_cell(text: str, domain: int) -> Stimulus:
         if not 1 <= example <= domain:
             raise ValueError(f"has the example {example}, which is outside the domain 1 to {domain}")
     return examples
+
+
+def _as_text(given: str | int | Iterable[int]) -> str:
+    pieces = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return " ".join(map(str, pieces))
+
+
+def _unbracketed(text: str) -> str:
+    return text[1:-1].strip() if text[:1] + text[-1:] in BRACKETS else text
 
 
 def _why_not_a_set(text: str) -> str:
