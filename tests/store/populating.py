@@ -55,12 +55,26 @@ def invented_trials(participants=12):
     return pd.DataFrame(rows)
 
 
+def invented_ratings():
+    trials = invented_trials(6)
+    return trials.assign(response=1 + 4 * trials["response"] + trials.index % 3)
+
+
+def invented_negatives():
+    """Half of the participants saw two of the sets with negative examples."""
+    trials = invented_trials(6)
+    negatives = trials["examples"].map({"4 8": "6", "10": "15 5"})
+    return trials.assign(negatives=negatives.where(trials["participant"] < "003"))
+
+
 def finish_every_kind_of_job(lab, folder):
     """Needs a worker."""
     finite, recursive = write_grammars(folder)
     counts = pd.DataFrame({"examples": "1 20", "target": [2, 3], "yes": [1, 4], "total": 5})
     lab.import_data(invented_trials(), "trials", domain=20)
     lab.import_data(counts, "counts", domain=20)
+    lab.import_data(invented_ratings(), "ratings", domain=20, scale="1..7")
+    lab.import_data(invented_negatives(), "negatives", domain=20)
     lab.simulate("simulated", finite, weights={"multiples_of_3": 4}, like="trials", random_participants=1)
     trimmed = {"exclude": ["typicality:1"], **QUICK}
     first = lab.fit("simulated", finite, name="finite", lapse="fit", **trimmed)

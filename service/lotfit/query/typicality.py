@@ -13,10 +13,10 @@ def typicality(table: ResponseTable, kept: np.ndarray | None = None) -> np.ndarr
 
     Typicality is the sum, over a participant's trials, of the log of the share of the cell's responses that
     agree with theirs. Only the `kept` rows count, in the shares as well as in the sum. A participant with no
-    kept rows gets NaN.
+    kept rows gets NaN, and so does everyone who gave ratings.
     """
-    if not table.participants:
-        return np.empty(0)
+    if not table.participants or table.are_ratings:
+        return np.full(len(table.participants), np.nan)
     rows = table.rows if kept is None else table.rows[kept]
     participant = rows["participant"].to_numpy()
     ends = np.cumsum(np.bincount(participant, minlength=len(table.participants)))

@@ -2,6 +2,8 @@
 
 A *request* is what somebody asked for by name, and what users know as a job. A *computation* is the work
 behind it, shared by all requests with the same content. It runs in stages, each of one or more *tasks*.
+
+A column `examples` holds a negative example n as -n, after the positive ones. The views show the two apart.
 """
 
 from typing import Any
@@ -85,7 +87,7 @@ participant = Table(
     *_part_of("dataset", "position"),
     *_needed(Text, "name"),
     *_needed(Integer, "responses"),
-    *_needed(Double, "typicality"),
+    *_optional(Double, "typicality"),
     *_needed(JSONB, "attributes"),
 )
 
@@ -94,14 +96,17 @@ participant = Table(
 response = Table(
     "response",
     metadata,
-    *_needed(Integer, "dataset_id", "position", "example_set", "target", "yes", "total"),
-    *_optional(Integer, "participant"),
+    *_needed(Integer, "dataset_id", "position", "example_set", "target", "total"),
+    *_optional(Integer, "yes", "participant"),
     *_optional(BigInteger, "trial"),
-    *_optional(Double, "rt_ms"),
+    *_optional(Double, "rt_ms", "rating"),
     *_optional(JSONB, "attributes"),
     _check(
         "response_counts", "yes BETWEEN 0 AND total AND total >= 1 AND (participant IS NULL OR total = 1)"
     ),
+    _check("response_yes_or_rating", "(yes IS NULL) <> (rating IS NULL)"),
+    # Ratings are rescaled to 0..1, but simulated ones may lie outside.
+    _check("response_rating", "rating IS NULL OR total = 1 AND abs(rating) < 'Infinity'"),
     Index("response_by_dataset", "dataset_id"),
 )
 
@@ -278,7 +283,8 @@ draw = Table(
     *_optional(ARRAY(Double), "weight"),
 )
 
-# A row for each fitted rule or parameter. `nonterminal` is NULL for a parameter such as alpha.
+# A row for each fitted rule or parameter. `nonterminal` is NULL for a parameter such as alpha. A row with a
+# `class` is that class's own value, and one with a `term` says how people differ: `sd`, or a covariate.
 estimate = Table(
     "estimate",
     metadata,
@@ -287,10 +293,42 @@ estimate = Table(
     *_needed(Text, "name"),
     *_needed(Double, "initial", "map", "mean", "sd", "q05", "q95"),
     *_optional(Double, "r_hat", "ess_bulk", "ess_tail", "clustered_se", "clustered_q05", "clustered_q95"),
-    *_optional(Text, "flag"),
+    *_optional(Text, "flag", "term"),
+    *_optional(Integer, "class"),
+    _check("estimate_class", "class >= 1"),
+)
+
+participant_estimate = Table(
+    "participant_estimate",
+    metadata,
+    *_part_of("computation", "position"),
+    *_needed(Text, "participant", "parameter"),
+    *_needed(Double, "mean", "sd", "q05", "q95"),
+)
+
+participant_class = Table(
+    "participant_class",
+    metadata,
+    *_part_of("computation", "position"),
+    *_needed(Text, "participant"),
+    *_needed(Integer, "class"),
+    *_needed(Double, "probability"),
+    _check("participant_class_number", "class >= 1"),
+)
+
+# What a participant most probably held for an example set. `hypothesis` is a position in the fit's space.
+held_hypothesis = Table(
+    "held_hypothesis",
+    metadata,
+    *_part_of("computation", "position"),
+    *_needed(Text, "participant"),
+    *_needed(ARRAY(Integer), "examples"),
+    *_needed(Integer, "hypothesis"),
+    *_needed(Double, "probability"),
 )
 
 # A row for each example set. Its counts and P(yes) cover every target, whether or not anyone was asked.
+# For ratings, `yes` holds their sums.
 prediction = Table(
     "prediction",
     metadata,

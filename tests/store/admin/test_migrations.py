@@ -99,6 +99,17 @@ def test_a_database_that_could_not_hold_every_name_is_refused(servers):
         upgrade(servers.url("latin"))
 
 
+def test_best_hypotheses_keep_their_grants(servers):
+    url = servers.create_database()
+    with closing(Database(url)) as database, schema.administration(database, "upgrade it") as connection:
+        schema.migrate(connection, "0003")
+    execute(url, "GRANT EXECUTE ON FUNCTION best_hypotheses TO pg_monitor WITH GRANT OPTION")
+    grants = "SELECT unnest(proacl)::text FROM pg_proc WHERE proname LIKE '%best_hypotheses' ORDER BY 1"
+    before = execute(url, grants)
+    upgrade(url)
+    assert execute(url, grants) == before and len(before) == 3
+
+
 def test_a_store_moves_to_the_next_release(servers, tmp_path):
     url, later = restore_into(servers.create_database()), next_release(tmp_path)
     reader = add_login(servers, url, "reader")

@@ -26,6 +26,7 @@ RESULTS = [
     "score",
 ]
 RESULTS += ["held_out_score", "recovered", "warning"]
+RESULTS += ["participant_estimate", "participant_class", "held_hypothesis"]
 
 
 @pytest.fixture(scope="module")

@@ -84,6 +84,14 @@ def learner(found, fits, lab):
     assert found["members"][0] == (2, 4, 8, 16, 32, 64)
 
 
+@answers("outside the concept")
+def negative(found, fits, lab):
+    without = fits["independent"].predict([16, 8], top=10_000).hypotheses
+    weight = without["posterior"] * [0.05 if 10 in each else 0.95 for each in without["members"]]
+    holding = [12 in each for each in without["members"]]
+    assert found.iat[0, 0] == approx(weight[holding].sum() / weight.sum())
+
+
 @answers("`even` outweighs `odd`")
 def outweighs(found, fits, lab):
     fit = fits["independent"]

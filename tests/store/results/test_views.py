@@ -10,8 +10,8 @@ ESTIMATES = "initial map mean sd q05 q95 r_hat ess_bulk"
 PROMISED = {
     "datasets": "dataset participants responses",
     "participants": "dataset participant responses typicality attributes",
-    "trials": "dataset participant trial examples target response rt_ms attributes",
-    "cells": "dataset examples target yes total",
+    "trials": "dataset participant trial examples target response rt_ms attributes rating negatives",
+    "cells": "dataset examples target yes total mean_rating negatives",
     "hypotheses": "space hypothesis expression extension size log_prior rule_counts",
     "fits": "fit dataset grammar space state settings owner created_at",
     "exclusions": "fit participant criterion",
@@ -19,10 +19,16 @@ PROMISED = {
     "rule_estimates": f"fit nonterminal rule {ESTIMATES}",
     "parameter_samples": "fit chain draw parameter value",
     "parameter_estimates": f"fit parameter {ESTIMATES}",
-    "predictions": "fit examples target yes total p_initial p_map p_mean",
+    "predictions": "fit examples target yes total p_initial p_map p_mean mean_rating negatives",
+    "class_estimates": f"fit class parameter {ESTIMATES}",
+    "population_estimates": f"fit parameter term {ESTIMATES}",
+    "participant_estimates": "fit participant parameter mean sd q05 q95",
+    "participant_classes": "fit participant class probability",
+    "participant_hypotheses": "fit participant examples negatives hypothesis expression probability",
     "fit_summaries": "fit stage responses log_likelihood log_score r2_cells r2_binned noise_ceiling",
 }
 TYPES = {"examples": "integer[]", "participant": "text", "response": "boolean", "extension": "bit varying"}
+TYPES |= {"negatives": "integer[]", "class": "integer", "mean_rating": "double precision"}
 ONE_CELL = pd.DataFrame({"examples": ["[16]"], "target": [64], "yes": [9], "no": [1]})
 
 

@@ -59,5 +59,7 @@ def _rescore_folds(
 
 
 def _ceiling(data: Observations) -> float | None:
+    if data.are_ratings:
+        return None
     yes, total = data.counts
     return noise_ceiling(yes[total > 0], total[total > 0])

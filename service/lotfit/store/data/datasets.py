@@ -15,7 +15,8 @@ from lotfit.store.deletion import unless_deleted
 
 _INTEGERS = ("position", "participant", "stimulus", "target", "yes", "total")
 _ROW = np.dtype(
-    [*((name, ">i4") for name in _INTEGERS), ("no_trial", "?"), ("trial", ">i8"), ("rt_ms", ">f8")]
+    [(name, ">i4") for name in _INTEGERS]
+    + [("no_trial", "?"), ("trial", ">i8"), ("rt_ms", ">f8"), ("rating", ">f8")]
 )
 
 _DETAIL = """
@@ -28,8 +29,9 @@ FROM lotfit_private.dataset_detail WHERE name = %s
 _ROWS = """
 SELECT string_agg(
     int4send(position) || int4send(coalesce(participant, -1)) || int4send(example_set) || int4send(target)
-    || int4send(yes) || int4send(total) || boolsend(trial IS NULL) || int8send(coalesce(trial, 0))
-    || float8send(coalesce(rt_ms, 'NaN')), '') AS packed
+    || int4send(coalesce(yes, 0)) || int4send(total) || boolsend(trial IS NULL)
+    || int8send(coalesce(trial, 0)) || float8send(coalesce(rt_ms, 'NaN'))
+    || float8send(coalesce(rating, 'NaN')), '') AS packed
 FROM lotfit_private.response_detail WHERE dataset_id = %s
 """
 
@@ -66,6 +68,8 @@ def _load(database: Database, dataset: DatasetDetail, attributes: Collection[str
     packed = np.frombuffer(database.row(_ROWS, [dataset.id]).packed, _ROW)
     packed = packed[np.argsort(packed["position"], kind="stable")]
     rows = pd.DataFrame({name: packed[name].astype(np.int32) for name in _INTEGERS[1:]})
+    if not np.isnan(packed["rating"][0]):
+        rows["yes"] = packed["rating"].astype(float)
     rows["trial"] = pd.arrays.IntegerArray(packed["trial"].astype(np.int64), packed["no_trial"].copy())
     rows["rt_ms"] = packed["rt_ms"].astype(float)
     columns = {

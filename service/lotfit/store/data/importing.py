@@ -129,7 +129,8 @@ def _response_chunks(dataset_id: int, table: ResponseTable, personal: list[str])
             "position": map(str, range(start, start + len(rows))),
             "participant": _texts(rows["participant"]) if table.participants else repeat(NULL),
             "example_set": _texts(rows["stimulus"]),
-            **{name: _texts(rows[name]) for name in ("target", "yes", "total", "trial", "rt_ms")},
+            "rating" if table.are_ratings else "yes": _texts(rows["yes"]),
+            **{name: _texts(rows[name]) for name in ("target", "total", "trial", "rt_ms")},
             "attributes": _attribute_texts(
                 table.attributes.iloc[start : start + _CHUNK_ROWS].drop(columns=personal)
             ),

@@ -7,8 +7,9 @@ import pandas as pd
 from lotfit.store.database import Database
 from lotfit.store.sql import read_frame
 
-_BY_EXAMPLES = "cardinality(examples), examples"
+_BY_EXAMPLES = "cardinality(examples), examples, cardinality(negatives), negatives"
 _ORDERS = {
+    "class_estimates": "position",
     "comparison_folds": "fold, log_score DESC, fit",
     "comparisons": "log_score DESC, fit",
     "datasets": "created_at",
@@ -18,6 +19,10 @@ _ORDERS = {
     "fit_warnings": "position",
     "hypotheses": "hypothesis",
     "jobs": "created_at, name",
+    "participant_classes": "position",
+    "participant_estimates": "position",
+    "participant_hypotheses": "position",
+    "population_estimates": "position",
     "predictions": f"{_BY_EXAMPLES}, target",
     "recoveries": "position",
     "recovery_replicates": "replicate, position",
