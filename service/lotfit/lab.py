@@ -27,6 +27,7 @@ from lotfit.queueing.simulations import simulate
 from lotfit.queueing.truth import Design, Truth
 from lotfit.queueing.waiting import wait_for
 from lotfit.reading.grammars import load_grammar
+from lotfit.reading.scale import read_scale
 from lotfit.specs.comparison import ComparisonSettings
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
@@ -75,10 +76,14 @@ class Lab:
         *,
         columns: Mapping[str, str] | None = None,
         domain: int = DEFAULT_DOMAIN,
+        scale: str | Sequence[float] | None = None,
     ) -> Dataset:
-        """Store trials or yes/no counts from files or a DataFrame. Repeating an import changes nothing."""
+        """Store trials or yes/no counts from files or a DataFrame. Repeating an import changes nothing.
+
+        With a `scale`, such as "1..7" or (1, 7), the responses are ratings.
+        """
         names.check_name(name)
-        request = ImportRequest(source, name, columns or {}, domain)
+        request = ImportRequest(source, name, columns or {}, domain, read_scale(scale))
         return dataset_of(Import.read(self._session, request).store())
 
     def delete_dataset(self, name: str) -> None:

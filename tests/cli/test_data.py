@@ -29,10 +29,22 @@ def test_files_are_imported_together_with_their_columns_and_domain(idle_cli, tmp
         (["ratings.csv", "--domain", 70], "87"),
         (["ratings.csv", "--column", "target"], "ROLE=HEADER"),
         (["ratings.csv", "--column", "target=rt", "--column", "target=set"], "twice"),
+        (["ratings.csv", "--scale", "7..1"], "not a scale"),
+        (["ratings.csv", "--scale", "1..7"], "line 3, column 'response': '0' is outside the scale 1..7"),
     ],
 )
 def test_a_bad_import_is_refused_before_any_server_starts(offline_cli, trials_file, arguments, cause):
     assert cause in offline_cli("import", *arguments, "--name", "bad").refusal
+
+
+def test_ratings_are_imported_with_their_scale(idle_cli, tmp_path):
+    (tmp_path / "likert.csv").write_text("id,set,target,rating\na,16,4,-2\nb,16,4,1\n")
+    assert "--scale" in idle_cli("import", "likert.csv", "--name", "likert").refusal
+    imported = idle_cli("import", "likert.csv", "--name", "likert", "--scale", "-2..2", "--json")
+    assert imported.json["provenance"]["scale"] == [-2, 2]
+    assert idle_cli("sql", "SELECT mean_rating FROM cells", "--json").json == [{"mean_rating": 0.375}]
+    analyzed = idle_cli("analyze", "likert.csv", "--scale", "-2..2", "--exclude", "typicality:1")
+    assert "these data are ratings" in analyzed.refusal
 
 
 def test_a_preview_says_who_and_what_goes(idle_cli, trials_file):

@@ -9,6 +9,7 @@ import pytest
 from lotfit.errors import InputError
 from lotfit.query.exclusions import apply_rules, parse_rules, typicality
 from lotfit.reading.responses import read_responses
+from lotfit.reading.scale import Scale
 
 LEAST_TYPICAL = (
     "6 10 26 65 81 104 105 112 114 120 123 136 137 149 217 236 270 289 308 314 321 359 367 409 414 425 452 "
@@ -133,6 +134,23 @@ def test_no_rules_keep_everything():
     selection = select(TRIALS)
     assert selection.kept.all()
     assert (selection.steps.shape, selection.removals.shape) == ((0, 5), (0, 5))
+
+
+@pytest.mark.parametrize(
+    "rule", ["typicality:1", "typicality:5%", "typicality:below=-1", "yes-rate:below=5%"]
+)
+def test_ratings_have_no_typicality_or_yes_rate(rule):
+    with pytest.raises(InputError, match="answers of yes and no, and these data are ratings"):
+        apply_rules(read_responses(TRIALS, scale=Scale(0, 4)).table, parse_rules([rule]))
+
+
+def test_the_other_rules_work_on_ratings():
+    table = read_responses(TRIALS, scale=Scale(0, 4)).table
+    for rules, kept in [
+        (["trials:below=2", "rt:below=200"], [1, 2, 3]),
+        (["participants:p2", "keep:group=A"], [0, 1]),
+    ]:
+        assert np.flatnonzero(apply_rules(table, parse_rules(rules)).kept).tolist() == kept
 
 
 def test_a_subgroup_of_counts_is_counted_in_responses():

@@ -9,7 +9,7 @@ from typer import Option
 
 from lotfit.cli.connecting import open_lab, open_session
 from lotfit.cli.data import dataset_record, describe_dataset
-from lotfit.cli.options import Columns, Domain, Exclude, Files, Json, Out, read_columns, repeatable
+from lotfit.cli.options import Columns, Domain, Exclude, Files, Json, Out, Scale, read_columns, repeatable
 from lotfit.cli.output import print_json, say, working
 from lotfit.cli.plain import visible
 from lotfit.cli.results import REPORT_FOLDER
@@ -32,6 +32,7 @@ def analyze(
     out: Out = REPORT_FOLDER,
     column: Columns = None,
     domain: Domain = DEFAULT_DOMAIN,
+    scale: Scale = None,
     grammar: Annotated[
         list[str] | None, repeatable("--grammar", "GRAMMAR", "A built-in grammar's name, or a file.")
     ] = None,
@@ -48,10 +49,12 @@ def analyze(
         from lotfit.cli.analysis_plan import Analysis
         from lotfit.queueing.imports import ImportRequest
         from lotfit.reading.grammars import PAPER_GRAMMARS
+        from lotfit.reading.scale import read_scale
         from lotfit.report.files import check_folder
 
         check_folder(out)
-        session, request = open_session(), ImportRequest(files, name, read_columns(column), domain)
+        request = ImportRequest(files, name, read_columns(column), domain, read_scale(scale))
+        session = open_session()
         plan = Analysis.checked(session, request, grammar or PAPER_GRAMMARS, exclude or (), settings)
     with open_lab(session) as lab:
         with working("Storing"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Columns, DatasetName, Domain, Exclude, Files, Json, read_columns
+from lotfit.cli.options import Columns, DatasetName, Domain, Exclude, Files, Json, Scale, read_columns
 from lotfit.cli.output import print_json, print_table, print_text, say, working
 from lotfit.cli.plain import visible
 from lotfit.errors import InputError
@@ -23,11 +23,12 @@ def import_(
     name: Annotated[str, Option("--name", metavar="NAME", help="The dataset's name.")],
     column: Columns = None,
     domain: Domain = DEFAULT_DOMAIN,
+    scale: Scale = None,
     as_json: Json = False,
 ) -> None:
-    """Store trials or yes/no counts as a dataset."""
+    """Store trials, ratings or yes/no counts as a dataset."""
     with working("Importing"), open_lab() as lab:
-        dataset = lab.import_data(files, name, columns=read_columns(column), domain=domain)
+        dataset = lab.import_data(files, name, columns=read_columns(column), domain=domain, scale=scale)
     if as_json:
         print_json(dataset_record(dataset))
     else:

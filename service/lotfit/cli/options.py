@@ -26,6 +26,9 @@ FitNames = Annotated[list[str], Argument(metavar="FIT", help="See `lotfit jobs`.
 JobNames = Annotated[list[str], Argument(metavar="JOB", help="See `lotfit jobs`.")]
 
 Domain = Annotated[int, Option(metavar="N", help="The numbers run from 1 to this.")]
+Scale = Annotated[
+    str | None, Option(metavar="LOW..HIGH", help="The responses are ratings on this scale, such as 1..7.")
+]
 Columns = Annotated[
     list[str] | None,
     repeatable("--column", "ROLE=HEADER", "The column that plays a role, as in target=Number, or none: rt=."),

@@ -48,6 +48,7 @@ class LeastTypical(Rule):
     is_share: bool
 
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        _require_yes_or_no(table)
         _require_participants(table)
         values = typicality(table, kept)
         present = np.flatnonzero(~np.isnan(values))
@@ -81,6 +82,8 @@ class ParticipantBounds(Bounded):
     measure: str
 
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
+        if self.measure != "trials":
+            _require_yes_or_no(table)
         _require_participants(table)
         values = MEASURES[self.measure](table, kept)
         return Verdict(_rows_of(table, np.flatnonzero(self.outside(values))), values)
@@ -140,6 +143,11 @@ def _require_participants(table: ResponseTable) -> None:
         raise InputError(
             "it needs each participant's trials, and these data are counts or name no participants"
         )
+
+
+def _require_yes_or_no(table: ResponseTable) -> None:
+    if table.are_ratings:
+        raise InputError("it is computed from answers of yes and no, and these data are ratings")
 
 
 def _rows_of(table: ResponseTable, participants: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from lotfit.model.responses import ResponseTable
 from lotfit.queueing.session import Session
 from lotfit.reading.files import distinct_paths, file_stem, fingerprints
 from lotfit.reading.responses import Reading, Source, read_responses
+from lotfit.reading.scale import Scale
 from lotfit.specs.details import DatasetDetail
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -49,9 +50,16 @@ class ImportRequest(NamedTuple):
     name: str | None
     columns: Mapping[str, str]
     domain: int
+    scale: Scale | None = None
 
     def read(self, attributes: Sequence[str] = ()) -> Reading:
-        return read_responses(self.source, columns=self.columns, domain=self.domain, attributes=attributes)
+        return read_responses(
+            self.source, columns=self.columns, domain=self.domain, scale=self.scale, attributes=attributes
+        )
+
+    def options(self) -> dict[str, Any]:
+        """How the files are to be read, as the provenance records it."""
+        return {"columns": dict(self.columns), **({"scale": list(self.scale)} if self.scale else {})}
 
     def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
         """Return the names to try, in order. The second is for when the first holds other data."""
@@ -60,7 +68,7 @@ class ImportRequest(NamedTuple):
         paths = distinct_paths(self.source)
         stem = (file_stem(paths[0]) if len(paths) == 1 else paths[0].resolve().parent.name)[:150].strip()
         stem = stem if names.is_valid(stem) else "data"
-        content = json.dumps([files, dict(self.columns), self.domain], sort_keys=True)
+        content = json.dumps([files, dict(self.columns), self.domain, *(self.scale or ())], sort_keys=True)
         return [stem, f"{stem}-{hashlib.sha256(content.encode()).hexdigest()[:6]}"]
 
 
@@ -106,7 +114,7 @@ class Import:
         log.info("%s", content.coding)
         for note in content.notes:
             log.warning("%s", note)
-        origin = {"files": content.sources, "columns": dict(self.request.columns)}
+        origin = {"files": content.sources, **self.request.options()}
         *preferred, last = self.request.names(content.sources)
         for name in preferred:
             with suppress(InputError):
@@ -129,7 +137,8 @@ def _read_differently(
 
 
 def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Mapping[str, str]]) -> bool:
-    if stored.provenance.get("columns") != dict(request.columns) or stored.universe.size != request.domain:
+    options = {key: value for key, value in stored.provenance.items() if key in ("columns", "scale")}
+    if options != request.options() or stored.universe.size != request.domain:
         return False
     if files and stored.provenance["files"] == files:
         return True

@@ -31,8 +31,9 @@ def join_parts(parts: Sequence[Part], domain: int) -> ResponseTable:
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
     numbers["stimulus"] = _recode(sets, [(p.example_sets, p.numbers["stimulus"]) for p in parts])
     participant = _recode(ids, [(column.values, column.codes) for column in people]) if people else -1
+    yes = np.float64 if numbers["yes"].dtype.kind == "f" else np.int32
     rows = pd.DataFrame({"participant": participant, **numbers}, copy=False).astype(
-        {"participant": np.int32, "yes": np.int32, "total": np.int32, "trial": "Int64"}
+        {"participant": np.int32, "yes": yes, "total": np.int32, "trial": "Int64"}
     )
     return ResponseTable(Numbers(domain), sets, tuple(ids), rows, _attributes(parts, rows.index))
 

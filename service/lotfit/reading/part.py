@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from lotfit.model.trials import Stimulus
-from lotfit.model.universe.example_sets import parse_example_cell
 from lotfit.reading.attributes import name_attributes
-from lotfit.reading.roles import COUNTS, Roles
+from lotfit.reading.roles import COUNTS, Roles, names_a_mean
+from lotfit.reading.scale import Scale
 from lotfit.reading.sheet import Column, Sheet
+from lotfit.reading.stimuli import read_stimuli
 from lotfit.reading.times import read_times
 from lotfit.reading.values import (
     is_missing,
@@ -26,12 +27,13 @@ class Part:
     """The parsed rows of one file or DataFrame that have a response.
 
     `numbers` has an array for each of stimulus (an index into `example_sets`), target, yes, total, trial and
-    rt_ms. `answers` maps each spelling of a response to 1 for yes or 0 for no. `skipped` counts the non-blank
-    rows that had no response.
+    rt_ms. `answers` maps each spelling of a yes to 1 and of a no to 0. `skipped` counts the non-blank rows
+    that had no response. `holds_trials` is false for counts, and for ratings whose header calls them means.
     """
 
     name: str
     roles: frozenset[str]
+    holds_trials: bool
     example_sets: list[Stimulus]
     participants: Column | None
     numbers: dict[str, np.ndarray]
@@ -42,10 +44,6 @@ class Part:
 
     def __len__(self) -> int:
         return len(self.numbers["target"])
-
-    @property
-    def holds_trials(self) -> bool:
-        return "response" in self.roles
 
 
 def read_part(whole: Sheet, roles: Roles, domain: int) -> Part:
@@ -58,14 +56,17 @@ def read_part(whole: Sheet, roles: Roles, domain: int) -> Part:
     others = {at: column for at, column in enumerate(sheet.columns) if at not in positions.values()}
     if "participant" in by_role:
         sheet.parse_distinct(by_role["participant"], parse_participant)
+    example_sets, stimulus = read_stimuli(sheet, by_role["examples"], by_role.get("negatives"), domain)
+    response = by_role.get("response")
     return Part(
         name=sheet.name,
         roles=frozenset(positions),
-        example_sets=sheet.parse_distinct(by_role["examples"], partial(parse_example_cell, domain=domain)),
+        holds_trials=response is not None and not (roles.scale and names_a_mean(response.header)),
+        example_sets=example_sets,
         participants=by_role.get("participant"),
-        numbers=_numbers(sheet, by_role, domain),
-        answers={text: parse_response(text) for text in by_role["response"].values}
-        if "response" in by_role
+        numbers={"stimulus": stimulus, **_numbers(sheet, by_role, domain, roles.scale)},
+        answers={text: parse_response(text) for text in response.values}
+        if response and not roles.scale
         else {},
         attributes=name_attributes(sheet.name, others),
         skipped=int((filled & ~answered).sum()),
@@ -83,15 +84,19 @@ def _answered(sheet: Sheet, positions: dict[str, int]) -> np.ndarray:
     return answered
 
 
-def _numbers(sheet: Sheet, by_role: dict[str, Column], domain: int) -> dict[str, np.ndarray]:
+def _numbers(
+    sheet: Sheet, by_role: dict[str, Column], domain: int, scale: Scale | None
+) -> dict[str, np.ndarray]:
     target = sheet.parse(by_role["target"], partial(parse_whole, lowest=1, highest=domain), np.int32)
-    if "response" in by_role:
-        yes, total = sheet.parse(by_role["response"], parse_response, np.int32), np.ones(len(sheet), np.int32)
+    total = np.ones(len(sheet), np.int32)
+    if scale:
+        yes = sheet.parse(by_role["response"], scale.parse_rating, np.float64)
+    elif "response" in by_role:
+        yes = sheet.parse(by_role["response"], parse_response, np.int32)
     else:
         yes, total = _counts(sheet, by_role)
     absent = np.full(len(sheet), np.nan)
     return {
-        "stimulus": by_role["examples"].codes,
         "target": target,
         "yes": yes,
         "total": total,

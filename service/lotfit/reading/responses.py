@@ -19,6 +19,7 @@ from lotfit.reading.joining import NAME, join_parts
 from lotfit.reading.limits import check_shape
 from lotfit.reading.part import Part, read_part
 from lotfit.reading.roles import Roles
+from lotfit.reading.scale import Scale
 from lotfit.reading.several import reconcile
 from lotfit.reading.values import is_missing
 from lotfit.text import counted, listed
@@ -28,7 +29,7 @@ Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The table that was read, with its `coding` of yes and no and any `notes`, to show to the user.
+    """The table that was read, with its `coding` of the responses and any `notes`, to show to the user.
 
     `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
     """
@@ -45,15 +46,17 @@ def read_responses(
     *,
     columns: Mapping[str, str] | None = None,
     domain: int = DEFAULT_DOMAIN,
+    scale: Scale | None = None,
     attributes: Sequence[str] = (),
 ) -> Reading:
-    """Read trials or yes/no counts. `columns` maps a role to its header where that is not a usual one.
+    """Read trials or yes/no counts, or else ratings on a `scale`.
 
-    The columns named in `attributes` stay attributes, even if a role usually goes by such a name.
+    `columns` maps a role to its header where that is not a usual one. The columns named in `attributes` stay
+    attributes, even if a role usually goes by such a name.
     """
     if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
         raise InputError(f"The domain is a whole number from {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}.")
-    roles = Roles(columns or {}, attributes)
+    roles = Roles(columns or {}, attributes, scale)
     if isinstance(source, pd.DataFrame):
         parts, notes, sources = [read_part(read_frame(source), roles, domain)], list[str](), []
     else:
@@ -61,7 +64,8 @@ def read_responses(
     table = join_parts(parts, int(domain))
     skipped = sum(part.skipped for part in parts)
     notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts[0], skipped)]
-    return Reading(table, skipped, describe_coding(parts, table), tuple(notes), tuple(sources))
+    notes += doubts_about_coding(table, scale)
+    return Reading(table, skipped, describe_coding(parts, table, scale), tuple(notes), tuple(sources))
 
 
 def _read_files(
@@ -91,4 +95,3 @@ def _remarks(table: ResponseTable, first: Part, skipped: int) -> Iterator[str]:
         )
     if doubtful := [each for each in table.participants if is_missing(each)]:
         yield f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}."
-    yield from doubts_about_coding(table)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lotfit.errors import InputError
+from lotfit.model.trials import negatives
 from lotfit.reading.joining import constant_column
 from lotfit.reading.part import Part
 from lotfit.reading.values import parse_participant
@@ -33,8 +34,10 @@ def reconcile(parts: list[Part], stems: list[str], digests: list[str]) -> tuple[
 
 def _check_same_roles(parts: Sequence[Part]) -> None:
     first = parts[0]
+    # Columns of negatives that hold none are as good as absent.
+    unused = set() if any(negatives(each) for part in parts for each in part.example_sets) else {"negatives"}
     for part in parts:
-        if differing := part.roles ^ first.roles:
+        if differing := (part.roles ^ first.roles) - unused:
             role = min(differing)
             having, lacking = (part, first) if role in part.roles else (first, part)
             raise InputError(

@@ -24,7 +24,8 @@ def parse_response(text: str) -> int:
     answer = ANSWERS.get(text.lower(), as_number(text.replace(",", ".")))
     if answer not in (0, 1):
         raise ValueError(
-            "is not a yes or a no. Responses are 1/0, yes/no or true/false; recode a rating first"
+            "is not a yes or a no. Responses are 1/0, yes/no or true/false. "
+            "For ratings, give their scale, as in --scale 1..7"
         )
     return int(answer)
 

@@ -29,10 +29,10 @@ def trimmings(data: FilteredDataset) -> Iterator[Trimming]:
     """Yield a Trimming for each rule on typicality, or a single uncut one if there is no such rule.
 
     Typicality is recomputed on the rows that the earlier rules left, as the rule itself does. The values in
-    the view `participants` are over the whole dataset, and would not match.
+    the view `participants` are over the whole dataset, and would not match. Ratings have no typicality.
     """
     table, rules = data.table, parse_rules(data.rules)
-    if not table.participants:
+    if not table.participants or table.are_ratings:
         return
     cutting = [at for at, rule in enumerate(rules) if _judges_typicality(rule)]
     for at in cutting:

@@ -1,0 +1,37 @@
+"""What each row showed: its examples, with any negative examples."""
+
+from functools import partial
+
+import numpy as np
+
+from lotfit.model.trials import Stimulus
+from lotfit.model.universe.example_sets import join_negatives, parse_example_cell, parse_negative_cell
+from lotfit.reading.sheet import Column, Sheet
+from lotfit.reading.values import is_missing
+
+
+def read_stimuli(
+    sheet: Sheet, examples: Column, negatives: Column | None, domain: int
+) -> tuple[list[Stimulus], np.ndarray]:
+    """Return a list of stimuli, and each row's index into it."""
+    sets = sheet.parse_distinct(examples, partial(parse_example_cell, domain=domain))
+    if negatives is None:
+        return sets, examples.codes
+    outside = sheet.parse_distinct(negatives, partial(_parse_negatives, domain=domain))
+    pairs, codes = np.unique(
+        examples.codes.astype(np.int64) * len(outside) + negatives.codes, return_inverse=True
+    )
+    stimuli = []
+    for code, pair in enumerate(pairs.tolist()):
+        try:
+            stimuli.append(join_negatives(sets[pair // len(outside)], outside[pair % len(outside)]))
+        except ValueError as error:
+            raise sheet.refusal(negatives, codes == code, str(error)) from None
+    return stimuli, codes
+
+
+def _parse_negatives(text: str, domain: int) -> tuple[int, ...]:
+    try:
+        return () if is_missing(text) else parse_negative_cell(text, domain)
+    except ValueError as error:
+        raise ValueError(f"{error}. If these are not negative examples, give --column negatives=") from None
