@@ -7,8 +7,12 @@ RETURN ARRAY(SELECT entry FROM unnest(stimulus) WITH ORDINALITY AS shown (entry,
 CREATE FUNCTION negatives_of(stimulus integer[]) RETURNS integer[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN ARRAY(SELECT -entry FROM unnest(stimulus) WITH ORDINALITY AS shown (entry, place) WHERE entry < 0 ORDER BY place);
 
+-- Until a new dataset has statistics, this is read once for each trial, so a set without negatives skips the calls.
 CREATE VIEW shown_set AS
-SELECT dataset_id, position, positives_of(examples) AS examples, negatives_of(examples) AS negatives FROM example_set;
+SELECT dataset_id, position,
+    CASE WHEN 0 < ALL (examples) THEN examples ELSE positives_of(examples) END AS examples,
+    CASE WHEN 0 < ALL (examples) THEN '{}' ELSE negatives_of(examples) END AS negatives
+FROM example_set;
 
 CREATE VIEW estimate_detail AS SELECT * FROM estimate;
 CREATE OR REPLACE VIEW response_detail AS SELECT * FROM response;
