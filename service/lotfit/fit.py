@@ -16,6 +16,7 @@ from lotfit.query import draws as draw_tables
 from lotfit.query.differences import Estimates, difference
 from lotfit.query.evaluation import Evaluation
 from lotfit.queueing.fits import queue_extension, queue_refinement
+from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestDetail
@@ -42,14 +43,40 @@ class Fit(Job):
         """One row for each chain, draw and estimate, with its weight λ and probability θ."""
         return self._results().draws()
 
-    def to_arviz(self) -> "DataTree":
-        """The draws of `theta`, `lambda` and each fitted parameter, as an xarray DataTree."""
-        results = self._results()
-        return draw_tables.to_arviz(results.summary(), results.drawn_estimates(), results.drawn_weights())
+    def to_arviz(self, *, log_likelihood: bool = False) -> "DataTree":
+        """The draws of `theta`, `lambda`, each fitted parameter and any `population`, as an xarray DataTree.
 
-    def to_inference_data(self) -> Any:
+        With `log_likelihood` it has each participant's too, for `loo`. The first time, that queues a job and waits.
+        """
+        results = self._results()
+        tree = draw_tables.to_arviz(
+            results.summary(), results.drawn_reported(), results.drawn_weights(), results.labels()
+        )
+        if log_likelihood:
+            return draw_tables.with_log_likelihood(
+                tree, *log_likelihood_by_participant(self._session, results)
+            )
+        return tree
+
+    def to_inference_data(self, *, log_likelihood: bool = False) -> Any:
         """The same draws for the installed ArviZ: InferenceData before its version 1, and then a DataTree."""
-        return draw_tables.for_installed_arviz(self.to_arviz())
+        return draw_tables.for_installed_arviz(self.to_arviz(log_likelihood=log_likelihood))
+
+    def population(self) -> pd.DataFrame:
+        """Each class's estimates and share, or the sd and covariates' effects of what varies. Else empty."""
+        return self._results().population()
+
+    def participants(self) -> pd.DataFrame:
+        """Each participant's probability of each class, or their estimates of what varies. Else empty."""
+        return self._results().participants()
+
+    def participant_hypotheses(self) -> pd.DataFrame:
+        """The hypothesis that each participant most probably held for each set. Empty unless decision is sample."""
+        return self._results().participant_hypotheses()
+
+    def check(self) -> pd.DataFrame:
+        """Set the data beside replicates from the posterior. A `flagged` row's `finding` says what the model misses."""
+        return self._results().checks()
 
     def predictions(self) -> pd.DataFrame:
         """People's counts and the model's P(yes), for each cell that was fitted."""
@@ -87,12 +114,18 @@ class Fit(Job):
         lapse: float | None = None,
         guess: float | None = None,
         top: int = 10,
+        negatives: str | Iterable[int] | None = None,
+        size_exponent: float | None = None,
+        prior_exponent: float | None = None,
+        slope: float | None = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
-        return predict(self._at_map().fixing({"alpha": alpha, "lapse": lapse, "guess": guess}), examples, top)
+        given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope}
+        given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
+        return predict(self._at_map().fixing(given), examples, negatives, top)
 
     def evaluate(self, dataset: str | None = None, *, exclude: Sequence[str] | None = None) -> Evaluation:
         """Set the MAP's predictions against the fitted responses, or against other data or exclusions.
@@ -102,14 +135,16 @@ class Fit(Job):
         if dataset is None:
             dataset, exclude = self.dataset, self.settings["exclude"] if exclude is None else exclude
         with self._reading():
-            at_map, data = self._at_map(), self._session.filtered(dataset, exclude)
+            at_map = self._at_map()
+            data = self._session.filtered(dataset, exclude, at_map.settings.covariate)
         data.check_grammar(at_map.model.grammar)
-        return Evaluation(
-            data.table,
-            data.selection.kept,
-            at_map.p_yes(data.observations.stimuli),
+        at_map.model.check_scoring(data.observations)
+        at_map = at_map.among(data.table, data.selection.kept)
+        predictor, with_attribute = (
+            at_map.predictor(data.observations.stimuli),
             partial(self._session.with_attribute, data.dataset),
         )
+        return Evaluation(data.table, data.selection.kept, predictor, at_map.estimates, with_attribute)
 
     def difference(self, other: "Fit", *, level: float = 0.95) -> pd.DataFrame:
         """This fit's estimates less the other's, with intervals clustered by participant."""
@@ -134,7 +169,7 @@ class Fit(Job):
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write estimates, draws, predictions and hypotheses as CSV files, and return their paths.
+        """Write estimates, draws, predictions, hypotheses and any results on people as CSV. Return the paths.
 
         `fit.json` beside them names the fit. Another fit's files are overwritten, with a warning.
         """

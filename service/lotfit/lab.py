@@ -108,7 +108,8 @@ class Lab:
         """Queue a fit and return at once. Repeating a request returns its fit.
 
         Settings: preset, sampler, chains, draws, warmup, target_accept, seed, alpha, lapse, guess,
-        search_seed, search_steps, search_keep, refine and refine_rounds.
+        size_exponent, prior_exponent, slope, decision, prior, classes, vary, covariate, search_seed,
+        search_steps, search_keep, refine and refine_rounds.
         """
         loaded = load_grammar(grammar)
         asked = read_settings(FitSettings, settings).completed(loaded)
@@ -138,16 +139,21 @@ class Lab:
         *,
         weights: Mapping[str, float] | None = None,
         top: int = 10,
+        negatives: str | Iterable[int] | None = None,
         **settings: Any,
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
-        Settings: alpha, lapse, guess, and those of the search. With a searched grammar this queues a search
+        Settings: alpha, lapse, guess, the exponents, slope, and those of the search. With a searched grammar this queues a search
         for the examples and waits for it, unless that search is stored already.
         """
         loaded, asked = load_grammar(grammar), read_settings(FitSettings, settings)
+        if asked.vary or asked.classes > 1:
+            raise InputError(
+                "Only a fit knows how people differ. Predict from one, or leave out vary and classes."
+            )
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
-        return predict(weighted.fixing(settings), examples, top)
+        return predict(weighted.fixing(settings), examples, negatives, top)
 
     def compare(
         self,
@@ -181,7 +187,7 @@ class Lab:
         """Store responses simulated from a grammar with `weights`, or from a fit's MAP.
 
         The trials are those of the dataset `like`, else of the fit, else of a fresh experiment of
-        the paper's design. Settings: alpha, lapse, guess, and for a grammar those of the search.
+        the paper's design. Settings: the named parameters, and for a grammar decision, vary and the search's.
         With a searched grammar this may queue a search for the example sets, and wait for it.
         """
         truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
@@ -204,7 +210,7 @@ class Lab:
 
         The truth is a fit's MAP, or the grammar with `weights`, or else is drawn from the prior
         for each round. Settings are those of `fit`; a fit's own are the defaults.
-        The simulated people are identical, so a real study of this size has larger errors.
+        The simulated people differ only as the model allows, so a real study of this size has larger errors.
         """
         truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
         return Recovery(self._session, queue_recovery(truth, replicates, name, settings))

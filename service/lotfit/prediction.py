@@ -4,13 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.model.parameters import DEFAULTS
 from lotfit.model.predictor import Predictor
+from lotfit.model.trials import negatives, positives
+from lotfit.model.universe.example_sets import with_negatives
 from lotfit.query.draws import thinned
 from lotfit.query.learning import best_hypotheses, generalisation
 from lotfit.query.warnings import MIN_COVERAGE
@@ -30,6 +34,8 @@ class Prediction:
     `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless the grammar is
     searched, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and the
     posterior are those of the whole grammar.
+
+    If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
     """
 
     examples: tuple[int, ...]
@@ -40,6 +46,11 @@ class Prediction:
     hypotheses: pd.DataFrame
     generalisation: pd.DataFrame
     coverage: float | None = None
+    negatives: tuple[int, ...] = ()
+    size_exponent: float = 1.0
+    prior_exponent: float = 1.0
+    slope: float = 1.0
+    people_differ: bool = False
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the best hypotheses and the generalisation to a file whose name ends in .pdf, .png or .svg."""
@@ -48,31 +59,53 @@ class Prediction:
         plot_prediction(self, path)
 
 
-def predict(weighted: WeightedModel, given: str | int | Iterable[int], top: int) -> Prediction:
+def predict(
+    weighted: WeightedModel,
+    given: str | int | Iterable[int],
+    denied: str | int | Iterable[int] | None,
+    top: int,
+) -> Prediction:
     """May queue a search for the examples."""
     if not isinstance(top, Integral) or top < 1:
         raise InputError(f"top is {top!r}, but should be 1 or more.")
     model, estimates = weighted.model, weighted.estimates
-    examples = model.universe.read_stimulus(given)
+    examples = with_negatives(model.universe.read_stimulus(given), denied, model.universe.size)
+    model.evidence.check([examples], model.universe.size, model.central_learner(estimates).values)
     space, coverage, remainder = weighted.measured_space_for(examples)
     learner = model.central_learner(estimates)
     curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
     best = best_hypotheses(space, learner, examples, top)
-    if weighted.fit:
-        _warn_of_coverage(coverage)
+    if weighted.fit or coverage is None:
+        _warn_of_coverage(coverage, learner.values["prior_exponent"])
     elif remainder:
         # A fit's weights belong to its space, but a grammar's own weights are a prior over all its trees.
         q, error = remainder.whole_q(curve["q"].to_numpy())
         curve = curve.assign(q=q, p_yes=model.responding.p_yes(q, learner.values))
         best["posterior"] *= remainder.coverage
         _warn_of_error(error)
-    alpha, lapse, guess = (learner.values[name] for name in ("alpha", "lapse", "guess"))
-    return Prediction(examples, model.grammar.name, alpha, lapse, guess, best, curve, coverage)
+    values: dict[str, Any] = {name: learner.values.get(name, usual) for name, usual in DEFAULTS.items()}
+    return Prediction(
+        examples=positives(examples),
+        grammar=model.grammar.name,
+        hypotheses=best,
+        generalisation=curve,
+        coverage=coverage,
+        negatives=negatives(examples),
+        people_differ=model.population.needs_participants,
+        **values,
+    )
 
 
-def _warn_of_coverage(coverage: float | None) -> None:
-    if coverage is None:
-        log.warning("Warning: The coverage is unknown, since the fit measured it only under its own alpha.")
+def _warn_of_coverage(coverage: float | None, prior_exponent: float) -> None:
+    if coverage is None and prior_exponent != 1:
+        log.warning(
+            "Warning: The coverage is unknown, since no search can measure it under a prior exponent. "
+            "q is that of the hypotheses at hand."
+        )
+    elif coverage is None:
+        log.warning(
+            "Warning: The coverage is unknown, since the fit measured it only under its own alpha and size exponent."
+        )
     elif coverage < MIN_COVERAGE:
         log.warning(
             "Warning: The coverage is low. The fit's hypotheses hold only %.0f%% of the posterior for these "
@@ -93,5 +126,8 @@ def _warn_of_error(error: float) -> None:
 def _drawn(weighted: WeightedModel) -> list[np.ndarray]:
     if weighted.fit is None:
         return []
-    draws = thinned(weighted.fit.drawn_estimates(), _INTERVAL_DRAWS)
-    return [weighted.model.estimates_from(weighted.fit.model, each) for each in draws]
+    draws = thinned(weighted.fit.drawn_for_model(), _INTERVAL_DRAWS)
+    # What has been set by hand no longer has the MAP's value, and stays as it was set.
+    model, fitted = weighted.model, weighted.fit.model
+    is_set = weighted.estimates != model.estimates_from(fitted, weighted.fit.arrays()["map_values"])
+    return [np.where(is_set, weighted.estimates, model.estimates_from(fitted, each)) for each in draws]

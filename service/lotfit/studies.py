@@ -5,7 +5,8 @@ import os
 import pandas as pd
 
 from lotfit.job import Job
-from lotfit.queueing.recoveries import CAVEAT
+from lotfit.queueing.comparisons import read_folds
+from lotfit.queueing.recoveries import CAVEAT, CAVEAT_WITH_DIFFERENCES
 from lotfit.store.results.views import read_view
 
 
@@ -43,6 +44,11 @@ class Comparison(Job):
         """The same scores, for each fold."""
         return self._view("comparison_folds").dropna(subset="fold").astype({"fold": int})
 
+    def folds(self) -> pd.DataFrame:
+        """The fold in which each participant or example set is held out, to score another model on the same."""
+        with self._reading():
+            return read_folds(self._session, self._detail())
+
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the scores to a file whose name ends in .pdf, .png or .svg."""
         from lotfit.report.plots import plot_comparison
@@ -63,4 +69,8 @@ class Recovery(Job):
 
     def warnings(self) -> list[str]:
         """What these results cannot show."""
-        return [CAVEAT]
+        return [
+            CAVEAT_WITH_DIFFERENCES
+            if self.settings.get("vary") or self.settings.get("classes", 1) > 1
+            else CAVEAT
+        ]

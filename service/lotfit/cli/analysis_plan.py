@@ -10,6 +10,7 @@ from lotfit.lab import Lab
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
+from lotfit.query.covariates import model_of
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.queueing.imports import Import, ImportRequest
 from lotfit.queueing.session import Session
@@ -38,12 +39,13 @@ class Analysis:
         The settings, rules and grammars are checked first, because reading the files can be slow.
         """
         asked, rules = read_settings(FitSettings, settings), parse_rules(exclude)
-        models = [asked.completed(grammar).model(grammar) for grammar in map(load_grammar, grammars)]
+        completed = [(asked.completed(grammar), grammar) for grammar in map(load_grammar, grammars)]
         data = Import.read(session, request)
         table = data.table()
-        observations = Observations.of(table, apply_rules(table, rules).kept)
-        for model in models:
-            _check_model(model, observations)
+        kept = apply_rules(table, rules).kept
+        observations = Observations.of(table, kept)
+        for each, grammar in completed:
+            _check_model(model_of(each, grammar, table, kept), observations)
         return cls(data, grammars, exclude, settings)
 
     def queue(self, lab: Lab) -> tuple[Dataset, list[Fit]]:
@@ -54,6 +56,7 @@ class Analysis:
 
 def _check_model(model: Model, data: Observations) -> None:
     data.universe.check_grammar(model.grammar.name, model.universe, "The dataset")
+    model.check_data(data)
     initial = model.initial_estimates
     if model.evidence.is_noise_free(model.central_learner(initial).values) and (space := model.space.build()):
         # This raises an error if some stimulus rules out every hypothesis.

@@ -13,30 +13,35 @@ from lotfit.messages import not_found
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.base import Evidence
 from lotfit.model.grammar import Grammar
-from lotfit.model.parameters import FITTED, Choices, Parameter, Simplex, Values
+from lotfit.model.observations import Observations
+from lotfit.model.parameters import DEFAULTS, FITTED, Block, Choices, Dirichlet, Label, Parameter, Values
 from lotfit.model.population.base import Population
+from lotfit.model.population.classes import Classes
+from lotfit.model.population.covariates import Covariate
 from lotfit.model.population.pooled import Pooled
+from lotfit.model.population.varying import Varying
 from lotfit.model.responding.average import Average
 from lotfit.model.responding.base import Responding
 from lotfit.model.space import space_method
 from lotfit.model.space.base import SpaceMethod
 from lotfit.model.universe.base import Universe
 
-# An estimate's nonterminal and rule, or None and the name of a parameter.
-Label = tuple[str | None, str]
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
     """The grammar settles the universe, the space and the evidence. A parameter not `chosen` has its default.
 
-    A vector of *estimates* holds all that is fitted, in the order of `labels`.
+    `prior` replaces the shape of every fitted nonterminal's prior. `classes`, `vary` and `covariates` settle
+    the population. A vector of *estimates* holds all that is fitted, in the order of `labels`.
     """
 
     grammar: Grammar
     chosen: Choices = field(default_factory=dict)
     responding: Responding = Average()
-    population: Population = Pooled()
+    prior: float | None = None
+    classes: int = 1
+    vary: Sequence[str] = ()
+    covariates: Sequence[Covariate] = ()
 
     @property
     def universe(self) -> Universe:
@@ -50,53 +55,96 @@ class Model:
     def space(self) -> SpaceMethod:
         return space_method(self.grammar)
 
+    @cached_property
+    def population(self) -> Population:
+        own = [
+            *self._nonterminals(),
+            *(each.block for each in self.parameters if each.name in self.fitted_names),
+        ]
+        if self.vary:
+            return Varying(own, self.vary, self.covariates)
+        return Classes(own, self.classes) if self.classes > 1 else Pooled(own)
+
     @property
     def needs_participants(self) -> bool:
         return self.responding.needs_participants or self.population.needs_participants
 
+    @property
+    def is_binomial(self) -> bool:
+        """Whether the yes counts of the cells are all that matters, as in the paper's model."""
+        return not (self.needs_participants or self.responding.gives_ratings)
+
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         """Every named parameter of a learner, fitted or fixed."""
-        return *self.evidence.parameters, *self.responding.parameters
+        return *self.evidence.parameters, *self.space.parameters, *self.responding.parameters
 
     @cached_property
     def choices(self) -> dict[str, float | str]:
-        return {each.name: each.read(self.chosen.get(each.name, each.default)) for each in self.parameters}
+        """What varies is fitted, and so is a parameter that is not a setting."""
+        return {
+            each.name: FITTED
+            if each.name in self.vary or each.name not in DEFAULTS
+            else each.read(self.chosen.get(each.name, each.default))
+            for each in self.parameters
+        }
 
     @cached_property
     def fitted_names(self) -> list[str]:
         return [name for name, choice in self.choices.items() if choice == FITTED]
 
     @cached_property
-    def declared(self) -> Sequence[Simplex | Parameter]:
-        """All that is fitted, with its priors."""
-        grammar, simplexes = self.grammar, []
-        for symbol in grammar.fitted_nonterminals:
-            assert symbol.shape is not None, "it is fitted"
-            rules = [grammar.rules[index] for index in symbol.rules]
-            initial = tuple(grammar.initial_probabilities[symbol.rules].tolist())
-            names, meanings = tuple(rule.name for rule in rules), tuple(map(self.space.meaning, rules))
-            simplexes.append(Simplex(symbol.name, names, initial, symbol.shape, meanings))
-        fitted = [each for each in self.parameters if each.name in self.fitted_names]
-        return self.population.declare([*simplexes, *fitted])
-
-    @cached_property
     def _initial(self) -> dict[Label, float]:
-        initial: dict[Label, float] = {}
-        for each in self.declared:
-            if isinstance(each, Simplex):
-                initial |= zip([(each.name, entry) for entry in each.entries], each.initial, strict=True)
-            else:
-                initial[None, each.name] = each.default
-        return initial
+        blocks = self.population.declared
+        return {
+            label: value for each in blocks for label, value in zip(each.labels, each.initial, strict=True)
+        }
 
     @property
     def labels(self) -> list[Label]:
         return list(self._initial)
 
     @property
+    def reported_labels(self) -> list[Label]:
+        """The labels of `population.reported`."""
+        return [*self.population.derived, *self.labels]
+
+    @property
     def initial_estimates(self) -> np.ndarray:
         return np.array(list(self._initial.values()))
+
+    def check(self) -> None:
+        """Refuse settings that cannot work together."""
+        if self.vary and self.classes > 1:
+            raise InputError(
+                "--classes and --vary are rival accounts of how people differ. Give one of them."
+            )
+        for name in [*self.chosen, *self.vary]:
+            is_asked_for = name in self.vary or self.chosen[name] != DEFAULTS[name]
+            if name in DEFAULTS and name not in self.choices and is_asked_for:
+                raise InputError(f"The model has no {name} under --decision {self.responding.name}.")
+        self.responding.check(self.choices)
+        self.population.check(self.responding)
+
+    def check_data(self, data: Observations) -> None:
+        """Refuse data that this model cannot be fitted to."""
+        self.check_scoring(data)
+        self.population.check_data(data)
+
+    def check_scoring(self, data: Observations) -> None:
+        """Refuse data that this model cannot give a probability."""
+        self.responding.check_data(data, self.choices)
+        self.check_participants(data.participants)
+        self.evidence.check(
+            data.stimuli, self.universe.size, self.central_learner(self.initial_estimates).values
+        )
+
+    def check_participants(self, participants: Sequence[str]) -> None:
+        if self.needs_participants and not participants:
+            option = "--vary" if self.vary else "--classes" if self.classes > 1 else "--decision sample"
+            raise InputError(
+                f"{option} needs to know who gave each answer, but these data are counts or name no participants."
+            )
 
     def learner(self, vector: np.ndarray) -> Learner:
         """Read one learner's vector, which holds θ and then the fitted parameters."""
@@ -117,10 +165,19 @@ class Model:
         return replace(self, chosen={**self.chosen, **values})
 
     def estimates_from(self, other: "Model", estimates: np.ndarray) -> np.ndarray:
-        """Carry estimates over from a model of the same grammar that fits other parameters than this."""
-        known: dict[Label, float | str] = {(None, name): choice for name, choice in other.choices.items()}
-        known |= zip(other.labels, estimates.tolist(), strict=True)
-        return np.array([known[label] for label in self.labels], dtype=float)
+        """Carry estimates over from a model of the same grammar.
+
+        What the other has no match for takes the value of its central learner, or else the initial value.
+        """
+        centre = other.central_learner(estimates)
+        known = {Label(None, name): value for name, value in centre.values.items()}
+        known |= zip(other.population.own_labels, other.population.centre(estimates).tolist(), strict=True)
+        exact = (
+            dict(zip(other.labels, estimates.tolist(), strict=True)) if other.classes == self.classes else {}
+        )
+        return np.array(
+            [exact.get(*each) for each in zip(self.labels, self._with_centre(known), strict=True)]
+        )
 
     def estimates_with(self, weights: Mapping[str, float]) -> np.ndarray:
         """Return the initial estimates, with these weights in place of those in the grammar's file."""
@@ -133,8 +190,27 @@ class Model:
             theta[position] = weight
         for span in grammar.fitted_slices:
             theta[span] /= theta[span].sum()
-        weighted = self._initial | dict(zip(grammar.fitted_labels, theta.tolist(), strict=True))
-        return np.array([weighted[label] for label in self.labels])
+        labels = [Label(*each) for each in grammar.fitted_labels]
+        return np.array(self._with_centre(dict(zip(labels, theta.tolist(), strict=True))))
+
+    def _with_centre(self, known: Mapping[Label, float]) -> list[float]:
+        """Return the initial estimates, with these values for the learner of every class."""
+        return [known.get(label._replace(class_=None), value) for label, value in self._initial.items()]
+
+    def _nonterminals(self) -> list[Block]:
+        grammar, blocks = self.grammar, []
+        for symbol in grammar.fitted_nonterminals:
+            assert symbol.shape is not None, "it is fitted"
+            rules = [grammar.rules[index] for index in symbol.rules]
+            initial = tuple(grammar.initial_probabilities[symbol.rules].tolist())
+            labels, meanings = (
+                tuple(Label(symbol.name, rule.name) for rule in rules),
+                map(self.space.meaning, rules),
+            )
+            blocks.append(
+                Block(symbol.name, labels, initial, Dirichlet(self.prior or symbol.shape), tuple(meanings))
+            )
+        return blocks
 
 
 def _find_rule(grammar: Grammar, key: str) -> int:

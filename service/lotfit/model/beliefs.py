@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,12 @@ class Learner(NamedTuple):
 
     theta: np.ndarray
     values: Values
+
+
+def log_extension_prior(terms: Terms, learner: Learner) -> np.ndarray:
+    """Return the log of each extension's prior mass, raised to the prior exponent. It is not normalised."""
+    with np.errstate(divide="ignore"):
+        return np.log(terms.extension_mass(learner.theta) ** learner.values["prior_exponent"])
 
 
 def normalise(log_joint: np.ndarray, universe: Universe, stimuli: Sequence[Stimulus]) -> np.ndarray:
@@ -47,8 +54,7 @@ class Beliefs:
         """
         for terms, served in self.spaces:
             members = terms.members
-            with np.errstate(divide="ignore"):
-                log_prior = np.log(terms.extension_mass(self.learner.theta))
+            log_prior = log_extension_prior(terms, self.learner)
             step = max(1, _CHUNK_ELEMENTS // len(members))
             for start in range(0, len(served), step):
                 rows = served[start : start + step]
@@ -56,8 +62,9 @@ class Beliefs:
                 log_likelihoods = self.universe.evidence.log_likelihoods(members, shown, self.learner.values)
                 yield rows, members, normalise(log_likelihoods + log_prior, self.universe, shown)
 
-    def generalise(self) -> np.ndarray:
-        """Return q, the probability that each target is in the concept, with shape (stimuli, targets)."""
+    @cached_property
+    def q(self) -> np.ndarray:
+        """The probability that each target is in the concept, with shape (stimuli, targets)."""
         q = np.empty((len(self.stimuli), self.universe.targets))
         for rows, members, posterior in self.posteriors():
             q[rows] = self.universe.generalise(posterior, members, [self.stimuli[row] for row in rows])

@@ -4,6 +4,7 @@ import numpy as np
 import scipy  # It loads scipy.special on first use, which most scripts never reach.
 
 BINS = 10
+_LEAST_SD = 1e-6
 
 
 def cell_log_scores(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -47,14 +48,32 @@ def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
     return float(1 - np.mean(variance / total) / np.var(share))
 
 
-def score_cells(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> dict[str, float | None]:
+def constant_log_scores(answers: np.ndarray, total: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Score each row by a prediction that is the same for all, and is learnt from the `known` rows.
+
+    Whole numbers are yes counts. Others are ratings, for which the prediction is a normal distribution.
+    """
+    mean = answers[known].sum() / total[known].sum()
+    if answers.dtype.kind != "f":
+        return cell_log_scores(mean, answers, total)
+    return normal_log_density(answers, mean, max(answers[known].std(), _LEAST_SD))
+
+
+def normal_log_density(value: np.ndarray, mean: np.ndarray, sd: float) -> np.ndarray:
+    return -0.5 * ((value - mean) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
+
+
+def score_cells(
+    p: np.ndarray, yes: np.ndarray, total: np.ndarray, joint: float | None = None, are_ratings: bool = False
+) -> dict[str, float | None]:
+    """`joint` is the log probability of all the responses. Without it, each cell's count is binomial."""
     share = yes / total
     return {
         "responses": int(total.sum()),
-        "log_likelihood": log_likelihood(p, yes, total),
-        "log_score": log_score(p, yes, total),
+        "log_likelihood": log_likelihood(p, yes, total) if joint is None else float(joint),
+        "log_score": log_score(p, yes, total) if joint is None else float(joint / total.sum()),
         "r2_cells": squared_correlation(p, share),
         "r2_binned": r2_binned(p, share),
-        "noise_ceiling": noise_ceiling(yes, total),
+        "noise_ceiling": None if are_ratings else noise_ceiling(yes, total),
         "rmse": float(np.sqrt(np.mean((p - share) ** 2))),
     }

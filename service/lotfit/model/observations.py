@@ -1,6 +1,6 @@
 """The responses that a fit sees, after exclusions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -52,6 +52,10 @@ class Observations:
             self.yes[rows],
             self.total[rows],
         )
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return these rows, with all the stimuli and participants, though some may then have no response."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
 
     @classmethod
     def of_counts(

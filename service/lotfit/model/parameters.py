@@ -1,4 +1,4 @@
-"""What can be fitted: the named parameters, and the rule probabilities of a nonterminal.
+"""What can be fitted: the named parameters, and the blocks in which a model declares its estimates.
 
 Settings, command-line options, samplers and summaries all work from these declarations. This module
 does not import NumPy, because `lotfit --help` reads it.
@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Final, NamedTuple
 
 FITTED: Final = "fit"
+_EULER = 0.5772156649015329
 
 # A number for each named parameter of a model.
 Values = Mapping[str, float]
@@ -40,6 +41,72 @@ class LogNormal(NamedTuple):
         return math.exp(self.sd * rng.standard_normal())
 
 
+class HalfNormal(NamedTuple):
+    """The prior of a positive number that is the size of a Normal(0, sd)."""
+
+    sd: float
+
+    def log_density(self, log_value: float) -> tuple[float, float]:
+        """Return the log density of the log, up to a constant, and its slope."""
+        square = (math.exp(min(log_value, 300)) / self.sd) ** 2
+        return log_value - square / 2, 1 - square
+
+    @property
+    def log_moments(self) -> tuple[float, float]:
+        """The mean and sd of the log."""
+        return math.log(self.sd) - (_EULER + math.log(2)) / 2, math.pi / math.sqrt(8)
+
+    def draw(self, rng: Any) -> float:
+        return abs(self.sd * rng.standard_normal())
+
+
+class Normal(NamedTuple):
+    """The prior Normal(0, sd), for numbers of either sign. Several in one block are centred on their mean."""
+
+    sd: float
+
+
+class Dirichlet(NamedTuple):
+    """The symmetric Dirichlet prior, for probabilities that sum to 1."""
+
+    shape: float
+
+
+class Label(NamedTuple):
+    """The name of an estimate. Only a rule has a `nonterminal`.
+
+    A class's own copy has its `class_`. One that says how people differ has a `term`: sd, or a covariate.
+    """
+
+    nonterminal: str | None
+    name: str
+    class_: int | None = None
+    term: str | None = None
+
+    @property
+    def parameter(self) -> str:
+        return f"{self.nonterminal}.{self.name}" if self.nonterminal else self.name
+
+    @property
+    def title(self) -> str:
+        """The name, with its class or term, as in 'lapse [class 2]'."""
+        which = f"class {self.class_}" if self.class_ else self.term
+        return f"{self.name} [{which}]" if which else self.name
+
+
+class Block(NamedTuple):
+    """Estimates that share a prior: the rules of a nonterminal, say, or a single parameter.
+
+    Entries with equal `meanings` are interchangeable: the data can inform only their sum.
+    """
+
+    name: str
+    labels: tuple[Label, ...]
+    initial: tuple[float, ...]
+    prior: Dirichlet | Beta | LogNormal | HalfNormal | Normal
+    meanings: tuple[Hashable, ...] | None = None
+
+
 class Parameter(NamedTuple):
     """A setting that is fixed at a number or is fitted, starting from `default`.
 
@@ -49,7 +116,7 @@ class Parameter(NamedTuple):
     name: str
     meaning: str
     default: float
-    prior: Beta | LogNormal
+    prior: Beta | LogNormal | HalfNormal
     allowed: str
     accepts: Callable[[float], bool]
 
@@ -66,18 +133,9 @@ class Parameter(NamedTuple):
             raise ValueError(f"should be 'fit' or a number {self.allowed}")
         return value
 
-
-class Simplex(NamedTuple):
-    """Probabilities that sum to 1, under a symmetric Dirichlet prior of this `shape`.
-
-    Entries with equal `meanings` are interchangeable: the data can inform only their sum.
-    """
-
-    name: str
-    entries: tuple[str, ...]
-    initial: tuple[float, ...]
-    shape: float
-    meanings: tuple[Hashable, ...]
+    @property
+    def block(self) -> Block:
+        return Block(self.name, (Label(None, self.name),), (self.default,), self.prior)
 
 
 ALPHA = Parameter(
@@ -104,6 +162,47 @@ GUESS = Parameter(
     allowed="from 0 to 1",
     accepts=lambda value: 0 <= value <= 1,
 )
+SIZE_EXPONENT = Parameter(
+    name="size_exponent",
+    meaning="Strength of the size principle; 0 is weak sampling",
+    default=1.0,
+    prior=LogNormal(1.0),
+    allowed="from 0 to 10",
+    accepts=lambda value: 0 <= value <= 10,
+)
+PRIOR_EXPONENT = Parameter(
+    name="prior_exponent",
+    meaning="Power to which each extension's prior is raised",
+    default=1.0,
+    prior=LogNormal(1.0),
+    allowed="from 0 to 10",
+    accepts=lambda value: 0 <= value <= 10,
+)
+SLOPE = Parameter(
+    name="slope",
+    meaning="Sharpening of q; 1 is probability matching",
+    default=1.0,
+    prior=LogNormal(1.0),
+    allowed="above 0 and at most 1000",
+    accepts=lambda value: 0 < value <= 1000,
+)
+RATING_SD = Parameter(
+    name="rating_sd",
+    meaning="Standard deviation of a rating about P(yes)",
+    default=0.2,
+    prior=HalfNormal(0.5),
+    allowed="above 0",
+    accepts=lambda value: 0 < value < math.inf,
+)
 
+NOISE = (ALPHA, LAPSE, GUESS)
 # Each of these is a setting of a fit, and an option of the commands that take settings.
-PARAMETERS = (ALPHA, LAPSE, GUESS)
+PARAMETERS = (*NOISE, SIZE_EXPONENT, PRIOR_EXPONENT, SLOPE)
+# Any other parameter is always fitted.
+DEFAULTS = {each.name: each.default for each in PARAMETERS}
+
+
+def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out what is at its default, except the noise, so that a new parameter changes no stored hash."""
+    always = [each.name for each in NOISE]
+    return {name: value for name, value in values.items() if name in always or value != DEFAULTS.get(name)}

@@ -8,6 +8,8 @@ import numpy as np
 
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Beliefs, Spaces
+from lotfit.model.population.base import People
+from lotfit.model.responding.base import Responding
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.trials import Stimulus, Trials
 
@@ -24,33 +26,28 @@ class Predictor:
     def in_space(cls, model: Model, stimuli: Sequence[Stimulus], terms: Terms) -> Self:
         return cls(model, stimuli, [(terms, np.arange(len(stimuli)))])
 
+    @property
+    def responding(self) -> Responding:
+        return self.model.responding
+
     def beliefs(self, vector: np.ndarray) -> Beliefs:
         return Beliefs(self.model.universe, self.stimuli, self.spaces, self.model.learner(vector))
 
-    def q_and_p_yes(self, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the population's means of q and of P(yes)."""
-        mean_q, mean_p_yes = np.zeros((2, len(self.stimuli), self.model.universe.targets))
-        for share, vector in self.model.population.mixture(estimates):
-            beliefs = self.beliefs(vector)
-            q = beliefs.generalise()
-            mean_q += share * q
-            mean_p_yes += share * self.model.responding.p_yes(q, beliefs.learner.values)
-        return mean_q, mean_p_yes
+    def people(self, estimates: np.ndarray) -> People:
+        return self.model.population.people(self, estimates)
 
     def p_yes(self, estimates: np.ndarray) -> np.ndarray:
-        return self.q_and_p_yes(estimates)[1]
+        return self.people(estimates).q_and_p_yes()[1]
 
     def simulate(
         self,
         estimates: np.ndarray,
         trials: Trials,
+        participants: Sequence[str],
         rng: np.random.Generator,
         random_participants: Sequence[int] = (),
     ) -> np.ndarray:
-        """Draw each trial's number of yes answers. `random_participants` answer by a fair coin."""
-        yes = np.zeros(len(trials.total), np.int32)
-        for vector, rows in self.model.population.draw(estimates, trials.participant, rng):
-            own = Trials(*(column[rows] for column in trials))
-            at_random = np.isin(own.participant, random_participants)
-            yes[rows] = self.model.responding.simulate(self.beliefs(vector), own, at_random, rng)
-        return yes
+        """Draw each trial's rating or number of yes answers. `random_participants` answer at random."""
+        at_random = np.isin(trials.participant, random_participants)
+        answers = self.people(estimates).simulate(trials, participants, at_random, rng)
+        return answers.astype(float if self.responding.gives_ratings else np.int32)

@@ -22,7 +22,9 @@ class Estimates(NamedTuple):
     def of(cls, name: str, summary: pd.DataFrame, arrays: Mapping[str, np.ndarray]) -> Self:
         if "influence" not in arrays:
             raise InputError(f"{name!r} has too few participants for an interval clustered by participant.")
-        return cls(summary, arrays["participants"].tolist(), arrays["influence"], arrays["prior_variance"])
+        # The summary's rows come first, before those of classes or of how people vary.
+        influence, variance = (arrays[name][..., : len(summary)] for name in ("influence", "prior_variance"))
+        return cls(summary, arrays["participants"].tolist(), influence, variance)
 
 
 def difference(first: Estimates, second: Estimates, same_people: bool, level: float) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """Convert draws of shape (chains, draws, estimates) to thinned arrays, DataFrames and ArviZ data."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import LotfitError
+from lotfit.model.parameters import Label
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -37,17 +39,36 @@ def rule_labels(summary: pd.DataFrame) -> list[str]:
     return [f"{nonterminal}.{rule}" if is_shared else rule for nonterminal, rule, is_shared in rows]
 
 
-def to_arviz(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> "DataTree":
+def to_arviz(
+    summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray, labels: Sequence[Label]
+) -> "DataTree":
+    """`values` holds the summary's estimates, and after them any of the population's. `labels` names them all."""
     from arviz_base import from_dict
 
-    rules, labels = weights.shape[2], rule_labels(summary)
-    named = {labels[at]: values[..., at] for at in range(rules, len(labels))}
+    rules, names = weights.shape[2], rule_labels(summary)
+    named = {names[at]: values[..., at] for at in range(rules, len(names))}
     posterior = {"theta": values[..., :rules], "lambda": weights, **named}
+    if further := [label._replace(name=label.parameter).title for label in labels[len(names) :]]:
+        posterior["population"] = values[..., len(names) :]
     return from_dict(
         {"posterior": posterior},
-        coords={"rule": labels[:rules]},
-        dims={"theta": ["rule"], "lambda": ["rule"]},
+        coords={"rule": names[:rules], "estimate": further},
+        dims={"theta": ["rule"], "lambda": ["rule"], "population": ["estimate"]},
     )
+
+
+def with_log_likelihood(
+    tree: "DataTree", values: np.ndarray, participants: Sequence[str], step: int
+) -> "DataTree":
+    """Add `values`, of shape (chains, draws, participants), which are for every `step`th draw of the tree."""
+    from arviz_base import dict_to_dataset
+
+    tree = tree.isel(draw=slice(None, None, step))
+    coords = {"participant": list(participants), "draw": tree["posterior"]["draw"].to_numpy()}
+    tree["log_likelihood"] = dict_to_dataset(
+        {"responses": values}, coords=coords, dims={"responses": ["participant"]}
+    )
+    return tree
 
 
 def for_installed_arviz(tree: "DataTree") -> Any:

@@ -1,14 +1,17 @@
 """Compare a model's predictions with people's responses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from lotfit.errors import InputError
 from lotfit.model import metrics
+from lotfit.model.observations import COLUMNS, Observations
+from lotfit.model.predictor import Predictor
+from lotfit.model.responding.sample import Sittings
 from lotfit.model.responses import ResponseTable
+from lotfit.model.trials import negatives, positives
 
 _GROUPINGS = ("examples", "n_examples", "participant")
 
@@ -20,41 +23,59 @@ class Evaluation:
         self,
         table: ResponseTable,
         kept: np.ndarray,
-        p_yes: np.ndarray,
+        predictor: Predictor,
+        estimates: np.ndarray,
         with_attribute: Callable[[str], ResponseTable],
     ) -> None:
-        """`p_yes` has a row for each example set that has a kept response."""
+        """The predictor's stimuli are those that have a kept response."""
         self._table, self._with_attribute = table, with_attribute
-        rows = table.rows[kept].astype({"yes": np.int64, "total": np.int64})
-        row_of_set = np.unique(rows["stimulus"], return_inverse=True)[1]
-        self._rows = rows.assign(p_map=p_yes[row_of_set, rows["target"] - 1])
+        self._model, self._people = predictor.model, predictor.people(estimates)
+        self._values = self._model.central_learner(estimates).values
+        columns = (table.rows[name].to_numpy() for name in COLUMNS)
+        self._data = Observations(table.universe, table.stimuli, table.participants, *columns).select(kept)
+        rows = table.rows[kept].astype({"yes": float if table.are_ratings else np.int64, "total": np.int64})
+        self._rows = rows.assign(p_map=self._people.q_and_p_yes()[1].ravel()[self._data.cell])
 
     def overall(self) -> pd.DataFrame:
         """Return one row of scores, including the log score, both R², the noise ceiling and the RMSE."""
-        return pd.DataFrame([_score(self._cells())]).pipe(_as_numbers)
+        return pd.DataFrame([self._score(self._cells(), *self._joint(np.zeros(len(self._rows), int)))]).pipe(
+            _as_numbers
+        )
 
     def by(self, grouping: str) -> pd.DataFrame:
         """Return the scores of `overall` for each group.
 
-        `grouping` is "examples", "n_examples", "participant", or the name of an attribute.
+        `grouping` is "examples", "n_examples", "participant", or the name of an attribute. A group's log
+        score is that of its own responses, with nothing learnt about a person from their others.
         """
-        groups = self._rows.assign(group=self._groups(grouping))
-        cells = _sum_cells(groups, ["group"])
-        scored = [(value, _score(part)) for value, part in cells.groupby("group", dropna=False)]
-        frame = pd.DataFrame([scores for _, scores in scored]).pipe(_as_numbers)
-        names = {"examples": self._table.stimuli, "participant": self._table.participants}.get(grouping)
-        values = pd.Series([names[value] if names else value for value, _ in scored])
-        frame.insert(0, grouping, values, allow_duplicates=True)
+        labelled = self._rows.assign(group=self._groups(grouping))
+        group, values = pd.factorize(labelled["group"], sort=True, use_na_sentinel=False)
+        parts = zip(
+            _sum_cells(labelled.assign(group=group), ["group"]).groupby("group"),
+            self._joint(group),
+            strict=True,
+        )
+        frame = pd.DataFrame([self._score(cells, joint) for (_, cells), joint in parts]).pipe(_as_numbers)
+        if grouping == "examples":
+            return self._with_examples(frame, values)
+        names = self._table.participants if grouping == "participant" else None
+        frame.insert(
+            0, grouping, pd.Series([names[each] if names else each for each in values]), allow_duplicates=True
+        )
         return frame
 
     def cells(self) -> pd.DataFrame:
         """Return each cell's counts, share of yes, prediction, error (model minus people) and deviance."""
         cells = self._cells()
         yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
-        saturated = scipy.special.xlogy(yes, yes / total) + scipy.special.xlogy(total - yes, 1 - yes / total)
-        deviance = 2 * (saturated - metrics.cell_log_scores(p_map, yes, total))
-        cells.insert(0, "examples", [self._table.stimuli[index] for index in cells.pop("stimulus")])
-        return cells.assign(share=yes / total, error=p_map - yes / total, deviance=deviance)
+        share, cells = yes / total, self._with_examples(cells, cells.pop("stimulus"))
+        if self._table.are_ratings:
+            deviance = total * ((p_map - share) / self._values["rating_sd"]) ** 2
+            return cells.drop(columns="yes").assign(mean_rating=share, error=p_map - share, deviance=deviance)
+        deviance = 2 * (
+            metrics.cell_log_scores(share, yes, total) - metrics.cell_log_scores(p_map, yes, total)
+        )
+        return cells.assign(share=share, error=p_map - share, deviance=deviance)
 
     def worst_cells(self, count: int = 20) -> pd.DataFrame:
         """The cells of largest deviance, which weighs an error by the responses behind it."""
@@ -75,11 +96,35 @@ class Evaluation:
     def _cells(self) -> pd.DataFrame:
         return _sum_cells(self._rows, [])
 
+    def _joint(self, group: np.ndarray) -> list[float | None]:
+        """Return the log probability of each group's responses, or None if the cells' counts give it."""
+        if self._model.is_binomial:
+            return [None] * (group.max() + 1)
+        # Each person's answers in a group are taken together, as their answers to a stimulus are in a sitting.
+        units = Sittings.of(group, self._data.participant.clip(min=0))
+        return np.bincount(units.stimulus, self._people.log_probabilities(self._data, units.of_row)).tolist()
+
+    def _score(self, cells: pd.DataFrame, joint: float | None) -> dict[str, float | None]:
+        p_map, yes, total = (cells[name].to_numpy() for name in ("p_map", "yes", "total"))
+        rates = {"yes_rate": yes.sum() / total.sum(), "predicted_rate": p_map @ total / total.sum()}
+        return {
+            "cells": len(cells),
+            **metrics.score_cells(p_map, yes, total, joint, self._table.are_ratings),
+            **rates,
+        }
+
+    def _with_examples(self, frame: pd.DataFrame, positions: Iterable[int]) -> pd.DataFrame:
+        stimuli = [self._table.stimuli[at] for at in positions]
+        if any(map(negatives, self._table.stimuli)):
+            frame.insert(0, "negatives", pd.Series(map(negatives, stimuli)))
+        frame.insert(0, "examples", pd.Series(map(positives, stimuli)))
+        return frame
+
     def _groups(self, grouping: str) -> pd.Series | np.ndarray:
         if grouping == "examples":
             return self._rows["stimulus"]
         if grouping == "n_examples":
-            return np.array(list(map(len, self._table.stimuli)))[self._rows["stimulus"]]
+            return np.array([len(positives(each)) for each in self._table.stimuli])[self._rows["stimulus"]]
         if grouping == "participant" and not self._table.participants:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
@@ -93,12 +138,6 @@ class Evaluation:
 def _sum_cells(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     grouped = rows.groupby([*keys, "stimulus", "target"], dropna=False, as_index=False)
     return grouped.agg(yes=("yes", "sum"), total=("total", "sum"), p_map=("p_map", "first"))
-
-
-def _score(cells: pd.DataFrame) -> dict[str, float | None]:
-    p_map, yes, total = (cells[name].to_numpy() for name in ("p_map", "yes", "total"))
-    rates = {"yes_rate": yes.sum() / total.sum(), "predicted_rate": p_map @ total / total.sum()}
-    return {"cells": len(cells), **metrics.score_cells(p_map, yes, total), **rates}
 
 
 def _as_numbers(scores: pd.DataFrame) -> pd.DataFrame:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
 from lotfit.model.responses import ResponseTable
+from lotfit.query.covariates import model_of
 from lotfit.query.exclusions import Selection
 from lotfit.specs.details import DatasetDetail
+from lotfit.specs.settings import FitSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,11 @@ class FilteredDataset:
     @cached_property
     def observations(self) -> Observations:
         return Observations.of(self.table, self.selection.kept)
+
+    def model(self, settings: FitSettings, grammar: Grammar) -> Model:
+        """Return the model that these settings mean here. The table must hold the values of the covariates."""
+        self.check_grammar(grammar)
+        return model_of(settings, grammar, self.table, self.selection.kept)
 
     def check_grammar(self, grammar: Grammar) -> None:
         self.table.universe.check_grammar(

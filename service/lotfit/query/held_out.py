@@ -4,27 +4,52 @@ from typing import Any
 
 import numpy as np
 
-from lotfit.model.metrics import cell_log_scores, log_score, noise_ceiling, squared_correlation
+from lotfit.model.metrics import constant_log_scores, noise_ceiling, squared_correlation
 from lotfit.model.observations import Observations
+from lotfit.model.population.base import People
+from lotfit.model.responding.sample import Sittings
 
 POOLED = -1
 _MOST_GROUPS = 300
 
 
+def held_out_log_scores(people: People, data: Observations, is_held_out: np.ndarray) -> np.ndarray:
+    """Share out among the held-out rows their log probability, given each person's other responses.
+
+    Only a person's sum is defined. Each of their sets gets its own log probability, and what is gained by
+    knowing their other answers is spread evenly. The shares matter only to standard errors over sets.
+    """
+
+    def by_unit(rows: np.ndarray, key: np.ndarray) -> np.ndarray:
+        """Return the log probability of these rows for each value of the key."""
+        whole, (keys, unit) = np.zeros(key.max() + 1), np.unique(key[rows], return_inverse=True)
+        if len(keys):
+            whole[keys] = people.log_probabilities(data.take(rows), unit)
+        return whole
+
+    def spread(sums: np.ndarray, key: np.ndarray) -> np.ndarray:
+        return sums[key] / np.bincount(key)[key]
+
+    person = data.participant.clip(min=0)
+    sitting, is_tested = Sittings.of(data.stimulus, person).of_row, np.isin(person, person[is_held_out])
+    alone = spread(by_unit(is_held_out, sitting), sitting[is_held_out])
+    conditional = by_unit(is_tested, person) - by_unit(is_tested & ~is_held_out, person)
+    gain = conditional - np.bincount(person[is_held_out], alone, len(conditional))
+    return alone + spread(gain, person[is_held_out])
+
+
 def score_models(
-    data: Observations, p_yes: np.ndarray, fold: np.ndarray, unit: np.ndarray
+    data: Observations, p_yes: np.ndarray, log_scores: np.ndarray, fold: np.ndarray, unit: np.ndarray
 ) -> list[dict[str, Any]]:
     """Return a record of held-out scores for each model, in each fold and pooled over all folds.
 
-    `p_yes` has shape (models, rows), and each row was predicted by a fit that left out the row's `fold`.
+    `p_yes` and `log_scores` have shape (models, rows). Each row was predicted by a fit that left out the row's `fold`.
     `unit` gives each row's example set or participant, whichever is held out as a whole. Differences are from
     the model with the best pooled log score.
     """
-    yes_outside, total_outside = (
-        column.sum() - np.bincount(fold, column) for column in (data.yes, data.total)
-    )
-    baseline = (yes_outside / total_outside)[fold]
-    best = int(np.argmax(cell_log_scores(p_yes, data.yes, data.total).sum(axis=1)))
+    baseline, best = np.empty(len(fold)), int(np.argmax(log_scores.sum(axis=1)))
+    for number in range(fold.max() + 1):
+        baseline[fold == number] = constant_log_scores(data.yes, data.total, fold != number)[fold == number]
     records = []
     for number in (POOLED, *range(fold.max() + 1)):
         rows = np.flatnonzero((fold == number) | (number == POOLED))
@@ -33,8 +58,8 @@ def score_models(
             "best_model": best,
             "responses": int(data.total[rows].sum()),
         }
-        shared["baseline_log_score"] = log_score(baseline[rows], data.yes[rows], data.total[rows])
-        scored = _score(_Sums(data, p_yes, rows), unit[rows], best)
+        shared["baseline_log_score"] = float(baseline[rows].sum() / shared["responses"])
+        scored = _score(_Sums(data, p_yes, log_scores, rows), unit[rows], best)
         records += [{**shared, "model": model, **scores} for model, scores in enumerate(scored)]
     return records
 
@@ -42,13 +67,16 @@ def score_models(
 class _Sums:
     """Counts and predictions summed by cell, so that scores are quick to recompute without some rows."""
 
-    def __init__(self, data: Observations, p_yes: np.ndarray, rows: np.ndarray) -> None:
+    def __init__(
+        self, data: Observations, p_yes: np.ndarray, log_scores: np.ndarray, rows: np.ndarray
+    ) -> None:
         yes, total, p_yes = data.yes[rows], data.total[rows], p_yes[:, rows]
         self._cell = np.unique(data.cell[rows], return_inverse=True)[1]
         self._columns = np.vstack([yes, total, p_yes * total])
-        self._log_scores = cell_log_scores(p_yes, yes, total)
+        self._log_scores = log_scores[:, rows]
         self._log_score_sum = self._log_scores.sum(axis=1)
         self.by_cell = np.array([np.bincount(self._cell, column) for column in self._columns])
+        self.ceiling = None if data.are_ratings else noise_ceiling(*self.by_cell[:2])
 
     def scores(self, without: np.ndarray) -> np.ndarray:
         """Return each model's log score and r2_cells, leaving out the rows `without`. Shape (models, 2)."""
@@ -78,6 +106,5 @@ def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:
         for part in ("", "_difference", "_difference_se")
         for metric in ("log_score", "r2_cells")
     ]
-    ceiling = noise_ceiling(*sums.by_cell[:2])
     table = np.hstack([scores, differences, errors]).tolist()
-    return [{**dict(zip(names, row, strict=True)), "noise_ceiling": ceiling} for row in table]
+    return [{**dict(zip(names, row, strict=True)), "noise_ceiling": sums.ceiling} for row in table]

@@ -15,7 +15,7 @@ from lotfit.model.trials import Stimulus
 
 def generalisation(predictor: Predictor, estimates: np.ndarray, draws: Sequence[np.ndarray]) -> pd.DataFrame:
     """Return q and P(yes) for each target, with a 90% interval over the `draws` if there are any."""
-    (q,), (p_yes,) = predictor.q_and_p_yes(estimates)
+    (q,), (p_yes,) = predictor.people(estimates).q_and_p_yes()
     curve = pd.DataFrame({"target": np.arange(1, len(q) + 1), "q": q, "p_yes": p_yes})
     if draws:
         drawn = [predictor.p_yes(each)[0] for each in draws]
@@ -28,6 +28,9 @@ def best_hypotheses(space: Space, learner: Learner, stimulus: Stimulus, top: int
     members = members_from_words(words, universe.size)
     log_likelihood = universe.evidence.log_likelihoods(members, [stimulus], learner.values)[0, extension]
     log_prior = space.log_prior(learner.theta)
+    if (exponent := learner.values["prior_exponent"]) != 1:
+        # An extension's mass is raised to the exponent, and its trees keep their shares of it.
+        log_prior += (exponent - 1) * np.log(space.terms.extension_mass(learner.theta))[extension]
     posterior = normalise((log_prior + log_likelihood)[None], universe, [stimulus])[0]
     best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
     columns = {

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lotfit.model.metrics import log_score
 from lotfit.specs.fit import FitNotes
 
 MAX_R_HAT = 1.01
@@ -13,6 +12,7 @@ MIN_ESS = 400
 MIN_COVERAGE = 0.9
 # The ceiling is itself an estimate, so the true model's r2_cells may pass it by a little.
 MAX_ABOVE_CEILING = 0.1
+MAX_SHORTFALL = 0.25
 _PRINTED_PRECISION = 1e-4
 
 _NEEDED_FOR = {
@@ -32,22 +32,27 @@ class Convergence(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What a finished fit is judged by. `scores` and the median `coverage` are those at the MAP."""
+    """What a finished fit is judged by. `scores` and the median `coverage` are those at the MAP.
+
+    `baseline` is the log score of a constant prediction.
+    """
 
     estimates: Sequence[Convergence]
     divergences: int
     coverage: float | None
     scores: Mapping[str, Any]
-    share_of_yes: float
+    baseline: float
     notes: FitNotes
+    are_ratings: bool = False
+    has_prior_exponent: bool = False
 
 
 def warnings_for(fit: Findings) -> list[str]:
     return [
         *_about_chains(fit.estimates, fit.divergences),
         *_about_mode(fit.notes),
-        *_about_space(fit.coverage, fit.notes),
-        *_about_scores(fit.scores, fit.share_of_yes),
+        *_about_space(fit.coverage, fit.notes, fit.has_prior_exponent),
+        *_about_scores(fit.scores, fit.baseline, fit.are_ratings),
     ]
 
 
@@ -87,7 +92,17 @@ def _about_mode(notes: FitNotes) -> Iterator[str]:
         )
 
 
-def _about_space(coverage: float | None, notes: FitNotes) -> Iterator[str]:
+def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bool) -> Iterator[str]:
+    if coverage is not None and has_prior_exponent:
+        yield (
+            "The search and its coverage know nothing of the prior exponent. One below 1 favours the improbable "
+            "hypotheses that a search leaves out, so see whether a higher --search-keep gives the same estimates."
+        )
+    if (notes.shortfall or 0) > MAX_SHORTFALL:
+        yield (
+            f"The chains left out hypotheses that seemed to matter to nobody, but at some draws those would raise "
+            f"the log likelihood by {notes.shortfall:.2g}. The intervals may be too narrow. The scores are exact."
+        )
     if coverage is not None and coverage < MIN_COVERAGE:
         remedy = "Use --refine" if notes.rounds is None else "Search longer"
         yield (
@@ -98,12 +113,11 @@ def _about_space(coverage: float | None, notes: FitNotes) -> Iterator[str]:
         yield "The estimates were still moving when refinement stopped. Raise --refine-rounds."
 
 
-def _about_scores(scores: Mapping[str, Any], share_of_yes: float) -> Iterator[str]:
-    share = np.array([share_of_yes])
-    baseline = log_score(share, share, np.ones(1))
+def _about_scores(scores: Mapping[str, Any], baseline: float, are_ratings: bool) -> Iterator[str]:
+    constant = "mean rating" if are_ratings else "share of yes"
     if scores["log_score"] < baseline - _PRINTED_PRECISION:
         yield (
-            f"The fit is worse than a constant baseline that always predicts the share of yes: its log_score "
+            f"The fit is worse than a constant baseline that always predicts the {constant}: its log_score "
             f"is {scores['log_score']:.4f}, against {baseline:.4f}. Do not take its estimates as a "
             "description of people. Try another grammar, or fit alpha, lapse and guess."
         )
@@ -115,5 +129,5 @@ def _about_scores(scores: Mapping[str, Any], share_of_yes: float) -> Iterator[st
             "Judge the model on held-out data, with `lotfit compare`."
         )
     for metric, needed in _NEEDED_FOR.items():
-        if scores[metric] is None:
+        if scores[metric] is None and not (are_ratings and metric == "noise_ceiling"):
             yield f"{metric} is undefined for these data. It needs {needed}."

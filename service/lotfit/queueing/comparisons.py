@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+import pandas as pd
+
 from lotfit.errors import InputError
+from lotfit.model.trials import negatives, positives
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Request
-from lotfit.specs.comparison import ComparisonSettings, Partition, plan_comparison
+from lotfit.specs.comparison import ComparisonSettings, ComparisonSpec, Partition, plan_comparison
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import FitSpec
 from lotfit.store.data.content import load_observations
@@ -41,3 +45,15 @@ def queue_comparison(
         compared_fits=[fit.id for fit in fits],
     )
     return submit(session.database, request)
+
+
+def read_folds(session: Session, comparison: RequestDetail) -> pd.DataFrame:
+    spec = ComparisonSpec.model_validate(comparison.spec)
+    with session.database.connection() as connection:
+        data = load_observations(connection, spec.data)
+    fold, by_people = spec.partition.assign(data), spec.partition.by == "participants"
+    first_rows = np.unique(data.participant if by_people else data.stimulus, return_index=True)[1]
+    shown = {"examples": list(map(positives, data.stimuli)), "negatives": list(map(negatives, data.stimuli))}
+    return pd.DataFrame({"participant": data.participants} if by_people else shown).assign(
+        fold=fold[first_rows]
+    )

@@ -25,7 +25,10 @@ def queue_fit(
     name: str | None,
 ) -> RequestDetail:
     """A refined fit is queued together with the unrefined one, as its parent."""
-    data, unrefined = session.filtered(dataset, exclude), settings.model_copy(update={"refine": False})
+    data, unrefined = (
+        session.filtered(dataset, exclude, settings.covariate),
+        settings.model_copy(update={"refine": False}),
+    )
     if not settings.refine or settings.model(grammar).space.is_complete:
         return submit(session.database, _request(data, grammar, unrefined, name))
     usual_rounds = {"refine_rounds": FitSettings().refine_rounds}
@@ -63,7 +66,8 @@ def _queue_child(
 ) -> RequestDetail:
     grammar, inherited = parent.model.grammar, parent.settings.without_exclusions().model_dump()
     settings = read_settings(FitSettings, inherited | changes).completed(grammar)
-    request = _request(parent.data(), grammar, settings, name, shorter)
+    data = session.filtered(str(parent.detail.dataset), parent.settings.exclude, settings.covariate)
+    request = _request(data, grammar, settings, name, shorter)
     child = replace(request, default_name=f"{parent.name}-{suffix}", parent_id=parent.detail.id)
     return submit(session.database, child)
 
@@ -75,8 +79,7 @@ def _request(
     name: str | None,
     shorter: Key | None = None,
 ) -> Request:
-    data.check_grammar(grammar)
-    model, observations = settings.model(grammar), data.observations
+    model, observations = data.model(settings, grammar), data.observations
     return Request(
         kind="fit",
         plan=lambda planner: plan_fit(planner, model, observations, settings, shorter),

@@ -11,11 +11,14 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
-from lotfit.model.parameters import FITTED
+from lotfit.model.parameters import DEFAULTS, FITTED, SLOPE, Label
 from lotfit.model.predictor import Predictor
+from lotfit.model.responses import ResponseTable
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.remainder import Remainder
 from lotfit.model.trials import Stimulus
+from lotfit.model.universe.example_sets import join_negatives
+from lotfit.query.covariates import read_covariates
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
@@ -51,22 +54,49 @@ class WeightedModel:
 
     @classmethod
     def of_grammar(
-        cls, session: Session, grammar: Grammar, weights: Mapping[str, float] | None, settings: FitSettings
+        cls,
+        session: Session,
+        grammar: Grammar,
+        weights: Mapping[str, float] | None,
+        settings: FitSettings,
+        of_ratings: bool = False,
     ) -> Self:
-        model = settings.model(grammar)
-        return cls(session, model, model.estimates_with(weights or {}), settings.completed(grammar))
+        """A number for a parameter that varies is its centre."""
+        completed = settings.fitting_what_varies().completed(grammar)
+        model = completed.model(grammar, of_ratings)
+        centres = {
+            name: value for name, value in settings.choices.items() if name in model.vary and value != FITTED
+        }
+        return cls(session, model, model.estimates_with(weights or {}), completed).fixing(centres)
 
     @classmethod
     def of_fit(cls, session: Session, fit: StoredFit) -> Self:
         return cls(session, fit.model, fit.arrays()["map_values"], fit.settings.without_exclusions(), fit)
 
     def fixing(self, given: Mapping[str, Any]) -> Self:
-        """Set the named parameters that are among these settings, and are not None."""
-        checked, names = read_settings(FitSettings, given), list(self.model.choices)
-        values = {name: getattr(checked, name) for name in names if given.get(name) is not None}
-        if FITTED in values.values():
-            raise InputError(f"Nothing is fitted here, so {joined(names)} must be numbers.")
+        """Set the named parameters that are among these settings, and are not None.
+
+        One that varies goes on varying, about this centre.
+        """
+        checked = read_settings(FitSettings, given)
+        values = {name: getattr(checked, name) for name in DEFAULTS if given.get(name) is not None}
+        if fitted := [name for name, value in values.items() if value == FITTED]:
+            raise InputError(
+                f"Nothing is fitted here, so {joined(fitted)} must be {'numbers' if fitted[1:] else 'a number'}."
+            )
         model = self.model.fixing(values)
+        model.check()
+        estimates = model.estimates_from(self.model, self.estimates)
+        for name in values.keys() & set(model.vary):
+            if name != SLOPE.name and values[name] in (0, 1):
+                raise InputError(f"{name} varies in log odds, so its centre must lie between 0 and 1.")
+            estimates[model.labels.index(Label(None, name))] = values[name]
+        return replace(self, model=model, estimates=estimates)
+
+    def among(self, table: ResponseTable, kept: np.ndarray) -> Self:
+        """Return the model for these participants, whose covariates the table must hold."""
+        covariates = read_covariates(table, kept, self.settings.covariate, self.model.covariates)
+        model = replace(self.model, covariates=covariates)
         return replace(self, model=model, estimates=model.estimates_from(self.model, self.estimates))
 
     @property
@@ -89,9 +119,12 @@ class WeightedModel:
         """Do as `space_for` does, and find out how much of the posterior the space holds."""
         if self.model.space.is_complete:
             return MeasuredSpace(self.space_for([stimulus]), 1.0)
+        learner = self.model.central_learner(self.estimates)
+        if learner.values["prior_exponent"] != 1:
+            # Chains move between trees, and cannot know the whole prior mass of a tree's extension.
+            return MeasuredSpace(self.space_for([stimulus]), None)
         if self.has_seen(stimulus):
             return MeasuredSpace(self.space_for([stimulus]), self._stored_coverage(stimulus))
-        learner = self.model.central_learner(self.estimates)
         fitted = [self.fit.space_key()] if self.fit else []
 
         def measure(planner: Planner, search: Key) -> Key:
@@ -123,7 +156,8 @@ class WeightedModel:
         if now != then:
             return None
         stored, canonical = self.fit.coverage(), model.evidence.canonical
-        alike = [canonical(each) == canonical(stimulus) for each in stored["examples"]]
+        shown = zip(stored["examples"], stored["negatives"], strict=True)
+        alike = [canonical(join_negatives(*each)) == canonical(stimulus) for each in shown]
         return float(stored["coverage_map"][alike].mean())
 
     @cached_property

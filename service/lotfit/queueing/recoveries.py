@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from lotfit.errors import InputError
 from lotfit.model.observations import Observations
+from lotfit.query.covariates import read_covariates
 from lotfit.queueing.truth import Truth
 from lotfit.specs.base import Request
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.recovery import RecoverySettings, plan_recovery
-from lotfit.specs.settings import FitSettings, read_settings
+from lotfit.specs.settings import STRUCTURE, FitSettings, read_settings
 from lotfit.store.queue.submitting import submit
 
 CAVEAT = (
@@ -17,6 +20,10 @@ CAVEAT = (
     "the errors larger and the posterior intervals too narrow. For the mixture grammar and 20 participants, "
     "a recovery gives an error of 0.016 and 90% coverage, where real groups of 20 gave 0.109 and 25%. "
     "Do not choose a sample size from it."
+)
+CAVEAT_WITH_DIFFERENCES = (
+    "A recovery simulates people who differ only in the ways that the model allows. Real participants differ "
+    "in other ways too, which makes the errors larger. `lotfit check` shows what a fit misses."
 )
 
 
@@ -30,7 +37,11 @@ def queue_recovery(
     settings = read_settings(RecoverySettings, {**fitting, **origin, "replicates": replicates})
     if settings.refine:
         raise InputError("A recovery simulates and fits in one space, so it cannot refine.")
-    model, design = settings.model(grammar), Observations.of(truth.trials(settings.seed))
+    table = truth.trials(settings.seed, settings.covariate)
+    covariates = read_covariates(
+        table, np.ones(len(table.rows), bool), settings.covariate, source.model.covariates
+    )
+    model, design = settings.model(grammar, table.are_ratings, covariates), Observations.of(table)
     values = model.estimates_from(source.model, source.estimates) if source.fit or truth.weights else None
     space = source.fit.space_key() if source.fit and all(map(source.has_seen, design.stimuli)) else None
     request = Request(
@@ -48,8 +59,10 @@ def _fit_settings(truth: Truth, given: Mapping[str, Any]) -> FitSettings:
     """A fit's own settings are the defaults. If a preset or sampler is named, only its model is kept."""
     source, inherited = truth.source, {}
     if source.fit and (given.get("preset") or given.get("sampler")):
-        inherited = source.settings.choices
+        inherited = source.settings.choices | source.settings.model_dump(include=set(STRUCTURE))
     elif source.fit:
         inherited = {**source.settings.model_dump(), "refine": False}
     chosen = {key: value for key, value in given.items() if value is not None}
-    return read_settings(FitSettings, inherited | chosen).completed(source.model.grammar)
+    return (
+        read_settings(FitSettings, inherited | chosen).fitting_what_varies().completed(source.model.grammar)
+    )

@@ -35,18 +35,22 @@ class Session:
     def stored_fit(self, detail: RequestDetail) -> StoredFit:
         return StoredFit(self.database, detail, self.filtered)
 
-    def filtered(self, dataset: str, exclude: str | Sequence[str] | None) -> FilteredDataset:
-        """Apply exclusion rules. Only the attributes that they name are loaded."""
+    def filtered(
+        self, dataset: str, exclude: str | Sequence[str] | None, attributes: Sequence[str] = ()
+    ) -> FilteredDataset:
+        """Apply exclusion rules. Only the attributes that they name are loaded, and these `attributes`."""
         rules = tuple(rule.text for rule in parse_rules(exclude or ()))
         found = find_dataset(self.database, getattr(dataset, "name", dataset))
-        return self._filtered(found.name, (found.id, found.digest), rules)
+        return self._filtered(found.name, (found.id, found.digest), rules, tuple(attributes))
 
     def with_attribute(self, dataset: DatasetDetail, attribute: str) -> ResponseTable:
         return load_dataset(self.database, dataset, [attribute])
 
-    def _load(self, name: str, _identity: tuple, texts: tuple[str, ...]) -> FilteredDataset:
+    def _load(
+        self, name: str, _identity: tuple, texts: tuple[str, ...], attributes: tuple[str, ...]
+    ) -> FilteredDataset:
         dataset, rules = find_dataset(self.database, name), parse_rules(texts)
-        table = load_dataset(self.database, dataset, {rule.attribute for rule in rules})
+        table = load_dataset(self.database, dataset, {*attributes, *(rule.attribute for rule in rules)})
         return FilteredDataset(dataset, list(texts), table, apply_rules(table, rules))
 
 

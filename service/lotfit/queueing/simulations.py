@@ -8,13 +8,13 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.model.parameters import PARAMETERS
+from lotfit.model.parameters import NOISE, as_stored
 from lotfit.model.responses import ResponseTable
 from lotfit.queueing.imports import look_up_dataset, save_dataset
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.truth import RESPONSES, Truth, generator
 from lotfit.specs.details import DatasetDetail
-from lotfit.specs.settings import SimulationSettings, read_settings
+from lotfit.specs.settings import STRUCTURE, SimulationSettings, read_settings
 from lotfit.store import names
 from lotfit.version import ALGORITHM_VERSION
 
@@ -22,7 +22,7 @@ from lotfit.version import ALGORITHM_VERSION
 _UNRECORDED = {
     "algorithm_version": 1,
     "searched_under_theta": False,
-    **{each.name: each.default for each in PARAMETERS},
+    **{each.name: each.default for each in NOISE},
 }
 
 
@@ -35,9 +35,17 @@ def simulate(
 ) -> DatasetDetail:
     """A searched grammar may queue a search for the stimuli."""
     names.check_name(name)
+    if truth.fit_name and (given := [name for name in STRUCTURE if settings.get(name)]):
+        raise InputError(f"A fit has its own model, so give --fit or --{given[0]}, not both.")
     source = truth.source.fixing(settings)
     asked = read_settings(SimulationSettings, {"random_participants": random_participants, "seed": seed})
-    table = truth.trials(asked.seed)
+    table = truth.trials(asked.seed, source.settings.covariate)
+    source = source.among(table, np.ones(len(table.rows), bool))
+    source.model.check_participants(table.participants)
+    if source.model.classes > 1 and not source.fit:
+        log.warning(
+            "Warning: All classes have the same weights here. For classes that differ, simulate from a fit."
+        )
     if asked.random_participants > len(table.participants):
         raise InputError(f"Only {len(table.participants)} participants are there to answer at random.")
     rng = generator(asked.seed, RESPONSES)
@@ -53,7 +61,9 @@ def simulate(
     }
     if stored := _made_by_another_version(look_up_dataset(source.session, name), table, record):
         return stored
-    yes = source.predictor(table.stimuli).simulate(source.estimates, table.trials, rng, guessers)
+    yes = source.predictor(table.stimuli).simulate(
+        source.estimates, table.trials, table.participants, rng, guessers
+    )
     simulated = replace(table, rows=table.rows.assign(yes=yes))
     return save_dataset(source.session, name, simulated, {"simulated": record})
 
@@ -63,7 +73,16 @@ def _true_values(source: WeightedModel) -> dict[str, Any]:
     theta: dict[str, dict[str, float]] = {}
     for (nonterminal, rule), probability in zip(grammar.fitted_labels, learner.theta.tolist(), strict=True):
         theta.setdefault(nonterminal, {})[rule] = probability
-    return {"grammar": grammar.name, "theta": theta, **learner.values}
+    record = {"grammar": grammar.name, "theta": theta, **as_stored(learner.values)}
+    if source.settings.decision != "average":
+        record["decision"] = source.settings.decision
+    numbers = source.model.population.class_numbers(source.estimates)
+    population = {
+        label._replace(name=label.parameter, class_=numbers.get(label.class_)).title: value
+        for label, value in zip(source.model.labels, source.estimates.tolist(), strict=True)
+        if label.class_ or label.term
+    }
+    return record | ({"population": population} if population else {})
 
 
 def _made_by_another_version(
@@ -73,7 +92,7 @@ def _made_by_another_version(
     if stored is None or "simulated" not in stored.provenance:
         return None
     then = _UNRECORDED | stored.provenance["simulated"]
-    differing = {key for key, value in record.items() if then.get(key) != value}
+    differing = {key for key in record.keys() | then.keys() if then.get(key) != record.get(key)}
     sizes = len(table.participants), table.rows["total"].sum(), len(table.stimuli)
     if (
         not differing

@@ -1,14 +1,17 @@
 """What a simulation or a recovery draws from: the true model, and the trials to answer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.grammar import Grammar
+from lotfit.model.population.covariates import Covariate
 from lotfit.model.responses import ResponseTable
+from lotfit.query.covariates import read_covariates
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.settings import FitSettings, SimulationSettings, read_settings
@@ -47,7 +50,12 @@ class Truth:
         design: Design,
         settings: Mapping[str, Any],
     ) -> Self:
-        source = WeightedModel.of_grammar(session, grammar, weights, read_settings(FitSettings, settings))
+        """The answers are ratings if those of the design's dataset are."""
+        asked = read_settings(FitSettings, settings)
+        of_ratings = (
+            design.like is not None and session.filtered(design.like, design.exclude).table.are_ratings
+        )
+        source = WeightedModel.of_grammar(session, grammar, weights, asked, of_ratings)
         return cls(source, design, {key: float(weights[key]) for key in weights} if weights else None)
 
     @classmethod
@@ -62,8 +70,15 @@ class Truth:
     def fit_name(self) -> str | None:
         return self.source.fit.name if self.source.fit else None
 
-    def trials(self, seed: int) -> ResponseTable:
-        """Return the trials, with every response still no."""
+    def trials(self, seed: int, covariates: Sequence[str]) -> ResponseTable:
+        """Return the trials, with every response still no, and with the covariates as attributes."""
+        table = self._unanswered(seed, covariates)
+        if self.source.model.responding.gives_ratings and table.rows["total"].max() > 1:
+            raise InputError("The model gives ratings, so it cannot take its trials from counts.")
+        kind = float if self.source.model.responding.gives_ratings else np.int32
+        return replace(table, rows=table.rows.astype({"yes": kind}))
+
+    def _unanswered(self, seed: int, covariates: Sequence[str]) -> ResponseTable:
         (like, exclude, participants), model = self.design, self.source.model
         if like is not None and participants is not None:
             raise InputError(
@@ -73,7 +88,29 @@ class Truth:
             raise InputError("Exclusion rules need a dataset to apply to. Name one to take the design from.")
         if like is None:
             count = read_settings(SimulationSettings, {"participants": participants}).participants
-            return ResponseTable.made_up(model.universe, count, generator(seed, TRIALS))
-        data = self.source.session.filtered(like, exclude)
+            table = ResponseTable.made_up(model.universe, count, rng := generator(seed, TRIALS))
+            if not covariates:
+                return table
+            if not set(covariates) <= {each.attribute for each in model.covariates}:
+                raise InputError(
+                    "Made-up participants have no covariates. Take the trials from a dataset, with --like."
+                )
+            # Each takes after one of the fit's own participants.
+            models = rng.choice(sorted(model.covariates[0].values), count).tolist()
+            return _described(
+                table, [each for each in model.covariates if each.attribute in covariates], models
+            )
+        data = self.source.session.filtered(like, exclude, covariates)
         data.check_grammar(model.grammar)
-        return data.table.unanswered(data.selection.kept)
+        table, kept = data.table.unanswered(data.selection.kept), data.selection.kept
+        return _described(
+            table, read_covariates(data.table, kept, covariates, model.covariates), table.participants
+        )
+
+
+def _described(table: ResponseTable, covariates: Sequence[Covariate], people: Sequence[str]) -> ResponseTable:
+    """Give the table's participants the covariates of these people, in order."""
+    if not covariates:
+        return table
+    by_person = pd.DataFrame({each.attribute: [each.values[name] for name in people] for each in covariates})
+    return replace(table, attributes=by_person.take(table.rows["participant"]).reset_index(drop=True))

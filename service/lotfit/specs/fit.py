@@ -5,10 +5,13 @@ from typing import Literal, Self
 from pydantic import Field
 
 from lotfit.model.assembly import Model
+from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
+from lotfit.model.population.covariates import Covariate
+from lotfit.model.responding import RESPONDING
 from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.observations import pack_observations
-from lotfit.specs.settings import FitSettings, Sampler
+from lotfit.specs.settings import FitSettings, Sampler, check_stored_values
 from lotfit.specs.space import plan_space
 
 # A round of refinement searches this many times longer than the first search, and keeps this many times more.
@@ -18,6 +21,8 @@ _REFINE_SIZE, _LARGEST_REFINED = 2000, 4_000_000
 
 # The rough work of one draw, in gradients.
 _GRADIENTS = {"nuts": 7, "mh": 0.6}
+# What a row adds to a gradient, in a model that keeps participants apart, and how much longer paths are if they vary.
+_SECONDS_A_ROW, _LONGER_TO_VARY = 5e-9, 5
 
 
 class StoredFitSettings(FitSettings):
@@ -46,7 +51,9 @@ class Sampling(Record):
 
     def cost(self, model: Model, data: Observations) -> float:
         gradients = self.chains * (self.draws + self.warmup) * _GRADIENTS[self.sampler]
-        return 1 + gradients * (1e-4 + len(data.stimuli) * model.space.seconds_per_stimulus)
+        seconds = 1e-4 + len(data.stimuli) * model.space.seconds_per_stimulus
+        seconds += len(data.total) * _SECONDS_A_ROW * model.needs_participants
+        return 1 + gradients * seconds * model.classes * (_LONGER_TO_VARY if model.vary else 1)
 
 
 class Refining(Record):
@@ -68,6 +75,21 @@ class Refining(Record):
         )
 
 
+class Parts(Record):
+    """The parts of a model that neither its grammar nor its named parameters settle."""
+
+    responding: str = "average"
+    prior: float | None = None
+    classes: int = 1
+    vary: list[str] = []
+    covariates: list[Covariate] = []
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        people = {"classes": model.classes, "vary": model.vary, "covariates": model.covariates}
+        return cls.model_validate({"responding": model.responding.name, "prior": model.prior, **people})
+
+
 class ModelSpec(Spec):
     """A model, the data that it is fitted to, and the space that it starts from."""
 
@@ -77,6 +99,12 @@ class ModelSpec(Spec):
     data: Digest
     space: Key
     seed: int
+    parts: Parts = Parts()
+
+    def model(self, grammar: Grammar) -> Model:
+        parts = self.parts
+        people = parts.classes, parts.vary, parts.covariates
+        return Model(grammar, self.choices, RESPONDING[parts.responding], parts.prior, *people)
 
     def needs(self) -> list[Key]:
         return [self.space]
@@ -94,7 +122,7 @@ class ModeSpec(ModelSpec):
 
 class FitSpec(ModeSpec):
     kind = "fit"
-    derived = ("data", "space", "noise", "refine", "sampling")
+    derived = ("data", "space", "noise", "parts", "refine", "sampling")
 
     sampling: Sampling
 
@@ -114,6 +142,8 @@ class FitNotes(Record):
     settled: bool | None = None
     has_rival_mode: bool | None = None
     is_running_away: bool | None = None
+    # The most by which leaving out improbable hypotheses lowered the log likelihood, among some draws.
+    shortfall: float | None = None
     # Only fits from before the table of warnings have these.
     warnings: list[str] | None = None
 
@@ -122,7 +152,11 @@ def plan_model(
     planner: Planner, model: Model, data: Observations, settings: FitSettings, space: Key | None = None
 ) -> ModelSpec:
     """Store what a model's fit starts from. Without a `space`, one is planned for the data's stimuli."""
+    model.check_data(data)
+    personal = len(data.participants) * model.population.own_values
+    check_stored_values(settings.chains or 1, settings.draws or 1, len(model.reported_labels) + personal)
     return ModelSpec(
+        parts=Parts.of(model),
         grammar=planner.content(model.grammar.text.encode()),
         noise=settings.choices,
         data=planner.content(pack_observations(data)),

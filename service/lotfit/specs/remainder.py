@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
+from lotfit.model.parameters import as_stored
 from lotfit.model.trials import Stimulus
 from lotfit.specs.base import Digest, Key, Planner, Spec
 
@@ -31,7 +32,7 @@ def plan_remainder(
         grammar=planner.content(model.grammar.text.encode()),
         stimulus=model.evidence.canonical(stimulus),
         theta=learner.theta.tolist(),
-        evidence=dict(model.evidence_values(learner)),
+        evidence=as_stored(model.evidence_values(learner)),
         spaces=list(spaces),
         seed=seed,
     )

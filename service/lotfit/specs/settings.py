@@ -1,14 +1,17 @@
 """The settings of a fit, their presets and their limits."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
-from lotfit.model.parameters import PARAMETERS, Simplex
+from lotfit.model.grammar.statements import MAX_SHAPE
+from lotfit.model.parameters import DEFAULTS, FITTED, PARAMETERS, Dirichlet, as_stored
+from lotfit.model.population.covariates import Covariate
+from lotfit.model.responding import RESPONDING
 
 MAX_STORED_VALUES = 50_000_000
 MAX_CHAIN_VALUES = 10_000_000
@@ -17,9 +20,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sampler = Literal["nuts", "mh"]
 Checked = TypeVar("Checked", bound=BaseModel)
 
-# Specs hold these at any value. They hold a later parameter only when it is not at its default, so that
-# adding one leaves the hashes of stored computations as they are.
-_ALWAYS_IN_SPECS = ("alpha", "lapse", "guess")
+# The settings, besides the named parameters, that say which model is meant.
+STRUCTURE = ("decision", "prior", "classes", "vary", "covariate")
 
 _FULL_SEARCH = {"search_steps": 300_000, "search_keep": 1000}
 _QUICK_SEARCH = {"search_steps": 20_000, "search_keep": 200}
@@ -35,6 +37,19 @@ _SCHEDULES = {
 }
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
+# With a value for each person, chains start further from the posterior.
+_LEAST_WARMUP_TO_VARY = 150
+
+
+def _distinct_names(given: Any) -> Any:
+    """One name stands for a list of one, and the order of a list does not matter."""
+    names = [given] if isinstance(given, str) else given
+    if isinstance(names, list | tuple | set) and all(isinstance(name, str) for name in names):
+        return sorted({name.strip() for name in names})
+    return names
+
+
+Names = Annotated[list[str], BeforeValidator(_distinct_names)]
 
 
 class Settings(BaseModel):
@@ -44,6 +59,10 @@ class Settings(BaseModel):
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+    def identity(self) -> dict[str, Any]:
+        """What a default name's hash is made from. A later release must not change it."""
+        return {name: value for name, value in self.stored().items() if name != "preset"}
 
     @classmethod
     def defaults(cls) -> dict[str, Any]:
@@ -84,46 +103,86 @@ class FitSettings(_NamedParameters):
     search_keep: int | None = Field(default=None, ge=1, le=100_000)
     refine: bool = False
     refine_rounds: int = Field(default=8, ge=1, le=50)
+    decision: Literal["average", "sample"] = "average"
+    prior: float | None = Field(default=None, ge=1, le=MAX_SHAPE)
+    classes: int = Field(default=1, ge=1, le=10)
+    vary: Names = []
+    covariate: Names = []
+
+    def identity(self) -> dict[str, Any]:
+        later = {*STRUCTURE, *(each.name for each in PARAMETERS)} - self.choices.keys()
+        usual = {name: self.defaults()[name] for name in later}
+        return {
+            name: value for name, value in super().identity().items() if (name, value) not in usual.items()
+        }
 
     @property
     def choices(self) -> dict[str, Any]:
-        """The settings that say which model is meant, as a spec holds them."""
-        return {
-            each.name: getattr(self, each.name)
-            for each in PARAMETERS
-            if each.name in _ALWAYS_IN_SPECS or getattr(self, each.name) != each.default
-        }
+        """The named parameters, as a spec holds them."""
+        return as_stored({each.name: getattr(self, each.name) for each in PARAMETERS})
 
     @property
     def search(self) -> SearchSize:
         assert self.search_steps and self.search_keep, "the settings are completed"
         return SearchSize(self.search_steps, self.search_keep, self.search_seed)
 
-    def model(self, grammar: Grammar) -> Model:
-        return Model(grammar, self.choices)
+    def model(
+        self, grammar: Grammar, of_ratings: bool = False, covariates: Sequence[Covariate] = ()
+    ) -> Model:
+        """The data settle whether the model is of ratings, and the covariates' values."""
+        if of_ratings and self.decision != "average":
+            raise InputError(
+                f"--decision {self.decision} is a model of yes/no answers, but these data are ratings."
+            )
+        responding = RESPONDING["ratings" if of_ratings else self.decision]
+        return Model(grammar, self.choices, responding, self.prior, self.classes, self.vary, covariates)
+
+    def fitting_what_varies(self) -> Self:
+        return self.model_copy(update={each.name: FITTED for each in PARAMETERS if each.name in self.vary})
 
     def completed(self, grammar: Grammar) -> "FitSettings":
         """Fill in the preset's values, and refuse settings that cannot work together."""
         model = self.model(grammar)
-        sampler = self.sampler or ("mh" if self.preset == "paper" else "nuts")
+        model.check()
+        self._check_varying()
+        sampler = self.sampler or ("mh" if self.preset == "paper" and not self.vary else "nuts")
         schedule = _SCHEDULES[self.preset, sampler]
-        free = len(model.labels) - sum(isinstance(each, Simplex) for each in model.declared)
+        if self.vary:
+            schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
+        free = len(model.labels) - sum(
+            isinstance(each.prior, Dirichlet) for each in model.population.declared
+        )
         if (self.preset, sampler) == ("paper", "mh") and free <= 1:
             schedule = _PAPER_ONE_PARAMETER
         defaults: dict[str, Any] = dict(
             zip(("chains", "draws", "warmup"), schedule, strict=True), sampler=sampler
         )
         defaults |= _QUICK_SEARCH if self.preset == "quick" else _FULL_SEARCH
-        values = defaults | self.model_dump(exclude_none=True)
-        each_chain = values["draws"] * len(model.labels)
-        if each_chain > MAX_CHAIN_VALUES or each_chain * values["chains"] > MAX_STORED_VALUES:
-            raise InputError(
-                f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and "
-                f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {values['chains']} chains "
-                f"of {each_chain:,}."
-            )
-        model.responding.check(model.choices)
+        values = defaults | self.fitting_what_varies().model_dump(exclude_none=True)
+        check_stored_values(values["chains"], values["draws"], len(model.reported_labels))
         return FitSettings(**values)
+
+    def _check_varying(self) -> None:
+        if self.covariate and not self.vary:
+            raise InputError("A covariate moves whatever varies, so --covariate needs --vary too.")
+        if self.vary and self.sampler == "mh":
+            raise InputError(
+                "--vary needs --sampler nuts. A random walk cannot explore a value for each person."
+            )
+        for name in self.model_fields_set.intersection(self.vary, DEFAULTS):
+            if getattr(self, name) != FITTED:
+                raise InputError(
+                    f"{name} varies, so its centre is fitted, and cannot be fixed at {getattr(self, name):g}."
+                )
+
+
+def check_stored_values(chains: int, draws: int, values_a_draw: int) -> None:
+    each_chain = draws * values_a_draw
+    if each_chain > MAX_CHAIN_VALUES or each_chain * chains > MAX_STORED_VALUES:
+        raise InputError(
+            f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and "
+            f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {chains} chains of {each_chain:,}."
+        )
 
 
 class SimulationSettings(Settings):

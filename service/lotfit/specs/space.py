@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from lotfit.model.assembly import Model
-from lotfit.model.parameters import Values
+from lotfit.model.parameters import DEFAULTS, Values, as_stored
 from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.specs.base import Digest, Key, Planner, Spec
 from lotfit.specs.settings import FitSettings, Settings
@@ -51,7 +51,7 @@ class SearchSpec(SpaceSpec):
 
     @property
     def evidence(self) -> Values:
-        return self.__pydantic_extra__
+        return DEFAULTS | self.__pydantic_extra__
 
 
 def plan_space(
@@ -66,7 +66,7 @@ def plan_space(
     if model.space.is_complete:
         return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)
     learner = model.central_learner(model.initial_estimates if estimates is None else estimates)
-    search: dict[str, Any] = {**settings.search._asdict(), **model.evidence_values(learner)}
+    search: dict[str, Any] = {**settings.search._asdict(), **as_stored(model.evidence_values(learner))}
     spec = SearchSpec(
         grammar=grammar,
         example_sets=list(distinct_in_order(stimuli)),

@@ -17,6 +17,7 @@ from lotfit.text import joined
 from lotfit.writing.spreadsheet import write_csv
 
 ORIGIN = "fit.json"
+_OF_PEOPLE = ("population", "participants", "participant_hypotheses")
 _ORIGIN_FIELDS = (
     *("fit", "dataset", "grammar", "owner", "created_at", "finished_at"),
     *("lotfit_version", "algorithm_version", "settings", "grammar_text"),
@@ -27,10 +28,17 @@ def export(fit: FitResults, folder: Path) -> list[Path]:
     """Return the paths of the CSV files. Everything is read before anything is written."""
     record, tables = fit.record(), {"estimates": fit.summary(), "draws": fit.draws()}
     tables |= {"predictions": fit.predictions(), "hypotheses": _hypotheses(fit)}
+    people = {name: getattr(fit, name)() for name in _OF_PEOPLE}
+    people["participant_hypotheses"] = people["participant_hypotheses"].drop(columns="extension")
+    tables |= {name: frame for name, frame in people.items() if len(frame)}
     paths = [folder / f"{name}.csv" for name in tables]
     origin = {field: record[field] for field in _ORIGIN_FIELDS}
     origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
     _warn_of_overwriting(folder, [*paths, folder / ORIGIN], origin)
+    if others := [
+        f"{name}.csv" for name in _OF_PEOPLE if name not in tables and os.path.lexists(folder / f"{name}.csv")
+    ]:
+        log.warning("Warning: %s also holds %s, which this fit does not write.", folder, joined(others))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # An export that fails halfway must not leave its files under another fit's name.

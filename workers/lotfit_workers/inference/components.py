@@ -3,16 +3,18 @@
 Most components belong to a group that sums to 1. Each rule is a component of its nonterminal's group, and a
 probability such as alpha forms a group with its complement. Rules that are exactly interchangeable share one
 component: the data inform only their sum, and their shares of it are drawn from the prior afterwards.
-A parameter that is merely positive is a component on its own, and is not normalised.
+A parameter that is merely positive is a component on its own, and is not normalised. So is the
+exponential of an effect, which may have either sign.
 """
 
 from collections.abc import Hashable
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from lotfit.errors import GrammarError
 from lotfit.model.assembly import Model
-from lotfit.model.parameters import Beta, Simplex
+from lotfit.model.parameters import Beta, Dirichlet, HalfNormal, LogNormal, Normal
 from lotfit_workers.inference.recursion import RunawayPenalty
 
 _PRIOR_TRIES = 100_000
@@ -28,17 +30,27 @@ class Components:
     def __init__(self, model: Model) -> None:
         self.model = model
         entries: list[tuple[tuple[int, Hashable], float]] = []
-        complements, priors, self._simplexes = [], {}, []
-        for group, each in enumerate(model.declared):
-            if isinstance(each, Simplex):
-                self._simplexes.append(slice(len(entries), len(entries) + len(each.entries)))
-                entries += [((group, meaning), each.shape) for meaning in each.meanings]
-            elif isinstance(each.prior, Beta):
-                entries += [((group, each.name), each.prior.shape), ((group, _COMPLEMENT), each.prior.shape)]
+        priors: dict[tuple[int, Hashable], LogNormal | HalfNormal] = {}
+        complements, centrings = [], []
+        for group, block in enumerate(blocks := model.population.declared):
+            keys, prior = [(group, each) for each in block.meanings or block.labels], block.prior
+            if isinstance(prior, Dirichlet):
+                entries += [(key, prior.shape) for key in keys]
+            elif isinstance(prior, Beta):
+                entries += [(keys[0], prior.shape), ((group, _COMPLEMENT), prior.shape)]
                 complements.append(len(entries) - 1)
             else:
-                entries.append(((group, each.name), 0.0))
-                priors[group, each.name] = each.prior
+                entries += [(key, 0.0) for key in keys]
+                priors |= dict.fromkeys(keys, LogNormal(prior.sd) if isinstance(prior, Normal) else prior)
+            if isinstance(prior, Normal):
+                centrings.append(np.eye(len(keys)) - (len(keys) > 1) / len(keys))
+        self._effects = np.flatnonzero(
+            [isinstance(each.prior, Normal) for each in blocks for _ in each.labels]
+        )
+        self._centring = block_diag(*centrings)
+        self._in_simplex = np.flatnonzero(
+            [isinstance(each.prior, Dirichlet) for each in blocks for _ in each.labels]
+        )
         numbering = {key: index for index, key in enumerate(dict.fromkeys(key for key, _ in entries))}
         self._of_entry = np.array([numbering[key] for key, _ in entries], dtype=np.intp)
         self._is_complement = np.isin(np.arange(len(entries)), complements)
@@ -50,20 +62,37 @@ class Components:
         # The prior of each component that is not normalised.
         self.unbounded = {numbering[key]: prior for key, prior in priors.items()}
         self.is_normalised = ~np.isin(np.arange(len(numbering)), list(self.unbounded))
+        self.is_effect = np.isin(np.arange(len(self.of_estimate)), self._effects)
         self._unbounded_groups = self.group[~self.is_normalised]
         self._share = 1 / self.multiplicity[self.of_estimate]
         self._runaway = RunawayPenalty(model.grammar)
         self._limited = model.population.limited(len(model.grammar.fitted_rules)) if self._runaway else []
 
     def of(self, estimates: np.ndarray) -> np.ndarray:
-        entries = estimates[np.cumsum(~self._is_complement) - 1]
+        entries = np.where(self.is_effect, np.exp(estimates * self.is_effect), estimates)[
+            np.cumsum(~self._is_complement) - 1
+        ]
         return np.bincount(
             self._of_entry, np.where(self._is_complement, 1 - entries, entries), len(self.group)
         )
 
     def estimates(self, components: np.ndarray) -> np.ndarray:
         """Interchangeable rules get equal shares. This works along the last axis."""
-        return components.take(self.of_estimate, axis=-1) * self._share
+        return self._with_effects(components.take(self.of_estimate, axis=-1) * self._share)
+
+    def moves(self, components: np.ndarray, log_moves: np.ndarray) -> np.ndarray:
+        """Turn small moves of the components' logs, of shape (moves, components), into moves of the estimates."""
+        moves = (components * log_moves).take(self.of_estimate, axis=-1) * self._share
+        if len(self._effects):
+            moves[:, self._effects] = log_moves[:, self.of_estimate[self._effects]] @ self._centring
+        return moves
+
+    def _with_effects(self, estimates: np.ndarray) -> np.ndarray:
+        if len(self._effects):
+            estimates[..., self._effects] = np.einsum(
+                "...i,ij->...j", np.log(estimates[..., self._effects]), self._centring
+            )
+        return estimates
 
     def group_sums(self, values: np.ndarray, unbounded: float) -> np.ndarray:
         """Give each component the sum of `values` over its group, or `unbounded` if it is not normalised."""
@@ -86,20 +115,25 @@ class Components:
         return whole
 
     def complete(self, components: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Return the estimates and the weights λ, given draws of shape (draws, components).
+        """Return the estimates, and for each rule its nonterminal's sum of λ. Take shape (draws, components).
 
         Fresh weights from the prior supply what the data cannot inform: the shares of interchangeable
         rules, and each nonterminal's sum. The two are independent under a Gamma prior.
         """
-        estimates = components[:, self.of_estimate]
-        own = self.of_estimate[: self._simplexes[-1].stop if self._simplexes else 0]
+        estimates, own = (
+            self._with_effects(components[:, self.of_estimate]),
+            self.of_estimate[self._in_simplex],
+        )
         weights = rng.standard_gamma((self.shapes / self.multiplicity)[own], size=(len(components), len(own)))
         for shared in np.flatnonzero(self.multiplicity > 1):
             twins = np.flatnonzero(own == shared)
-            estimates[:, twins] *= weights[:, twins] / weights[:, twins].sum(axis=1, keepdims=True)
-        for span in self._simplexes:
-            weights[:, span] = estimates[:, span] * weights[:, span].sum(axis=1, keepdims=True)
-        return estimates, weights
+            estimates[:, self._in_simplex[twins]] *= weights[:, twins] / weights[:, twins].sum(
+                axis=1, keepdims=True
+            )
+        sums = np.empty((len(components), len(self.model.grammar.fitted_rules)))
+        for span in self.model.grammar.fitted_slices:
+            sums[:, span] = weights[:, span].sum(axis=1, keepdims=True)
+        return estimates, sums
 
     def draw_from_prior(self, rng: np.random.Generator) -> np.ndarray:
         for _ in range(_PRIOR_TRIES):

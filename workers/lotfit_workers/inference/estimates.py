@@ -11,6 +11,7 @@ from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Likelihood
 
 PREDICTION_DRAWS = 400
+_CHECKED_DRAWS = 32
 _PREDICTION_ELEMENTS = 50_000_000
 _CONFOUNDED = -0.8
 _UNINFORMED = 0.75
@@ -22,6 +23,8 @@ class Estimate(NamedTuple):
     position: int
     nonterminal: str | None
     name: str
+    class_: int | None
+    term: str | None
     initial: float
     map: float
     mean: float
@@ -35,6 +38,9 @@ class Estimate(NamedTuple):
     clustered_se: float | None = None
     clustered_q05: float | None = None
     clustered_q95: float | None = None
+
+    def record(self) -> dict[str, Any]:
+        return {name.rstrip("_"): value for name, value in self._asdict().items()}
 
 
 def convergence(draws: np.ndarray) -> dict[str, float | None]:
@@ -57,11 +63,13 @@ def describe(draws: np.ndarray) -> dict[str, float]:
 
 
 def clustered_interval(
-    mean: float, error: float, participants: int, is_probability: bool
+    mean: float, error: float, participants: int, is_probability: bool, is_effect: bool
 ) -> dict[str, float]:
     """Return a 90% t interval on the log odds or the log, which keeps it within the possible values."""
     reach = stdtrit(participants - 1, 0.95) * error * np.array([-1, 1])
-    if is_probability:
+    if is_effect:
+        ends = mean + reach
+    elif is_probability:
         ends = expit(logit(mean) + (reach / (mean * (1 - mean)) if 0 < mean < 1 else np.zeros(2)))
     else:
         ends = mean * np.exp(reach / mean)
@@ -71,9 +79,18 @@ def clustered_interval(
 def summarise_draws(
     layout: Components, draws: np.ndarray, map_values: np.ndarray, clustering: Clustering | None
 ) -> list[Estimate]:
-    """`draws` has shape (chains, draws, estimates)."""
-    estimates, initial, flags = [], layout.model.initial_estimates, _flags(layout, draws)
-    for position, (nonterminal, name) in enumerate(layout.model.labels):
+    """`draws` are of the reported estimates, with shape (chains, draws, estimates). Classes are numbered by size."""
+    model, population, estimates = layout.model, layout.model.population, []
+    derived, (initial, map_values) = (
+        len(population.derived),
+        map(population.reported, (model.initial_estimates, map_values)),
+    )
+    flags = _flags(layout, draws[..., derived:])
+    # The mean over classes has a flag only if every class has it.
+    in_classes = [set(flags[at : len(flags) - model.classes : derived]) for at in range(derived)]
+    flags = [*(each.pop() if len(each) == 1 else None for each in in_classes), *flags]
+    numbers = population.class_numbers(draws[..., derived:].mean(axis=(0, 1)))
+    for position, label in enumerate(model.reported_labels):
         own = np.ascontiguousarray(draws[..., position])
         summary: dict[str, Any] = {"initial": float(initial[position]), "map": float(map_values[position])}
         summary |= {
@@ -84,10 +101,22 @@ def summarise_draws(
         }
         if clustering:
             error, people = clustering.standard_error[position], len(clustering.influence)
-            is_probability = layout.is_normalised[layout.of_estimate[position]]
-            summary |= clustered_interval(summary["mean"], error, people, is_probability)
-        estimates.append(Estimate(position, nonterminal, name, **summary))
+            like = position - derived if position >= derived else position
+            is_probability = layout.is_normalised[layout.of_estimate[like]]
+            summary |= clustered_interval(
+                summary["mean"], error, people, is_probability, layout.is_effect[like]
+            )
+        label = label._replace(class_=numbers.get(label.class_))
+        estimates.append(Estimate(position, *label, **summary))
     return estimates
+
+
+def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
+    """Return the most by which the hypotheses that were left out would raise the log likelihood of some draws."""
+    if not likelihood.is_abridged:
+        return None
+    chosen = thinned(draws, _CHECKED_DRAWS)
+    return float((likelihood.unabridged(chosen).sum(axis=1) - list(map(likelihood.value, chosen))).max())
 
 
 def posterior_predictions(
@@ -117,14 +146,18 @@ def _resembles_prior(layout: Components, draws: np.ndarray) -> np.ndarray:
     prior_sd = np.sqrt(prior_mean * (1 - prior_mean) / (total + 1))
     for position in np.flatnonzero(~layout.is_normalised[component]):
         prior_mean[position], prior_sd[position] = layout.unbounded[component[position]].log_moments
-        compared[:, position] = np.log(draws[:, position])
+        if layout.is_effect[position]:
+            rules = np.count_nonzero(layout.group == layout.group[component[position]])
+            prior_sd[position] *= np.sqrt(1 - (rules > 1) / rules)
+        else:
+            compared[:, position] = np.log(draws[:, position])
     is_as_wide = compared.std(axis=0) > _UNINFORMED * prior_sd
     return is_as_wide & (np.abs(compared.mean(axis=0) - prior_mean) < prior_sd / 2)
 
 
 def _flags(layout: Components, all_draws: np.ndarray) -> list[str | None]:
     draws, component = thinned(all_draws, 4000), layout.of_estimate
-    group, names = layout.group[component], [name for _, name in layout.model.labels]
+    group, names = layout.group[component], [label.name for label in layout.model.labels]
     like_prior = _resembles_prior(layout, draws)
     with np.errstate(all="ignore"):
         opposed = np.atleast_2d(np.corrcoef(draws.T)) < _CONFOUNDED if len(names) else np.empty((0, 0))
@@ -137,6 +170,7 @@ def _flags(layout: Components, all_draws: np.ndarray) -> list[str | None]:
             and (
                 component[one] == component[other]
                 or opposed[one, other]
+                and not layout.is_effect[one]
                 and _trade_off(draws[:, [one, other]])
             )
         ]

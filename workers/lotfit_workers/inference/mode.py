@@ -5,7 +5,8 @@ Jacobian. The *MAP* is the peak of the density of the probabilities themselves.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -22,8 +23,9 @@ from lotfit_workers.inference.posterior import (
 )
 
 Gradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
+# A log density, and the components where it lies.
+Peak = tuple[float, np.ndarray]
 
-SCATTERED_STARTS = 3
 _LARGEST_RATIO = 35.0
 _LEAST_CURVATURE = 0.05
 _POWERS = (0.01, 0.45)
@@ -31,12 +33,22 @@ _RUNNING_AWAY = 0.1
 # Another peak is a rival if its log density is within _RIVAL_GAP of the best peak's, and it lies more than
 # _RIVAL_DISTANCE standard deviations away.
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
+# When a rough climb and a whitened one stop, as a share of the height gained.
+_TOLERANCES, _LOOSE_TOLERANCES = (1e-9, 1e-13), (1e-4, 1e-5)
+# A likelihood is focused again if a rough climb, or a whitened one, gained more than this since the last time.
+_ROUGH_GAIN, _FINE_GAIN, _MOST_FOCUSINGS = 20.0, 0.5, 12
 
 
-class Mode(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mode:
     map_values: np.ndarray
-    geometry: Geometry
     has_rival: bool
+    _measure: Callable[[], Geometry]
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        """The shape that samplers use. It is measured on first use, since a fold does not need it."""
+        return self._measure()
 
 
 def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +65,10 @@ def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tupl
 
 
 def _climb(
-    gradient: Gradient, start: np.ndarray, scale: np.ndarray | None = None
+    gradient: Gradient,
+    start: np.ndarray,
+    scale: np.ndarray | None = None,
+    tolerances: tuple[float, float] = _TOLERANCES,
 ) -> tuple[float, np.ndarray]:
     """Maximise a log density by L-BFGS from `start`, and return the maximum and where it lies.
 
@@ -73,8 +88,7 @@ def _climb(
         excess = point - inside
         return level - value + excess @ excess, (2 * excess - slope * (excess == 0)) @ basis
 
-    tolerance = 1e-9 if scale is None else 1e-13
-    options = {"maxiter": 3000, "maxcor": 30, "ftol": tolerance, "gtol": 1e-6}
+    options = {"maxiter": 3000, "maxcor": 30, "ftol": tolerances[scale is not None], "gtol": 1e-6}
     result = minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
     return level - result.fun, np.clip(start + basis @ result.x, -_LARGEST_RATIO, _LARGEST_RATIO)
 
@@ -84,26 +98,44 @@ def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
     return eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
 
 
+def _ascend(
+    likelihood: Likelihood, density: LogRatios, start: np.ndarray, scale: np.ndarray | None = None
+) -> tuple[float, np.ndarray]:
+    """Do as `_climb` does. A likelihood that is not exact is focused and climbed in turn, until it settles."""
+    if likelihood.is_exact:
+        return _climb(density.gradient, start, scale)
+    for _ in range(_MOST_FOCUSINGS):
+        likelihood.focus(density.estimates(start)[None])
+        before = density.value(start)
+        level, start = _climb(density.gradient, start, scale, _LOOSE_TOLERANCES)
+        if not level - before > (_ROUGH_GAIN if scale is None else _FINE_GAIN):
+            break
+    return level, start
+
+
 def find_mode(
     likelihood: Likelihood, layout: Components, rng: np.random.Generator, start: np.ndarray | None = None
 ) -> Mode:
-    """Return the MAP, the geometry that samplers use, and whether the posterior has a rival peak.
+    """Return the MAP, and whether the posterior has a rival peak. The likelihood is left focused near them.
 
-    The optimiser starts from the initial weights and from SCATTERED_STARTS random perturbations of them. If
-    `start`, a vector of estimates, is given, it starts only from there, and can find no rival.
+    The optimiser starts from the initial weights and from random perturbations of them. If `start`, a vector
+    of estimates, is given, it starts only from there, and can find no rival.
     """
     likelihood.check(layout.model.initial_estimates)
     with np.errstate(all="ignore"):
-        best, *others = _peaks(likelihood, layout, _usual_starts(layout, rng) if start is None else [start])
+        (_, best), *others = _peaks(
+            likelihood, layout, _usual_starts(layout, rng) if start is None else [start]
+        )
         posterior = LogRatios(likelihood, layout, all_but_largest(layout, best))
+        if others:
+            likelihood.focus(layout.estimates(best)[None])
         scale = _whitening(posterior.gradient, posterior.ratios(best))
-        mode = _climb(posterior.gradient, posterior.ratios(best), scale)[1]
+        level, mode = _ascend(likelihood, posterior, posterior.ratios(best), scale)
         on_simplexes = LogRatios(likelihood, layout, posterior.free, jacobian=False)
-        map_values = posterior.estimates(_climb(on_simplexes.gradient, mode, scale)[1])
-        geometry = _geometry(posterior, mode, scale)
-        has_rival = any(_is_rival(peak, posterior, mode, scale) for peak in others)
+        map_values = posterior.estimates(_ascend(likelihood, on_simplexes, mode, scale)[1])
+        has_rival = any(_is_rival(peak, posterior, level, mode, scale) for peak in others)
     likelihood.check(map_values)
-    return Mode(map_values, geometry, has_rival)
+    return Mode(map_values, has_rival, partial(_geometry, posterior, mode, scale))
 
 
 def finds_rival(
@@ -112,29 +144,37 @@ def finds_rival(
     """Climb from the usual starts, and say whether one of them ends on a rival of this mode."""
     posterior = LogRatios(likelihood, layout, geometry.free)
     with np.errstate(all="ignore"):
-        scale = _whitening(posterior.gradient, geometry.mode)
+        scale, level = _whitening(posterior.gradient, geometry.mode), posterior.value(geometry.mode)
         peaks = _peaks(likelihood, layout, _usual_starts(layout, rng))
-        return any(_is_rival(peak, posterior, geometry.mode, scale) for peak in peaks)
+        return any(_is_rival(peak, posterior, level, geometry.mode, scale) for peak in peaks)
 
 
 def _usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:
-    return [layout.model.initial_estimates, *(layout.scattered(rng) for _ in range(SCATTERED_STARTS))]
+    model = layout.model
+    return [
+        model.initial_estimates,
+        *(layout.scattered(rng) for _ in range(model.population.scattered_starts)),
+    ]
 
 
-def _peaks(likelihood: Likelihood, layout: Components, starts: list[np.ndarray]) -> list[np.ndarray]:
-    """Climb roughly from each vector of estimates. Return the components reached, the highest first."""
+def _peaks(likelihood: Likelihood, layout: Components, starts: list[np.ndarray]) -> list[Peak]:
+    """Climb roughly from each vector of estimates. Return the peaks reached, the highest first."""
     points = [np.maximum(layout.of(values), 1e-8) for values in starts]
     rough = LogRatios(likelihood, layout, all_but_largest(layout, points[0]))
-    climbs = [_climb(rough.gradient, rough.ratios(point)) for point in points]
-    return [rough.components(ratios) for _, ratios in sorted(climbs, key=lambda climb: -climb[0])]
+    climbs = [_ascend(likelihood, rough, rough.ratios(point)) for point in points]
+    return [
+        (level, rough.components(ratios)) for level, ratios in sorted(climbs, key=lambda climb: -climb[0])
+    ]
 
 
-def _is_rival(peak: np.ndarray, posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> bool:
-    ratios = posterior.ratios(peak)
+def _is_rival(peak: Peak, posterior: LogRatios, level: float, mode: np.ndarray, scale: np.ndarray) -> bool:
+    layout = posterior.layout
+    estimates = layout.model.population.aligned(layout.estimates(peak[1]), posterior.estimates(mode))
     return bool(
-        posterior.value(mode) - posterior.value(ratios) < _RIVAL_GAP
-        and not is_running_away(posterior.layout, posterior.layout.estimates(peak))
-        and np.linalg.norm(np.linalg.solve(scale, ratios - mode)) > _RIVAL_DISTANCE
+        level - peak[0] < _RIVAL_GAP
+        and not is_running_away(layout, estimates)
+        and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(layout.of(estimates)) - mode))
+        > _RIVAL_DISTANCE
     )
 
 
@@ -155,6 +195,7 @@ def _roots(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> np.ndar
     return 1 / np.clip(np.nan_to_num(lopsided / sds), *_POWERS)
 
 
+@np.errstate(all="ignore")
 def _geometry(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> Geometry:
     root, origin = _roots(posterior, mode, scale), np.full(len(mode), WARP_ORIGIN)
     first = Geometry(posterior.free, mode, root, origin, scale / (WARP_SLOPE * root[:, None]))

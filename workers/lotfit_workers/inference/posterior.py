@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from lotfit_workers.inference.components import Components
-from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.inference.likelihood.base import OfEstimates
 
 
 class LogRatios:
@@ -17,7 +17,7 @@ class LogRatios:
     """
 
     def __init__(
-        self, likelihood: Likelihood, layout: Components, free: np.ndarray, jacobian: bool = True
+        self, likelihood: OfEstimates, layout: Components, free: np.ndarray, jacobian: bool = True
     ) -> None:
         self.likelihood, self.layout, self.free = likelihood, layout, free
         self._exponents = (
@@ -94,7 +94,7 @@ WARP_SLOPE = expit(WARP_ORIGIN) / np.logaddexp(0, WARP_ORIGIN) + _TILT
 class Whitened:
     """The posterior in coordinates where it is close to a standard normal."""
 
-    def __init__(self, likelihood: Likelihood, layout: Components, geometry: Geometry) -> None:
+    def __init__(self, likelihood: OfEstimates, layout: Components, geometry: Geometry) -> None:
         self._ratios = LogRatios(likelihood, layout, geometry.free)
         self.dimensions = len(geometry.mode)
         self._root, self._centre, self._scale = geometry.root, geometry.centre, geometry.scale

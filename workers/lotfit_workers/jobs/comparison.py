@@ -3,6 +3,7 @@
 import numpy as np
 
 from lotfit.model.folds import units
+from lotfit.model.metrics import cell_log_scores
 from lotfit.query.held_out import score_models
 from lotfit.specs.comparison import ComparisonSpec
 from lotfit.store import tables
@@ -25,12 +26,21 @@ def start(task: Task, spec: ComparisonSpec) -> Outcome:
         f"Comparing {len(spec.models)} fits on {len(fold):,} rows of data",
         "Compare fewer fits at a time",
     )
-    p_yes = np.empty((len(spec.models), len(fold)))
-    for predicted, keys in zip(p_yes, spec.models, strict=True):
+    p_yes, log_scores = np.empty((2, len(spec.models), len(fold)))
+    for model, keys in enumerate(spec.models):
         for number, key in enumerate(keys):
-            grid = load_arrays(task.connection, find_computation(task.connection, key).id)["p_yes"]
-            predicted[fold == number] = grid.ravel()[data.cell[fold == number]]
-    records = score_models(data, p_yes, fold, units(data, spec.partition.by)[1])
+            arrays, rows = (
+                load_arrays(task.connection, find_computation(task.connection, key).id),
+                fold == number,
+            )
+            p_yes[model, rows] = arrays["p_yes"].ravel()[data.cell[rows]]
+            if "log_scores" in arrays:
+                log_scores[model, rows] = arrays["log_scores"]
+            else:
+                log_scores[model, rows] = cell_log_scores(
+                    p_yes[model, rows], data.yes[rows], data.total[rows]
+                )
+    records = score_models(data, p_yes, log_scores, fold, units(data, spec.partition.by)[1])
     own_id = task.claim.computation_id
     return Outcome(write=lambda to: copy_records(to, tables.held_out_score, records, computation_id=own_id))
 

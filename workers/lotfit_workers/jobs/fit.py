@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from lotfit.model.metrics import score_cells
+from lotfit.model.predictor import Predictor
 from lotfit.specs.fit import FitNotes, FitSpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
@@ -15,11 +16,12 @@ from lotfit.store.results import computations
 from lotfit.store.results.spaces import store_space
 from lotfit.store.results.warnings import store_warnings
 from lotfit_workers.inference.clustering import cluster
-from lotfit_workers.inference.estimates import posterior_predictions, summarise_draws
+from lotfit_workers.inference.density import density_to_sample
+from lotfit_workers.inference.estimates import posterior_predictions, shortfall, summarise_draws
 from lotfit_workers.inference.mode import finds_rival, is_running_away
-from lotfit_workers.inference.posterior import Geometry, Whitened
+from lotfit_workers.inference.posterior import Geometry
 from lotfit_workers.inference.samplers.chain import Chain
-from lotfit_workers.jobs.shared import inputs, optimising
+from lotfit_workers.jobs.shared import inputs, optimising, participants
 from lotfit_workers.jobs.shared.inputs import STARTS
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
@@ -87,7 +89,7 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
         inputs.likelihood(task, spec, inputs.own_space_id(task)),
         inputs.components(task, spec),
     )
-    density = Whitened(likelihood, components, geometry)
+    density = density_to_sample(likelihood, components, geometry)
     chain = new_chain(spec, spec.sampling, density, number)
     if saved := task.resume():
         chain.restore(saved)
@@ -95,7 +97,12 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
         chain.restore(computations.load_chain_state(task.connection, shorter.id, number))
     run_chain(chain, spec.sampling, lambda progress: task.report(progress, chain.state))
     rng = inputs.generator(spec, inputs.COMPLETION, number)
-    values, weights = components.complete(density.components(chain.positions), rng)
+    (estimates, sums), population = (
+        components.complete(density.components(chain.positions), rng),
+        components.model.population,
+    )
+    values = population.reported(population.aligned(estimates, map_values))
+    weights = values[:, : sums.shape[1]] * sums
     return Outcome(write=lambda to: _store_chain(to, task, chain, values, weights))
 
 
@@ -118,15 +125,17 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
     own_id, (map_values, geometry) = task.claim.computation_id, _map_and_geometry(task)
     components, data = inputs.components(task, spec), inputs.training_data(task, spec)
     likelihood = inputs.likelihood(task, spec, inputs.own_space_id(task))
-    shape = spec.sampling.chains, spec.sampling.draws, len(map_values)
-    draws = computations.load_draws(task.connection, own_id, shape)
+    model, density = components.model, density_to_sample(likelihood, components, geometry)
+    shape = spec.sampling.chains, spec.sampling.draws, len(model.reported_labels)
+    reported = computations.load_draws(task.connection, own_id, shape)
+    draws = reported[..., len(model.population.derived) :]
     clustering = cluster(likelihood, components, geometry, len(data.participants))
-    estimates = summarise_draws(components, draws, map_values, clustering)
+    estimates = summarise_draws(components, reported, map_values, clustering)
     yes, total = data.counts
     grids = {
         "yes": yes,
         "total": total,
-        "p_initial": likelihood.predict(components.model.initial_estimates),
+        "p_initial": likelihood.predict(model.initial_estimates),
         "p_map": likelihood.predict(map_values),
         **posterior_predictions(likelihood, draws, yes.shape),
     }
@@ -134,24 +143,38 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
         {"position": at, "examples": list(stimulus), **{name: grid[at] for name, grid in grids.items()}}
         for at, stimulus in enumerate(data.stimuli)
     ]
-    asked = total > 0
-    scores = [
-        {"stage": stage, **score_cells(grids[f"p_{stage}"][asked], yes[asked], total[asked])}
-        for stage in ("initial", "map")
-    ]
+    asked, scores = total > 0, []
+    for stage, values in (("initial", model.initial_estimates), ("map", map_values)):
+        cells = grids[f"p_{stage}"][asked], yes[asked], total[asked]
+        scores.append({"stage": stage, **score_cells(*cells, _joint(task, spec, values), data.are_ratings)})
+    records = {
+        tables.estimate: [each.record() for each in estimates],
+        tables.prediction: predictions,
+        tables.score: scores,
+        tables.participant_estimate: participants.own_estimates(task, spec, density),
+        tables.participant_class: participants.classes(task, spec, likelihood, draws),
+        tables.held_hypothesis: participants.held_hypotheses(task, spec, map_values),
+    }
+    notes = FitNotes(shortfall=shortfall(likelihood, draws))
 
     def write(connection: Connection) -> None:
-        copy_records(
-            connection, tables.estimate, [each._asdict() for each in estimates], computation_id=own_id
-        )
-        copy_records(connection, tables.prediction, predictions, computation_id=own_id)
-        copy_records(connection, tables.score, scores, computation_id=own_id)
-        store_warnings(connection, own_id, data)
+        for table, rows in records.items():
+            copy_records(connection, table, rows, computation_id=own_id)
+        store_warnings(connection, own_id, data, notes)
 
     arrays = {"map_values": map_values, **geometry._asdict()}
     if clustering:
         arrays |= {**clustering._asdict(), "participants": np.array(data.participants)}
-    return Outcome(write=write, arrays=arrays)
+    return Outcome(write=write, arrays=arrays, notes=notes)
+
+
+def _joint(task: Task, spec: FitSpec, estimates: np.ndarray) -> float | None:
+    """Return the log probability of the responses from the plain model, unless the cells' counts give it."""
+    model, data = inputs.model(task, spec), inputs.training_data(task, spec)
+    if model.is_binomial:
+        return None
+    predictor = Predictor.in_space(model, data.stimuli, inputs.terms(task, spec, inputs.own_space_id(task)))
+    return predictor.people(estimates).log_probabilities(data, data.participant.clip(min=0)).sum()
 
 
 SPEC = FitSpec

@@ -3,6 +3,7 @@
 from functools import partial
 
 from lotfit.model.predictor import Predictor
+from lotfit.query.held_out import held_out_log_scores
 from lotfit.specs.comparison import FoldSpec
 from lotfit.store.queue.finishing import Outcome
 from lotfit_workers.jobs.shared import inputs, optimising
@@ -19,9 +20,18 @@ def refit(task: Task, spec: FoldSpec) -> Outcome:
 
 
 def _predict(task: Task, spec: FoldSpec, optimum: Optimum) -> Outcome:
-    stimuli, estimates = inputs.observations(task, spec.data).stimuli, optimum.mode.map_values
-    p_yes = Predictor.in_space(inputs.model(task, spec), stimuli, optimum.terms).p_yes(estimates)
-    return Outcome(arrays={"map_values": estimates, "p_yes": p_yes}, notes=optimum.notes)
+    model, data, estimates = (
+        inputs.model(task, spec),
+        inputs.observations(task, spec.data),
+        optimum.mode.map_values,
+    )
+    people = Predictor.in_space(model, data.stimuli, optimum.terms).people(estimates)
+    arrays = {"map_values": estimates, "p_yes": people.q_and_p_yes()[1]}
+    if not model.is_binomial:
+        arrays["log_scores"] = held_out_log_scores(
+            people, data, spec.holdout.assign(data) == spec.holdout.fold
+        )
+    return Outcome(arrays=arrays, notes=optimum.notes)
 
 
 SPEC = FoldSpec

@@ -6,6 +6,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs, Learner
+from lotfit.model.parameters import DEFAULTS
 from lotfit.model.space.hypotheses import Space
 from lotfit.specs.remainder import RemainderSpec
 from lotfit.store.queue.finishing import Outcome
@@ -13,7 +14,7 @@ from lotfit.store.results.computations import find_computation
 from lotfit.store.results.spaces import load_space
 from lotfit_workers.inference.search.coverage import REMAINDER_CHAINS, SEGMENT, measure_remainder
 from lotfit_workers.inference.search.found import digests_of
-from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
+from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
 from lotfit_workers.jobs.shared.task import Task
 from lotfit_workers.jobs.shared.tree_chains import REMAINDER, interpreter_of
 
@@ -23,12 +24,12 @@ def start(task: Task, spec: RemainderSpec) -> Outcome:
     grammar = interpreter.grammar
     space_ids = [find_computation(task.connection, key).space_id for key in spec.spaces]
     space = reduce(Space.union, [load_space(task.connection, each, grammar) for each in space_ids])
-    learner, universe = Learner(np.array(spec.theta), spec.evidence), grammar.universe
-    (q,) = Beliefs(universe, [spec.stimulus], [(space.terms, np.arange(1))], learner).generalise()
+    learner, universe = Learner(np.array(spec.theta), DEFAULTS | spec.evidence), grammar.universe
+    (q,) = Beliefs(universe, [spec.stimulus], [(space.terms, np.arange(1))], learner).q
     prior = make_prior(grammar, learner.theta)
-    seeds = np.random.SeedSequence(spec.seed, spawn_key=(REMAINDER, *spec.stimulus)).spawn(REMAINDER_CHAINS)
+    seeds = chain_seed(spec.seed, [REMAINDER], spec.stimulus).spawn(REMAINDER_CHAINS)
     chains = [
-        TreeChain(interpreter, prior, spec.stimulus, spec.evidence, seed, SEGMENT + 1) for seed in seeds
+        TreeChain(interpreter, prior, spec.stimulus, learner.values, seed, SEGMENT + 1) for seed in seeds
     ]
     remainder = measure_remainder(chains, np.sort(digests_of(space)), q)
     if len(remainder.inside) < 2:

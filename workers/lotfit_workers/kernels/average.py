@@ -1,11 +1,34 @@
 """The binomial log likelihood of yes counts, given the posterior mass on each target."""
 
+from typing import Any
+
 import numpy as np
 
-from lotfit_workers.kernels.compiling import kernel, pointer
+from lotfit_workers.kernels.compiling import inlined, kernel, pointer
 from lotfit_workers.kernels.lanes import at_least, load, logs_and_reciprocal, spread, store, total
 
 SMALLEST_PROBABILITY = 1e-150
+
+
+@inlined
+def _score_block(
+    mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, lapse: Any, guess: Any
+) -> Any:
+    """Return each lane's score, its derivative when every P(yes) rises alike, and when each rises by its q."""
+    targets, sums, yeses, noes = len(yes_counts), pointer(mass), pointer(yes_counts), pointer(no_counts)
+    scale, attending, guessing = 1.0 / load(sums, targets), 1.0 - lapse, lapse * guess
+    score, slope_sum, weighted_sum = spread(0.0), spread(0.0), spread(0.0)
+    for target in range(targets):
+        q, yes, no = load(sums, target) * scale, load(yeses, target), load(noes, target)
+        p_yes = at_least(q * attending + guessing, SMALLEST_PROBABILITY)
+        p_no = at_least(1.0 - p_yes, SMALLEST_PROBABILITY)
+        log_yes, log_no, reciprocal = logs_and_reciprocal(p_yes, p_no)
+        slope = (yes * p_no - no * p_yes) * reciprocal
+        score = score + yes * log_yes + no * log_no
+        slope_sum, weighted_sum = slope_sum + slope, weighted_sum + slope * q
+        store(sums, target, slope * scale * attending)
+    store(sums, targets, weighted_sum * scale * (lapse - 1.0))
+    return score, slope_sum, weighted_sum
 
 
 @kernel
@@ -18,23 +41,29 @@ def score_counts(
     unnormalised posterior mass of the hypotheses that contain each target, and then the total mass. It is
     overwritten with the derivative of the log likelihood with respect to each of its entries.
     """
-    blocks, targets, _ = yes_counts.shape
     whole_score = lapse_slope = guess_slope = 0.0
-    for block in range(blocks):
-        sums, yeses, noes = pointer(mass[block]), pointer(yes_counts[block]), pointer(no_counts[block])
-        scale = 1.0 / load(sums, targets)
-        score, slope_sum, weighted_sum = spread(0.0), spread(0.0), spread(0.0)
-        for target in range(targets):
-            q, yes, no = load(sums, target) * scale, load(yeses, target), load(noes, target)
-            p_yes = at_least(q * (1 - lapse) + lapse * guess, SMALLEST_PROBABILITY)
-            p_no = at_least(1.0 - p_yes, SMALLEST_PROBABILITY)
-            log_yes, log_no, reciprocal = logs_and_reciprocal(p_yes, p_no)
-            slope = (yes * p_no - no * p_yes) * reciprocal
-            score = score + yes * log_yes + no * log_no
-            slope_sum, weighted_sum = slope_sum + slope, weighted_sum + slope * q
-            store(sums, target, slope * scale * (1 - lapse))
-        store(sums, targets, weighted_sum * scale * (lapse - 1))
+    for block in range(len(mass)):
+        score, slope_sum, weighted_sum = _score_block(
+            mass[block], yes_counts[block], no_counts[block], lapse, guess
+        )
         lapse_slope += guess * total(slope_sum) - total(weighted_sum)
         guess_slope += lapse * total(slope_sum)
         whole_score += total(score)
     return whole_score, lapse_slope, guess_slope
+
+
+@kernel
+def score_lanes(mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, own: np.ndarray) -> None:
+    """Do as `score_counts` does, for lanes that each have their own lapse and guess.
+
+    `own` has shape (3, blocks, lanes), with those two in its last rows. It is overwritten with the results.
+    """
+    scores, lapses, guesses = pointer(own[0]), pointer(own[1]), pointer(own[2])
+    for block in range(len(mass)):
+        lapse, guess = load(lapses, block), load(guesses, block)
+        score, slope_sum, weighted_sum = _score_block(
+            mass[block], yes_counts[block], no_counts[block], lapse, guess
+        )
+        store(scores, block, score)
+        store(lapses, block, guess * slope_sum - weighted_sum)
+        store(guesses, block, lapse * slope_sum)

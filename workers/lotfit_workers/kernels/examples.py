@@ -1,12 +1,12 @@
 """Compute the learner's unnormalised posterior from the prior mass, for blocks of 32 example sets at once.
 
-`mass_on_extensions` gives the posterior mass of each extension. `mass_on_targets` gives, for each target, the
-mass of the extensions that contain it, and is far quicker. The response model reads one of these results, and
-overwrites it with the derivatives of its log likelihood. The matching `pull_back` kernel then turns those
-into derivatives with respect to the prior mass and alpha.
+`mass_on_targets` gives, for each target, the mass of the extensions that contain it. The response model reads
+that, and overwrites it with the derivatives of its log likelihood. `pull_back_targets` then turns those into
+derivatives with respect to the prior mass and the likelihood's parameters.
 
-Likelihoods are multiplied by domain ** examples. An example inside an extension then contributes the factor
-alpha * domain / size + (1 - alpha), and an example outside it the factor 1 - alpha.
+Likelihoods are measured against chance. An example inside an extension then contributes the factor
+alpha * (domain / size) ** size_exponent + (1 - alpha), and an example outside it the factor 1 - alpha.
+A negative example contributes 1 - alpha inside, and 1 + alpha outside.
 """
 
 from typing import Any, NamedTuple
@@ -30,20 +30,23 @@ class ExampleArrays(NamedTuple):
     factor_slope: np.ndarray
     mass: np.ndarray
     mass_slope: np.ndarray
-    # The fields of the `Nesting`, and in `ratio`, domain / size for each step's extension.
+    # The fields of the `Nesting`, and in `ratio`, (domain / size) ** size_exponent for each step's extension.
     source: np.ndarray
     slot: np.ndarray
     edges: np.ndarray
     added: np.ndarray
     ratio: np.ndarray
-    # Block b has the places first_place[b]:first_place[b + 1], one for each example of its longest set.
+    # Block b has the places first_place[b]:first_place[b + 1]. The first positives[b] are for positive examples.
     first_place: np.ndarray
+    positives: np.ndarray
     inside: np.ndarray  # by block, step and place: a bit for each lane whose example is in the extension
-    present: np.ndarray  # by place: 1 in the lanes whose example set has an example there
+    sign: np.ndarray  # by place: 1 in the lanes that have a positive example there, and -1 for a negative one
     # Signatures (see `Terms`) whose mass on each target was summed in advance, as a polynomial in alpha.
     presummed_signature: np.ndarray
     presummed: np.ndarray  # (blocks, presummed signatures, powers, domain + 1, lanes)
     basis: np.ndarray  # (blocks, powers, 2, lanes): each basis polynomial, and its derivative in alpha
+    # By step: the derivative with respect to the log of the factor for an example inside, over the prior mass.
+    hit_slope: np.ndarray
     # Scratch.
     miss: np.ndarray
     slots: np.ndarray
@@ -57,85 +60,53 @@ class ExampleArrays(NamedTuple):
 
 
 @inlined
-def _start_block(arrays: Any, block: int, alpha: float) -> tuple[int, int]:
-    """Fill `miss` with the factor for an example outside an extension: 1 - alpha, or 1 for no example.
+def _start_block(arrays: Any, block: int, alpha: float) -> tuple[int, int, int]:
+    """Fill `miss` with the factor for an example outside an extension, which is 1 where there is no example.
 
-    Return the block's first place, and its number of places.
+    Return the block's first place, its number of places for positive examples, and its number of places.
     """
     first = arrays.first_place[block]
     length = arrays.first_place[block + 1] - first
     for place in range(length):
-        store(arrays.miss, place, 1.0 - load(arrays.present, first + place) * alpha)
-    return first, length
+        store(arrays.miss, place, 1.0 - load(arrays.sign, first + place) * alpha)
+    return first, arrays.positives[block], length
 
 
 @inlined
-def _likelihood(arrays: Any, first: int, length: int, step: int, alpha: float) -> Any:
+def _likelihood(arrays: Any, places: Any, step: int, alpha: float) -> Any:
+    first, positives, length = places
     hit, at = alpha * arrays.ratio[step] + (1 - alpha), first * arrays.steps + step * length
     product = choose(arrays.inside[at], hit, load(arrays.miss, 0))
-    for place in range(1, length):
+    for place in range(1, positives):
         product = product * choose(arrays.inside[at + place], hit, load(arrays.miss, place))
+    for place in range(positives, length):
+        product = product * choose(arrays.inside[at + place], 1 - alpha, load(arrays.miss, place))
     return product
 
 
 @inlined
-def _likelihood_slope(arrays: Any, first: int, length: int, step: int, alpha: float) -> Any:
+def _likelihood_slope(arrays: Any, places: Any, step: int, alpha: float) -> Any:
     """Return the derivative of the log of `_likelihood` with respect to alpha."""
+    first, positives, length = places
     hit_slope = (arrays.ratio[step] - 1) / (alpha * arrays.ratio[step] + (1 - alpha))
     slope, at = spread(0.0), first * arrays.steps + step * length
-    for place in range(length):
-        miss_slope = load(arrays.present, first + place) * (-1 / (1 - alpha))
+    for place in range(positives):
+        miss_slope = load(arrays.sign, first + place) * (-1 / (1 - alpha))
         slope = slope + choose(arrays.inside[at + place], hit_slope, miss_slope)
+    for place in range(positives, length):
+        miss_slope = load(arrays.sign, first + place) * (-1 / (1 + alpha))
+        slope = slope + choose(arrays.inside[at + place], -1 / (1 - alpha), miss_slope)
     return slope
 
 
 @inlined
-def _pull_back_step(
-    arrays: Any,
-    first: int,
-    length: int,
-    step: int,
-    slope: Any,
-    alpha: float,
-    with_alpha: bool,
-    alpha_slope: Any,
-) -> Any:
-    """Add one extension's contribution to `mass_slope`, and return the updated `alpha_slope`.
-
-    `slope` is the derivative with respect to the extension's posterior mass, in each lane.
-    """
-    slope = slope * _likelihood(arrays, first, length, step, alpha)
-    arrays.mass_slope[step] += total(slope)
-    if with_alpha:
-        return alpha_slope + slope * _likelihood_slope(arrays, first, length, step, alpha) * arrays.mass[step]
-    return alpha_slope
-
-
-@kernel
-def mass_on_extensions(given: ExampleArrays, alpha: float, result: np.ndarray) -> None:
-    """Write each extension's posterior mass to `result`, of shape (blocks, steps, lanes)."""
-    arrays, out = pointers(given), pointer(result)
-    for block in range(arrays.blocks):
-        first, length = _start_block(arrays, block, alpha)
-        for step in range(arrays.steps):
-            mass = _likelihood(arrays, first, length, step, alpha) * arrays.mass[step]
-            store(out, block * arrays.steps + step, mass)
-
-
-@kernel
-def pull_back_extensions(given: ExampleArrays, alpha: float, with_alpha: bool, result: np.ndarray) -> float:
-    """Add the derivatives with respect to the prior mass to `mass_slope`, and return that for alpha.
-
-    `result` holds the derivatives with respect to the output of `mass_on_extensions`. The value returned is
-    meaningful only if `with_alpha`.
-    """
-    arrays, slopes, alpha_slope = pointers(given), pointer(result), spread(0.0)
-    for block in range(arrays.blocks):
-        first, length = _start_block(arrays, block, alpha)
-        for step in range(arrays.steps):
-            slope = load(slopes, block * arrays.steps + step)
-            alpha_slope = _pull_back_step(arrays, first, length, step, slope, alpha, with_alpha, alpha_slope)
-    return total(alpha_slope)
+def _hits(arrays: Any, places: Any, step: int) -> Any:
+    """Return the number of positive examples inside the extension."""
+    first, positives, length = places
+    hits, at = spread(0.0), first * arrays.steps + step * length
+    for place in range(positives):
+        hits = hits + choose(arrays.inside[at + place], 1.0, 0.0)
+    return hits
 
 
 @kernel
@@ -147,16 +118,14 @@ def mass_on_targets(given: ExampleArrays, alpha: float, result: np.ndarray) -> N
     arrays = pointers(given)
     rows = arrays.domain + 1
     for block in range(arrays.blocks):
-        (first, length), sums = _start_block(arrays, block, alpha), pointer(result[block])
+        places, sums = _start_block(arrays, block, alpha), pointer(result[block])
         for row in range(rows):
             store(sums, row, 0.0)
         for slot in range(arrays.slot_count):
             store(arrays.slots, slot, 0.0)
         for step in range(arrays.steps - 1, -1, -1):
             slot, source = arrays.slot[step], arrays.source[step]
-            mass = (
-                load(arrays.slots, slot) + _likelihood(arrays, first, length, step, alpha) * arrays.mass[step]
-            )
+            mass = load(arrays.slots, slot) + _likelihood(arrays, places, step, alpha) * arrays.mass[step]
             if source == slot:
                 store(arrays.slots, slot, mass)
             else:
@@ -175,15 +144,18 @@ def mass_on_targets(given: ExampleArrays, alpha: float, result: np.ndarray) -> N
 
 
 @kernel
-def pull_back_targets(given: ExampleArrays, alpha: float, with_alpha: bool, result: np.ndarray) -> float:
-    """Do for the output of `mass_on_targets` what `pull_back_extensions` does for `mass_on_extensions`.
+def pull_back_targets(
+    given: ExampleArrays, alpha: float, with_alpha: bool, with_hits: bool, result: np.ndarray
+) -> float:
+    """Take in `result` the derivatives with respect to the output of `mass_on_targets`.
 
-    The derivatives for presummed signatures are added to `factor_slope`.
+    Add those with respect to the prior mass to `mass_slope`, or to `factor_slope` for presummed signatures.
+    If `with_hits`, add to `hit_slope`. Return the derivative for alpha, which is right only if `with_alpha`.
     """
     arrays, whole_alpha_slope = pointers(given), 0.0
     rows = arrays.domain + 1
     for block in range(arrays.blocks):
-        (first, length), slopes = _start_block(arrays, block, alpha), pointer(result[block])
+        places, slopes = _start_block(arrays, block, alpha), pointer(result[block])
         store(arrays.slots, 0, load(slopes, arrays.domain))
         alpha_slope = spread(0.0)
         for step in range(arrays.steps):
@@ -191,7 +163,14 @@ def pull_back_targets(given: ExampleArrays, alpha: float, with_alpha: bool, resu
             for at in range(arrays.edges[step], arrays.edges[step + 1]):
                 slope = slope + load(slopes, arrays.added[at])
             store(arrays.slots, arrays.slot[step], slope)
-            alpha_slope = _pull_back_step(arrays, first, length, step, slope, alpha, with_alpha, alpha_slope)
+            slope = slope * _likelihood(arrays, places, step, alpha)
+            arrays.mass_slope[step] += total(slope)
+            if with_alpha:
+                alpha_slope = (
+                    alpha_slope + slope * _likelihood_slope(arrays, places, step, alpha) * arrays.mass[step]
+                )
+            if with_hits:
+                arrays.hit_slope[step] += total(slope * _hits(arrays, places, step))
         for presum in range(arrays.presums):
             signature = arrays.presummed_signature[presum]
             for power in range(arrays.powers):

@@ -18,6 +18,22 @@ class Evidence(ABC):
         """Return log P(D | h) with shape (stimuli, extensions). `members` has a row for each extension."""
 
     @abstractmethod
+    def log_chance(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:
+        """Return each stimulus's log likelihood if all of it is noise."""
+
+    @abstractmethod
+    def genuine_parts(self, stimulus: Stimulus) -> list[Stimulus]:
+        """Return every part of the stimulus that might be left when its noise is taken away.
+
+        Measured against chance, the stimulus's likelihood is proportional to a sum over these parts: each
+        one's likelihood at alpha 1, times the odds of alpha to the power of its length.
+        """
+
+    @abstractmethod
+    def check(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> None:
+        """Refuse stimuli whose likelihoods could not be computed."""
+
+    @abstractmethod
     def canonical(self, stimulus: Stimulus) -> Stimulus:
         """Return the one form shared by all stimuli that the learner cannot tell apart."""
 

@@ -4,26 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lotfit.model.parameters import Parameter, Simplex
-from lotfit.model.population.base import Population
+from lotfit.model.parameters import Block
+from lotfit.model.population.base import Experiment, Population
+from lotfit.model.population.mixture import Mixture
 
 
 class Pooled(Population):
     needs_participants = False
+    scattered_starts = 3
 
-    def declare(self, own: Sequence[Simplex | Parameter]) -> Sequence[Simplex | Parameter]:
-        return own
+    @property
+    def declared(self) -> Sequence[Block]:
+        return self.own
 
-    def limited(self, rules: int) -> list[slice]:
-        return [slice(rules)]
-
-    def centre(self, estimates: np.ndarray) -> np.ndarray:
-        return estimates
-
-    def mixture(self, estimates: np.ndarray) -> list[tuple[float, np.ndarray]]:
-        return [(1.0, estimates)]
-
-    def draw(
-        self, estimates: np.ndarray, participant: np.ndarray, rng: np.random.Generator
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(estimates, np.arange(len(participant)))]
+    def people(self, experiment: Experiment, estimates: np.ndarray) -> Mixture:
+        return Mixture(experiment, np.ones(1), estimates[None])

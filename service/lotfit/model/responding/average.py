@@ -2,27 +2,28 @@
 
 import numpy as np
 
-from lotfit.errors import InputError
-from lotfit.model.beliefs import Beliefs
-from lotfit.model.parameters import FITTED, GUESS, LAPSE, Choices, Values
-from lotfit.model.responding.base import Responding
-from lotfit.model.trials import Trials
+from lotfit.model.metrics import cell_log_scores
+from lotfit.model.parameters import GUESS, LAPSE, SLOPE, Values
+from lotfit.model.responding.base import Independent
 
 
-class Average(Responding):
-    parameters = (LAPSE, GUESS)
-    needs_participants = False
-    reads_extensions = False
+class Average(Independent):
+    name = "average"
+    parameters = (LAPSE, GUESS, SLOPE)
 
-    def check(self, choices: Choices) -> None:
-        if choices["guess"] == FITTED and choices["lapse"] == 0:
-            raise InputError("guess cannot be fitted when lapse is 0, since nobody then guesses.")
-
-    def p_yes(self, q: np.ndarray, values: Values) -> np.ndarray:
-        return (1 - values["lapse"]) * q + values["lapse"] * values["guess"]
-
-    def simulate(
-        self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator
+    def draw(
+        self,
+        p_yes: np.ndarray,
+        total: np.ndarray,
+        at_random: np.ndarray,
+        values: Values,
+        rng: np.random.Generator,
     ) -> np.ndarray:
-        p_yes = self.p_yes(beliefs.generalise(), beliefs.learner.values)[trials.stimulus, trials.target - 1]
-        return rng.binomial(trials.total, np.where(at_random, 0.5, p_yes))
+        return rng.binomial(total, np.where(at_random, 0.5, p_yes))
+
+    def log_scores(self, p_yes: np.ndarray, yes: np.ndarray, total: np.ndarray, values: Values) -> np.ndarray:
+        if total.max() > 1:
+            return cell_log_scores(p_yes, yes, total)
+        # Single trials take one logarithm each, which is several times quicker.
+        with np.errstate(divide="ignore"):
+            return np.log(np.abs(p_yes + (yes - 1.0)))

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.rules import Rule
+from lotfit.model.parameters import PRIOR_EXPONENT
 from lotfit.model.space.hypotheses import Space
 
 
@@ -16,6 +17,7 @@ class SpaceMethod(ABC):
 
     grammar: Grammar
 
+    parameters: ClassVar = (PRIOR_EXPONENT,)
     # A complete space holds every hypothesis. It serves any stimulus, and has no coverage to measure.
     is_complete: ClassVar[bool]
     # The rough time that each stimulus adds to a gradient. It only orders the queue and weighs progress.

@@ -33,6 +33,13 @@ class Terms:
         factors = np.exp(np.einsum("sr,r->s", self.counts, np.log(theta)))
         return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
 
+    def subset(self, chosen: np.ndarray) -> "Terms":
+        """Return the chosen terms, with only their own extensions and signatures."""
+        extensions, extension = np.unique(self.extension[chosen], return_inverse=True)
+        signatures, signature = np.unique(self.signature[chosen], return_inverse=True)
+        words, members, counts = self.words[extensions], self.members[extensions], self.counts[signatures]
+        return Terms(words, members, counts, signature, extension, self.weight[chosen])
+
 
 @dataclass(frozen=True, eq=False)
 class Space:

@@ -149,8 +149,9 @@ def _candidate_names(request: Request, today: _Planned) -> list[str]:
     """Return the names to try: the user's own, or else the default name and then that name with a hash."""
     if request.name:
         return [request.name]
-    settings = {key: value for key, value in request.settings.stored().items() if key != "preset"}
-    identity = json.dumps([today.key, today.owner, request.dataset_id, settings], sort_keys=True)
+    identity = json.dumps(
+        [today.key, today.owner, request.dataset_id, request.settings.identity()], sort_keys=True
+    )
     digest, stem = hashlib.sha256(identity.encode()).hexdigest(), _stem(request)
     return [stem, f"{stem}-{digest[:6]}", f"{stem}-{digest[:16]}"]
 

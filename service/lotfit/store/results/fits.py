@@ -8,18 +8,23 @@ import numpy as np
 import pandas as pd
 
 from lotfit.model.assembly import Model
+from lotfit.model.observations import Observations
+from lotfit.model.parameters import Label
+from lotfit.model.predictor import Predictor
 from lotfit.model.trials import Stimulus
+from lotfit.query.checks import check_fit
 from lotfit.query.draws import to_frame
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import Grids
 from lotfit.specs.base import Key
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import FitSpec, StoredFitSettings
-from lotfit.store.data.content import load_grammar_text
+from lotfit.store.data.content import load_grammar_text, load_observations
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.packing import Arrays, float_array
 from lotfit.store.results.computations import load_draws, request_arrays
+from lotfit.store.results.spaces import load_space
 from lotfit.store.results.views import read_view
 from lotfit.store.sql import read_frame
 
@@ -69,7 +74,7 @@ class StoredFit:
     @_whole
     def model(self) -> Model:
         with self._database.connection() as connection:
-            return self.settings.model(load_grammar_text(connection, self._spec.grammar, self.detail.grammar))
+            return self._spec.model(load_grammar_text(connection, self._spec.grammar, self.detail.grammar))
 
     @_whole
     def record(self) -> Mapping[str, Any]:
@@ -86,11 +91,51 @@ class StoredFit:
         return read_frame(self._database, _SUMMARY, {"fit": self.name}).drop(columns=["fit", "position"])
 
     def drawn_estimates(self) -> np.ndarray:
-        return self._drawn("value", len(self.model.labels))
+        return self._drawn("value", self.model.population.size)
+
+    def drawn_reported(self) -> np.ndarray:
+        """Return the draws of the summary's estimates, and after them those of the population's."""
+        return self._drawn("value", len(self.model.reported_labels))
+
+    def drawn_for_model(self) -> np.ndarray:
+        """Return the draws of the model's own vector of estimates."""
+        return self.drawn_reported()[..., len(self.model.population.derived) :]
+
+    @_whole
+    def labels(self) -> list[Label]:
+        """Name the entries of `drawn_reported`. Unlike the model's labels, these number the classes by size."""
+        query = "SELECT nonterminal, name, class, term FROM lotfit_private.estimate_detail WHERE computation_id = %s ORDER BY position"
+        return [Label(*row) for row in self._database.rows(query, [self.detail.computation_id])]
+
+    @_whole
+    def population(self) -> pd.DataFrame:
+        view = "class_estimates" if self.model.classes > 1 else "population_estimates"
+        return read_view(self._database, view, fit=self.name)
+
+    @_whole
+    def participants(self) -> pd.DataFrame:
+        view = "participant_classes" if self.model.classes > 1 else "participant_estimates"
+        return read_view(self._database, view, fit=self.name)
+
+    @_whole
+    def participant_hypotheses(self) -> pd.DataFrame:
+        return read_view(self._database, "participant_hypotheses", fit=self.name)
+
+    @_whole
+    def observations(self) -> Observations:
+        with self._database.connection() as connection:
+            return load_observations(connection, self._spec.data)
+
+    @_whole
+    def checks(self) -> pd.DataFrame:
+        with self._database.connection() as connection:
+            terms = load_space(connection, self.detail.space_id, self.model.grammar).terms
+        data = self.observations()
+        return check_fit(Predictor.in_space(self.model, data.stimuli, terms), self.drawn_for_model(), data)
 
     def drawn_weights(self) -> np.ndarray:
         """Return λ with shape (chains, draws, rules). The rules are the first of the estimates."""
-        return self._drawn("weight", sum(group is not None for group, _ in self.model.labels))
+        return self._drawn("weight", len(self.model.grammar.fitted_rules))
 
     def draws(self) -> pd.DataFrame:
         return to_frame(self.summary(), self.drawn_estimates(), self.drawn_weights())

@@ -1,6 +1,8 @@
 """Judge a fit by its stored results, and store its warnings."""
 
+from lotfit.model.metrics import constant_log_scores
 from lotfit.model.observations import Observations
+from lotfit.model.parameters import Label
 from lotfit.query.warnings import Convergence, Findings, warnings_for
 from lotfit.specs.fit import FitNotes
 from lotfit.store import tables
@@ -8,12 +10,12 @@ from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
 
 # The only rule of a nonterminal always has the probability 1.
-_ESTIMATES = f"""
-SELECT {", ".join(Convergence._fields)} FROM lotfit_private.estimate
+_ESTIMATES = """
+SELECT nonterminal, name, class, term, r_hat, ess_bulk, ess_tail FROM lotfit_private.estimate
 WHERE computation_id = %s AND (nonterminal IS NULL OR initial < 1) ORDER BY position
 """
 _WHOLE_FIT = """
-SELECT score.*, notes,
+SELECT score.*, notes, spec -> 'noise' ? 'prior_exponent' AS has_prior_exponent,
     (SELECT sum(divergences) FROM lotfit_private.chain WHERE computation_id = id) AS divergences,
     (
         SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage)
@@ -24,16 +26,23 @@ WHERE id = %s AND score.stage = 'map'
 """
 
 
-def store_warnings(connection: Connection, computation_id: int, data: Observations) -> None:
-    """The fit's chains, estimates and scores must be stored already."""
+def store_warnings(
+    connection: Connection, computation_id: int, data: Observations, new: FitNotes | None = None
+) -> None:
+    """The fit's chains, estimates and scores must be stored already. `new` has the notes that are not."""
     fit = connection.execute(_WHOLE_FIT, [computation_id]).fetchall()[0]
     findings = Findings(
-        estimates=[Convergence(*row) for row in connection.execute(_ESTIMATES, [computation_id])],
+        estimates=[
+            Convergence(Label(*row[:4]).title, *row[4:])
+            for row in connection.execute(_ESTIMATES, [computation_id])
+        ],
         divergences=fit.divergences,
         coverage=fit.coverage,
         scores=fit._asdict(),
-        share_of_yes=data.yes.sum() / data.total.sum(),
-        notes=FitNotes.model_validate(fit.notes),
+        baseline=constant_log_scores(data.yes, data.total, data.total > 0).sum() / data.total.sum(),
+        notes=FitNotes.model_validate(fit.notes | (new.stored() if new else {})),
+        are_ratings=data.are_ratings,
+        has_prior_exponent=fit.has_prior_exponent,
     )
     records = [{"position": at, "text": text} for at, text in enumerate(warnings_for(findings))]
     copy_records(connection, tables.warning, records, computation_id=computation_id)

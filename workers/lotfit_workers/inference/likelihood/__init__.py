@@ -5,23 +5,36 @@ from collections.abc import Callable
 from lotfit.model.assembly import Model
 from lotfit.model.evidence.examples import Examples
 from lotfit.model.observations import Observations
+from lotfit.model.population.classes import Classes
 from lotfit.model.population.pooled import Pooled
+from lotfit.model.population.varying import Varying
 from lotfit.model.responding.average import Average
+from lotfit.model.responding.ratings import Ratings
+from lotfit.model.responding.sample import Sample
 from lotfit.model.space.hypotheses import Terms
-from lotfit_workers.inference.likelihood.average import FastAverage
-from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, Likelihood
+from lotfit_workers.inference.likelihood.cells import CellLikelihood
+from lotfit_workers.inference.likelihood.classes import ClassesLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
-from lotfit_workers.inference.likelihood.pooled import PooledLikelihood
+from lotfit_workers.inference.likelihood.sample import SampleLikelihood
+from lotfit_workers.inference.likelihood.varying import VaryingLikelihood
+
+
+def _one_learner(inputs: Inputs) -> LearnerLikelihood:
+    return FAST[type(inputs.model.responding)](inputs)
+
 
 # The fast form of each variant.
-FAST: dict[type, Callable] = {Examples: FastExamples, Average: FastAverage, Pooled: PooledLikelihood}
+FAST: dict[type, Callable] = {
+    Examples: FastExamples,
+    Average: CellLikelihood,
+    Ratings: CellLikelihood,
+    Sample: SampleLikelihood,
+    Pooled: _one_learner,
+    Classes: lambda inputs: ClassesLikelihood(inputs.model.population, _one_learner(inputs)),
+    Varying: VaryingLikelihood,
+}
 
 
 def make_likelihood(model: Model, terms: Terms, data: Observations) -> Likelihood:
-    fast_evidence, fast_responding, fast_population = (
-        FAST[type(part)] for part in (model.evidence, model.responding, model.population)
-    )
-    evidence = fast_evidence(model, terms, data.stimuli, model.responding.reads_extensions)
-    return fast_population(
-        model, data, evidence, fast_responding(model, data, terms.members[evidence.extensions])
-    )
+    return FAST[type(model.population)](Inputs(model, terms, data, FAST[type(model.evidence)]))

@@ -1,67 +1,71 @@
 """What the fast form of each part of a model provides. The plain forms are in `lotfit.model`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
-from lotfit.model.parameters import Values
+from lotfit.model.observations import Observations
+from lotfit.model.parameters import Choices, Values
+from lotfit.model.space.hypotheses import Terms
+from lotfit.model.trials import Stimulus
 from lotfit_workers.kernels.lanes import from_lanes
 
 
 class FastEvidence(ABC):
-    """One learner's posterior mass, which is not normalised, in an array of shape (blocks, rows, lanes).
-
-    Each lane is a stimulus. On targets, there is a row for each target and then one for the whole mass.
-    On extensions, there is a row for each of `extensions`.
-    """
-
-    # The extension of each row, as its position in the space's terms.
-    extensions: np.ndarray
+    """One learner's posterior mass, which is not normalised. Likelihoods are measured against chance."""
 
     @abstractmethod
-    def on_targets(self, learner: Learner) -> np.ndarray: ...
-
-    @abstractmethod
-    def on_extensions(self, learner: Learner) -> np.ndarray: ...
+    def on_targets(self, learner: Learner) -> np.ndarray:
+        """Return shape (blocks, targets + 1, lanes). Each lane is a stimulus, and the last row the whole mass."""
 
     @abstractmethod
     def pull_back(self, learner: Learner, slopes: np.ndarray, theta_slopes: np.ndarray) -> Values:
-        """Take slopes in the mass last returned, in its array. Add those in log θ to `theta_slopes`.
+        """Take slopes in the mass last returned. Add those in log θ to `theta_slopes`.
 
-        Return the slopes in the evidence's own parameters.
+        Return the slopes in the parameters of the evidence and of the space.
         """
 
-
-class FastResponding(ABC):
-    """Scores the responses, given one learner's posterior mass. It may overwrite the mass.
-
-    It is made from the model, the observations, and the members of the extension in each row of the mass.
-    """
+    @staticmethod
+    @abstractmethod
+    def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
+        """Return for each extension a row of whole numbers that settle its likelihood."""
 
     @abstractmethod
-    def score(self, mass: np.ndarray, values: Values) -> tuple[float, Values]:
-        """Return the log likelihood and its slopes in this part's parameters. Leave those in `mass` there."""
+    def weigh_tallies(self, tallies: np.ndarray, values: Values) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return each tally's likelihood, and the slopes of its log in the evidence's parameters."""
+
+
+class Inputs(NamedTuple):
+    model: Model
+    terms: Terms
+    data: Observations
+    fast_evidence: Callable[[Choices, Terms, Sequence[Stimulus]], FastEvidence]
+
+
+class OfEstimates(ABC):
+    """A log density, as a function of a model's estimates."""
 
     @abstractmethod
-    def by_participant(self, mass: np.ndarray, values: Values) -> np.ndarray:
-        """Return the log likelihood of each participant's responses."""
-
-    @abstractmethod
-    def check(self, p_yes: np.ndarray) -> None:
-        """Refuse responses that these predictions make impossible."""
-
-
-class Likelihood(ABC):
-    """The log likelihood of all the data, as a function of a model's estimates. A population provides it."""
-
-    @abstractmethod
-    def value(self, estimates: np.ndarray) -> float:
-        """Return the log likelihood, without binomial coefficients."""
+    def value(self, estimates: np.ndarray) -> float: ...
 
     @abstractmethod
     def gradient(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the value, and its slope in the log of each estimate."""
+        """Return the value, and its slope in the log of each estimate, or in an effect itself."""
+
+
+class Likelihood(OfEstimates):
+    """The log likelihood of all the data, without binomial coefficients.
+
+    One that is not `exact` is accurate only near the estimates that it was last given to `focus` on.
+    """
+
+    is_exact = True
+    # Whether it leaves out hypotheses that hardly matter.
+    is_abridged = False
 
     @abstractmethod
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
@@ -75,9 +79,68 @@ class Likelihood(ABC):
     def check(self, estimates: np.ndarray) -> None:
         """Refuse stimuli or responses that the model holds impossible."""
 
+    def focus(self, points: np.ndarray) -> None:
+        """Get ready to be accurate around these vectors of estimates, of which the first is the most central."""
+        return
 
-def q_from(mass_on_targets: np.ndarray, stimuli: int) -> np.ndarray:
-    """Return shape (stimuli, targets). It is NaN for a stimulus that rules out every hypothesis."""
+    def unabridged(self, points: np.ndarray) -> np.ndarray:
+        """Return `by_participant` at each vector of estimates, with no hypothesis left out for speed."""
+        return np.array(list(map(self.by_participant, points)))
+
+    def given_individuals(self) -> "GivenIndividuals | None":
+        """Return the form to sample, if people have values of their own that this one integrates out."""
+        return None
+
+
+class GivenIndividuals(OfEstimates):
+    """The joint density of the responses and of each person's own values.
+
+    People are placed by `position`, which is roughly standard normal a posteriori, with shape
+    (people, dimensions). `gradient` leaves its slopes in that in `position_slopes`.
+    """
+
+    position: np.ndarray
+    position_slopes: np.ndarray
+
+    @abstractmethod
+    def mean_position(self, estimates: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def own_values(self, estimates: np.ndarray) -> np.ndarray:
+        """Return each person's value of all that varies, with shape (people, values)."""
+
+
+class LearnerLikelihood(Likelihood):
+    """The likelihood if everyone is one learner, as a function of that learner's vector."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._model, self._data = inputs.model, inputs.data
+        self._evidence = inputs.fast_evidence(inputs.model.choices, inputs.terms, inputs.data.stimuli)
+
+    @abstractmethod
+    def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        """With `weights`, each participant's log likelihood counts so many times."""
+
+    def predict(self, estimates: np.ndarray) -> np.ndarray:
+        learner = self._model.learner(estimates)
+        q = from_lanes(q_from(self._evidence.on_targets(learner)), len(self._data.stimuli))
+        return self._model.responding.p_yes(q, learner.values)
+
+    def check(self, estimates: np.ndarray) -> None:
+        for row, _ in np.argwhere(np.isnan(self.predict(estimates)))[:1]:
+            raise self._model.evidence.unexplained(self._data.stimuli[row])
+
+
+def q_from(mass: np.ndarray) -> np.ndarray:
+    """Return shape (blocks, targets, lanes). It is NaN for a stimulus that rules out every hypothesis."""
     with np.errstate(all="ignore"):
-        q = mass_on_targets[:, :-1] * (1.0 / mass_on_targets[:, -1:])
-    return from_lanes(np.minimum(q, 1.0, out=q), stimuli)
+        q = mass[:, :-1] * (1.0 / mass[:, -1:])
+    return np.minimum(q, 1.0, out=q)
+
+
+def add_named_slopes(model: Model, learner: Learner, slopes: np.ndarray, *parts: Values) -> None:
+    """Add slopes in named parameters to those in the logs of a learner's vector, where they are fitted."""
+    for position, name in enumerate(model.fitted_names, len(learner.theta)):
+        for named in parts:
+            if name in named:
+                slopes[position] += named[name] * learner.values[name]

@@ -5,17 +5,16 @@ from itertools import product
 
 import numpy as np
 
-from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.examples import example_counts
-from lotfit.model.parameters import FITTED, Values
+from lotfit.model.parameters import FITTED, Choices, Values
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus
+from lotfit.model.trials import Stimulus, negatives, positives
 from lotfit_workers.inference.likelihood.base import FastEvidence
 from lotfit_workers.inference.likelihood.presumming import alpha_basis, presum, worth_presumming
-from lotfit_workers.inference.likelihood.prior import lay_out_prior
+from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.inference.memory import require_memory
-from lotfit_workers.kernels import examples, prior
+from lotfit_workers.kernels import examples
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, in_lanes
 from lotfit_workers.kernels.nesting import nest
 
@@ -25,38 +24,48 @@ _PRESUMMED_AT_ONCE = 16_000_000
 
 
 class FastExamples(FastEvidence):
-    """`on_extensions` works only if `by_extension`, because presumming leaves some extensions out."""
-
-    def __init__(
-        self, model: Model, terms: Terms, example_sets: Sequence[Stimulus], by_extension: bool
-    ) -> None:
-        alpha, domain = model.choices["alpha"], model.universe.size
+    def __init__(self, choices: Choices, terms: Terms, example_sets: Sequence[Stimulus]) -> None:
+        alpha, exponent, domain = choices["alpha"], choices["size_exponent"], terms.members.shape[1]
         self._fixed_alpha = None if alpha == FITTED else float(alpha)
+        self._fits_exponent, self._first_exponent = (
+            exponent == FITTED,
+            1.0 if exponent == FITTED else float(exponent),
+        )
         self._lengths = in_lanes(np.array(list(map(len, example_sets))))
         blocks, self._degree = len(self._lengths), int(self._lengths.max())
         powers = self._degree + 1 if self._fixed_alpha is None else 1
-        presummed = np.empty(0, np.intp) if by_extension else worth_presumming(terms, powers)
+        can_presum = (
+            not (self._fits_exponent or any(map(negatives, example_sets))) and choices["prior_exponent"] == 1
+        )
+        presummed = worth_presumming(terms, powers) if can_presum else np.empty(0, np.intp)
         chosen = ~np.isin(terms.signature, presummed)
         needed = np.unique(terms.extension[chosen])
         require_memory(
-            self._peak_bytes(terms, len(needed), len(presummed) * powers, by_extension),
+            self._peak_bytes(terms, len(needed), len(presummed) * powers),
             f"Fitting {len(example_sets):,} example sets with {len(terms.members):,} distinct extensions and "
             f"{terms.counts.shape[1]:,} fitted rules",
             "Use fewer example sets or a smaller grammar, or make a large nonterminal fixed",
         )
         nesting = nest(terms.words[needed], domain)
-        self.extensions = needed[nesting.extension]
-        members, slot_count = terms.members[self.extensions], int(nesting.slot.max(initial=0)) + 1
-        self._prior = lay_out_prior(terms, chosen, self.extensions)
+        extensions = needed[nesting.extension]
+        members, slot_count = terms.members[extensions], int(nesting.slot.max(initial=0)) + 1
+        self._prior, self._smallness = (
+            FastPrior(choices, terms, chosen, extensions),
+            domain / members.sum(axis=1),
+        )
         self._arrays = examples.ExampleArrays(
-            **{name: getattr(self._prior, name) for name in ("factor", "factor_slope", "mass", "mass_slope")},
+            **{
+                name: getattr(self._prior.arrays, name)
+                for name in ("factor", "factor_slope", "mass", "mass_slope")
+            },
             **{name: getattr(nesting, name) for name in ("source", "slot", "edges", "added")},
             **self._places(example_sets, members),
-            ratio=domain / members.sum(axis=1),
+            ratio=self._smallness**self._first_exponent,
+            hit_slope=np.zeros(len(members)),
             presummed_signature=presummed,
             presummed=self._presum(terms, example_sets, presummed, powers),
             basis=aligned_zeros(blocks, powers, 2),
-            miss=aligned_zeros(self._degree),
+            miss=aligned_zeros(2 * self._degree + 1),
             slots=aligned_zeros(slot_count),
             steps=len(members),
             slot_count=slot_count,
@@ -67,32 +76,53 @@ class FastExamples(FastEvidence):
         )
         self._arrays.basis[:, :, 0] = 1
         self._on_targets = aligned_zeros(blocks, domain + 1)
-        self._on_extensions = aligned_zeros(blocks, len(members) * by_extension)
 
     def on_targets(self, learner: Learner) -> np.ndarray:
         alpha = learner.values["alpha"]
         if self._fixed_alpha is None and self._arrays.presums:
             self._set_basis(alpha)
-        prior.weigh(self._prior, learner.theta)
+        if self._fits_exponent:
+            np.power(self._smallness, learner.values["size_exponent"], out=self._arrays.ratio)
+        self._prior.weigh(learner)
         examples.mass_on_targets(self._arrays, alpha, self._on_targets)
         return self._on_targets
 
-    def on_extensions(self, learner: Learner) -> np.ndarray:
-        assert self._on_extensions.size, "it was made by_extension"
-        prior.weigh(self._prior, learner.theta)
-        examples.mass_on_extensions(self._arrays, learner.values["alpha"], self._on_extensions)
-        return self._on_extensions
-
     def pull_back(self, learner: Learner, slopes: np.ndarray, theta_slopes: np.ndarray) -> Values:
-        kernel = examples.pull_back_targets if slopes is self._on_targets else examples.pull_back_extensions
-        alpha_slope = kernel(self._arrays, learner.values["alpha"], self._fixed_alpha is None, slopes)
-        prior.pull_back(self._prior, theta_slopes)
-        return {"alpha": alpha_slope}
+        arrays, alpha = self._arrays, learner.values["alpha"]
+        named = {
+            "alpha": examples.pull_back_targets(
+                arrays, alpha, self._fixed_alpha is None, self._fits_exponent, slopes
+            )
+        }
+        if self._fits_exponent:
+            share = alpha * arrays.ratio / (alpha * arrays.ratio + 1 - alpha)
+            named["size_exponent"] = (arrays.hit_slope * arrays.mass) @ (share * np.log(self._smallness))
+            arrays.hit_slope[:] = 0
+        return {**named, **self._prior.pull_back(learner, theta_slopes)}
 
-    def _peak_bytes(self, terms: Terms, extensions: int, matrices: int, by_extension: bool) -> float:
+    @staticmethod
+    def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
+        """The columns are the size, the examples inside, those that go against it, and the negatives outside."""
+        shown, denied = (np.array(each(stimulus), np.intp) - 1 for each in (positives, negatives))
+        hits, wrong = (np.count_nonzero(members[:, each], axis=1) for each in (shown, denied))
+        return np.column_stack(
+            [np.count_nonzero(members, axis=1), hits, len(shown) - hits + wrong, len(denied) - wrong]
+        )
+
+    def weigh_tallies(self, tallies: np.ndarray, values: Values) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        (sizes, hits, against, rightly_denied), alpha = tallies.T, values["alpha"]
+        smallness = self._arrays.domain / sizes
+        ratio = smallness ** values["size_exponent"]
+        hit = alpha * ratio + 1 - alpha
+        slopes = {"size_exponent": hits * alpha * ratio * np.log(smallness) / hit}
+        if self._fixed_alpha is None:
+            slopes["alpha"] = hits * (ratio - 1) / hit - against / (1 - alpha) + rightly_denied / (1 + alpha)
+        return hit**hits * (1 - alpha) ** against * (1 + alpha) ** rightly_denied, slopes
+
+    def _peak_bytes(self, terms: Terms, extensions: int, matrices: int) -> float:
         """Estimate the memory of a fit, in which `extensions` are summed one by one."""
         sets, domain = self._lengths.size, terms.members.shape[1]
-        floats = sets * ((matrices + _GRIDS_OF_A_FIT) * (domain + 1) + extensions * by_extension)
+        floats = sets * (matrices + _GRIDS_OF_A_FIT) * (domain + 1)
         # A bit for each example and extension, which is held twice while it is laid out.
         examples = 2 * extensions * self._lengths.max(axis=1).sum() * LANES / 8
         return 8 * floats + examples + terms.members.nbytes + 3 * extensions * domain
@@ -109,12 +139,12 @@ class FastExamples(FastEvidence):
         blocks, domain = len(self._lengths), terms.members.shape[1]
         # Spare lanes get an empty set, whose mass is positive, so that nothing divides by zero.
         counts = np.zeros((blocks * LANES, domain))
-        counts[: len(example_sets)] = example_counts(example_sets, domain)
+        counts[: len(example_sets)] = example_counts(list(map(positives, example_sets)), domain)
         matrices = aligned_zeros(blocks, len(signatures), powers, domain + 1)
         at_once = max(_PRESUMMED_AT_ONCE // ((self._degree + 1) * (domain + 1) * LANES), 1)
         for (index, signature), first in product(enumerate(signatures), range(0, blocks, at_once)):
             some = counts[first * LANES : (first + at_once) * LANES]
-            coefficients = presum(terms, signature, some, self._degree)
+            coefficients = presum(terms, signature, some, self._degree, self._first_exponent)
             if self._fixed_alpha is not None:
                 basis = alpha_basis(self._fixed_alpha, some.sum(axis=1), self._degree)
                 coefficients = (coefficients * basis[:, :, None]).sum(axis=0, keepdims=True)
@@ -123,16 +153,29 @@ class FastExamples(FastEvidence):
 
     def _places(self, example_sets: Sequence[Stimulus], members: np.ndarray) -> dict[str, np.ndarray]:
         """Work out which example lies in which extension, with one bit for each lane."""
-        padded = np.zeros((len(example_sets), self._degree))
-        for row, example_set in zip(padded, example_sets, strict=True):
-            row[: len(example_set)] = example_set
-        lengths = self._lengths.max(axis=1).astype(np.int64)
-        places = [block[:length].astype(int) for block, length in zip(in_lanes(padded), lengths, strict=True)]
+        shown, denied = (_by_block(list(map(each, example_sets))) for each in (positives, negatives))
+        # The kernel reads a block's first place even if no set has an example there.
+        shown = [block if len(block) else np.zeros((1, LANES), int) for block in shown]
+        places = [np.vstack([one, -other]) for one, other in zip(shown, denied, strict=True)]
         holds = np.column_stack([np.zeros(len(members), bool), members])
         inside = [
-            np.packbits(holds.take(block, axis=1), axis=-1, bitorder="little").ravel() for block in places
+            np.packbits(holds.take(np.abs(block).astype(int), axis=1), axis=-1, bitorder="little").ravel()
+            for block in places
         ]
-        present = aligned_zeros(int(lengths.sum()))
-        present[:] = np.concatenate(places) > 0
-        first_place = np.concatenate([[0], np.cumsum(lengths)])
-        return {"first_place": first_place, "inside": np.concatenate(inside).view("<u4"), "present": present}
+        first_place = np.cumsum([0, *map(len, places)])
+        sign = aligned_zeros(first_place[-1])
+        sign[:] = np.sign(np.concatenate(places))
+        return {
+            "first_place": first_place,
+            "positives": np.array(list(map(len, shown))),
+            "inside": np.concatenate(inside).view("<u4"),
+            "sign": sign,
+        }
+
+
+def _by_block(sets: Sequence[Stimulus]) -> list[np.ndarray]:
+    """Return each block's numbers with shape (its longest set, lanes), and 0 where a set has ended."""
+    padded = np.zeros((len(sets), max(map(len, sets))))
+    for row, numbers in zip(padded, sets, strict=True):
+        row[: len(numbers)] = numbers
+    return [block[block.any(axis=1)].astype(int) for block in in_lanes(padded)]

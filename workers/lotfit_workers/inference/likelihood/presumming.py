@@ -23,10 +23,11 @@ def worth_presumming(terms: Terms, matrices_each: int) -> np.ndarray:
     return np.flatnonzero(summed & (saved > cost * summed.sum()))
 
 
-def presum(terms: Terms, signature: int, counts: np.ndarray, degree: int) -> np.ndarray:
+def presum(terms: Terms, signature: int, counts: np.ndarray, degree: int, exponent: float) -> np.ndarray:
     """Return the coefficients of `alpha_basis`, with shape (degree + 1, sets, domain + 1).
 
-    The column after the targets sums over all extensions. `counts` is from `example_counts`.
+    The column after the targets sums over all extensions. `counts` is from `example_counts`, and
+    `exponent` is the size exponent.
     """
     domain = terms.members.shape[1]
     chosen = np.flatnonzero(terms.signature == signature)
@@ -35,7 +36,7 @@ def presum(terms: Terms, signature: int, counts: np.ndarray, degree: int) -> np.
     for part in np.array_split(chosen, len(chosen) * len(counts) // (256 * _CHUNK) + 1):
         members = terms.members[terms.extension[part]].astype(float)
         inside = (counts @ members.T).astype(np.intp)
-        ratios = domain / members.sum(axis=1)
+        ratios = (domain / members.sum(axis=1)) ** exponent
         columns = np.column_stack([members, np.ones(len(part))]) * terms.weight[part, None]
         for power in range(degree + 1):
             summed[power] += binomials[power][inside] @ (columns * ratios[:, None] ** power)

@@ -2,12 +2,41 @@
 
 import numpy as np
 
+from lotfit.model.beliefs import Learner
+from lotfit.model.parameters import Choices, Values
 from lotfit.model.space.hypotheses import Terms
+from lotfit_workers.kernels import prior
 from lotfit_workers.kernels.prior import PriorArrays
 
+_SMALLEST_MASS = 1e-300
 
-def lay_out_prior(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorArrays:
-    """Sum the `chosen` terms into a mass for each of `extensions`, in that order."""
+
+class FastPrior:
+    """Sums the `chosen` terms into a mass for each of `extensions`, in that order, under the prior exponent."""
+
+    def __init__(self, choices: Choices, terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> None:
+        self.arrays, self._has_exponent = _lay_out(terms, chosen, extensions), choices["prior_exponent"] != 1
+        self._summed = np.empty(len(extensions))
+
+    def weigh(self, learner: Learner) -> np.ndarray:
+        prior.weigh(self.arrays, learner.theta)
+        if self._has_exponent:
+            np.maximum(self.arrays.mass, _SMALLEST_MASS, out=self._summed)
+            np.power(self._summed, learner.values["prior_exponent"], out=self.arrays.mass)
+        return self.arrays.mass
+
+    def pull_back(self, learner: Learner, theta_slopes: np.ndarray) -> Values:
+        """Take the slopes in `arrays`. Add those in log θ to `theta_slopes`, and return the exponent's."""
+        named = {}
+        if self._has_exponent:
+            in_logs = self.arrays.mass_slope * self.arrays.mass
+            named["prior_exponent"] = in_logs @ np.log(self._summed)
+            self.arrays.mass_slope[:] = in_logs * learner.values["prior_exponent"] / self._summed
+        prior.pull_back(self.arrays, theta_slopes)
+        return named
+
+
+def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorArrays:
     signatures, (signature, rule) = len(terms.counts), np.nonzero(terms.counts)
     repeats, row = terms.counts[signature, rule], np.zeros(len(terms.members), np.int32)
     row[extensions] = np.arange(len(extensions))

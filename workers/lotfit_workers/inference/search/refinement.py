@@ -76,7 +76,7 @@ def largest_shift(
     the normal approximation to the posterior.
     """
     if clustering := cluster(likelihood, layout, mode.geometry, people):
-        errors = clustering.standard_error
+        errors = clustering.standard_error[len(layout.model.population.derived) :]
     else:
         density = Whitened(likelihood, layout, mode.geometry)
         errors = layout.estimates(density.components(rng.standard_normal((1000, density.dimensions)))).std(

@@ -42,10 +42,19 @@ def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
     )
 
 
+def chain_seed(seed: int, stream: Sequence[int], examples: Sequence[int]) -> np.random.SeedSequence:
+    # A key may hold no negative number.
+    return np.random.SeedSequence(seed, spawn_key=(*stream, *(number % 2**32 for number in examples)))
+
+
 def _example_table(examples: Sequence[int], values: Values, universe: Numbers) -> ExampleTable:
-    likelihood = universe.evidence.likelihood_table(len(examples), universe.domain, values)
+    likelihood = universe.evidence.likelihood_table(tuple(examples), universe.domain, values)
+    signed = np.array(examples, np.int64)
+    strides = np.where(signed > 0, 1, likelihood.shape[2])
     with np.errstate(divide="ignore"):
-        return ExampleTable(np.array(examples, np.int64) - 1, likelihood, np.log(likelihood), len(examples))
+        return ExampleTable(
+            np.abs(signed) - 1, strides, likelihood[0].size, likelihood, np.log(likelihood), len(examples)
+        )
 
 
 class TreeChain:

@@ -53,8 +53,8 @@ def model(task: Task, spec: ModelSpec) -> Model:
 
 
 def components(task: Task, spec: ModelSpec) -> Components:
-    key = spec.grammar, str(spec.choices)
-    return remembered("components", key, lambda: Components(Model(grammar(task, spec.grammar), spec.choices)))
+    key = spec.grammar, str(spec.choices), spec.parts.model_dump_json()
+    return remembered("components", key, lambda: Components(spec.model(grammar(task, spec.grammar))))
 
 
 def observations(task: Task, digest: Digest) -> Observations:

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 
 from lotfit.specs.fit import ModelSpec, Sampling
-from lotfit_workers.inference.posterior import Whitened
+from lotfit_workers.inference.density import Sampled
 from lotfit_workers.inference.samplers.chain import Chain
 from lotfit_workers.jobs.shared.inputs import CHAIN, stream
 
 _SLICE_SECONDS = 0.2
 
 
-def new_chain(spec: ModelSpec, sampling: Sampling, density: Whitened, *key: int) -> Chain:
+def new_chain(spec: ModelSpec, sampling: Sampling, density: Sampled, *key: int) -> Chain:
     options = sampling.sampler, sampling.warmup, sampling.target_accept
     return Chain(density, density.dimensions, stream(spec, CHAIN, *key), *options)
 

@@ -19,7 +19,7 @@ from lotfit.store.results.computations import load_task_results
 from lotfit.store.results.spaces import load_space
 from lotfit_workers.inference.search.coverage import SEGMENT, steps_inside
 from lotfit_workers.inference.search.found import Found, digests_of
-from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
+from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task, prefixed, unprefixed
 from lotfit_workers.kernels.numbers.program import Interpreter
@@ -83,7 +83,7 @@ class _Batch:
         first, taken = self._saved["at"].tolist()
         for index in range(first, len(self.positions)):
             stimulus = chains.stimuli[self.positions[index]]
-            seed = np.random.SeedSequence(chains.seed, spawn_key=(*chains.stream, *stimulus))
+            seed = chain_seed(chains.seed, chains.stream, stimulus)
             chain = TreeChain(interpreter, prior, stimulus, chains.learner.values, seed, self._keep)
             if taken:
                 chain.restore(unprefixed("chain_", self._saved))

@@ -33,10 +33,13 @@ class Prior(NamedTuple):
 class ExampleTable(NamedTuple):
     """One example set. `places` holds its numbers minus 1, which are their bit positions in a set.
 
-    The likelihood tables are indexed by (extension's size, examples inside it), and omit a constant factor.
+    The likelihood tables are flat, and omit a constant factor. Each member of an extension moves the position
+    in them by `size_stride`, and each example inside it by that example's entry in `strides`.
     """
 
     places: np.ndarray
+    strides: np.ndarray
+    size_stride: int
     likelihood: np.ndarray
     log_likelihood: np.ndarray
     examples: int
@@ -123,8 +126,10 @@ def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
     for word in range(len(width)):
         size += count_ones(sets[value * len(width) + word])
     for example in range(evidence.examples):
-        inside += np.int64(has_bit(sets, value * len(width), evidence.places[example]))
-    return size * (evidence.examples + 1) + inside
+        inside += (
+            np.int64(has_bit(sets, value * len(width), evidence.places[example])) * evidence.strides[example]
+        )
+    return size * evidence.size_stride + inside
 
 
 @inlined

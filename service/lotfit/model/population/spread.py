@@ -1,0 +1,95 @@
+"""The distribution over people of what varies: value = centre + covariates · effects + sd · z."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import scipy
+
+from lotfit.model.parameters import Beta, Block, Dirichlet, HalfNormal, Label, Normal
+from lotfit.model.population.covariates import SD, Covariate
+
+# Beyond this log or log odds, a probability would round to 0 or 1.
+_FURTHEST = 30.0
+
+
+class Spread:
+    """The estimates are the centre's vector, an sd for each varying block, and each term's effects.
+
+    People are normal in *coordinates*: the log odds or log of a parameter, and for a nonterminal one fewer
+    orthonormal contrasts than it has log weights. `columns` are the places in a vector that vary.
+    """
+
+    def __init__(self, own: Sequence[Block], names: Sequence[str], covariates: Sequence[Covariate]) -> None:
+        edges = np.cumsum([0, *(len(block.labels) for block in own)]).tolist()
+        chosen = [at for at, block in enumerate(own) if block.name in names]
+        self.blocks, self.size, self._covariates = [own[at] for at in chosen], edges[-1], covariates
+        self.columns = np.concatenate([np.arange(edges[at], edges[at + 1]) for at in chosen])
+        self.labels = [label for block in self.blocks for label in block.labels]
+        self._terms = [term for covariate in covariates for term in covariate.terms]
+        self._is_odds = np.array([isinstance(each.prior, Beta) for each in self.blocks for _ in each.labels])
+        inner = np.cumsum([0, *(len(block.labels) for block in self.blocks)]).tolist()
+        spans = list(map(slice, inner, inner[1:]))
+        is_simplex = [isinstance(block.prior, Dirichlet) for block in self.blocks]
+        self._simplexes = [span for span, chosen in zip(spans, is_simplex, strict=True) if chosen]
+        contrasts = [
+            scipy.linalg.helmert(len(block.labels)) if chosen else np.ones((1, 1))
+            for block, chosen in zip(self.blocks, is_simplex, strict=True)
+        ]
+        self._contrasts = scipy.linalg.block_diag(*contrasts)
+        self._block_of = np.repeat(np.arange(len(contrasts)), list(map(len, contrasts)))
+        self.dimensions = len(self._contrasts)
+
+    @property
+    def declared(self) -> list[Block]:
+        sds = [Block(SD, (Label(None, each.name, term=SD),), (1.0,), HalfNormal(2.0)) for each in self.blocks]
+        effects = [
+            Block(
+                term, tuple(label._replace(term=term) for label in labels), (0.0,) * len(labels), Normal(1.0)
+            )
+            for term in self._terms
+            for labels in (block.labels for block in self.blocks)
+        ]
+        return [*sds, *effects]
+
+    def design(self, participants: Sequence[str]) -> np.ndarray:
+        """Return the coded covariates, with shape (participants, terms)."""
+        columns = [covariate.columns(participants) for covariate in self._covariates]
+        return np.hstack([np.empty((len(participants), 0)), *columns])
+
+    def typical_design(self, count: int) -> np.ndarray:
+        """Return the covariates of so many people, who stand evenly for all those known."""
+        everyone = self.design(sorted(self._covariates[0].values) if self._covariates else [""])
+        ordered = everyone[np.lexsort(everyone.T)] if self._covariates else everyone
+        return ordered[((np.arange(count) + 0.5) * len(ordered) / count).astype(int)]
+
+    def moments(self, estimates: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the means of the coordinates, with shape (people, dimensions), and their sds."""
+        centre, (sds, effects) = estimates[self.columns], np.split(estimates[self.size :], [len(self.blocks)])
+        linked = np.log(centre) - np.log1p(-centre * self._is_odds)
+        means = linked + design @ effects.reshape(len(self._terms), len(linked))
+        return means @ self._contrasts.T, sds[self._block_of]
+
+    def pull_back_moments(
+        self, estimates: np.ndarray, design: np.ndarray, mean_slopes: np.ndarray, log_sd_slopes: np.ndarray
+    ) -> np.ndarray:
+        """Turn slopes in the moments into slopes in the effects, and in the logs of the other estimates."""
+        linked, centre = mean_slopes @ self._contrasts, np.zeros(self.size)
+        centre[self.columns] = linked.sum(axis=0) / (1 - estimates[self.columns] * self._is_odds)
+        return np.concatenate(
+            [centre, np.bincount(self._block_of, log_sd_slopes), (design.T @ linked).ravel()]
+        )
+
+    def values(self, coordinates: np.ndarray) -> np.ndarray:
+        """Return the value of each of `columns`. This works along the last axis."""
+        values = np.exp(np.clip(coordinates @ self._contrasts, -_FURTHEST, _FURTHEST))
+        values /= 1 + values * self._is_odds
+        for span in self._simplexes:
+            values[..., span] /= values[..., span].sum(axis=-1, keepdims=True)
+        return values
+
+    def pull_back_values(self, values: np.ndarray, log_slopes: np.ndarray) -> np.ndarray:
+        """Turn slopes in the logs of the values, of shape (people, columns), into slopes in the coordinates."""
+        slopes = log_slopes * (1 - values * self._is_odds)
+        for span in self._simplexes:
+            slopes[:, span] -= values[:, span] * slopes[:, span].sum(axis=1, keepdims=True)
+        return slopes @ self._contrasts.T

@@ -1,0 +1,108 @@
+"""A participant draws one hypothesis from the posterior for a stimulus, and answers all its targets from it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy
+
+from lotfit.errors import InputError
+from lotfit.model.beliefs import Beliefs
+from lotfit.model.extensions import member_blocks
+from lotfit.model.observations import Observations
+from lotfit.model.parameters import GUESS, LAPSE, Choices
+from lotfit.model.responding.base import Responding
+from lotfit.model.trials import Trials
+
+MAX_ANSWERS = 1000
+_CHUNK_ELEMENTS = 4_000_000
+
+
+class Sittings(NamedTuple):
+    """A *sitting* is all of one person's answers to one stimulus. They are in the order of their stimuli."""
+
+    stimulus: np.ndarray
+    person: np.ndarray
+    of_row: np.ndarray
+
+    @classmethod
+    def of(cls, stimulus: np.ndarray, person: np.ndarray) -> Self:
+        """Take the stimulus and the person of each row."""
+        people = int(person.max()) + 1
+        keys, of_row = np.unique(stimulus.astype(np.int64) * people + person, return_inverse=True)
+        return cls(keys // people, keys % people, of_row)
+
+    def of_stimulus(self, stimulus: int, at_once: int) -> list[slice]:
+        first, end = np.searchsorted(self.stimulus, [stimulus, stimulus + 1]).tolist()
+        return [slice(at, min(at + at_once, end)) for at in range(first, end, max(at_once, 1))]
+
+    def counts(self, data: Observations) -> tuple["scipy.sparse.csr_array", "scipy.sparse.csr_array"]:
+        """Return the yeses and the noes, each with shape (sittings, targets)."""
+        places, shape = (self.of_row, data.target - 1), (len(self.person), data.universe.targets)
+        yes, no = (
+            scipy.sparse.csr_array((each, places), shape) for each in (data.yes, data.total - data.yes)
+        )
+        return yes, no
+
+
+class Sample(Responding):
+    name = "sample"
+    parameters = (LAPSE, GUESS)
+    needs_participants = True
+
+    def check_data(self, data: Observations, choices: Choices) -> None:
+        super().check_data(data, choices)
+        if choices["lapse"] == 0 or choices["guess"] in (0, 1):
+            raise InputError(
+                "Under --decision sample, one answer that goes against every hypothesis would be impossible. "
+                "Use a lapse above 0, with a guess between 0 and 1."
+            )
+        if (
+            data.participants
+            and np.bincount(Sittings.of(data.stimulus, data.participant).of_row).max() > MAX_ANSWERS
+        ):
+            raise InputError(
+                f"Under --decision sample, nobody may give over {MAX_ANSWERS:,} answers to one set."
+            )
+
+    def simulate(
+        self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        sittings = Sittings.of(trials.stimulus, trials.participant)
+        chance, believed = rng.random(len(sittings.person)), np.zeros(len(trials.total))
+        for stimuli, members, posteriors in beliefs.posteriors():
+            held = np.full(len(chance), -1)
+            for stimulus, cumulative in zip(stimuli, posteriors.cumsum(axis=1), strict=True):
+                for own in sittings.of_stimulus(stimulus, len(chance)):
+                    held[own] = np.searchsorted(cumulative, chance[own] * cumulative[-1])
+            rows = np.flatnonzero(held[sittings.of_row] >= 0)
+            believed[rows] = members[held[sittings.of_row[rows]], trials.target[rows] - 1]
+        return rng.binomial(1, np.where(at_random, 0.5, self.p_yes(believed, beliefs.learner.values)))
+
+    def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
+        sittings = Sittings.of(data.stimulus, unit)
+        by_sitting = np.empty(len(sittings.person))
+        for own, log_probability, _ in self.held(beliefs, data, sittings):
+            by_sitting[own] = log_probability
+        return np.bincount(sittings.person, by_sitting)
+
+    def held(
+        self, beliefs: Beliefs, data: Observations, sittings: Sittings
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Yield a few sittings at a time, with their log probabilities and P(extension | stimulus, answers)."""
+        outside, inside = self.p_yes(np.array([0.0, 1.0]), beliefs.learner.values)
+        yes, no = sittings.counts(data)
+        holding_nothing = yes.sum(axis=1) * np.log(outside) + no.sum(axis=1) * np.log1p(-outside)
+        gain = yes * np.log(inside / outside) + no * (np.log1p(-inside) - np.log1p(-outside))
+        for stimuli, members, posteriors in beliefs.posteriors():
+            blocks = list(member_blocks(members))
+            for stimulus, posterior in zip(stimuli, posteriors, strict=True):
+                for own in sittings.of_stimulus(stimulus, _CHUNK_ELEMENTS // len(members) + 1):
+                    with np.errstate(divide="ignore"):
+                        joint = np.hstack([gain[own].toarray() @ block.T for _, block in blocks]) + np.log(
+                            posterior
+                        )
+                    peak = joint.max(axis=1)
+                    np.exp(joint - peak[:, None], out=joint)
+                    whole = joint.sum(axis=1)
+                    yield own, holding_nothing[own] + peak + np.log(whole), joint / whole[:, None]

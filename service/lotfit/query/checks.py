@@ -1,0 +1,123 @@
+"""Posterior predictive checks: the data beside replicates that are simulated from a fit's draws."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lotfit.model.observations import Observations
+from lotfit.model.predictor import Predictor
+from lotfit.model.responding.sample import Sittings
+from lotfit.model.trials import positives
+from lotfit.query.draws import thinned
+from lotfit.text import counted
+
+REPLICATES = 60
+# A check is flagged if the data lie more than this many of the replicates' standard deviations from them.
+FLAG_AT = 3.0
+# In a large space, several replicates share a draw. The work is counted in stimuli times extensions.
+_FEWEST_DRAWS, _WORK = 6, 20_000_000
+
+
+class Statistic(NamedTuple):
+    """`above` and `below` say what it means if the data's value is far above the replicates', or far below."""
+
+    check: str
+    n_examples: int | None
+    above: str
+    below: str
+
+
+_CELLS = Statistic(
+    "cell_spread",
+    None,
+    "Cells lie further from their predictions than chance explains, so the model misses some of what people "
+    "make of the examples. See `lotfit evaluate --worst 20`, and try another grammar.",
+    "Cells lie closer to their predictions than chance allows, so the model takes people to be noisier, or "
+    "more unlike, than they are.",
+)
+_PEOPLE = Statistic(
+    "participant_spread",
+    None,
+    "Participants differ in their {rate}s more than the model allows. See --vary and --classes.",
+    "Participants differ in their {rate}s less than the model expects.",
+)
+_AGREEMENT = Statistic(
+    "within_set_agreement",
+    None,
+    "One person's answers to a set go together more than the model allows, as if each had settled on a "
+    "hypothesis or a standard of their own. See --decision sample, --vary and --classes.",
+    "One person's answers to a set go together less than the model expects.",
+)
+
+
+def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd.DataFrame:
+    """Return a row for each check. `draws` has shape (chains, draws, estimates). The result never varies."""
+    measure, rng = _Measures(data), np.random.default_rng(0)
+    work = len(data.stimuli) * len(predictor.spaces[0][0].members) * predictor.model.classes
+    chosen = thinned(draws, int(np.clip(_WORK // work, _FEWEST_DRAWS, REPLICATES)))
+    observed, replicated, nobody = [], [], np.zeros(len(data.total), bool)
+    for estimates, own in zip(chosen, np.array_split(range(REPLICATES), len(chosen)), strict=True):
+        people = predictor.people(estimates)
+        p_yes = people.q_and_p_yes()[1].ravel()[data.cell]
+        observed += [measure(data.yes, p_yes)] * len(own)
+        replicated += [
+            measure(people.simulate(data.trials, data.participants, nobody, rng), p_yes) for _ in own
+        ]
+    columns = zip(measure.statistics, np.transpose(observed), np.transpose(replicated), strict=True)
+    rate = "mean rating" if data.are_ratings else "yes rate"
+    return pd.DataFrame([_judge(*each, rate) for each in columns]).astype({"n_examples": "Int64"})
+
+
+def _judge(statistic: Statistic, observed: np.ndarray, replicated: np.ndarray, rate: str) -> dict[str, Any]:
+    gaps, (low, high) = observed - replicated, np.quantile(replicated, [0.05, 0.95])
+    # With few answers a statistic takes few values, and all replicates may agree by chance.
+    is_flagged = bool(abs(gaps.mean()) > FLAG_AT * gaps.std(ddof=1) > 0)
+    finding = (statistic.above if gaps.mean() > 0 else statistic.below).format(rate=rate)
+    return {
+        "check": statistic.check,
+        "n_examples": statistic.n_examples,
+        "observed": observed.mean(),
+        "replicated": replicated.mean(),
+        "q05": low,
+        "q95": high,
+        "flagged": is_flagged,
+        "finding": finding if is_flagged else None,
+    }
+
+
+class _Measures:
+    """Works out each of the `statistics` that these data allow, from answers to their trials."""
+
+    def __init__(self, data: Observations) -> None:
+        self._data, self._cell = data, np.unique(data.cell, return_inverse=True)[1]
+        self._cell_totals = np.bincount(self._cell, data.total)
+        lengths, length = np.unique([len(positives(each)) for each in data.stimuli], return_inverse=True)
+        self._length, self._has_people = length[data.stimulus], len(data.participants) > 1
+        self._sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
+        self._partners = np.bincount(self._sitting) - 1
+        self._has_pairs = bool(data.participants and self._partners.any())
+        self._length_totals = np.bincount(self._length, data.total)
+        self._person_totals = np.bincount(data.participant.clip(min=0))
+        self.statistics = [_CELLS, *[_PEOPLE] * self._has_people, *[_AGREEMENT] * self._has_pairs]
+        for count in lengths.tolist():
+            wording = f"After {counted(count, 'example')}, people's {{rate}} is %s than the model's. See --size-exponent."
+            self.statistics.append(Statistic("yes_rate", count, wording % "higher", wording % "lower"))
+
+    def __call__(self, answers: np.ndarray, p_yes: np.ndarray) -> list[float]:
+        return list(self._measure(answers.astype(float), answers - self._data.total * p_yes))
+
+    def _measure(self, answers: np.ndarray, excess: np.ndarray) -> Iterator[float]:
+        # The root mean square, over responses, of their cell's share of yes less its prediction.
+        yield np.sqrt(
+            (np.bincount(self._cell, excess) ** 2 / self._cell_totals).sum() / self._cell_totals.sum()
+        )
+        if self._has_people:
+            yield (np.bincount(self._data.participant, answers) / self._person_totals).std(ddof=1)
+        if self._has_pairs:
+            # The correlation between the errors of two answers in one sitting.
+            squares = excess @ excess
+            products = (np.bincount(self._sitting, excess) ** 2).sum() - squares
+            yield products / (self._partners @ (self._partners + 1)) / max(squares / len(excess), 1e-12)
+        yield from np.bincount(self._length, answers) / self._length_totals

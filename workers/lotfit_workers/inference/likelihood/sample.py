@@ -1,0 +1,104 @@
+"""One learner's likelihood when each sitting's answers come from one sampled hypothesis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.model.beliefs import Learner
+from lotfit.model.responding.sample import Sittings
+from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, add_named_slopes
+from lotfit_workers.inference.likelihood.prior import FastPrior
+from lotfit_workers.inference.likelihood.shortlisting import Shortlist, Shortlister
+from lotfit_workers.kernels.lanes import LANES
+from lotfit_workers.kernels.shortlist import spread_entries, sum_entries
+
+_LEAST_SUM = 1e-300
+
+
+class SampleLikelihood(LearnerLikelihood):
+    """Each sitting is summed over a shortlist of hypotheses, but the posterior is normalised over them all.
+
+    So the value is never above the exact one, and climbing it and focusing in turn climbs the exact one.
+    """
+
+    is_exact, is_abridged = False, True
+    _list: Shortlist
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        terms, data = inputs.terms, inputs.data
+        everything = np.ones(len(terms.weight), bool), np.arange(len(terms.members))
+        self._prior = FastPrior(inputs.model.choices, terms, *everything)
+        self._sittings = Sittings.of(data.stimulus, data.participant)
+        self._lister = Shortlister(terms, data, self._sittings, self._evidence, self._prior)
+        self._yeses, self._noes = (each.sum(axis=1) for each in self._sittings.counts(data))
+
+    def focus(self, points: np.ndarray) -> None:
+        self._list = self._lister.shortlist(list(map(self._model.learner, points[:LANES])))
+        self._terms = np.empty(len(self._list.entries.kind))
+
+    def unabridged(self, points: np.ndarray) -> np.ndarray:
+        learners, results = list(map(self._model.learner, points)), []
+        for first in range(0, len(points), LANES):
+            some: Sequence[Learner] = learners[first : first + LANES]
+            for learner, sums in zip(some, self._lister.shortlist(some).whole_sums.T, strict=False):
+                by_sitting = self._by_sitting(learner, sums, self._evidence.on_targets(learner))
+                results.append(np.bincount(self._sittings.person, by_sitting))
+        return np.array(results)
+
+    def value(self, estimates: np.ndarray) -> float:
+        return self.by_participant(estimates).sum()
+
+    def by_participant(self, estimates: np.ndarray) -> np.ndarray:
+        learner = self._model.learner(estimates)
+        by_sitting = self._by_sitting(learner, self._sum(learner)[0], self._evidence.on_targets(learner))
+        return np.bincount(self._sittings.person, by_sitting)
+
+    def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        learner, slopes, listed = self._model.learner(estimates), np.zeros(len(estimates)), self._list
+        (sums, tally_slopes), mass = self._sum(learner), self._evidence.on_targets(learner)
+        counted = np.ones(len(sums)) if weights is None else weights[self._sittings.person]
+        value, by_kind = counted @ self._by_sitting(learner, sums, mass), np.zeros(len(listed.tally))
+        misses, alarms = spread_entries(listed.entries, self._terms, counted / sums, by_kind)
+        by_tally, prior = np.bincount(listed.tally, by_kind), self._prior.arrays
+        by_extension = np.bincount(listed.extension, by_kind, len(prior.mass))
+        np.divide(by_extension, prior.mass, out=prior.mass_slope, where=by_extension > 0)
+        seen = np.bincount(self._sittings.stimulus, counted, len(mass) * LANES).reshape(-1, LANES)
+        mass[:, :-1], mass[:, -1] = 0, -seen / mass[:, -1]
+        named = [
+            {name: by_tally @ each for name, each in tally_slopes.items()},
+            self._noise_slopes(learner, counted @ self._yeses, counted @ self._noes, misses, alarms),
+            self._prior.pull_back(learner, slopes),
+            self._evidence.pull_back(learner, mass, slopes),
+        ]
+        add_named_slopes(self._model, learner, slopes, *named)
+        return value, slopes
+
+    def check(self, estimates: np.ndarray) -> None:
+        super().check(estimates)
+        if self._lister.shortlist([self._model.learner(estimates)]).whole_sums.min() < _LEAST_SUM:
+            raise InputError(
+                "Someone's answers to a set are all but impossible under every hypothesis. Raise the lapse."
+            )
+
+    def _sum(self, learner: Learner) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return each sitting's sum, and the slopes of the log likelihoods of the tallies."""
+        listed, sums = self._list, np.empty(len(self._yeses))
+        likelihoods, slopes = self._evidence.weigh_tallies(listed.tallies, learner.values)
+        weight = self._prior.weigh(learner)[listed.extension] * likelihoods[listed.tally]
+        sum_entries(listed.entries, weight, *self._lister.error_factors(learner), self._terms, sums)
+        return np.maximum(sums, _LEAST_SUM), slopes
+
+    def _by_sitting(self, learner: Learner, sums: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        outside, inside = self._model.responding.p_yes(np.array([0.0, 1.0]), learner.values)
+        flawless = self._yeses * np.log(inside) + self._noes * np.log1p(-outside)
+        return flawless + np.log(sums / mass[:, -1].ravel()[self._sittings.stimulus])
+
+    def _noise_slopes(
+        self, learner: Learner, yeses: float, noes: float, misses: float, alarms: float
+    ) -> dict[str, float]:
+        lapse, guess = np.float64(learner.values["lapse"]), learner.values["guess"]
+        inside = (yeses - misses) / (1 - lapse * (1 - guess)) - alarms / (lapse * (1 - guess))
+        outside = misses / (lapse * guess) - (noes - alarms) / (1 - lapse * guess)
+        return {"lapse": inside * (guess - 1) + outside * guess, "guess": (inside + outside) * lapse}

@@ -1,0 +1,145 @@
+"""The probability of a sitting's answers, summed over the one hypothesis that they might have come from.
+
+Extensions of one *kind* have equal posterior mass under any parameters. An *entry* stands for all those of one
+kind that make the same number of *misses* (yeses outside them) and of *false alarms* (noes inside them).
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lotfit_workers.kernels.compiling import inlined, kernel, pointer, pointers
+from lotfit_workers.kernels.lanes import LANES, at_least, load, spread, store, total
+
+# A code of errors is misses * 2 ** ALARM_BITS + false alarms.
+ALARM_BITS = 10
+_ALARMS = 2**ALARM_BITS - 1
+BUCKETS = 64
+
+
+class Entries(NamedTuple):
+    """Sitting s has the entries edges[s]:edges[s + 1]. `alike` is the number of extensions in an entry."""
+
+    edges: np.ndarray
+    kind: np.ndarray
+    errors: np.ndarray
+    alike: np.ndarray
+
+
+class Choosing(NamedTuple):
+    """What `choose_entries` needs for some sittings of one stimulus. A lane is a setting of the parameters."""
+
+    errors: np.ndarray  # (sittings, extensions)
+    by_kind: np.ndarray  # kind k has the extensions by_kind[kind_edges[k]:kind_edges[k + 1]]
+    kind_edges: np.ndarray
+    weight: np.ndarray  # (kinds, lanes)
+    miss_factor: np.ndarray  # (misses, lanes)
+    alarm_factor: np.ndarray  # (false alarms, lanes)
+    sums: np.ndarray  # (sittings, lanes): filled in with the sum over all entries
+    # Scratch.
+    entry_of_errors: np.ndarray
+    share: np.ndarray
+    buckets: np.ndarray
+    sittings: int
+    extensions: int
+    kinds: int
+
+
+@kernel
+def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
+    """Keep all but each sitting's least entries, whose share of its sum is at most `tolerance` over the lanes."""
+    arrays, out, first = pointers(given), pointers(result), 0
+    for sitting in range(arrays.sittings):
+        end = first
+        for kind in range(arrays.kinds):
+            begun = end
+            for at in range(arrays.kind_edges[kind], arrays.kind_edges[kind + 1]):
+                errors = arrays.errors[sitting * arrays.extensions + arrays.by_kind[at]]
+                entry = arrays.entry_of_errors[errors]
+                if begun <= entry < end and out.errors[entry] == errors:
+                    out.alike[entry] += 1
+                else:
+                    out.kind[end], out.errors[end], out.alike[end] = kind, errors, 1
+                    arrays.entry_of_errors[errors] = end
+                    end += 1
+        whole = spread(0.0)
+        for entry in range(first, end):
+            whole = whole + _term(arrays, out, entry)
+        store(arrays.sums, sitting, whole)
+        scale = 1.0 / at_least(whole, 1e-300)
+        for bucket in range(BUCKETS):
+            arrays.buckets[bucket] = 0.0
+        for entry in range(first, end):
+            arrays.share[entry - first] = share = total(_term(arrays, out, entry) * scale) / LANES
+            arrays.buckets[_bucket(share)] += share
+        dropped, cut = 0.0, BUCKETS
+        while cut > 1 and dropped + arrays.buckets[cut - 1] <= tolerance:
+            cut -= 1
+            dropped += arrays.buckets[cut]
+        kept, least = first, 2.0**-cut if cut < BUCKETS else 0.0
+        for entry in range(first, end):
+            if arrays.share[entry - first] >= least:
+                out.kind[kept], out.errors[kept], out.alike[kept] = (
+                    out.kind[entry],
+                    out.errors[entry],
+                    out.alike[entry],
+                )
+                kept += 1
+        out.edges[sitting + 1] = first = kept
+
+
+@inlined
+def _term(arrays: Any, entries: Any, entry: int) -> Any:
+    errors = entries.errors[entry]
+    factor = load(arrays.miss_factor, errors >> ALARM_BITS) * load(arrays.alarm_factor, errors & _ALARMS)
+    return load(arrays.weight, entries.kind[entry]) * factor * float(entries.alike[entry])
+
+
+@inlined
+def _bucket(share: float) -> int:
+    """Bucket b holds the shares from 2 ** -(b + 1) up to 2 ** -b, and the last one all that are smaller."""
+    return max(-math.frexp(share)[1], 0) if share > 2.0**-BUCKETS else BUCKETS - 1
+
+
+@kernel
+def sum_entries(
+    given: Entries,
+    weight: np.ndarray,
+    miss_factor: np.ndarray,
+    alarm_factor: np.ndarray,
+    terms: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Write each entry's term, and each sitting's sum of them."""
+    entries, weights, missing, alarming, out = (
+        pointers(given),
+        pointer(weight),
+        pointer(miss_factor),
+        pointer(alarm_factor),
+        pointer(terms),
+    )
+    for sitting in range(len(sums)):
+        whole = 0.0
+        for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
+            errors = entries.errors[entry]
+            factor = missing[errors >> ALARM_BITS] * alarming[errors & _ALARMS]
+            out[entry] = term = weights[entries.kind[entry]] * entries.alike[entry] * factor
+            whole += term
+        sums[sitting] = whole
+
+
+@kernel
+def spread_entries(
+    given: Entries, terms: np.ndarray, scales: np.ndarray, by_kind: np.ndarray
+) -> tuple[float, float]:
+    """Scale each sitting's terms, and add them up by kind. Return their sums times misses and false alarms."""
+    entries, own, out, misses, alarms = pointers(given), pointer(terms), pointer(by_kind), 0.0, 0.0
+    for sitting in range(len(scales)):
+        scale = scales[sitting]
+        for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
+            share, errors = own[entry] * scale, entries.errors[entry]
+            out[entries.kind[entry]] += share
+            misses += share * (errors >> ALARM_BITS)
+            alarms += share * (errors & _ALARMS)
+    return misses, alarms
