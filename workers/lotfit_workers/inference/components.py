@@ -19,6 +19,8 @@ from lotfit_workers.inference.recursion import RunawayPenalty
 
 _PRIOR_TRIES = 100_000
 _COMPLEMENT = "complement"
+# A rule is rare below this multiple of an equal share.
+_SHAKEN_SHARE, _RARE, _SWITCHED_OFF = 0.3, 0.005, 1e-3
 
 
 class Components:
@@ -150,3 +152,14 @@ class Components:
         """Return random estimates from which to look for a mode."""
         weights = self.of(self.model.initial_estimates) * np.exp(rng.standard_normal(len(self.group)))
         return self.estimates(self.normalise(weights))
+
+    def shaken(self, components: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return estimates like these components', but with some rules switched on or off.
+
+        Where examples are nearly free of noise, a rule often has one peak as a rival explanation of some sets,
+        and another where it is all but unused.
+        """
+        sizes = np.bincount(self.group)[self.group]
+        is_chosen = (rng.random(len(sizes)) < _SHAKEN_SHARE) & (sizes > 2) & self.is_normalised
+        switched = np.where(components * sizes < _RARE, 1 / sizes, components * _SWITCHED_OFF)
+        return self.estimates(self.normalise(np.where(is_chosen, switched, components)))

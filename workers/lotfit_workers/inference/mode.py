@@ -30,6 +30,7 @@ _LARGEST_RATIO = 35.0
 _LEAST_CURVATURE = 0.05
 _POWERS = (0.01, 0.45)
 _RUNNING_AWAY = 0.1
+_MOST_PEAKS = 80
 # Another peak is a rival if its log density is within _RIVAL_GAP of the best peak's, and it lies more than
 # _RIVAL_DISTANCE standard deviations away.
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
@@ -123,8 +124,8 @@ def find_mode(
     """
     likelihood.check(layout.model.initial_estimates)
     with np.errstate(all="ignore"):
-        (_, best), *others = _peaks(
-            likelihood, layout, _usual_starts(layout, rng) if start is None else [start]
+        (_, best), *others = (
+            _search(likelihood, layout, rng) if start is None else _peaks(likelihood, layout, [start])
         )
         posterior = LogRatios(likelihood, layout, all_but_largest(layout, best))
         if others:
@@ -147,6 +148,17 @@ def finds_rival(
         scale, level = _whitening(posterior.gradient, geometry.mode), posterior.value(geometry.mode)
         peaks = _peaks(likelihood, layout, _usual_starts(layout, rng))
         return any(_is_rival(peak, posterior, level, geometry.mode, scale) for peak in peaks)
+
+
+def _search(likelihood: Likelihood, layout: Components, rng: np.random.Generator) -> list[Peak]:
+    """Climb from the usual starts. In rugged country, go on from around the best peak while that leads higher."""
+    peaks, failures = _peaks(likelihood, layout, _usual_starts(layout, rng)), 0
+    is_rugged = peaks[0][0] - peaks[-1][0] > _RIVAL_GAP
+    while is_rugged and failures < layout.model.population.patience and len(peaks) < _MOST_PEAKS:
+        (found,) = _peaks(likelihood, layout, [layout.shaken(peaks[0][1], rng)])
+        failures = 0 if found[0] - peaks[0][0] > _RIVAL_GAP else failures + 1
+        peaks = sorted([*peaks, found], key=lambda peak: -peak[0])
+    return peaks
 
 
 def _usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:

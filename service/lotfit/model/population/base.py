@@ -54,6 +54,8 @@ class Population(ABC):
     needs_participants = True
     # From how many random points, besides the initial one, to look for the posterior's peak.
     scattered_starts: int
+    # If those end on different peaks: after how many fruitless climbs from around the best one to stop.
+    patience = 0
     # How many values of their own each participant has.
     own_values = 0
 

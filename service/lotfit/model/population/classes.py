@@ -16,6 +16,8 @@ from lotfit.model.responding.base import Responding
 class Classes(Population):
     """The estimates are each class's vector in turn, and then the classes' shares."""
 
+    patience = 12
+
     def __init__(self, own: Sequence[Block], count: int) -> None:
         super().__init__(own)
         self.count, self.scattered_starts = count, 2 + 2 * count
