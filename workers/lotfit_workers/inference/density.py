@@ -8,22 +8,15 @@ from lotfit_workers.inference.posterior import Geometry, Whitened
 
 # A likelihood is made accurate at so many points, which are spread this much more widely than the posterior.
 _FOCUS_POINTS, _FOCUS_SPREAD = 32, 1.5
-_STEP = 0.3
 
 
 class WithIndividuals:
-    """A position holds the whitened estimates, and then each person's own position, less its expected value."""
+    """A position holds the whitened estimates, and then each person's own position."""
 
     def __init__(self, given: GivenIndividuals, layout: Components, geometry: Geometry) -> None:
         self._given, self._layout, self._top = given, layout, Whitened(given, layout, geometry)
         self._split = self._top.dimensions
         self.dimensions = self._split + given.position.size
-        # When an estimate moves, people move to make up for it. Allowing for that keeps the two uncorrelated.
-        moves = np.vstack([np.zeros(self._split), np.eye(self._split) * _STEP])
-        here, *moved = (
-            given.mean_position(each).ravel() for each in layout.estimates(self._top.components(moves))
-        )
-        self._following = (np.array(moved) - here) / _STEP
 
     def components(self, positions: np.ndarray) -> np.ndarray:
         return self._top.components(positions[:, : self._split])
@@ -43,12 +36,16 @@ class WithIndividuals:
 
     def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         value, slopes = self._top.gradient(self._place_people(position))
-        own_slopes = self._given.position_slopes.ravel()
-        return value, np.concatenate([slopes + self._following @ own_slopes, own_slopes])
+        return value, np.concatenate([slopes, self._given.position_slopes.ravel()])
+
+    def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        top = self._place_people(position)
+        self._given.jump(self._layout.estimates(self._top.components(top[None])[0]), rng)
+        return np.concatenate([top, self._given.position.ravel()])
 
     def _place_people(self, position: np.ndarray) -> np.ndarray:
         top, own = position[: self._split], position[self._split :]
-        self._given.position = (own + top @ self._following).reshape(self._given.position.shape)
+        self._given.position = own.reshape(self._given.position.shape)
         return top
 
 

@@ -37,7 +37,7 @@ _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
 # When a rough climb and a whitened one stop, as a share of the height gained.
 _TOLERANCES, _LOOSE_TOLERANCES = (1e-9, 1e-13), (1e-4, 1e-5)
 # A likelihood is focused again if a rough climb, or a whitened one, gained more than this since the last time.
-_ROUGH_GAIN, _FINE_GAIN, _MOST_FOCUSINGS = 20.0, 0.5, 12
+_ROUGH_GAIN, _FINE_GAIN, _MOST_FOCUSINGS = 50.0, 2.0, 12
 
 
 @dataclass(frozen=True, eq=False)

@@ -117,9 +117,7 @@ class Individuals(People):
         result = np.empty(len(person))
         for units, rows, is_real in _in_chunks(unit, self._mass.shape[2] + _POINTS_AT_ONCE):
             likelihood = partial(self._log_likelihoods, data, rows, is_real, means[units], sds)
-            result[units] = integration.integrate(
-                likelihood, integration.locate(likelihood, *means[units].shape)
-            )
+            result[units] = integration.integrate(likelihood, *means[units].shape).log_values
         return result
 
     def _log_likelihoods(

@@ -26,7 +26,8 @@ class Spread:
         self.columns = np.concatenate([np.arange(edges[at], edges[at + 1]) for at in chosen])
         self.labels = [label for block in self.blocks for label in block.labels]
         self._terms = [term for covariate in covariates for term in covariate.terms]
-        self._is_odds = np.array([isinstance(each.prior, Beta) for each in self.blocks for _ in each.labels])
+        self.is_odds = np.array([isinstance(each.prior, Beta) for each in own for _ in each.labels])
+        self._is_odds = self.is_odds[self.columns]
         inner = np.cumsum([0, *(len(block.labels) for block in self.blocks)]).tolist()
         spans = list(map(slice, inner, inner[1:]))
         is_simplex = [isinstance(block.prior, Dirichlet) for block in self.blocks]
@@ -51,6 +52,10 @@ class Spread:
         ]
         return [*sds, *effects]
 
+    def linked(self, estimates: np.ndarray) -> np.ndarray:
+        """Return the log odds or the log of each entry of the centre's vector."""
+        return np.log(estimates[: self.size]) - np.log1p(-estimates[: self.size] * self.is_odds)
+
     def design(self, participants: Sequence[str]) -> np.ndarray:
         """Return the coded covariates, with shape (participants, terms)."""
         columns = [covariate.columns(participants) for covariate in self._covariates]
@@ -64,8 +69,10 @@ class Spread:
 
     def moments(self, estimates: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the means of the coordinates, with shape (people, dimensions), and their sds."""
-        centre, (sds, effects) = estimates[self.columns], np.split(estimates[self.size :], [len(self.blocks)])
-        linked = np.log(centre) - np.log1p(-centre * self._is_odds)
+        linked, (sds, effects) = (
+            self.linked(estimates)[self.columns],
+            np.split(estimates[self.size :], [len(self.blocks)]),
+        )
         means = linked + design @ effects.reshape(len(self._terms), len(linked))
         return means @ self._contrasts.T, sds[self._block_of]
 

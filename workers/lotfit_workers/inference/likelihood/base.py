@@ -103,7 +103,8 @@ class GivenIndividuals(OfEstimates):
     position_slopes: np.ndarray
 
     @abstractmethod
-    def mean_position(self, estimates: np.ndarray) -> np.ndarray: ...
+    def jump(self, estimates: np.ndarray, rng: np.random.Generator) -> None:
+        """Move people to new positions, perhaps on other peaks, in a way that leaves their posterior as it is."""
 
     @abstractmethod
     def own_values(self, estimates: np.ndarray) -> np.ndarray:

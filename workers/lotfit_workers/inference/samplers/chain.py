@@ -8,8 +8,7 @@ import numpy as np
 
 from lotfit.specs.settings import Sampler
 from lotfit_workers.inference.samplers import metropolis, nuts
-from lotfit_workers.inference.samplers.mass import DiagonalMass, Scaled
-from lotfit_workers.inference.samplers.moves import Density, Move, Point
+from lotfit_workers.inference.samplers.moves import Density, Jumping, Move, Point
 from lotfit_workers.inference.samplers.step_size import StepSize
 
 # Chains start wider than the posterior, so that R-hat can see them fail to meet.
@@ -18,11 +17,7 @@ _DEPTH_MEMORY = 1 / 30
 
 
 class Chain:
-    """Samples a density, and drops its warm-up as it goes.
-
-    The density should be roughly a standard normal. If its coordinates may have other scales, `adapt_mass`
-    has warm-up learn a diagonal mass matrix.
-    """
+    """Samples a density, which should be roughly a standard normal, and drops its warm-up as it goes."""
 
     def __init__(
         self,
@@ -32,7 +27,6 @@ class Chain:
         sampler: Sampler,
         warmup: int,
         target_accept: float = 0.8,
-        adapt_mass: bool = False,
     ) -> None:
         self._density, self._warmup = density, warmup
         self._rng = np.random.default_rng(seed)
@@ -41,7 +35,7 @@ class Chain:
             self._step = nuts.first_step_size(max(dimensions, 1), target_accept)
         else:
             self._step = metropolis.first_step_size(max(dimensions, 1))
-        self._mass = DiagonalMass(dimensions, warmup, has_gradients=self._is_nuts) if adapt_mass else None
+        self._jump = density.jump if isinstance(density, Jumping) else None
         self._usual_depth = float(nuts.MAX_DEPTH)
         self._point = self._start(_START_SPREAD * self._rng.standard_normal(dimensions))
         self._positions = [np.empty((0, dimensions))]
@@ -55,14 +49,10 @@ class Chain:
         return Point(position, *found)
 
     def _move(self, adapting: bool) -> Move:
-        if self._mass is None:
-            return self._unit_mass_move(self._density, self._point, adapting)
-        scaled = Scaled(self._density, self._mass.scale)
-        move = self._unit_mass_move(scaled, scaled.inward(self._point), adapting)
-        return move._replace(point=scaled.outward(move.point))
-
-    def _unit_mass_move(self, density: Density, point: Point, adapting: bool) -> Move:
-        arguments = density, point, self._step.value(adapting), self._rng
+        if self._jump:
+            position = self._jump(self._point.position, self._rng)
+            self._point = Point(position, *self._density.gradient(position))
+        arguments = self._density, self._point, self._step.value(adapting), self._rng
         if not self._is_nuts:
             return metropolis.move(*arguments)
         limit = nuts.MAX_DEPTH if adapting else nuts.depth_limit(self.iteration, self._usual_depth)
@@ -72,8 +62,6 @@ class Chain:
         self._step.update(move.acceptance)
         depth = move.evaluations.bit_length()
         self._usual_depth += (depth - self._usual_depth) * max(1 / self.iteration, _DEPTH_MEMORY)
-        if self._mass and self._mass.learn(self.iteration, move.point):
-            self._step = StepSize(self._step.target, self._step.initial)
 
     def advance(self, iterations: int) -> None:
         positions, statistics = [], []
@@ -111,7 +99,6 @@ class Chain:
             "gradient": self._point.gradient,
             "positions": self.positions,
             "statistics": self.statistics,
-            **(self._mass.state() if self._mass else {}),
         }
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
@@ -120,5 +107,3 @@ class Chain:
         self._step = StepSize(**step)
         self._point = Point(state["position"], value, state["gradient"])
         self._positions, self._statistics = [state["positions"]], [state["statistics"]]
-        if self._mass:
-            self._mass.restore(state)

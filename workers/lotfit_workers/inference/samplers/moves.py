@@ -1,6 +1,6 @@
 """What the two samplers have in common."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +11,13 @@ class Density(Protocol):
     def value(self, position: np.ndarray) -> float: ...
 
     def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]: ...
+
+
+@runtime_checkable
+class Jumping(Protocol):
+    """A density with a move of its own, which leaves it as it is and can cross between its peaks."""
+
+    def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
 
 
 class Point(NamedTuple):
