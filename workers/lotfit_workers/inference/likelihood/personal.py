@@ -7,6 +7,7 @@ from scipy import sparse
 
 from lotfit.model.beliefs import Learner
 from lotfit.model.population.factoring import Factoring
+from lotfit.model.population.integration import points_for
 from lotfit.model.population.spread import Spread
 from lotfit.model.responding.sample import Sittings
 from lotfit_workers.inference.likelihood.base import Inputs, add_named_slopes
@@ -14,6 +15,9 @@ from lotfit_workers.inference.likelihood.scoring import scoring_of
 from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.kernels import pieces
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, from_lanes, in_lanes
+
+# Integrating people out holds about so many rounds' worth of draws at once.
+_ROUNDS_HELD = 20
 
 
 class Shared(NamedTuple):
@@ -42,8 +46,9 @@ class PersonalLikelihood:
         grids = 3 * len(data.stimuli) * factoring.pieces + 3 * (len(factoring.shown) + LANES) * len(
             factoring.groups
         )
+        draws = _ROUNDS_HELD * points_for(spread.dimensions) * spread.dimensions * len(data.participants)
         require_memory(
-            8 * (grids * rows + 3 * lanes * factoring.pieces),
+            8 * (grids * rows + 3 * lanes * factoring.pieces + draws),
             f"Letting {', '.join(model.vary)} vary, in a space whose trees fall into {len(factoring.groups):,} groups,",
             "Let less vary, or use --classes",
         )
