@@ -7,9 +7,9 @@ from lotfit_workers.kernels.numbers.program import Interpreter
 
 @pytest.fixture
 def new_chain():
-    def make(grammar, examples, keep, alpha=0.9, seed=0, theta=None, interpreter=None):
+    def make(grammar, examples, keep, alpha=0.9, seed=0, theta=None, interpreter=None, size_exponent=1.0):
         prior = make_prior(grammar, grammar.initial_theta if theta is None else theta)
-        stream = np.random.SeedSequence(seed)
-        return TreeChain(interpreter or Interpreter(grammar), prior, examples, {"alpha": alpha}, stream, keep)
+        stream, values = np.random.SeedSequence(seed), {"alpha": alpha, "size_exponent": size_exponent}
+        return TreeChain(interpreter or Interpreter(grammar), prior, examples, values, stream, keep)
 
     return make

@@ -12,7 +12,8 @@ def spaces():
     """The paper's finite grammars, and a small space of the compositional one."""
     grammar = load_grammar("compositional")
     prior = make_prior(grammar, grammar.initial_theta)
-    chain = TreeChain(Interpreter(grammar), prior, [16], {"alpha": 0.5}, np.random.SeedSequence(0), 1500)
+    values = {"alpha": 0.5, "size_exponent": 1.0}
+    chain = TreeChain(Interpreter(grammar), prior, [16], values, np.random.SeedSequence(0), 1500)
     chain.advance(50_000)
     finite = {name: all_hypotheses(load_grammar(name)) for name in ("mixture", "independent")}
     return {**finite, "compositional": chain.found.to_space(grammar)}

@@ -28,7 +28,7 @@ class Posterior:
         return Chain(self.density, len(self.mode.geometry.mode), np.random.SeedSequence(seed), sampler, 200)
 
     def sample(self, sampler):
-        """Return values and weights."""
+        """Return values, and the sum of the weights of each rule's nonterminal."""
         chain = self.chain(sampler)
         chain.advance(200 + DRAWS[sampler])
         return self.layout.complete(self.density.components(chain.positions), np.random.default_rng(1))
@@ -95,7 +95,8 @@ def test_fitted_noise_matches_quadrature(sampler):
 def test_without_data_the_draws_are_the_prior(sampler):
     text = "fitted Start prior 1.5:\n  a -> {1}\n  twin -> 1..1\n  c -> {2}\n  d -> {3}\n  e -> {4}\n"
     space = all_hypotheses(grammar_from_text("five", text))
-    theta, weights = Posterior(space, *one_cell(1, 0, 0)).sample(sampler)
+    theta, sums = Posterior(space, *one_cell(1, 0, 0)).sample(sampler)
+    weights = theta * sums
     assert weights / weights.sum(axis=1, keepdims=True) == pytest.approx(theta)
     for rule in range(5):
         assert_moments(weights[:, rule], 1.5, np.sqrt(1.5))
