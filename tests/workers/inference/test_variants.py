@@ -1,142 +1,227 @@
-"""A way of responding that lotfit does not have is fitted by the same kernels, mode and samplers.
+"""The fast likelihood and the prior of every variant, against the plain implementation."""
 
-It uses what no built-in variant does: the posterior on each extension, and a parameter that is only positive.
-"""
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp, softmax
+from scipy import stats
 
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import grammar_from_text
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import LogNormal, Parameter
-from lotfit.model.responding.average import Average
-from lotfit_workers.inference.clustering import cluster
-from lotfit_workers.inference.components import Components
-from lotfit_workers.inference.estimates import summarise_draws
-from lotfit_workers.inference.likelihood import FAST, make_likelihood
-from lotfit_workers.inference.likelihood.base import FastResponding
+from lotfit.model.predictor import Predictor
+from lotfit.model.responding import RESPONDING
+from lotfit.model.responses import ResponseTable
+from lotfit_workers.inference.density import density_to_sample
+from lotfit_workers.inference.likelihood import make_likelihood
+from lotfit_workers.inference.likelihood.shortlisting import TOLERANCE
 from lotfit_workers.inference.mode import find_mode
-from lotfit_workers.inference.posterior import Whitened
-from lotfit_workers.inference.samplers.chain import Chain
-from lotfit_workers.kernels.lanes import from_lanes, in_lanes
-from tests import plain
-from tests.support.models import all_hypotheses, differences
-
-GRAMMAR = grammar_from_text(
-    "small", "domain 6\nfitted Start:\n  even -> {2, 4, 6}\n  other -> Other\nfixed Other:\n  1..3\n  1..6\n"
-)
-MEMBERS = np.array([[0, 1, 0, 1, 0, 1], [1, 1, 1, 0, 0, 0], [1] * 6])
-SETS, PEOPLE = ((2,), (1, 2, 6), (2, 4)), 12
-CARE = Parameter(
-    "care", "Log odds of following the hypothesis", 1.0, LogNormal(1.0), "above 0", lambda x: x > 0
-)
+from lotfit_workers.inference.posterior import LogRatios, Whitened, all_but_largest
+from tests import plain, plain_variants
+from tests.support.models import differences
+from tests.support.variants import NOISE, SUMMED, VARYING, Study, each_study, study_of
 
 
-class OneHypothesis(Average):
-    """A participant answers all the targets of a set from one hypothesis, drawn from the posterior."""
-
-    parameters = (CARE,)
-    needs_participants = reads_extensions = True
-
-    def p_yes(self, q, values):
-        return (q * np.exp(values["care"]) + 1 - q) / (np.exp(values["care"]) + 1)
+def moved(study, step):
+    """Return the estimates after a step in the log of each, or in an effect itself."""
+    return np.where(study.layout.is_effect, study.estimates + step, study.estimates * np.exp(step))
 
 
-class FastOneHypothesis(FastResponding):
-    def __init__(self, model, data, members):
-        self.agreements = np.zeros((len(data.participants), len(data.stimuli), len(members)))
-        np.add.at(
-            self.agreements, (data.participant, data.stimulus), (members[:, data.target - 1] == data.yes).T
+def log_ratios(study, likelihood, **options):
+    free = all_but_largest(study.layout, study.layout.of(study.estimates))
+    return LogRatios(likelihood, study.layout, free, **options)
+
+
+@each_study(SUMMED)
+def test_values_predictions_and_slopes(name):
+    study = study_of(name)
+    likelihood, expected = study.likelihood(), study.by_participant()
+    # So few answers leave next to nothing to be abridged.
+    assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=1e-7)
+    assert likelihood.unabridged(study.estimates[None])[0] == pytest.approx(expected, rel=1e-11)
+    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p_yes()[1], rel=1e-10)
+    value, slopes = likelihood.gradient(study.estimates)
+    assert [value, likelihood.value(study.estimates)] == pytest.approx([expected.sum()] * 2, rel=1e-8)
+    expected = differences(lambda step: likelihood.value(moved(study, step)), np.zeros(len(slopes)))
+    assert slopes == pytest.approx(expected, rel=1e-6, abs=1e-7)
+
+
+@each_study(["everything", "ratings, everything"])
+def test_the_value_needs_no_participants(name):
+    study = study_of(name)
+    data, expected = study.anonymous(), study.by_participant().sum()
+    value, slopes = study.likelihood(data).gradient(study.estimates)
+    assert value == pytest.approx(expected, rel=1e-11)
+    assert slopes == pytest.approx(study.likelihood().gradient(study.estimates)[1])
+    people = study.predictor.people(study.estimates)
+    assert people.log_probabilities(data, np.zeros_like(data.participant)) == pytest.approx(
+        [expected], rel=1e-11
+    )
+
+
+@each_study(VARYING)
+def test_integrals_over_people_match_quadrature(name):
+    """The integrals are by importance sampling. `value` is a rougher one, which serves for climbing."""
+    study = study_of(name)
+    likelihood, expected = study.likelihood(), study.by_participant()
+    assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=0.02)
+    assert likelihood.value(study.estimates) == pytest.approx(
+        expected.sum(), abs=0.1 * np.sqrt(len(expected))
+    )
+    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p_yes()[1], abs=0.002)
+
+
+@each_study(VARYING)
+def test_the_joint_density_of_answers_and_people_is_exact(name):
+    """This is what chains sample. It holds however people are placed, and away from the focus too."""
+    study, rng = study_of(name), np.random.default_rng(1)
+    given, estimates = study.likelihood().given_individuals(), study.random_estimates(rng)
+    population, position = study.plain(estimates), rng.standard_normal(given.position.shape)
+    names = [each for name in population.varying for each in population.rules(name)]
+
+    def z_after(step):
+        given.position = position + step
+        own = [dict(zip(names, row, strict=True)) for row in given.own_values(estimates)]
+        return np.array(list(map(population.z_of, own, study.coded)))
+
+    expected = np.linalg.slogdet(differences(z_after, np.zeros(position.shape[1])).swapaxes(0, 1))[1].sum()
+    for person, z in enumerate(z_after(0.0)):
+        own, answers = (
+            population.at(z[None], study.coded[person]),
+            study.answers(study.data.participant == person),
         )
-        self.responses = np.bincount(data.participant)
+        expected += study.world.log_likelihood(own, answers, study.decision)[0] + stats.norm.logpdf(z).sum()
+    assert given.value(estimates) == pytest.approx(expected, abs=1e-6)
 
-    def by_participant(self, mass, values):
-        mass, care = from_lanes(mass, len(SETS)), values["care"]
-        by_set = logsumexp(care * self.agreements, b=mass / mass.sum(axis=1, keepdims=True), axis=2)
-        return by_set.sum(axis=1) - self.responses * np.logaddexp(0, care)
 
-    def score(self, mass, values):
-        value, own, care = (
-            self.by_participant(mass, values).sum(),
-            from_lanes(mass, len(SETS)),
-            values["care"],
-        )
-        held = softmax(care * self.agreements + np.log(own), axis=2)
-        mass[:] = in_lanes(held.sum(axis=0) / own - PEOPLE / own.sum(axis=1, keepdims=True))
-        return value, {"care": (held * self.agreements).sum() - self.responses.sum() / (1 + np.exp(-care))}
+@each_study(SUMMED | VARYING)
+def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
+    study, rng = study_of(name), np.random.default_rng(2)
+    likelihood, layout = study.likelihood(), study.layout
 
-    def check(self, p_yes):
-        assert np.isfinite(p_yes).all()
+    def check(density, point):
+        value, slopes = density.gradient(point)
+        assert value == pytest.approx(density.value(point), rel=1e-12)
+        # A wrong slope in any coordinate shows along a random direction.
+        directions = rng.standard_normal((3, len(point)))
+        expected = differences(lambda step: density.value(point + step @ directions), np.zeros(3))
+        assert directions @ slopes == pytest.approx(expected, rel=1e-6, abs=1e-6)
+
+    for jacobian in (True, False):
+        density = log_ratios(study, likelihood, jacobian=jacobian)
+        check(density, density.ratios(layout.of(study.random_estimates(rng))))
+    geometry = find_mode(likelihood, layout, rng, study.estimates).geometry
+    for density in (density_to_sample(likelihood, layout, geometry), Whitened(likelihood, layout, geometry)):
+        check(density, 0.7 * rng.standard_normal(density.dimensions))
 
 
 @pytest.fixture(scope="module")
-def answers():
-    """Simulated, with shape (people, sets, targets)."""
-    rng = np.random.default_rng(0)
-    return MEMBERS[rng.integers(3, size=(PEOPLE, len(SETS)))] ^ (rng.random((PEOPLE, len(SETS), 6)) < 0.15)
-
-
-@pytest.fixture
-def fitted(answers, monkeypatch):
-    monkeypatch.setitem(FAST, OneHypothesis, FastOneHypothesis)
-    person, shown, column = np.indices(answers.shape).reshape(3, -1)
-    columns = shown, column + 1, person, answers.ravel(), np.ones_like(shown)
-    data = Observations(GRAMMAR.universe, SETS, tuple(map(str, range(PEOPLE))), *columns)
-
-    def make(**chosen):
-        model = Model(GRAMMAR, chosen, OneHypothesis())
-        return make_likelihood(model, all_hypotheses(GRAMMAR).terms, data), Components(model)
-
-    return make
-
-
-def plain_log_likelihood(answers, even, other, alpha, care):
-    joint = np.array([plain.likelihood(MEMBERS, each, alpha) for each in SETS]) * [even, other / 2, other / 2]
-    follows = 1 / (1 + np.exp(-care))
-    given_each = np.where(answers[:, :, None] == MEMBERS, follows, 1 - follows).prod(axis=3)
-    return np.log((given_each * joint).sum(axis=2) / joint.sum(axis=1)).sum()
-
-
-def test_its_likelihood_and_slopes_match_the_plain_model(fitted, answers):
-    (likelihood, layout), estimates = fitted(alpha="fit", care="fit"), np.array([0.3, 0.7, 0.8, 1.7])
-    assert layout.model.labels[2:] == [(None, "alpha"), (None, "care")]
-    value, slopes = likelihood.gradient(estimates)
-    assert value == pytest.approx(plain_log_likelihood(answers, *estimates), rel=1e-12)
-    expected = differences(lambda logs: plain_log_likelihood(answers, *np.exp(logs)), np.log(estimates))
-    assert slopes == pytest.approx(expected, rel=1e-6)
-
-
-def test_its_map_and_posterior_match_quadrature(fitted, answers):
-    evens, logs = (np.arange(80) + 0.5) / 80, np.linspace(-0.3, 1.3, 81)
-    log_joint = [[plain_log_likelihood(answers, a, 1 - a, 0.9, np.exp(b)) for b in logs] for a in evens]
-    joint = softmax(log_joint + np.log(evens * (1 - evens))[:, None] - logs**2 / 2)
-    likelihood, layout = fitted(care="fit")
-    mode = find_mode(likelihood, layout, np.random.default_rng(0))
-    row, column = np.unravel_index(joint.argmax(), joint.shape)
-    assert [mode.map_values[0], np.log(mode.map_values[2])] == pytest.approx(
-        [evens[row], logs[column]], abs=0.02
+def sampled(spaces):
+    """Enough answers, over enough hypotheses, for many of those to be dropped."""
+    space, rng = spaces["mixture"], np.random.default_rng(0)
+    model = Model(space.grammar, NOISE, RESPONDING["sample"])
+    design, truth = (
+        Observations.of(ResponseTable.made_up(model.universe, 12, rng)),
+        np.array([0.6, 0.4, 0.7, 0.15, 0.3]),
     )
-
-    density = Whitened(likelihood, layout, mode.geometry)
-    chain = Chain(density, density.dimensions, np.random.SeedSequence(0), "nuts", 100)
-    chain.advance(700)
-    draws = layout.complete(density.components(chain.positions), np.random.default_rng(1))[0]
-    clustering = cluster(likelihood, layout, mode.geometry, PEOPLE)
-    even, _, care = summarise_draws(layout, draws[None], mode.map_values, clustering)
-    for estimate, grid, marginal in [
-        (even, evens, joint.sum(axis=1)),
-        (care, np.exp(logs), joint.sum(axis=0)),
-    ]:
-        mean, sd = plain.moments(grid, marginal)
-        assert estimate.mean == pytest.approx(mean, abs=4 * sd / np.sqrt(estimate.ess_bulk))
-        # These people are independent and alike, so clustering should change little.
-        assert 0.5 < estimate.clustered_se / sd < 2
-    assert 1 < care.clustered_q05 < care.mean < care.clustered_q95
+    predictor = Predictor.in_space(model, design.stimuli, space.terms)
+    data = replace(design, yes=predictor.simulate(truth, design.trials, design.participants, rng))
+    return make_likelihood(model, space.terms, data), data, truth
 
 
-def test_a_positive_parameter_is_drawn_from_its_prior(fitted):
-    layout, rng = fitted(care="fit")[1], np.random.default_rng(0)
-    logs = np.log([layout.draw_from_prior(rng)[2] for _ in range(1600)])
-    assert (logs.mean(), logs.std()) == pytest.approx((0, 1), abs=4 / 40)
+def test_abridging_loses_a_bounded_share_and_never_gains(sampled):
+    likelihood, data, truth = sampled
+    trees = [(["math"], 1 / 44, each) for each in plain.MATH.values()]
+    world = plain_variants.World(
+        100, {}, trees + [(["interval"], 1 / 5050, each) for each in plain.INTERVALS]
+    )
+    points, names = np.array([truth, [0.05, 0.95, 0.2, 0.8, 0.6]]), ["math", "interval", *NOISE]
+    people = plain_variants.as_people(dict(zip(names, points.T, strict=True)), len(points))
+    exact = []
+    for person in range(len(data.participants)):
+        own = data.take(data.participant == person)
+        answers = list(zip([data.stimuli[at] for at in own.stimulus], own.target, own.yes, strict=True))
+        exact.append(world.log_likelihood(people, answers, "sample"))
+    likelihood.focus(points[:1])
+    near, far = np.transpose(exact) - list(map(likelihood.by_participant, points))
+    sittings = len(set(zip(data.participant, data.stimulus, strict=True)))
+    assert near.min() > -1e-10 and 1e-9 < near.sum() < sittings * TOLERANCE
+    assert far.min() > 0 and far.sum() > 100 * near.sum()
+    # More points than are taken at once.
+    many = likelihood.unabridged(np.tile(points, (17, 1)))
+    assert many == pytest.approx(np.tile(np.transpose(exact), (17, 1)), rel=1e-11)
+    likelihood.focus(points)
+    assert (np.sum(exact, axis=0) - list(map(likelihood.value, points))).max() < 2 * sittings * TOLERANCE
+
+
+def log_prior(study, estimates):
+    likelihood = study.likelihood()
+    density = log_ratios(study, likelihood)
+    return density.value(density.ratios(study.layout.of(estimates))) - likelihood.value(estimates)
+
+
+PRIORS = {
+    "classes": {"classes": 2, "decision": "ratings", "slope": "fit", "alpha": "fit", "prior": 3.5},
+    "vary": {"vary": ["Math", "lapse"], "covariates": ["age"], "size_exponent": "fit", "prior": 1.0},
+}
+
+
+@each_study(PRIORS)
+def test_the_density_of_the_prior(name):
+    study, rng = Study(**PRIORS[name]), np.random.default_rng(3)
+    points = [study.random_estimates(rng) for _ in range(4)]
+    gaps = [log_prior(study, each) - study.plain(each).log_prior(study.model.prior) for each in points]
+    assert np.ptp(gaps) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "classes",
+            {
+                "math [class 1]": stats.beta(3.5, 3.5),
+                "cubes [class 2]": stats.beta(3.5, 7),
+                "alpha [class 2]": stats.beta(2, 2),
+                "slope [class 1]": stats.lognorm(1),
+                "rating_sd [class 2]": stats.halfnorm(scale=0.5),
+                "share [class 1]": stats.beta(2, 2),
+            },
+        ),
+        (
+            "vary",
+            {
+                "even": stats.beta(1, 2),
+                "size_exponent": stats.lognorm(1),
+                "Math [sd]": stats.halfnorm(scale=2),
+                "lapse [sd]": stats.halfnorm(scale=2),
+                "lapse [age]": stats.norm(),
+                "low [age]": stats.norm(scale=np.sqrt(2 / 3)),
+            },
+        ),
+    ],
+)
+def test_draws_from_the_prior(name, expected):
+    study, rng = Study(**PRIORS[name]), np.random.default_rng(4)
+    draws = np.transpose([study.layout.draw_from_prior(rng) for _ in range(4000)])
+    by_title = dict(zip((label.title for label in study.model.labels), draws, strict=True))
+    for title, distribution in expected.items():
+        assert stats.kstest(by_title[title], distribution.cdf).pvalue > 1e-3, title
+    if name == "vary":
+        assert np.abs(sum(by_title[f"{rule} [age]"] for rule in ("even", "low", "cubes"))).max() < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("settings", "starts"),
+    [({"classes": 2}, [0]), ({"classes": 2}, [7]), ({"classes": 2}, [0, 7]), ({"vary": ["Set"]}, [0])],
+)
+def test_recursion_is_limited_in_each_class_and_at_the_centre(settings, starts):
+    study = Study("searched", alpha="fit", **settings)
+    tame, wild = study.estimates, study.estimates.copy()
+    for start in starts:
+        # A Set then expands to 2 * 0.5 + 0.2 further ones.
+        wild[start : start + 3] = 0.5, 0.2, 0.3
+    kept, limited = (log_prior(study, each) - study.plain(each).log_prior() for each in (tame, wild))
+    assert kept - limited == pytest.approx(len(starts) * 0.5 * (0.2 / 0.05) ** 2)
+    density = log_ratios(study, study.likelihood())
+    point = density.ratios(study.layout.of(wild))
+    assert density.gradient(point)[1] == pytest.approx(differences(density.value, point), rel=1e-6, abs=1e-6)

@@ -9,7 +9,7 @@ from lotfit.reading.grammars import load_grammar
 from lotfit.store.packing import pack, unpack
 from lotfit_workers.inference.search.coverage import SEGMENT, steps_inside
 from lotfit_workers.kernels.numbers.program import Interpreter
-from tests import plain
+from tests import plain_variants
 
 SMALL = grammar_from_text(
     "small",
@@ -40,10 +40,11 @@ def trees_of(nodes):
     return found
 
 
-def exact_posterior(examples, alpha, theta):
+def exact_posterior(examples, alpha, theta, size_exponent=1.0):
     trees = [(tree, members) for nodes in range(1, 7) for tree, members in trees_of(nodes) if members]
     members = np.array([[x in each for x in range(1, 9)] for _, each in trees])
-    joint = plain.likelihood(members, examples, alpha) * [theta[list(tree)].prod() for tree, _ in trees]
+    likelihoods = plain_variants.likelihood(members, examples, alpha, size_exponent)
+    joint = likelihoods * [theta[list(tree)].prod() for tree, _ in trees]
     return Counter({tree: p for (tree, _), p in zip(trees, joint / joint.sum(), strict=True) if p})
 
 
@@ -52,16 +53,19 @@ def trees_in(found):
 
 
 @pytest.mark.parametrize(
-    ("examples", "alpha", "theta"),
+    ("examples", "alpha", "size_exponent", "theta"),
     [
-        ([2], 0.9, SMALL.initial_theta),
-        ([2, 8, 8, 3], 0.7, SMALL.initial_theta),
-        ([5, 6], 1.0, np.array([0.3, 0.2, 0.2, 0.1, 0.15, 0.05])),
+        ([2], 0.9, 1.0, SMALL.initial_theta),
+        ([2, 8, 8, 3], 0.7, 1.0, SMALL.initial_theta),
+        ([5, 6], 1.0, 1.0, np.array([0.3, 0.2, 0.2, 0.1, 0.15, 0.05])),
+        ([2, 8, -4, -1], 0.6, 1.7, SMALL.initial_theta),
+        ([2, -6], 1.0, 0.0, SMALL.initial_theta),
     ],
 )
-def test_visits_match_exact_enumeration(new_chain, examples, alpha, theta):
-    exact, steps, batches = exact_posterior(examples, alpha, theta), 100_000, 40
-    chain, shares = new_chain(SMALL, examples, keep=5000, alpha=alpha, theta=theta), []
+def test_visits_match_exact_enumeration(new_chain, examples, alpha, size_exponent, theta):
+    exact, steps, batches = exact_posterior(examples, alpha, theta, size_exponent), 100_000, 40
+    chain = new_chain(SMALL, examples, keep=5000, alpha=alpha, theta=theta, size_exponent=size_exponent)
+    shares = []
     chain.advance(1000)
     for _ in range(batches):
         chain.clear()
