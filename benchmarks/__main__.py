@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.workload import Workload
 
 SPEED = ["startup", "search", "independent", "gradient", "whole", "store"]
+PEOPLE = ["people", "classes"]
 ACCURACY = ["refinement", "calibration", "halves"]
 
 
@@ -18,10 +19,23 @@ def processor() -> str:
     return next((line.split(": ")[1] for line in lines if line.startswith("model name")), platform.machine())
 
 
+def _parts() -> list[str]:
+    return [
+        f"{each}:{part}"
+        for each in ("people", "calibration")
+        for part in import_module(f"benchmarks.{each}").PARTS
+    ]
+
+
 def main() -> None:
     folder = os.environ.get("LOTFIT_TEST_DATA")
     parser = argparse.ArgumentParser("python -m benchmarks")
-    parser.add_argument("names", nargs="*", help=f"by default {' '.join(SPEED)}; also {' '.join(ACCURACY)}")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help=f"by default {' '.join(SPEED)}; also {' '.join(PEOPLE + ACCURACY)}. "
+        "Choose a part of people or calibration as in people:sample",
+    )
     parser.add_argument(
         "--data",
         type=Path,
@@ -29,7 +43,7 @@ def main() -> None:
         help="the paper's trials; by default those in LOTFIT_TEST_DATA, or else simulated ones",
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - {*SPEED, *ACCURACY}:
+    if unknown := set(arguments.names) - {*SPEED, *PEOPLE, *ACCURACY, *_parts()}:
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     logging.getLogger("lotfit").setLevel(logging.ERROR)
     for name in ("LOTFIT_DATABASE_URL", "LOTFIT_BROKER_URL"):
@@ -39,7 +53,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workload = Workload.prepare(arguments.data, Path(scratch))
         for name in arguments.names or SPEED:
-            for figure in import_module(f"benchmarks.{name}").run(workload):
+            module, *parts = name.split(":")
+            for figure in import_module(f"benchmarks.{module}").run(workload, *parts):
                 print(figure, flush=True)
 
 

@@ -3,34 +3,76 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from scipy.stats import kstest
 
 from benchmarks.measuring import Figure
-from benchmarks.workload import Workload, empty_store
+from benchmarks.workload import NOISE, Workload, empty_store
+from lotfit import Lab
 
-_NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
-_STUDIES: dict[str, dict[str, Any]] = {
-    "`mixture`, NUTS": {"grammar": "mixture", "replicates": 1000},
-    "`mixture`, MH": {
-        "grammar": "mixture",
-        "replicates": 1000,
-        "sampler": "mh",
-        "draws": 1500,
-        "warmup": 200,
-    },
-    "`independent`, noise fitted": {"grammar": "independent", "replicates": 300, **_NOISE},
-    "`compositional`": {"grammar": "compositional", "replicates": 200},
+_EXPONENTS = dict.fromkeys(["size_exponent", "prior_exponent", "slope"], "fit")
+_MADE_UP, _SMALL = {"participants": 10}, {"like": "answers", "chains": 1}
+# Each study's title, grammar, replicates and other settings.
+PARTS: dict[str, tuple[str, str, int, dict[str, Any]]] = {
+    "nuts": ("`mixture`, NUTS", "mixture", 1000, _MADE_UP),
+    "mh": ("`mixture`, MH", "mixture", 1000, {"sampler": "mh", "draws": 1500, "warmup": 200, **_MADE_UP}),
+    "independent": ("`independent`, noise fitted", "independent", 300, NOISE | _MADE_UP),
+    "compositional": ("`compositional`", "compositional", 200, _MADE_UP),
+    "exponents": ("Exponents and slope, with negatives", "mixture", 120, _SMALL | _EXPONENTS),
+    "sample": ("`sample`, noise fitted", "mixture", 80, {**_SMALL, **NOISE, "decision": "sample"}),
+    "ratings": ("Ratings, noise fitted", "mixture", 150, {**_SMALL, **NOISE, "like": "ratings"}),
+    "classes": ("Two classes, lapse fitted", "mixture", 80, {**_SMALL, "classes": 2, "lapse": "fit"}),
+    "vary": ("Start varying with age", "mixture", 60, {**_SMALL, "vary": "Start", "covariate": "age"}),
 }
+# Examples, and negative examples.
+_SETS = [
+    ([16], []),
+    ([33], []),
+    ([16, 8], []),
+    ([16, 8], [10]),
+    ([20, 30], [25]),
+    ([21, 27], [3, 90]),
+    ([15, 25, 35], []),
+    ([12, 18, 24, 19], []),
+]
 
 
-def run(_: Workload) -> Iterator[Figure]:
+def _import_designs(lab: Lab) -> None:
+    """Twenty people of several ages judge ten targets for each set. A recovery ignores their responses."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (person, 5 + person, examples, negatives, target + 1, int(rng.integers(2)))
+        for person in range(20)
+        for examples, negatives in _SETS
+        for target in rng.choice(50, 10, replace=False)
+    ]
+    design = pd.DataFrame(rows, columns=["participant", "age", "examples", "negatives", "target", "response"])
+    lab.import_data(design, "answers")
+    lab.import_data(design.assign(response=rng.integers(1, 8, len(design))), "ratings", scale="1..7")
+
+
+def _one_class_each(replicates: pd.DataFrame) -> pd.DataFrame:
+    """Classes are numbered by their true size, and ranks are uniform only if nothing is chosen by the truth.
+
+    So take the first and the second class in turns.
+    """
+    number = replicates["rule"].str.extract(r"\[class (\d)\]")[0].astype(float)
+    kept = replicates[number.isna() | (number == 1 + replicates["replicate"] % 2)]
+    return kept.assign(rule=kept["rule"].str.replace(r"class \d", "a class", regex=True))
+
+
+def run(_: Workload, *parts: str) -> Iterator[Figure]:
     with empty_store(2) as (_stack, lab):
-        for title, study in _STUDIES.items():
-            recovery = lab.recover(participants=10, preset="quick", **study).wait(progress=False)
-            summary, replicates = recovery.summary(), recovery.replicates()
+        _import_designs(lab)
+        for title, grammar, count, settings in map(PARTS.__getitem__, parts or PARTS):
+            recovery = lab.recover(grammar, replicates=count, preset="quick", **settings).wait(progress=False)
+            replicates = _one_class_each(recovery.replicates())
             covered = replicates["truth"].between(replicates["q05"], replicates["q95"])
             error = covered.groupby(replicates["replicate"]).mean().sem()
-            uniform = min(kstest(ranks, "uniform").pvalue for _, ranks in replicates.groupby("rule")["rank"])
+            by_rule = replicates.assign(miss=replicates["mean"] - replicates["truth"]).groupby("rule")
+            uniform = min(kstest(ranks, "uniform").pvalue for _, ranks in by_rule["rank"])
+            bias = (by_rule["miss"].mean() / by_rule["miss"].sem()).abs().max()
             yield Figure(f"{title}: 90% intervals that hold the truth", covered.mean(), f"± {error:.3f}")
-            yield Figure(f"{title}: largest bias", (summary["bias"] / summary["bias_se"]).abs().max(), "SE")
-            yield Figure(f"{title}: least p of uniform ranks, of {len(summary)} rules", uniform)
+            yield Figure(f"{title}: largest bias", bias, "SE")
+            yield Figure(f"{title}: least p of uniform ranks, of {len(by_rule)} estimates", uniform)

@@ -8,6 +8,7 @@ from benchmarks.search import GRAMMAR, search_here
 from benchmarks.workload import Workload
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
+from lotfit.model.parameters import DEFAULTS
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.trials import Stimulus
 from lotfit_workers.inference.likelihood import make_likelihood
@@ -27,7 +28,7 @@ def _own(terms: Terms, example_sets: Sequence[Stimulus], yes: np.ndarray, total:
 def _dense(terms: Terms, data: Observations) -> tuple[Gradient, Callable[[], object]]:
     """Return the gradient by dense matrices, and its two products alone."""
     members, (yes, total) = terms.members.astype(float), data.counts
-    likelihoods = np.exp(_MODEL.evidence.log_likelihoods(members, data.stimuli, {"alpha": 0.9}))
+    likelihoods = np.exp(_MODEL.evidence.log_likelihoods(members, data.stimuli, DEFAULTS))
     counts = terms.counts.astype(float)
 
     def gradient() -> np.ndarray:

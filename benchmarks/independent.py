@@ -1,11 +1,10 @@
 import multiprocessing
-import os
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from benchmarks.measuring import Figure, usage
+from benchmarks.measuring import Figure, keep_to_one_core, usage
 from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit.model.observations import Observations
 from lotfit_workers.inference.estimates import convergence
@@ -15,9 +14,7 @@ _UNIT = "effective draws per CPU-second"
 
 
 def _run_peer(data: Observations, form: str) -> tuple[np.ndarray, float]:
-    # One core, since threads that wait for one another would be counted against the peer.
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    keep_to_one_core()
     from benchmarks import numpyro_peer
 
     return numpyro_peer.sample(data, getattr(numpyro_peer, form)(data), _WARMUP, _DRAWS)

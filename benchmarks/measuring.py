@@ -1,5 +1,6 @@
 """Figures, clocks, and the resources of a private store's processes."""
 
+import os
 import statistics
 import threading
 import time
@@ -39,6 +40,12 @@ def median_seconds(*actions: Callable[[], object], repeats: int) -> list[float]:
             action()
             times.append(time.perf_counter() - started)
     return [statistics.median(times[1:]) for times in taken]
+
+
+def keep_to_one_core() -> None:
+    """For a peer, since threads that wait for one another would be counted against it."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
 @dataclass

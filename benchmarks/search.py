@@ -6,6 +6,7 @@ import numpy as np
 from benchmarks.measuring import Figure, usage
 from benchmarks.plain_search import PlainSampler
 from benchmarks.workload import DATASET, TRIM, Workload
+from lotfit.model.parameters import DEFAULTS
 from lotfit.reading.grammars import load_grammar
 from lotfit_workers.inference.search.found import Found, gather
 from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
@@ -20,9 +21,7 @@ def search_here(example_sets: Sequence[Sequence[int]], steps: int = STEPS, keep:
     interpreter, prior = Interpreter(GRAMMAR), make_prior(GRAMMAR, GRAMMAR.initial_theta)
 
     def found(examples: Sequence[int]) -> Found:
-        chain = TreeChain(
-            interpreter, prior, examples, {"alpha": 0.9}, np.random.SeedSequence(examples), keep
-        )
+        chain = TreeChain(interpreter, prior, examples, DEFAULTS, np.random.SeedSequence(examples), keep)
         chain.advance(steps)
         return chain.found
 

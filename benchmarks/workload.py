@@ -16,6 +16,7 @@ from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.responses import read_responses
 
 DATASET, TRIM = "paper", ["typicality:31"]
+NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 
 @contextmanager

@@ -1,0 +1,128 @@
+"""Two classes with the independent grammar and fitted noise in NumPyro, in float64, made as quick as we can.
+
+The estimates are each class's θ of Start and of Math, alpha, lapse and guess, and then the shares.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+from numpyro import distributions
+from numpyro.distributions.transforms import biject_to
+from numpyro.infer import MCMC, NUTS, init_to_value
+from scipy.special import comb
+
+from lotfit.model.observations import Observations
+from tests import plain
+
+numpyro.enable_x64()
+
+_RULES = len(plain.MATH)
+_PRIORS = {
+    "start": distributions.Dirichlet(jnp.full((2, 2), 2.0)),
+    "math": distributions.Dirichlet(jnp.full((2, _RULES), 2.0)),
+    "noise": distributions.Beta(jnp.full((2, 3), 2.0), 2.0),
+    "share": distributions.Dirichlet(jnp.full(2, 2.0)),
+}
+
+
+def _split(estimates: Any) -> dict[str, Any]:
+    start, math, noise = jnp.split(estimates[:-2].reshape(2, -1), [2, 2 + _RULES], axis=1)
+    return {"start": start, "math": math, "noise": noise, "share": estimates[-2:]}
+
+
+def _join(sites: dict[str, Any]) -> Any:
+    classes = jnp.hstack([sites[name] for name in ("start", "math", "noise")])
+    return jnp.concatenate([classes.ravel(), sites["share"]])
+
+
+def _polynomials(data: Observations) -> np.ndarray:
+    """Return each likelihood over chance as a polynomial in the odds of alpha: (sets, powers, hypotheses)."""
+    inside = np.array([plain.MEMBERS[:, np.array(each) - 1].sum(axis=1) for each in data.stimuli])
+    powers = np.arange(inside.max() + 1)[:, None]
+    return comb(inside[:, None], powers) * (100 / plain.MEMBERS.sum(axis=1)) ** powers
+
+
+def _padded(row: np.ndarray, entry: np.ndarray, rows: int, filler: int) -> np.ndarray:
+    """Return a table with the entries of each row."""
+    sizes, order = np.bincount(row, minlength=rows), np.argsort(row, kind="stable")
+    table = np.full((rows, sizes.max()), filler, np.int32)
+    table[np.arange(sizes.max()) < sizes[:, None]] = entry[order]
+    return table
+
+
+def _summing(data: Observations) -> Callable[[Any], Any]:
+    """Return what sums a value of each cell and answer over each person's responses."""
+    answer, people = (1 - data.yes) * data.counts[0].size + data.cell, len(data.participants)
+    answers = _padded(data.participant, answer, people, 2 * data.counts[0].size)
+    return lambda values: jnp.append(values, 0.0).at[answers].get(mode="promise_in_bounds").sum(axis=1)
+
+
+def make_log_likelihood(data: Observations) -> Callable[[Any], Any]:
+    """The intervals are summed beforehand, and only the classes' difference is summed by person."""
+    rules, intervals = np.split(_polynomials(data), [_RULES], axis=2)
+    members = np.column_stack([plain.MEMBERS, np.ones(len(plain.MEMBERS))])
+    folded = (intervals @ members[_RULES:] / len(plain.INTERVALS)).swapaxes(0, 1)
+    (yes, total), by_person = data.counts, _summing(data)
+    rules, counts = rules.swapaxes(0, 1), np.ravel([yes, total - yes])
+
+    def log_answers(start: Any, math: Any, noise: Any) -> Any:
+        (alpha, lapse, guess), powers = noise, range(len(rules))
+        odds = [(alpha / (1 - alpha)) ** power for power in powers]
+        joint = sum(odds[power] * rules[power] for power in powers) * (start[0] * math)
+        mass = joint @ members[:_RULES] + jnp.tensordot(start[1] * jnp.array(odds), folded, 1)
+        p_yes = mass[:, :-1] * ((1 - lapse) / mass[:, -1:]) + lapse * guess
+        return jnp.log(jnp.stack([p_yes, 1 - p_yes])).ravel()
+
+    def log_likelihood(estimates: Any) -> Any:
+        sites = _split(estimates)
+        first, second = (
+            log_answers(*(sites[name][at] for name in ("start", "math", "noise"))) for at in (0, 1)
+        )
+        log_share = jnp.log(sites["share"])
+        return counts @ first + jnp.logaddexp(log_share[0], log_share[1] + by_person(second - first)).sum()
+
+    return log_likelihood
+
+
+def sample(
+    log_likelihood: Callable[[Any], Any], known: np.ndarray, warmup: int, draws: int
+) -> tuple[np.ndarray, float, float]:
+    """Return the draws, and the CPU-seconds and gradients that they took, without warm-up or compiling.
+
+    The chain starts at one of the `known` posterior draws, and their covariance sets its dense mass matrix.
+    """
+
+    def model() -> None:
+        sites = {name: numpyro.sample(name, prior) for name, prior in _PRIORS.items()}
+        numpyro.factor("responses", log_likelihood(_join(sites)))
+
+    def unconstrained(estimates: Any) -> Any:
+        sites = _split(estimates)
+        return jnp.concatenate(
+            [biject_to(_PRIORS[name].support).inv(sites[name]).ravel() for name in _PRIORS]
+        )
+
+    kernel = NUTS(
+        model,
+        init_strategy=init_to_value(values=_split(known[0])),
+        dense_mass=[tuple(_PRIORS)],
+        inverse_mass_matrix={tuple(_PRIORS): jnp.cov(jax.vmap(unconstrained)(known).T)},
+        adapt_mass_matrix=False,
+        step_size=0.3,
+    )
+    chain = MCMC(kernel, num_warmup=warmup, num_samples=1, progress_bar=False)
+    chain.warmup(jax.random.key(0))
+    step, state = jax.jit(lambda state: kernel.sample(state, (), {})), chain.post_warmup_state
+    for _ in range(2):
+        state = jax.block_until_ready(step(state))
+    started, states = time.process_time(), []
+    for _ in range(draws):
+        states.append(state := jax.block_until_ready(step(state)))
+    seconds, constrain = time.process_time() - started, jax.jit(kernel.postprocess_fn((), {}))
+    found = np.array([_join(constrain(each.z)) for each in states])
+    return found, seconds, sum(int(each.num_steps) for each in states)
