@@ -35,7 +35,7 @@ class World:
         self.members = np.array([[x in each for x in range(1, domain + 1)] for each in self.extensions])
 
     def prior(self, people):
-        mass = dict.fromkeys(self.extensions, 0 * people["alpha"])
+        mass = dict.fromkeys(self.extensions, 0.0)
         for rules, fixed, numbers in self.trees:
             mass[frozenset(numbers)] += fixed * np.prod([people[rule] for rule in rules], axis=0)
         return np.transpose(list(mass.values())) ** people["prior_exponent"][:, None]
