@@ -49,5 +49,6 @@ def run(workload: Workload) -> Iterator[Figure]:
     gap = (np.abs(draws.mean(axis=0) - own.mean(axis=0)) / own.std(axis=0)).max()
     yield Figure("Two classes: NumPyro, given the peak and its covariance", peer, _UNIT)
     yield Figure("Two classes: NumPyro's time for a gradient", seconds / steps * 1e3, "ms")
+    yield Figure("Two classes: NumPyro's gradients for each draw", steps / _DRAWS)
     yield Figure("Two classes: against NumPyro", ess / used.cpu / peer, "times", at_least=5)
     yield Figure("Two classes: largest gap from NumPyro's means", gap, "sd", at_most=0.25)
