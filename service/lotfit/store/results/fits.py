@@ -40,6 +40,11 @@ SELECT fit, NULL, parameter, initial, map, mean, sd, q05, q95, r_hat, ess_bulk, 
 FROM public.parameter_estimates WHERE fit = %(fit)s ORDER BY position
 """
 
+_LABELS = """
+SELECT nonterminal, name, class AS class_, term FROM lotfit_private.estimate_detail
+WHERE computation_id = %s ORDER BY position
+"""
+
 _PREDICTIONS = "FROM lotfit_private.prediction_detail WHERE computation_id = %s ORDER BY position"
 
 
@@ -103,9 +108,8 @@ class StoredFit:
 
     @_whole
     def labels(self) -> list[Label]:
-        """Name the entries of `drawn_reported`. Unlike the model's labels, these number the classes by size."""
-        query = "SELECT nonterminal, name, class, term FROM lotfit_private.estimate_detail WHERE computation_id = %s ORDER BY position"
-        return [Label(*row) for row in self._database.rows(query, [self.detail.computation_id])]
+        """Name the entries of `drawn_reported`. Unlike the model's labels, these number classes by size."""
+        return [Label(*row) for row in self._database.rows(_LABELS, [self.detail.computation_id])]
 
     @_whole
     def population(self) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from lotfit.store.database import Connection
 
 # The only rule of a nonterminal always has the probability 1.
 _ESTIMATES = """
-SELECT nonterminal, name, class, term, r_hat, ess_bulk, ess_tail FROM lotfit_private.estimate
+SELECT nonterminal, name, class AS class_, term, r_hat, ess_bulk, ess_tail FROM lotfit_private.estimate
 WHERE computation_id = %s AND (nonterminal IS NULL OR initial < 1) ORDER BY position
 """
 _WHOLE_FIT = """
