@@ -13,6 +13,7 @@ from lotfit.job import Job
 from lotfit.messages import log
 from lotfit.prediction import Prediction, predict
 from lotfit.query import draws as draw_tables
+from lotfit.query.description import score_notes
 from lotfit.query.differences import Estimates, difference
 from lotfit.query.evaluation import Evaluation
 from lotfit.queueing.fits import queue_extension, queue_refinement
@@ -46,7 +47,7 @@ class Fit(Job):
     def to_arviz(self, *, log_likelihood: bool = False) -> "DataTree":
         """The draws of `theta`, `lambda`, each fitted parameter and any `population`, as an xarray DataTree.
 
-        With `log_likelihood` it has each participant's too, for `loo`. The first time, that queues a job and waits.
+        With `log_likelihood` it has each participant's too, for `loo`. At first that queues a job and waits.
         """
         results = self._results()
         tree = draw_tables.to_arviz(
@@ -71,11 +72,11 @@ class Fit(Job):
         return self._results().participants()
 
     def participant_hypotheses(self) -> pd.DataFrame:
-        """The hypothesis that each participant most probably held for each set. Empty unless decision is sample."""
+        """The hypothesis that each most probably held for each set. Empty unless decision is sample."""
         return self._results().participant_hypotheses()
 
     def check(self) -> pd.DataFrame:
-        """Set the data beside replicates from the posterior. A `flagged` row's `finding` says what the model misses."""
+        """Set the data beside posterior replicates. A `flagged` row's `finding` says what the fit misses."""
         return self._results().checks()
 
     def predictions(self) -> pd.DataFrame:
@@ -179,6 +180,9 @@ class Fit(Job):
 
     def _results(self) -> StoredFit:
         return self._session.stored_fit(self._finished())
+
+    def _score_notes(self) -> list[str]:
+        return score_notes([self._results().model])
 
     def _at_map(self) -> WeightedModel:
         return WeightedModel.of_fit(self._session, self._results())

@@ -144,8 +144,8 @@ class Lab:
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
-        Settings: alpha, lapse, guess, the exponents, slope, and those of the search. With a searched grammar this queues a search
-        for the examples and waits for it, unless that search is stored already.
+        Settings: alpha, lapse, guess, the exponents, slope, and those of the search. With a searched grammar
+        this queues a search for the examples and waits for it, unless that search is stored already.
         """
         loaded, asked = load_grammar(grammar), read_settings(FitSettings, settings)
         if asked.vary or asked.classes > 1:

@@ -104,7 +104,8 @@ def _warn_of_coverage(coverage: float | None, prior_exponent: float) -> None:
         )
     elif coverage is None:
         log.warning(
-            "Warning: The coverage is unknown, since the fit measured it only under its own alpha and size exponent."
+            "Warning: The coverage is unknown, since the fit measured it only under its own alpha and "
+            "size exponent."
         )
     elif coverage < MIN_COVERAGE:
         log.warning(

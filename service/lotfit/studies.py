@@ -5,8 +5,10 @@ import os
 import pandas as pd
 
 from lotfit.job import Job
+from lotfit.query.description import score_notes
 from lotfit.queueing.comparisons import read_folds
 from lotfit.queueing.recoveries import CAVEAT, CAVEAT_WITH_DIFFERENCES
+from lotfit.store.queue.requests import find_request
 from lotfit.store.results.views import read_view
 
 
@@ -45,7 +47,7 @@ class Comparison(Job):
         return self._view("comparison_folds").dropna(subset="fold").astype({"fold": int})
 
     def folds(self) -> pd.DataFrame:
-        """The fold in which each participant or example set is held out, to score another model on the same."""
+        """The fold that holds out each participant or example set, to score another model on the same."""
         with self._reading():
             return read_folds(self._session, self._detail())
 
@@ -53,7 +55,12 @@ class Comparison(Job):
         """Draw the scores to a file whose name ends in .pdf, .png or .svg."""
         from lotfit.report.plots import plot_comparison
 
-        plot_comparison(self.summary(), path)
+        plot_comparison(self.summary(), path, self._score_notes())
+
+    def _score_notes(self) -> list[str]:
+        with self._reading():
+            fits = [find_request(self._session.database, name, "fit") for name in self.summary()["fit"]]
+            return score_notes(self._session.stored_fit(each).model for each in fits)
 
 
 class Recovery(Job):

@@ -7,15 +7,33 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from lotfit.cli import analyzing, data, fitting, grammars, jobs, operations, predicting, results, studies
+from lotfit.cli import (
+    analyzing,
+    data,
+    fitting,
+    grammars,
+    jobs,
+    operations,
+    people,
+    predicting,
+    results,
+    studies,
+)
 from lotfit.version import VERSION
 
 _SECTIONS: dict[str, list[Callable[..., None]]] = {
     "Start here": [analyzing.demo, analyzing.analyze],
     "Data": [data.import_, data.datasets, data.preview, data.sql],
     "Models": [fitting.fit, fitting.extend, predicting.predict, fitting.search],
-    "Results": [results.summary, results.evaluate, results.difference, results.report, results.export],
-    "Checks": [studies.compare, studies.simulate, studies.recover],
+    "Results": [
+        results.summary,
+        people.participants,
+        results.evaluate,
+        results.difference,
+        results.report,
+        results.export,
+    ],
+    "Checks": [people.check, studies.compare, studies.simulate, studies.recover],
     "Jobs": [jobs.jobs, jobs.wait, jobs.cancel, jobs.retry, jobs.delete],
 }
 

@@ -7,7 +7,15 @@ import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.fit import Fit
-from lotfit.model.parameters import PARAMETERS
+from lotfit.model.parameters import NOISE
+from lotfit.query.description import (
+    DENSITY_SCORE,
+    JOINT_SCORE,
+    departures,
+    is_noise,
+    population_notes,
+    side_by_side,
+)
 from lotfit.text import counted
 
 SCORE_FORMATS = {
@@ -18,7 +26,7 @@ _SCORES = ["stage", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", 
 
 
 def results_of(fit: Fit) -> dict[str, Any]:
-    coverage, removals = fit.coverage(), fit.exclusions()
+    coverage, removals, model = fit.coverage(), fit.exclusions(), fit._results().model
     medians = {stage: coverage[f"coverage_{stage}"].median() for stage in ("initial", "map")}
     return {
         "dataset": fit.dataset,
@@ -26,8 +34,12 @@ def results_of(fit: Fit) -> dict[str, Any]:
         "excluded_participants": removals.loc[removals["whole"].astype(bool), "participant"]
         .dropna()
         .tolist(),
+        "model": departures(model),
         "estimates": fit.summary(),
+        "population": fit.population(),
+        "population_notes": population_notes(model),
         "scores": fit.scores(),
+        "score_notes": fit._score_notes(),
         "median_coverage": medians if len(coverage) else None,
         "divergences": int(fit.chains()["divergences"].sum()),
         "warnings": fit.warnings(),
@@ -39,9 +51,9 @@ def share(value: float) -> str:
     return f"{value:.0e}" if 0 < value < 0.00005 else f"{value:.4f}"
 
 
-def interval(frame: pd.DataFrame, low: str, high: str) -> list[str | None]:
+def interval(frame: pd.DataFrame, low: str, high: str, between: str = "–") -> list[str | None]:
     ends = zip(frame[low], frame[high], strict=True)
-    return [None if pd.isna(first) else f"{share(first)}–{share(last)}" for first, last in ends]
+    return [None if pd.isna(first) else f"{share(first)}{between}{share(last)}" for first, last in ends]
 
 
 def print_fit(record: dict[str, Any]) -> None:
@@ -49,9 +61,14 @@ def print_fit(record: dict[str, Any]) -> None:
     for line in _describe(record):
         print_text(line)
     estimates = record["estimates"]
-    for nonterminal, rows in estimates.groupby(estimates["nonterminal"].fillna("noise"), sort=False):
+    kinds = estimates["rule"].map(lambda name: "noise" if is_noise(name) else "parameter")
+    for title, rows in estimates.groupby(estimates["nonterminal"].fillna(kinds), sort=False):
         print()
-        _print_estimates(str(nonterminal), rows, estimates["rule"].str.len().max() + 2)
+        _print_estimates(str(title), rows, estimates["rule"].str.len().max() + 2)
+    if len(record["population"]):
+        print()
+        _print_population(record["population"])
+        print_text(" ".join(record["population_notes"]))
     print()
     print_table(record["scores"][_SCORES], SCORE_FORMATS)
     if coverage := record["median_coverage"]:
@@ -66,8 +83,14 @@ def print_caveats(records: Sequence[dict[str, Any]]) -> None:
     clustered = any(record["estimates"]["clustered_se"].notna().any() for record in records)
     remedy = "For claims about people, use the interval clustered by participant."
     print_text("Posterior intervals understate the uncertainty in two ways:")
+    joint = [JOINT_SCORE in record["score_notes"] for record in records]
+    assumed = {
+        False: "They take responses as independent, though each person gives many. ",
+        True: "They allow for one person's responses going together only as the model does. "
+        "`lotfit check` shows what it misses. ",
+    }
     print_text(
-        "They take responses as independent, though each person gives many. "
+        assumed[any(joint)]
         + (remedy if clustered else "These data name too few participants to allow for that."),
         indent="- ",
     )
@@ -76,18 +99,25 @@ def print_caveats(records: Sequence[dict[str, Any]]) -> None:
         "For a searched grammar, try --refine and another --search-seed.",
         indent="- ",
     )
-    print_text("r2_binned flatters a model: judge it by r2_cells against the noise ceiling.")
+    ratings = all(DENSITY_SCORE in record["score_notes"] for record in records)
+    ceiling = ". Ratings have no noise ceiling" if ratings else " against the noise ceiling"
+    print_text(f"r2_binned flatters a model: judge it by r2_cells{ceiling}.")
 
 
 def _describe(record: dict[str, Any]) -> list[str]:
-    settings, estimates = record["settings"], record["estimates"]
+    settings = record["settings"]
+    estimates = pd.concat(
+        [record[part][["r_hat", "ess_bulk"]].astype(float) for part in ("estimates", "population")]
+    )
     responses = counted(record["scores"]["responses"].iloc[0], "response")
     lines = [f"Grammar {record['grammar']}, fitted to {responses} of {record['dataset']}."]
     if settings["exclude"]:
         gone = len(record["excluded_participants"])
         people = f" ({counted(gone, 'participant')})" if gone else ""
         lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
-    noise = ", ".join(f"{each.name} {settings[each.name]}" for each in PARAMETERS if each.name in settings)
+    if record["model"]:
+        lines.append(f"Model: {'; '.join(record['model'])}.")
+    noise = ", ".join(f"{each.name} {settings[each.name]}" for each in NOISE)
     lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
     chains = counted(settings["chains"], "chain")
     sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
@@ -107,5 +137,28 @@ def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
         pd.Series(interval(rows, "clustered_q05", "clustered_q95"), rows.index, name="90% clustered"),
     ]
     print_table(pd.concat(columns, axis=1), dict.fromkeys(["initial", "map", "mean"], "s"))
-    for flag, flagged in rows.groupby("flag", sort=False):
-        print_text(f"{', '.join(flagged['rule'])}: {flag}.", indent="* ")
+    _print_flags(rows["rule"], rows["flag"])
+
+
+def _print_population(population: pd.DataFrame) -> None:
+    rows, which = side_by_side(population), "class" if "class" in population else "term"
+    # An effect may be negative, and then a dash between the ends would read as a sign.
+    between = "–" if which == "class" else " to "
+    columns = [
+        rows["parameter"].where(rows["flag"].isna(), rows["parameter"] + " *"),
+        rows[which],
+        *(rows[name].map(share) for name in ("map", "mean")),
+        pd.Series(interval(rows, "q05", "q95", between), rows.index, name="90% posterior"),
+        pd.Series(
+            interval(rows, "clustered_q05", "clustered_q95", between), rows.index, name="90% clustered"
+        ),
+    ]
+    print_table(pd.concat(columns, axis=1), dict.fromkeys(["map", "mean"], "s"))
+    _print_flags(
+        rows["parameter"] + f" [{'class ' * (which == 'class')}" + rows[which].astype(str) + "]", rows["flag"]
+    )
+
+
+def _print_flags(names: pd.Series, flags: pd.Series) -> None:
+    for flag, flagged in names.groupby(flags, sort=False):
+        print_text(f"{', '.join(flagged)}: {flag}.", indent="* ")

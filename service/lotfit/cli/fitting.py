@@ -48,7 +48,7 @@ def extend(
         _announce(lab.get_fit(fit).extend(draws, name=name), wait, as_json)
 
 
-@takes(PRESET | {"alpha": FIXED["alpha"]} | SEARCH)
+@takes(PRESET | {name: FIXED[name] for name in ("alpha", "size_exponent")} | SEARCH)
 def search(
     dataset: DatasetName,
     grammar: OneGrammar = None,

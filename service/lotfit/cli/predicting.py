@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, read_weights
+from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, read_weights, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
 from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
 from lotfit.errors import InputError
+from lotfit.text import joined
 
 if TYPE_CHECKING:
     from lotfit.prediction import Prediction
@@ -19,6 +20,9 @@ _ROW = 10
 @takes(FIXED | PRESET | SEARCH)
 def predict(
     examples: Annotated[list[str], Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64.")],
+    negatives: Annotated[
+        list[str] | None, repeatable("--negatives", "SET", "Numbers shown to lie outside, as in 10,12.")
+    ] = None,
     fit: Annotated[str | None, Option("--fit", metavar="FIT", help="Use this fit's MAP.")] = None,
     grammar: OneGrammar = None,
     weight: Weights = None,
@@ -33,6 +37,7 @@ def predict(
     grammar, new examples queue a search, and the command waits for it.
     """
     text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED}
+    parameters["negatives"] = " ".join(negatives or ())
     others = {"grammar": grammar or None, "weight": weight or None, **settings}
     if fit is not None and (given := [name for name, value in others.items() if value is not None]):
         flag = "--" + given[0].replace("_", "-")
@@ -53,8 +58,14 @@ def predict(
 
 def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     print_heading(f"Examples: {', '.join(map(str, prediction.examples))}")
-    source = f"the MAP of {fit}" if fit else weights
-    print_text(f"Grammar {prediction.grammar}, with {source} and alpha {prediction.alpha:.4g}.")
+    if prediction.negatives:
+        print_heading(f"Negative examples: {', '.join(map(str, prediction.negatives))}")
+    named = {name: getattr(prediction, name) for name in ("size_exponent", "prior_exponent", "slope")}
+    parts = [f"the MAP of {fit}" if fit else weights, f"alpha {prediction.alpha:.4g}"]
+    parts += [f"{name} {value:.4g}" for name, value in named.items() if value != 1]
+    print_text(f"Grammar {prediction.grammar}, with {joined(parts)}.")
+    if prediction.people_differ:
+        print_text("People differ in this fit. q is their mean, and all else is for the central learner.")
     if prediction.coverage is not None:
         rest = "" if prediction.coverage == 1 else f" q {'leaves out' if fit else 'includes'} the rest."
         print_text(f"Coverage: the hypotheses at hand hold {prediction.coverage:.3f} of the posterior.{rest}")
@@ -67,7 +78,14 @@ def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     for start in range(0, len(q), _ROW):
         row = q[start : start + _ROW]
         print(f"{f'{start + 1}..{start + len(row)}':>9}", *(f"{value:6.3f}" for value in row))
-    lapse, guess = prediction.lapse, prediction.guess
-    print_text(
-        f"With lapse {lapse:.4g} and guess {guess:.4g}, P(yes) = {1 - lapse:.4g} q + {lapse * guess:.4g}."
+    print_text(_from_q_to_yes(prediction))
+
+
+def _from_q_to_yes(prediction: "Prediction") -> str:
+    if prediction.people_differ:
+        return "The mean P(yes) of people who differ need not follow from their mean q. --json gives it."
+    lapse, guess, k = prediction.lapse, prediction.guess, f"{prediction.slope:.4g}"
+    q = "q" if prediction.slope == 1 else f"q^{k} / (q^{k} + (1 - q)^{k})"
+    return (
+        f"With lapse {lapse:.4g} and guess {guess:.4g}, P(yes) = {1 - lapse:.4g} {q} + {lapse * guess:.4g}."
     )

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import Exclude, FitName, FitNames, Json, Out, repeatable
-from lotfit.cli.output import print_json, print_table, print_text, working
+from lotfit.cli.output import print_json, print_table, print_text, say, working
 from lotfit.cli.plain import visible
 from lotfit.cli.summaries import show
 from lotfit.errors import InputError
@@ -22,7 +22,14 @@ _SHORTER = {"noise_ceiling": "ceiling", "predicted_rate": "predicted"}
 _FORMATS = {
     **_BY_GROUP,
     **{"cells": ",", "log_likelihood": ",.1f", "bin_low": ".1f", "bin_high": ".1f", "deviance": ".1f"},
-    **{"r2_binned": ".3f", "rmse": ".3f", "p_map": ".3f", "share": ".3f", "error": "+.3f"},
+    **{
+        "r2_binned": ".3f",
+        "rmse": ".3f",
+        "p_map": ".3f",
+        "share": ".3f",
+        "mean_rating": ".3f",
+        "error": "+.3f",
+    },
 }
 
 
@@ -56,7 +63,9 @@ def evaluate(
     if (by is not None) + calibration + (worst is not None) > 1:
         raise InputError("Give only one of --by, --calibration and --worst.")
     with open_lab() as lab:
-        evaluation = lab.get_fit(fit).evaluate(dataset, exclude=exclude or None)
+        found = lab.get_fit(fit)
+        evaluation = found.evaluate(dataset, exclude=exclude or None)
+        notes = [] if calibration or worst is not None else found._score_notes()
         if by is not None:
             frame = evaluation.by(by)
         elif worst is not None:
@@ -68,6 +77,8 @@ def evaluate(
     elif by is not None:
         # The group is picked by position, since an attribute may share its name with a score.
         shown = frame.iloc[:, 1:][list(_BY_GROUP)].rename(columns=_SHORTER)
+        if by == "examples" and "negatives" in frame:
+            shown.insert(0, "negatives", frame["negatives"])
         shown.insert(0, f"{by} ", frame.iloc[:, 0])
         print_table(shown, {_SHORTER.get(name, name): form for name, form in _BY_GROUP.items()})
     elif calibration or worst is not None:
@@ -75,6 +86,8 @@ def evaluate(
     else:
         for name, value in frame.to_dict("records")[0].items():
             print(f"{name:15}{format(value, _FORMATS[name]) if value == value else '-':>11}")
+    for note in notes:
+        (say if as_json else print_text)(note)
 
 
 def difference(
@@ -98,7 +111,8 @@ def report(
     fits: FitNames,
     out: Out = REPORT_FOLDER,
     examples: Annotated[
-        list[str] | None, repeatable("--examples", "SET", "Also draw this example set, as in 16,8,2,64.")
+        list[str] | None,
+        repeatable("--examples", "SET", "Also draw this set, as in 16,8,2,64 or '16,8 without 10'."),
     ] = None,
     figure_format: Annotated[str, Option(metavar="pdf|png", help="The format of the figure files.")] = "pdf",
     as_json: Json = False,

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Option
 
+from lotfit.cli.options import repeatable
 from lotfit.model.parameters import PARAMETERS, Beta, Parameter
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -47,7 +48,21 @@ REFINING = {
     ],
     "refine_rounds": _option(int, "N", "The most rounds that --refine takes (8)."),
 }
-FIT = PRESET | SAMPLING | SEED | FITTABLE | SEARCH | REFINING
+STRUCTURE = {
+    "decision": _option(str, "average|sample", "Average over hypotheses (the default), or sample one a set."),
+    "prior": _option(float, "SHAPE", "Shape of the Dirichlet prior on rules (the grammar's, usually 2)."),
+    "classes": _option(int, "K", "Classes of people, each with its own estimates (1)."),
+    "vary": Annotated[
+        list[str] | None,
+        repeatable(
+            "--vary", "NAME", "A fitted nonterminal, alpha, lapse, guess or slope, to vary by person."
+        ),
+    ],
+    "covariate": Annotated[
+        list[str] | None, repeatable("--covariate", "ATTRIBUTE", "An attribute that moves whatever varies.")
+    ],
+}
+FIT = PRESET | SAMPLING | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
 
 
 def takes(options: dict[str, Any]) -> Callable[[Command], Command]:

@@ -1,6 +1,7 @@
 """Commands that test models: cross-validation, simulation and recovery."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -17,9 +18,13 @@ from lotfit.cli.options import (
     one_grammar,
     read_weights,
 )
-from lotfit.cli.output import print_json, print_text
-from lotfit.cli.setting_options import FITTABLE, FIXED, PRESET, SAMPLING, SEARCH, SEED, takes
+from lotfit.cli.output import print_json, print_text, say
+from lotfit.cli.setting_options import FITTABLE, FIXED, PRESET, SAMPLING, SEARCH, SEED, STRUCTURE, takes
 from lotfit.cli.summaries import show
+from lotfit.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
 _Like = Annotated[str | None, Option(metavar="DATASET", help="Take the trials from this dataset.")]
@@ -35,20 +40,39 @@ def compare(
     seed: Annotated[int, Option(metavar="N", help="Random seed of the folds.")] = 0,
     name: Name = None,
     plot: Plot = None,
+    save_folds: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Also write the fold of each set or participant.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Cross-validate fits of the same data, on the same folds."""
     with open_lab() as lab:
-        comparison = lab.compare(fits, folds=folds, holdout=holdout, seed=seed, name=name).wait()
+        comparison = lab.compare(fits, folds=folds, holdout=holdout, seed=seed, name=name)
+        if save_folds:
+            _save_folds(comparison.folds(), save_folds)
+        comparison.wait()
         if plot:
             comparison.plot(plot)
         if as_json:
             print_json(comparison.summary())
+            for note in comparison._score_notes():
+                say(note)
         else:
             show(comparison, as_json)
 
 
-@takes(FIXED | PRESET | SEARCH)
+def _save_folds(folds: "pd.DataFrame", path: Path) -> None:
+    from lotfit.writing.spreadsheet import write_csv
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_csv(folds, path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+# Only a fit says how classes differ or what a covariate does, and a prior plays no part in simulating.
+@takes(FIXED | {name: STRUCTURE[name] for name in ("decision", "vary")} | PRESET | SEARCH)
 def simulate(
     name: Annotated[str, Argument(metavar="NAME", help="The new dataset's name.")],
     grammar: OneGrammar = None,
@@ -76,7 +100,7 @@ def simulate(
         print_text(describe_dataset(dataset))
 
 
-@takes(PRESET | SAMPLING | SEED | FITTABLE | SEARCH)
+@takes(PRESET | SAMPLING | SEED | FITTABLE | STRUCTURE | SEARCH)
 def recover(
     grammar: OneGrammar = None,
     weight: Weights = None,
@@ -91,8 +115,8 @@ def recover(
 ) -> None:
     """Simulate and fit many times, and show bias and coverage.
 
-    Without --fit or --weight, each replicate's truth is drawn from the prior. The simulated people are
-    identical, so a real study of this size has larger errors.
+    Without --fit or --weight, each replicate's truth is drawn from the prior. The simulated people differ
+    only as the model allows, so a real study of this size has larger errors.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
     with open_lab() as lab:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from lotfit.cli.output import print_json
+from lotfit.cli.output import print_heading, print_json, print_text
 
 if TYPE_CHECKING:
     from lotfit.job import Job
@@ -26,7 +26,11 @@ def record_of(job: Any) -> dict[str, Any]:
     if job.kind == "search":
         return heading_of(job) | study_summaries.space_of(job)
     if job.kind == "comparison":
-        return heading_of(job) | {"scores": job.summary()}
+        return heading_of(job) | {"scores": job.summary(), "score_notes": job._score_notes()}
+    if job.kind == "likelihood":
+        # This refuses a job that is not done, as reading any other's results does.
+        job._finished()
+        return heading_of(job)
     return heading_of(job) | {"estimates": job.summary(), "warnings": job.warnings()}
 
 
@@ -46,6 +50,7 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
         "search": study_summaries.print_search,
         "comparison": study_summaries.print_comparison,
         "recovery": study_summaries.print_recovery,
+        "likelihood": _print_likelihood,
     }
     for number, record in enumerate(records):
         if number:
@@ -54,3 +59,13 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
     if fits := [record for record in records if "fit" in record]:
         print()
         fit_summary.print_caveats(fits)
+    for note in dict.fromkeys(note for record in records for note in record.get("score_notes", ())):
+        print_text(note)
+
+
+def _print_likelihood(record: dict[str, Any]) -> None:
+    print_heading(record["likelihood"])
+    print_text(
+        "Each participant's log likelihood at the fit's draws is stored. "
+        "Read it in Python, with `fit.to_arviz(log_likelihood=True)`."
+    )

@@ -19,9 +19,17 @@ FLAG_AT = 3.0
 # In a large space, several replicates share a draw. The work is counted in stimuli times extensions.
 _FEWEST_DRAWS, _WORK = 6, 20_000_000
 
+NOTHING_FLAGGED = "No check is flagged: in these respects the data are like the model's replicates."
+_MEANINGS = {
+    "cell_spread": "the root mean square distance of cells from their predictions",
+    "participant_spread": "the standard deviation of participants' mean answers",
+    "within_set_agreement": "the correlation between the errors of one person's answers to a set",
+    "yes_rate": "the mean answer after so many positive examples",
+}
+
 
 class Statistic(NamedTuple):
-    """`above` and `below` say what it means if the data's value is far above the replicates', or far below."""
+    """`above` and `below` say what it means if the data lie far above the replicates, or far below."""
 
     check: str
     n_examples: int | None
@@ -47,7 +55,7 @@ _AGREEMENT = Statistic(
     "within_set_agreement",
     None,
     "One person's answers to a set go together more than the model allows, as if each had settled on a "
-    "hypothesis or a standard of their own. See --decision sample, --vary and --classes.",
+    "hypothesis or a standard of their own. See {sample}--vary and --classes.",
     "One person's answers to a set go together less than the model expects.",
 )
 
@@ -66,15 +74,28 @@ def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd
             measure(people.simulate(data.trials, data.participants, nobody, rng), p_yes) for _ in own
         ]
     columns = zip(measure.statistics, np.transpose(observed), np.transpose(replicated), strict=True)
-    rate = "mean rating" if data.are_ratings else "yes rate"
-    return pd.DataFrame([_judge(*each, rate) for each in columns]).astype({"n_examples": "Int64"})
+    words = {"rate": "yes rate", "sample": "--decision sample, "}
+    if data.are_ratings:
+        words = {"rate": "mean rating", "sample": ""}
+    return pd.DataFrame([_judge(*each, words) for each in columns]).astype({"n_examples": "Int64"})
 
 
-def _judge(statistic: Statistic, observed: np.ndarray, replicated: np.ndarray, rate: str) -> dict[str, Any]:
+def legend(checks: pd.DataFrame) -> str:
+    """Say what these checks measure, and when one is flagged."""
+    meanings = " ".join(f"{name} is {_MEANINGS[name]}." for name in checks["check"].unique())
+    return (
+        f"{meanings} A check is flagged if the data lie over {FLAG_AT:g} standard deviations from "
+        f"{REPLICATES} replicates, which are simulated from the posterior."
+    )
+
+
+def _judge(
+    statistic: Statistic, observed: np.ndarray, replicated: np.ndarray, words: dict[str, str]
+) -> dict[str, Any]:
     gaps, (low, high) = observed - replicated, np.quantile(replicated, [0.05, 0.95])
     # With few answers a statistic takes few values, and all replicates may agree by chance.
     is_flagged = bool(abs(gaps.mean()) > FLAG_AT * gaps.std(ddof=1) > 0)
-    finding = (statistic.above if gaps.mean() > 0 else statistic.below).format(rate=rate)
+    finding = (statistic.above if gaps.mean() > 0 else statistic.below).format(**words)
     return {
         "check": statistic.check,
         "n_examples": statistic.n_examples,
@@ -102,7 +123,8 @@ class _Measures:
         self._person_totals = np.bincount(data.participant.clip(min=0))
         self.statistics = [_CELLS, *[_PEOPLE] * self._has_people, *[_AGREEMENT] * self._has_pairs]
         for count in lengths.tolist():
-            wording = f"After {counted(count, 'example')}, people's {{rate}} is %s than the model's. See --size-exponent."
+            wording = f"After {counted(count, 'example')}, people's {{rate}} is %s than the model's. "
+            wording += "See --size-exponent."
             self.statistics.append(Statistic("yes_rate", count, wording % "higher", wording % "lower"))
 
     def __call__(self, answers: np.ndarray, p_yes: np.ndarray) -> list[float]:

@@ -66,7 +66,8 @@ def _refuse_mostly_numbers(subject: str, given: pd.DataFrame) -> None:
     else:
         cause = f"of values such as {quoted(words['value'].iloc[0])}, from {_who(words['person'])}"
     raise InputError(
-        f"{subject} is mostly numbers, but was stored as text because {cause}. Mend the values and import the data again."
+        f"{subject} is mostly numbers, but was stored as text because {cause}. "
+        "Mend the values and import the data again."
     )
 
 

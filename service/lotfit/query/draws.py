@@ -42,7 +42,7 @@ def rule_labels(summary: pd.DataFrame) -> list[str]:
 def to_arviz(
     summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray, labels: Sequence[Label]
 ) -> "DataTree":
-    """`values` holds the summary's estimates, and after them any of the population's. `labels` names them all."""
+    """`values` holds the summary's estimates and then any of the population's. `labels` names them all."""
     from arviz_base import from_dict
 
     rules, names = weights.shape[2], rule_labels(summary)

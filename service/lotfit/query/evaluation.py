@@ -100,7 +100,7 @@ class Evaluation:
         """Return the log probability of each group's responses, or None if the cells' counts give it."""
         if self._model.is_binomial:
             return [None] * (group.max() + 1)
-        # Each person's answers in a group are taken together, as their answers to a stimulus are in a sitting.
+        # Each person's answers in a group are taken together, as those to a stimulus are in a sitting.
         units = Sittings.of(group, self._data.participant.clip(min=0))
         return np.bincount(units.stimulus, self._people.log_probabilities(self._data, units.of_row)).tolist()
 

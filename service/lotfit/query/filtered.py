@@ -27,7 +27,7 @@ class FilteredDataset:
         return Observations.of(self.table, self.selection.kept)
 
     def model(self, settings: FitSettings, grammar: Grammar) -> Model:
-        """Return the model that these settings mean here. The table must hold the values of the covariates."""
+        """Return the model that these settings mean here. The table must hold the covariates' values."""
         self.check_grammar(grammar)
         return model_of(settings, grammar, self.table, self.selection.kept)
 

@@ -43,9 +43,9 @@ def score_models(
 ) -> list[dict[str, Any]]:
     """Return a record of held-out scores for each model, in each fold and pooled over all folds.
 
-    `p_yes` and `log_scores` have shape (models, rows). Each row was predicted by a fit that left out the row's `fold`.
-    `unit` gives each row's example set or participant, whichever is held out as a whole. Differences are from
-    the model with the best pooled log score.
+    `p_yes` and `log_scores` have shape (models, rows). Each row was predicted by a fit that left out the
+    row's `fold`. `unit` gives each row's example set or participant, whichever is held out as a whole.
+    Differences are from the model with the best pooled log score.
     """
     baseline, best = np.empty(len(fold)), int(np.argmax(log_scores.sum(axis=1)))
     for number in range(fold.max() + 1):

@@ -52,6 +52,9 @@ class FitResults(Protocol):
     def drawn_estimates(self) -> np.ndarray:
         """Return shape (chains, draws, estimates), with the estimates in the order of the summary."""
 
+    def drawn_reported(self) -> np.ndarray:
+        """Return the same, followed along the last axis by the rows of `population`."""
+
     def draws(self) -> pd.DataFrame: ...
 
     def grids(self) -> Grids: ...

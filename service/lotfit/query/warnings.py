@@ -95,13 +95,15 @@ def _about_mode(notes: FitNotes) -> Iterator[str]:
 def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bool) -> Iterator[str]:
     if coverage is not None and has_prior_exponent:
         yield (
-            "The search and its coverage know nothing of the prior exponent. One below 1 favours the improbable "
-            "hypotheses that a search leaves out, so see whether a higher --search-keep gives the same estimates."
+            "The search and its coverage know nothing of the prior exponent. One below 1 favours the "
+            "improbable hypotheses that a search leaves out, so see whether a higher --search-keep gives the "
+            "same estimates."
         )
     if (notes.shortfall or 0) > MAX_SHORTFALL:
         yield (
-            f"The chains left out hypotheses that seemed to matter to nobody, but at some draws those would raise "
-            f"the log likelihood by {notes.shortfall:.2g}. The intervals may be too narrow. The scores are exact."
+            "The chains left out hypotheses that seemed to matter to nobody, but at some draws those would "
+            f"raise the log likelihood by {notes.shortfall:.2g}. The intervals may be too narrow. "
+            "The scores are exact."
         )
     if coverage is not None and coverage < MIN_COVERAGE:
         remedy = "Use --refine" if notes.rounds is None else "Search longer"

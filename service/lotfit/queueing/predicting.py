@@ -81,9 +81,8 @@ class WeightedModel:
         checked = read_settings(FitSettings, given)
         values = {name: getattr(checked, name) for name in DEFAULTS if given.get(name) is not None}
         if fitted := [name for name, value in values.items() if value == FITTED]:
-            raise InputError(
-                f"Nothing is fitted here, so {joined(fitted)} must be {'numbers' if fitted[1:] else 'a number'}."
-            )
+            needed = "numbers" if fitted[1:] else "a number"
+            raise InputError(f"Nothing is fitted here, so {joined(fitted)} must be {needed}.")
         model = self.model.fixing(values)
         model.check()
         estimates = model.estimates_from(self.model, self.estimates)

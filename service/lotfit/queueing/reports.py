@@ -1,10 +1,12 @@
 """Work out what a report needs for example sets that the user chose, so that the report itself only reads."""
 
+import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 from lotfit.errors import InputError
 from lotfit.model.trials import Stimulus
+from lotfit.model.universe.base import Universe
+from lotfit.model.universe.example_sets import with_negatives
 from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
@@ -19,15 +21,19 @@ def choose_stimuli(
     if not all(isinstance(each, Iterable) for each in listed):
         raise InputError("examples is a list of sets, such as [[16, 8, 2, 64], [60]].")
     widest = max((fit.model.universe for fit in fits), key=lambda universe: universe.size)
-    stimuli = list(dict.fromkeys(map(widest.read_stimulus, listed)))
+    stimuli = list(dict.fromkeys(_read(each, widest) for each in listed))
     return [_for_fit(session, fit, stimuli) for fit in fits]
 
 
+def _read(given: str | Iterable[int], universe: Universe) -> Stimulus:
+    """Read a set as the report writes it, in which any negative examples follow the word 'without'."""
+    parts = re.split(r"\bwithout\b", given, maxsplit=1) if isinstance(given, str) else [given]
+    return with_negatives(universe.read_stimulus(parts[0]), parts[1] if parts[1:] else None, universe.size)
+
+
 def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> ChosenStimuli:
-    possible, canonical = [], fit.model.evidence.canonical
-    for stimulus in stimuli:
-        with suppress(InputError):
-            possible.append(fit.model.universe.read_stimulus(stimulus))
+    canonical = fit.model.evidence.canonical
+    possible = [each for each in stimuli if max(map(abs, each)) <= fit.model.universe.size]
     fitted = set(map(canonical, fit.stimuli())) if possible else set()
     unfitted = [each for each in possible if canonical(each) not in fitted]
     p_yes = {}

@@ -33,12 +33,14 @@ def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
 def agreement_figure(results: ShownFit) -> Figure:
     figure = canvas.new_figure(3.85)
     for left, stage, title in [(0.65, "initial", "Initial weights"), (4.2, "map", "MAP weights")]:
-        axes = canvas.add_panel(figure, left, 0.55, 2.85, 2.8, x="Model's P(yes)", y="People's share of yes")
+        axes = canvas.add_panel(
+            figure, left, 0.55, 2.85, 2.8, x="Model's P(yes)", y=f"People's {results.measure}"
+        )
         _draw_boxes(axes, binned(results.grids[f"p_{stage}"], results.shares))
         score = results.scores.loc[stage]
+        ceiling = "" if results.are_ratings else f", ceiling {number(score.noise_ceiling)}"
         axes.set_title(
-            f"{title}\nr2_cells {number(score.r2_cells)}, ceiling {number(score.noise_ceiling)}; "
-            f"r2_binned {number(score.r2_binned)}",
+            f"{title}\nr2_cells {number(score.r2_cells)}{ceiling}; r2_binned {number(score.r2_binned)}",
             fontsize=8,
             linespacing=1.5,
         )

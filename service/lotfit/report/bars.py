@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lotfit.model.trials import Stimulus
+from lotfit.model.trials import Stimulus, negatives, positives
 from lotfit.query.results import ChosenStimuli
 from lotfit.report import canvas
 from lotfit.report.shown import ShownFit
@@ -58,12 +58,12 @@ def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli
     return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
 
 
-def profile_figure(profiles: Sequence[Profile]) -> Figure:
+def profile_figure(profiles: Sequence[Profile], are_ratings: bool = False) -> Figure:
     figure, entries = canvas.new_figure(0.5 + len(profiles) * (_HEIGHT + _GAP)), {}
     for row, profile in enumerate(profiles):
-        x = "Target" if row == len(profiles) - 1 else ""
+        x, y = "Target" if row == len(profiles) - 1 else "", "Rating" if are_ratings else "P(yes)"
         top = 0.45 + row * (_HEIGHT + _GAP)
-        axes = canvas.add_panel(figure, 0.65, top, canvas.WIDTH - 0.8, _HEIGHT, x=x, y="P(yes)")
+        axes = canvas.add_panel(figure, 0.65, top, canvas.WIDTH - 0.8, _HEIGHT, x=x, y=y)
         axes.set_title(profile.title)
         targets, asked = np.arange(1, len(profile.p_yes) + 1), ~np.isnan(profile.shares)
         if asked.any():
@@ -72,7 +72,7 @@ def profile_figure(profiles: Sequence[Profile]) -> Figure:
         if asked.any() and not asked.all():
             marks: dict[str, Any] = {"color": canvas.INK, "markersize": 2.5, "markeredgewidth": 0.5}
             entries["not asked"] = axes.plot(targets[~asked], np.full((~asked).sum(), -0.07), "x", **marks)[0]
-        entries["example"] = frame_domain(axes, profile.examples, len(targets))
+        entries |= frame_domain(axes, profile.examples, len(targets))
     canvas.add_legend(figure, entries)
     return figure
 
@@ -81,12 +81,20 @@ def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float,
     return canvas.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
 
 
-def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> Any:
-    """Set the axes to the domain and to probabilities, and return the marks of the examples."""
+def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> dict[str, Any]:
+    """Set the axes to the domain and to probabilities, and return the legend's entries for the examples."""
     axes.set(xlim=(0.3, domain + 0.7), ylim=(-0.14, 1.12), yticks=[0, 1])
     axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
     axes.spines["left"].set_bounds(0, 1)
-    return axes.plot(examples, [1.06] * len(examples), "v", color=canvas.ACCENT, markersize=3.5)[0]
+    kinds = [
+        ("example", positives(examples), "v", canvas.ACCENT),
+        ("negative example", negatives(examples), "X", canvas.INK),
+    ]
+    return {
+        name: axes.plot(numbers, [1.06] * len(numbers), mark, color=colour, markersize=4.5, mew=0)[0]
+        for name, numbers, mark, colour in kinds
+        if numbers
+    }
 
 
 def _errors(results: ShownFit) -> np.ndarray:

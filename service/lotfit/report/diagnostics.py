@@ -18,9 +18,9 @@ def trace_figure(results: ShownFit) -> Figure:
         axes.margins(x=0)
         # The default would write a power of ten over the title.
         axes.yaxis.set_major_formatter("{x:g}")
-        estimate = results.estimates.loc[at]
+        estimate = results.sampled.loc[at]
         axes.set_title(
-            f"{canvas.shortened(estimate.label, 22)}: "
+            f"{canvas.shortened(estimate.label, 26)}: "
             f"R-hat {number(estimate.r_hat)}, ESS {number(estimate.ess_bulk, 0)}"
         )
     return figure

@@ -12,14 +12,15 @@ import jinja2
 from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
+from lotfit.query.checks import NOTHING_FLAGGED, legend
+from lotfit.query.description import score_notes
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import ChosenStimuli, FitResults
-from lotfit.report import bars, canvas, files, violins, wording
+from lotfit.report import bars, canvas, files, people, violins, wording
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.diagnostics import coverage_figure, trace_figure
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
-from lotfit.text import joined
 from lotfit.version import VERSION
 
 FIGURE_FORMATS = ("pdf", "png")
@@ -70,6 +71,7 @@ def write_report(
     with canvas.house_style():
         mixture = violins.mixture_figure(all_results)
         context = {
+            "score_notes": score_notes(each.model for each in fits),
             "mixture": gallery.add("lambda0", mixture) if mixture else None,
             "data": [
                 _data_section(gallery, data_places[key], fit.data()) for key, fit in fit_of_data.items()
@@ -80,7 +82,12 @@ def write_report(
             ],
         }
     page = _template().render(
-        context, version=VERSION, now=datetime.now(UTC), most_violins=violins.MOST_PER_NONTERMINAL
+        context,
+        version=VERSION,
+        now=datetime.now(UTC),
+        most_violins=violins.MOST_PER_NONTERMINAL,
+        most_compared=people.MOST_COMPARED,
+        nothing_flagged=NOTHING_FLAGGED,
     )
     return files.write_folder(folder, page.encode(errors="replace"), gallery.contents)
 
@@ -90,6 +97,7 @@ def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[s
     pictures = gallery.add_all(f"data-{place}-typicality", map(typicality_figure, cuts))
     return {
         "dataset": data.dataset,
+        "are_ratings": data.table.are_ratings,
         "steps": data.selection.steps,
         "removals": data.selection.removals,
         "histograms": list(zip(cuts, pictures, strict=True)),
@@ -103,12 +111,22 @@ def _fit_section(gallery: Gallery, place: int, results: ShownFit, chosen: Chosen
     ]
     profiles += bars.extreme_profiles(results)
     pages = [profiles[at : at + bars.SETS_PER_FIGURE] for at in range(0, len(profiles), bars.SETS_PER_FIGURE)]
-    has_coverage = len(results.coverage) > 0
+    has_coverage, participants = len(results.coverage) > 0, results.fit.participants()
     return {
+        "place": place,
         "results": results,
         "agreement": gallery.add(f"{name}-agreement", agreement_figure(results)),
         "rules": gallery.add_all(f"{name}-rules", violins.rule_figures(results)),
-        "sets": gallery.add_all(f"{name}-sets", map(bars.profile_figure, pages)),
+        "sets": gallery.add_all(
+            f"{name}-sets", (bars.profile_figure(each, results.are_ratings) for each in pages)
+        ),
+        "classes": gallery.add(f"{name}-classes", people.class_figure(results.population))
+        if results.fit.model.classes > 1
+        else None,
+        "participants": gallery.add(f"{name}-participants", people.participant_figure(participants))
+        if len(participants)
+        else None,
+        "held": people.most_held(results.fit.participant_hypotheses()),
         "outside_universe": chosen.outside_universe,
         "traces": gallery.add(f"{name}-traces", trace_figure(results)) if results.traces else None,
         "coverage": gallery.add(f"{name}-coverage", coverage_figure(results.coverage))
@@ -129,7 +147,7 @@ def _template() -> jinja2.Template:
         "number": wording.number,
         "probability": wording.probability,
         "braced": wording.braced,
-        "joined": joined,
+        "legend": legend,
         "moment": lambda time: f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     }

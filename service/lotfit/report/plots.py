@@ -1,7 +1,8 @@
 """Figures that are written to a file of their own."""
 
 import os
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,6 +13,8 @@ from matplotlib.figure import Figure
 from lotfit.errors import InputError
 from lotfit.model.parameters import PARAMETERS
 from lotfit.model.trials import Stimulus
+from lotfit.model.universe.example_sets import join_negatives
+from lotfit.query.description import is_noise
 from lotfit.report import canvas
 from lotfit.report.bars import add_bars, frame_domain
 from lotfit.report.files import write_file
@@ -28,6 +31,12 @@ class ShownPrediction(Protocol):
     def examples(self) -> Stimulus: ...
 
     @property
+    def negatives(self) -> tuple[int, ...]: ...
+
+    @property
+    def people_differ(self) -> bool: ...
+
+    @property
     def grammar(self) -> str: ...
 
     @property
@@ -41,9 +50,9 @@ def plot_prediction(prediction: ShownPrediction, path: str | os.PathLike[str]) -
     _save(lambda: prediction_figure(prediction), Path(path))
 
 
-def plot_comparison(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def plot_comparison(frame: pd.DataFrame, path: str | os.PathLike[str], notes: Sequence[str] = ()) -> None:
     """Draw a comparison's held-out scores to a file. `frame` is the comparison's summary."""
-    _save(lambda: comparison_figure(frame), Path(path))
+    _save(lambda: comparison_figure(frame, notes), Path(path))
 
 
 def prediction_figure(prediction: ShownPrediction) -> Figure:
@@ -52,10 +61,16 @@ def prediction_figure(prediction: ShownPrediction) -> Figure:
     left, height, rows = canvas.label_margin(labels), 0.19 * len(best), np.arange(len(best))
     figure = canvas.new_figure(height + 2.95, max(canvas.WIDTH, left + 4.5))
     across = figure.get_figwidth()
-    named = [each.name for each in PARAMETERS if hasattr(prediction, each.name)]
+    named = [
+        each.name
+        for each in PARAMETERS
+        if is_noise(each.name) or getattr(prediction, each.name) != each.default
+    ]
+    stimulus = join_negatives(prediction.examples, prediction.negatives)
     values = ", ".join(f"{name} {getattr(prediction, name):.3g}" for name in named)
-    title = f"{canvas.shortened(braced(prediction.examples))} under {canvas.shortened(prediction.grammar)}"
-    figure.suptitle(f"{title} ({values})", y=1 - 0.1 / figure.get_figheight(), fontsize=9)
+    title = f"{canvas.shortened(braced(stimulus), 50)} under {canvas.shortened(prediction.grammar)}"
+    whose = "Central learner: " if prediction.people_differ else ""
+    figure.suptitle(f"{title}\n{whose}{values}", y=1 - 0.06 / figure.get_figheight(), fontsize=8.5)
     width = (across - left) / 3
     for place, column in enumerate(["prior", "likelihood", "posterior"]):
         axes = canvas.add_panel(figure, left + place * width, 0.6, width - 0.15, height)
@@ -65,7 +80,8 @@ def prediction_figure(prediction: ShownPrediction) -> Figure:
         canvas.label_rows(axes, labels if place == 0 else [""] * len(best))
         axes.set(title=column.capitalize(), xlim=(0, 1.7 * best[column].max() or 1), xticks=[])
         axes.spines["bottom"].set_visible(False)
-    axes = canvas.add_panel(figure, 0.65, height + 1.0, across - 0.8, 1.45, x="Target", y="Probability")
+    y = "Mean over people" if prediction.people_differ else "Probability"
+    axes = canvas.add_panel(figure, 0.65, height + 1.0, across - 0.8, 1.45, x="Target", y=y)
     targets = curve["target"].to_numpy()
     entries: dict[str, Any] = {
         "q: in the concept": add_bars(axes, targets, curve["q"].to_numpy(), 0.8, canvas.PALE),
@@ -75,16 +91,19 @@ def prediction_figure(prediction: ShownPrediction) -> Figure:
         entries["90% posterior interval"] = canvas.add_segments(
             axes, targets, targets, curve["p_q05"], curve["p_q95"], color=canvas.MODEL
         )
-    entries["example"] = frame_domain(axes, prediction.examples, len(targets))
+    entries |= frame_domain(axes, stimulus, len(targets))
     axes.set(yticks=[0, 0.5, 1], ylim=(0, 1.12))
     axes.legend(entries.values(), entries, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=len(entries))
     return figure
 
 
-def comparison_figure(frame: pd.DataFrame) -> Figure:
+def comparison_figure(frame: pd.DataFrame, notes: Sequence[str] = ()) -> Figure:
     labels = [canvas.shortened(name) for name in frame["fit"]]
     left, height, rows = canvas.label_margin(labels), 0.3 * len(frame) + 0.1, np.arange(len(frame))
-    figure = canvas.new_figure(height + 1.2, max(canvas.WIDTH, left + 5))
+    lines = textwrap.wrap(" ".join(notes), 125)
+    figure = canvas.new_figure(height + 1.2 + 0.13 * len(lines), max(canvas.WIDTH, left + 5))
+    if lines:
+        figure.text(0.02, 0.06 / figure.get_figheight(), "\n".join(lines), fontsize=7, va="bottom")
     width, entries = (figure.get_figwidth() - left) / 2, {}
     panels = [
         ("log_score", "Held-out log score per response", "baseline_log_score", "constant baseline"),

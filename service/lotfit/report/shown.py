@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.model.trials import Stimulus
+from lotfit.query import description
 from lotfit.query.draws import rule_labels, thinned
 from lotfit.query.results import FitResults
 
@@ -22,12 +23,16 @@ class ShownFit:
 
     Draws are thinned on loading, so that only one fit's full draws are in memory at a time. `draws` has shape
     (draws, estimates), and each of `grids` has shape (stimuli, targets). `traces` maps a position in
-    `estimates` to an array of shape (chains, len(trace_steps)).
+    `sampled`, which lists the estimates and then the population's, to an array of shape
+    (chains, len(trace_steps)).
     """
 
     fit: FitResults
     record: Mapping[str, Any]
     estimates: pd.DataFrame
+    population: pd.DataFrame
+    sampled: pd.DataFrame
+    checks: pd.DataFrame
     scores: pd.DataFrame
     chains: pd.DataFrame
     coverage: pd.DataFrame
@@ -42,13 +47,17 @@ class ShownFit:
     def of(cls, fit: FitResults) -> Self:
         estimates = fit.summary()
         estimates["label"] = rule_labels(estimates)
-        (stimuli, grids), draws = fit.grids(), fit.drawn_estimates()
+        (stimuli, grids), draws, population = fit.grids(), fit.drawn_reported(), fit.population()
+        sampled = _sampled(estimates, population)
         chains, length, _ = draws.shape
         steps = np.linspace(0, length - 1, min(length, max(_TRACE_POINTS // chains, 50))).astype(int)
         return cls(
             fit=fit,
             record=fit.record(),
             estimates=estimates,
+            population=description.side_by_side(population),
+            sampled=sampled,
+            checks=fit.checks(),
             scores=fit.scores().set_index("stage"),
             chains=fit.chains(),
             coverage=fit.coverage(),
@@ -57,7 +66,7 @@ class ShownFit:
             grids=grids,
             draws=thinned(draws, _DENSITY_DRAWS),
             trace_steps=steps,
-            traces={at: draws[:, steps, at] for at in _least_converged(estimates)},
+            traces={at: draws[:, steps, at] for at in _least_converged(sampled)},
         )
 
     @property
@@ -66,17 +75,45 @@ class ShownFit:
         return self.record["dataset"], tuple(self.record["settings"]["exclude"])
 
     @property
-    def groups(self) -> list[tuple[str | None, pd.DataFrame]]:
-        """Each nonterminal's estimates, largest first, and then the named parameters under None."""
+    def groups(self) -> list[tuple[str, pd.DataFrame]]:
+        """Each nonterminal's estimates, largest first, then the noise, and then the other parameters."""
         rules = self.estimates.groupby("nonterminal", sort=False)
-        groups = [(name, part.sort_values("mean", ascending=False, kind="stable")) for name, part in rules]
+        groups = [
+            (str(name), part.sort_values("mean", ascending=False, kind="stable")) for name, part in rules
+        ]
         named = self.estimates[self.estimates["nonterminal"].isna()]
-        return groups + ([(None, named)] if len(named) else [])
+        noise = named["rule"].map(description.is_noise).astype(bool)
+        others = [("Fitted noise", named[noise]), ("Fitted parameters", named[~noise])]
+        return groups + [(title, rows) for title, rows in others if len(rows)]
+
+    @property
+    def are_ratings(self) -> bool:
+        return self.fit.model.responding.gives_ratings
+
+    @property
+    def measure(self) -> str:
+        """What `shares` holds."""
+        return "mean rating" if self.are_ratings else "share of yes"
+
+    @property
+    def departures(self) -> list[str]:
+        return description.departures(self.fit.model)
+
+    @property
+    def population_notes(self) -> list[str]:
+        return description.population_notes(self.fit.model)
 
     @property
     def shares(self) -> np.ndarray:
-        """People's share of yes, with NaN where nobody was asked."""
+        """People's share of yes or mean rating, with NaN where nobody was asked."""
         return self.grids["yes"] / np.where(self.grids["total"] > 0, self.grids["total"], np.nan)
+
+
+def _sampled(estimates: pd.DataFrame, population: pd.DataFrame) -> pd.DataFrame:
+    terms = [f"class {each}" for each in population["class"]] if "class" in population else population["term"]
+    labels = [f"{name} [{term}]" for name, term in zip(population["parameter"], terms, strict=True)]
+    parts = [each[["sd", "r_hat", "ess_bulk"]].astype(float) for each in (estimates, population)]
+    return pd.concat(parts, ignore_index=True).assign(label=[*estimates["label"], *labels])
 
 
 def _least_converged(estimates: pd.DataFrame) -> list[int]:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lotfit.query.description import is_noise
 from lotfit.report import canvas
 from lotfit.report.shown import ShownFit
 
@@ -74,8 +75,8 @@ def mixture_figure(all_results: Sequence[ShownFit]) -> Figure | None:
 def _pages(results: ShownFit) -> list[list[Panel]]:
     pages: list[list[Panel]] = []
     room = 0
-    for nonterminal, group in results.groups:
-        title = f"θ among the rules of {canvas.shortened(nonterminal)}" if nonterminal else "Fitted noise"
+    for name, group in results.groups:
+        title = f"θ among the rules of {canvas.shortened(name)}" if group["nonterminal"].count() else name
         for first in range(0, min(len(group), MOST_PER_NONTERMINAL), _ROWS_PER_FIGURE):
             rows = group.iloc[first : first + _ROWS_PER_FIGURE]
             if len(rows) > room:
@@ -112,7 +113,8 @@ def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, labels: list[str])
     entries["mean"] = axes.plot(rows["mean"], place, "o", color=canvas.INK, markersize=2)[0]
     entries["initial"] = axes.plot(rows["initial"], place, "|", color=canvas.ACCENT, markersize=6)[0]
     canvas.label_rows(axes, labels)
-    axes.set_xlim(*np.clip(axes.get_xlim(), 0, 1.005))
+    are_probabilities = rows["nonterminal"].count() or all(map(is_noise, rows["rule"]))
+    axes.set_xlim(*np.clip(axes.get_xlim(), 0, 1.005 if are_probabilities else np.inf))
     axes.grid(axis="x", color="#e8e8e8", linewidth=0.5)
     axes.set_axisbelow(True)
     return entries

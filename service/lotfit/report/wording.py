@@ -1,10 +1,11 @@
 """Numbers and names as the report writes them."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+
+from lotfit.model.trials import Stimulus, negatives, positives
 
 UNDEFINED = "–"
 
@@ -18,8 +19,10 @@ def probability(value: Any) -> str:
     return f"{value:.1e}" if pd.notna(value) and 0 < value < 0.001 else number(value, 4)
 
 
-def braced(examples: Iterable[int]) -> str:
-    return "{" + ", ".join(map(str, examples)) + "}"
+def braced(stimulus: Stimulus) -> str:
+    """Write an example set, as in '{16, 8} without {10}'."""
+    parts = filter(None, [positives(stimulus), negatives(stimulus)])
+    return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
 
 
 def slug(name: str) -> str:

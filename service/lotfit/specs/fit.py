@@ -21,7 +21,8 @@ _REFINE_SIZE, _LARGEST_REFINED = 2000, 4_000_000
 
 # The rough work of one draw, in gradients.
 _GRADIENTS = {"nuts": 7, "mh": 0.6}
-# What a row adds to a gradient, in a model that keeps participants apart, and how much longer paths are if they vary.
+# What a row adds to a gradient, in a model that keeps participants apart, and how much longer paths
+# are if they vary.
 _SECONDS_A_ROW, _LONGER_TO_VARY = 5e-9, 5
 
 

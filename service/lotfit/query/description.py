@@ -1,0 +1,90 @@
+"""A model in words, for the command line and the report alike."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from lotfit.model.assembly import Model
+from lotfit.model.parameters import DEFAULTS, NOISE
+from lotfit.text import joined
+
+JOINT_SCORE = (
+    "Where people differ or each sample a hypothesis, the log score is of the joint probability of each "
+    "person's answers, and gains by explaining how they hang together, which r2_cells cannot see."
+)
+DENSITY_SCORE = "The log score of ratings is a density, and cannot be compared with that of yes/no data."
+
+_NOISE_NAMES = [each.name for each in NOISE]
+
+
+def score_notes(models: Iterable[Model]) -> list[str]:
+    """What a reader must know who sees these models' log_score beside their r2_cells."""
+    given = list(models)
+    notes = {
+        JOINT_SCORE: any(each.needs_participants for each in given),
+        DENSITY_SCORE: any(each.responding.gives_ratings for each in given),
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def is_noise(parameter: str) -> bool:
+    return parameter in _NOISE_NAMES
+
+
+def departures(model: Model) -> list[str]:
+    """Say in phrases how the model departs from the paper's, apart from its noise."""
+    phrases = [
+        f"{name} {choice}"
+        for name, choice in model.choices.items()
+        if name in DEFAULTS and not is_noise(name) and choice != DEFAULTS[name]
+    ]
+    if model.prior:
+        phrases.append(f"a Dirichlet prior of shape {model.prior:g}")
+    if model.responding.gives_ratings:
+        phrases.append("ratings are Normal about P(yes)")
+    if model.responding.needs_participants:
+        phrases.append("each person answers a set from one sampled hypothesis")
+    if model.classes > 1:
+        phrases.append(f"{model.classes} classes of people")
+    if model.vary:
+        moved = f", with {joined(each.attribute for each in model.covariates)}" if model.covariates else ""
+        phrases.append(f"{joined(model.vary)} {'vary' if model.vary[1:] else 'varies'} between people{moved}")
+    return phrases
+
+
+def side_by_side(population: pd.DataFrame) -> pd.DataFrame:
+    """Order the rows for reading: the shares first, and then each parameter's classes or terms together."""
+    names = population["parameter"]
+    place = pd.Series(pd.factorize(names)[0], names.index).mask(names == "share", -1)
+    keys = ["place", "class"] if "class" in population else ["place"]
+    return population.assign(place=place).sort_values(keys, kind="stable").drop(columns="place")
+
+
+def population_notes(model: Model) -> list[str]:
+    """Say how to read the estimates of a model in which people differ."""
+    if model.classes > 1:
+        return ["Class 1 is the largest. The estimates for everyone are means over the classes, by share."]
+    if not model.vary:
+        return []
+    scales = [
+        f"log for {name}" if name == "slope" else f"log odds for {name}"
+        for name in model.vary
+        if name in DEFAULTS
+    ]
+    nonterminals = [name for name in model.vary if name not in DEFAULTS]
+    scales += [f"log weights for the rules of {name}" for name in nonterminals]
+    notes = [
+        "The estimates for everyone are the population's centre. The term sd is the spread of people about "
+        f"it{', and any other is the effect of a covariate' if model.covariates else ''}. "
+        f"The units are {joined(scales)}."
+    ]
+    if nonterminals and model.covariates:
+        notes.append("The effect on the log odds of one rule against another is the difference of theirs.")
+    for each in model.covariates:
+        notes.append(
+            f"The effects of {each.attribute} are contrasts with {each.levels[0]}, which is the centre's."
+            if each.levels
+            else f"The effect of {each.attribute} is for one standard deviation ({each.sd:.4g}), "
+            f"and the centre is at its mean ({each.mean:.4g})."
+        )
+    return notes
