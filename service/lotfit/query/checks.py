@@ -11,6 +11,7 @@ from lotfit.model.predictor import Predictor
 from lotfit.model.responding.sample import Sittings
 from lotfit.model.trials import positives
 from lotfit.query.draws import thinned
+from lotfit.query.patterns import Patterns
 from lotfit.text import counted
 
 REPLICATES = 60
@@ -24,6 +25,7 @@ _MEANINGS = {
     "cell_spread": "the root mean square distance of cells from their predictions",
     "participant_spread": "the standard deviation of participants' mean answers",
     "within_set_agreement": "the correlation between the errors of one person's answers to a set",
+    "within_set_pattern": "the mean square of that correlation, over pairs of targets",
     "yes_rate": "the mean answer after so many positive examples",
 }
 
@@ -57,6 +59,13 @@ _AGREEMENT = Statistic(
     "One person's answers to a set go together more than the model allows, as if each had settled on a "
     "hypothesis or a standard of their own. See {sample}--vary and --classes.",
     "One person's answers to a set go together less than the model expects.",
+)
+_PATTERN = Statistic(
+    "within_set_pattern",
+    None,
+    "One person's answers to a set form a pattern that the model does not expect, as if each had a hypothesis "
+    "of their own. See {sample}--vary and --classes, or another grammar if cell_spread is flagged too.",
+    "One person's answers to a set form less of a pattern than the model expects.",
 )
 
 
@@ -122,6 +131,8 @@ class _Measures:
         self._length_totals = np.bincount(self._length, data.total)
         self._person_totals = np.bincount(data.participant.clip(min=0))
         self.statistics = [_CELLS, *[_PEOPLE] * self._has_people, *[_AGREEMENT] * self._has_pairs]
+        self._patterns = Patterns(data)
+        self.statistics += [_PATTERN] * bool(self._patterns.count)
         for count in lengths.tolist():
             wording = f"After {counted(count, 'example')}, people's {{rate}} is %s than the model's. "
             wording += "See --size-exponent."
@@ -142,4 +153,6 @@ class _Measures:
             squares = excess @ excess
             products = (np.bincount(self._sitting, excess) ** 2).sum() - squares
             yield products / (self._partners @ (self._partners + 1)) / max(squares / len(excess), 1e-12)
+        if self._patterns.count:
+            yield self._patterns(excess)
         yield from np.bincount(self._length, answers) / self._length_totals
