@@ -74,11 +74,13 @@ def ratings(cli, lab, small):
 def test_the_examples_of_the_command_line_page_run(cli, ratings, tmp_path):
     for line in blocks_of(ROOT / "docs/reference/command-line.md"):
         # Other tests share the store, so the page's short names get a prefix.
-        _, *words = shlex.split(re.sub(r"(?<=[ '])(exp1|noisy|longer|fake|replica|a|b)\b", r"page-\1", line))
+        _, *words = shlex.split(
+            re.sub(r"(?<=[ '])(exp1|noisy|longer|held|varied|fake|replica|a|b)\b", r"page-\1", line)
+        )
         result = cli(*words, *_SMALLER.get(words[0], ()))
         assert result.status == 0, f"{line}\n{result.err}"
 
-    made = "murphy.png", "comparison.pdf", "results/report.html", "tables/draws.csv"
+    made = "murphy.png", "comparison.pdf", "folds.csv", "results/report.html", "tables/draws.csv"
     assert all((tmp_path / name).stat().st_size for name in made)
     assert list(tmp_path.glob("results/*.png"))
 
