@@ -8,6 +8,7 @@ from lotfit import Lab
 from lotfit.store.admin import schema
 from lotfit.store.database import Database
 from tests.support.servers import LabServers
+from tests.support.variants import Variants
 from tests.support.workers import Worker
 
 # Every fixture that starts a server rests on one of these.
@@ -102,3 +103,9 @@ def small_fits(lab, small):
     fits = {name: lab.fit(small, name, exclude=["typicality:3"], preset="quick") for name in grammars}
     lab.wait(fits.values(), timeout=300)
     return fits
+
+
+@pytest.fixture(scope="session")
+def variants(lab, tmp_path_factory):
+    """A small fit of each kind of model to data with a known truth, by name. Each is made on first use."""
+    return Variants(lab, tmp_path_factory.mktemp("variants"))

@@ -47,6 +47,7 @@ def invented_trials(participants=12):
             "rt_ms": 400 + person + target / 3,
             "group": AWKWARD if person % 2 else "plain",
             "block": shown // 2,
+            "age": 20 + person,
         }
         for person in range(participants)
         for shown, examples in enumerate(SETS)
@@ -87,7 +88,14 @@ def finish_every_kind_of_job(lab, folder):
         lab.compare([first, second], folds=2, name="comparison"),
         lab.recover(finite, like="trials", replicates=2, name="recovery", **QUICK),
     ]
+    later += [
+        lab.fit("negatives", finite, name="sampling classes", decision="sample", classes=2, **QUICK),
+        lab.fit("negatives", finite, name="varying", vary="lapse", covariate="age", **QUICK),
+        lab.fit("ratings", finite, name="of ratings", slope="fit", **QUICK),
+        lab.fit("negatives", recursive, name="of negatives", size_exponent=0.5, **QUICK),
+    ]
     lab.wait(later, timeout=300)
+    first.to_arviz(log_likelihood=True)
     second.predict(UNSEEN)
     # With no noise, no hypothesis of this grammar could have given both 1 and 20.
     with pytest.raises(JobError, match="failed"):

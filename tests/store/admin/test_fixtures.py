@@ -39,7 +39,8 @@ def test_every_kind_and_state_of_job_is_there(opened):
     _, lab, expected = opened
     jobs = [lab.get_job(name) for name in expected["jobs"]]
     assert {job.name: [job.kind, job.state] for job in jobs} == expected["jobs"]
-    assert {job.kind for job in jobs} == {"fit", "search", "comparison", "recovery"}
+    later = {"likelihood"} if "class_estimates" in expected["views"] else set()
+    assert {job.kind for job in jobs} == {"fit", "search", "comparison", "recovery", *later}
     assert {job.state for job in jobs} == {"done", "queued", "cancelled", "failed"}
     assert AWKWARD in set(lab.sql("SELECT attributes ->> 'group' AS text FROM participants")["text"])
 
@@ -53,7 +54,7 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
         theta = fit.to_arviz().posterior["theta"].mean(["chain", "draw"]).to_numpy()
         assert theta == pytest.approx(means[: len(theta)])
         # This reads the stored grammar, space and MAP, and works the predictions out afresh.
-        stored = cells[cells["examples"] == (4, 8)]
+        stored = cells[(cells["examples"] == (4, 8)) & (cells["negatives"] == ())]
         predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]
         assert predicted[stored["target"]].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)
     assert len(lab.get_fit("finite").difference(lab.get_fit("extended"))) == len(expected["means"]["finite"])
