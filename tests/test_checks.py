@@ -3,7 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-import pytest
 from pytest import approx
 
 from lotfit.query.patterns import Patterns
@@ -44,9 +43,10 @@ def test_people_with_their_own_yes_rates_are_flagged(lab, variants):
     assert "go together more than the model allows" in findings["within_set_agreement"]
 
 
-@pytest.mark.parametrize("kind", ["exponents", "negatives", "sample", "means", "sample-classes", "vary"])
-def test_the_true_model_is_not_flagged(variants, kind):
-    assert flagged(variants[kind]) == {}
+def test_true_models_are_seldom_flagged(variants):
+    """A check flags the truth about once in 200 times, and here are over 50."""
+    kinds = [kind for kind in truth.FITS if kind not in ("pooled", "prior")]
+    assert sum(len(flagged(variants[kind])) for kind in kinds) <= 1
 
 
 def test_a_fit_of_its_own_simulation_is_not_flagged(lab, variants):

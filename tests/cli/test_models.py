@@ -137,7 +137,8 @@ def test_participants_are_listed(cli, variants):
     )
     assert [row["mean"] for row in cli("participants", varying.name, "--json").json] == own["mean"].tolist()
     held = sample.participant_hypotheses().query("participant == 'p1'").iloc[-1]
-    shown = f"p1 {list(held.examples)} {list(held.negatives)} {held.probability:.3f} {held['size']} {held.expression}"
+    shown = f"p1 {list(held.examples)} {list(held.negatives)} {held.probability:.3f} "
+    shown += f"{held['size']} {held.expression}"
     assert shown in cli("participants", sample.name, "--hypotheses").prose
 
 

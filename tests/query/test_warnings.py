@@ -8,7 +8,7 @@ from lotfit.specs.fit import FitNotes
 SOUND = Convergence("even", r_hat=1.01, ess_bulk=400, ess_tail=400)
 # A constant prediction of 0.3 has a log score of -0.6109.
 SCORES = {"log_score": -0.6109, "r2_cells": 0.59, "r2_binned": 0.9, "noise_ceiling": 0.5}
-JUST_FINE = Findings([SOUND], divergences=0, coverage=0.9, scores=SCORES, share_of_yes=0.3, notes=FitNotes())
+JUST_FINE = Findings([SOUND], divergences=0, coverage=0.9, scores=SCORES, baseline=-0.61086, notes=FitNotes())
 
 
 def with_odd(**measures):

@@ -63,8 +63,9 @@ _AGREEMENT = Statistic(
 _PATTERN = Statistic(
     "within_set_pattern",
     None,
-    "One person's answers to a set form a pattern that the model does not expect, as if each had a hypothesis "
-    "of their own. See {sample}--vary and --classes, or another grammar if cell_spread is flagged too.",
+    "One person's answers to a set form a pattern that the model does not expect, as if each had a "
+    "hypothesis of their own. See {sample}--vary and --classes, or another grammar if cell_spread is "
+    "flagged too.",
     "One person's answers to a set form less of a pattern than the model expects.",
 )
 

@@ -82,7 +82,7 @@ def population_notes(model: Model) -> list[str]:
         notes.append("The effect on the log odds of one rule against another is the difference of theirs.")
     for each in model.covariates:
         notes.append(
-            f"The effects of {each.attribute} are contrasts with {each.levels[0]}, and the centre is for that."
+            f"The effects of {each.attribute} are contrasts with {each.levels[0]}, the centre's value."
             if each.levels
             else f"The effect of {each.attribute} is for one standard deviation ({each.sd:.4g}), "
             f"and the centre is at its mean ({each.mean:.4g})."
