@@ -43,7 +43,7 @@ def test_predict_shows_the_size_principle(offline_cli):
     ("arguments", "cause"),
     [
         ([101], "outside the domain"),
-        ([16, "--alpha", "fit"], "must be numbers"),
+        ([16, "--alpha", "fit"], "alpha must be a number"),
         ([16, "--weight", "even=much"], "positive number"),
         ([16, "--weight", "evn=2"], "'even'"),
         ([16, "--plot", "no-home/plot.png"], "no-home/plot.png"),
