@@ -34,7 +34,7 @@ def test_alpha_one_is_the_size_principle(lab):
     [
         ({"examples": [101]}, "101"),
         ({"examples": []}, "empty|no example"),
-        ({"examples": [2], "alpha": "fit"}, "must be numbers"),
+        ({"examples": [2], "alpha": "fit"}, "alpha must be a number"),
         ({"examples": [2], "weights": {"evens": 2}}, "even"),
         ({"examples": [2], "weights": {"even": -1}}, "positive"),
     ],
