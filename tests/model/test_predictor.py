@@ -13,7 +13,7 @@ from lotfit.query.held import most_probably_held
 from lotfit.query.held_out import held_out_log_scores
 from lotfit.reading.grammars import load_grammar
 from tests.support.models import all_hypotheses
-from tests.support.variants import SUMMED, VARYING, Study, each_study, study_of
+from tests.support.studies import SUMMED, VARYING, Study, each_study, study_of
 
 # What integrating over a person's own values may cost: in a mean probability, and in a log probability.
 MEAN_ERROR, LOG_ERROR = 0.002, 0.02

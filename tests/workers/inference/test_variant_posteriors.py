@@ -15,7 +15,7 @@ from lotfit_workers.inference.posterior import LogRatios
 from lotfit_workers.inference.samplers.chain import Chain
 from tests import plain_variants as plain
 from tests.support.models import differences
-from tests.support.variants import Study, each_study, study_of
+from tests.support.studies import Study, each_study, study_of
 
 
 class Fitted:

@@ -18,7 +18,7 @@ from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import LogRatios, Whitened, all_but_largest
 from tests import plain, plain_variants
 from tests.support.models import differences
-from tests.support.variants import NOISE, SUMMED, VARYING, Study, each_study, study_of
+from tests.support.studies import NOISE, SUMMED, VARYING, Study, each_study, study_of
 
 
 def moved(study, step):

@@ -39,7 +39,9 @@ class Integral(NamedTuple):
         cumulative = np.take_along_axis(scipy.special.softmax(self.log_weights, axis=0), order, 0).cumsum(
             axis=0
         )
-        chosen = np.array([(cumulative < (at + 0.5) / count).sum(axis=0) for at in range(count)])
+        # Always taking the middle of each stretch would cut off everyone's tails.
+        offsets = np.random.default_rng(0).uniform(1e-9, 1 - 1e-9, self.z.shape[1])
+        chosen = np.array([(cumulative < (at + offsets) / count).sum(axis=0) for at in range(count)])
         return np.take_along_axis(self.z, np.take_along_axis(order, chosen, 0)[..., None], 0)
 
 

@@ -62,7 +62,9 @@ class Proposal:
         """Turn points in the unit cube into draws. Each part takes an equal run of the points."""
         *own, scouting = np.split(scipy.special.logit(np.clip(points, 1e-12, 1 - 1e-12)), self.parts)
         count, people, dimensions = scouting.shape
-        wide = (rng.integers(dimensions, size=(people, 1)) + np.arange(count)[:, None, None]) % dimensions
+        # Runs, because taking the coordinates in turns would line up with the digits of evenly spread points.
+        runs = np.arange(count)[:, None, None] * dimensions // count
+        wide = (rng.integers(dimensions, size=(people, 1)) + runs) % dimensions
         scouts = np.where(
             wide == np.arange(dimensions),
             _WIDE * scouting,
