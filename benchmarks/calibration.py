@@ -52,22 +52,12 @@ def _import_designs(lab: Lab) -> None:
     lab.import_data(design.assign(response=rng.integers(1, 8, len(design))), "ratings", scale="1..7")
 
 
-def _one_class_each(replicates: pd.DataFrame) -> pd.DataFrame:
-    """Classes are numbered by their true size, and ranks are uniform only if nothing is chosen by the truth.
-
-    So take the first and the second class in turns.
-    """
-    number = replicates["rule"].str.extract(r"\[class (\d)\]")[0].astype(float)
-    kept = replicates[number.isna() | (number == 1 + replicates["replicate"] % 2)]
-    return kept.assign(rule=kept["rule"].str.replace(r"class \d", "a class", regex=True))
-
-
 def run(_: Workload, *parts: str) -> Iterator[Figure]:
     with empty_store(2) as (_stack, lab):
         _import_designs(lab)
         for title, grammar, count, settings in map(PARTS.__getitem__, parts or PARTS):
             recovery = lab.recover(grammar, replicates=count, preset="quick", **settings).wait(progress=False)
-            replicates = _one_class_each(recovery.replicates())
+            replicates = recovery.replicates()
             covered = replicates["truth"].between(replicates["q05"], replicates["q95"])
             error = covered.groupby(replicates["replicate"]).mean().sem()
             by_rule = replicates.assign(miss=replicates["mean"] - replicates["truth"]).groupby("rule")

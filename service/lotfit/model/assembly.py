@@ -143,7 +143,8 @@ class Model:
         if self.needs_participants and not participants:
             option = "--vary" if self.vary else "--classes" if self.classes > 1 else "--decision sample"
             raise InputError(
-                f"{option} needs to know who gave each answer, but these data are counts or name no participants."
+                f"{option} needs to know who gave each answer, but these data are counts or name no "
+                "participants."
             )
 
     def learner(self, vector: np.ndarray) -> Learner:

@@ -83,7 +83,7 @@ class Components:
         return self._with_effects(components.take(self.of_estimate, axis=-1) * self._share)
 
     def moves(self, components: np.ndarray, log_moves: np.ndarray) -> np.ndarray:
-        """Turn small moves of the components' logs, of shape (moves, components), into moves of the estimates."""
+        """Turn small moves of the logs, of shape (moves, components), into moves of the estimates."""
         moves = (components * log_moves).take(self.of_estimate, axis=-1) * self._share
         if len(self._effects):
             moves[:, self._effects] = log_moves[:, self.of_estimate[self._effects]] @ self._centring
@@ -156,8 +156,8 @@ class Components:
     def shaken(self, components: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return estimates like these components', but with some rules switched on or off.
 
-        Where examples are nearly free of noise, a rule often has one peak as a rival explanation of some sets,
-        and another where it is all but unused.
+        Where examples are nearly free of noise, a rule often has one peak where it explains some sets, and
+        another where it is all but unused.
         """
         sizes = np.bincount(self.group)[self.group]
         is_chosen = (rng.random(len(sizes)) < _SHAKEN_SHARE) & (sizes > 2) & self.is_normalised

@@ -79,7 +79,7 @@ def clustered_interval(
 def summarise_draws(
     layout: Components, draws: np.ndarray, map_values: np.ndarray, clustering: Clustering | None
 ) -> list[Estimate]:
-    """`draws` are of the reported estimates, with shape (chains, draws, estimates). Classes are numbered by size."""
+    """`draws` has shape (chains, draws, reported estimates). Classes come out numbered by size."""
     model, population, estimates = layout.model, layout.model.population, []
     derived, (initial, map_values) = (
         len(population.derived),
@@ -112,7 +112,7 @@ def summarise_draws(
 
 
 def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
-    """Return the most by which the hypotheses that were left out would raise the log likelihood of some draws."""
+    """Return the most by which dropped hypotheses would raise the log likelihood of some draws."""
     if not likelihood.is_abridged:
         return None
     chosen = thinned(draws, _CHECKED_DRAWS)

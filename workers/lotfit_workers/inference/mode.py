@@ -36,7 +36,7 @@ _MOST_PEAKS = 80
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
 # When a rough climb and a whitened one stop, as a share of the height gained.
 _TOLERANCES, _LOOSE_TOLERANCES = (1e-9, 1e-13), (1e-4, 1e-5)
-# A likelihood is focused again if a rough climb, or a whitened one, gained more than this since the last time.
+# A likelihood is focused again if the last rough climb, or whitened one, gained more than this.
 _ROUGH_GAIN, _FINE_GAIN, _MOST_FOCUSINGS = 50.0, 2.0, 12
 
 
@@ -102,7 +102,7 @@ def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
 def _ascend(
     likelihood: Likelihood, density: LogRatios, start: np.ndarray, scale: np.ndarray | None = None
 ) -> tuple[float, np.ndarray]:
-    """Do as `_climb` does. A likelihood that is not exact is focused and climbed in turn, until it settles."""
+    """Do as `_climb` does. A likelihood that is not exact is focused and climbed in turn."""
     if likelihood.is_exact:
         return _climb(density.gradient, start, scale)
     for _ in range(_MOST_FOCUSINGS):
@@ -151,7 +151,7 @@ def finds_rival(
 
 
 def _search(likelihood: Likelihood, layout: Components, rng: np.random.Generator) -> list[Peak]:
-    """Climb from the usual starts. In rugged country, go on from around the best peak while that leads higher."""
+    """Climb from the usual starts. If they disagree, go on from near the best while that leads higher."""
     peaks, failures = _peaks(likelihood, layout, _usual_starts(layout, rng)), 0
     is_rugged = peaks[0][0] - peaks[-1][0] > _RIVAL_GAP
     while is_rugged and failures < layout.model.population.patience and len(peaks) < _MOST_PEAKS:

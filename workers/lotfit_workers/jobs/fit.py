@@ -10,13 +10,13 @@ from lotfit.specs.fit import FitNotes, FitSpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
-from lotfit.store.packing import pack
+from lotfit.store.packing import Arrays, pack
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results import computations
 from lotfit.store.results.spaces import store_space
 from lotfit.store.results.warnings import store_warnings
 from lotfit_workers.inference.clustering import cluster
-from lotfit_workers.inference.density import density_to_sample
+from lotfit_workers.inference.density import density_to_sample, focus_on_posterior
 from lotfit_workers.inference.estimates import posterior_predictions, shortfall, summarise_draws
 from lotfit_workers.inference.mode import finds_rival, is_running_away
 from lotfit_workers.inference.posterior import Geometry
@@ -103,15 +103,16 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
     )
     values = population.reported(population.aligned(estimates, map_values))
     weights = values[:, : sums.shape[1]] * sums
-    return Outcome(write=lambda to: _store_chain(to, task, chain, values, weights))
+    state = {**chain.state(), **participants.own_draws(density, chain.positions)}
+    return Outcome(write=lambda to: _store_chain(to, task, chain, state, values, weights))
 
 
 def _store_chain(
-    connection: Connection, task: Task, chain: Chain, values: np.ndarray, weights: np.ndarray
+    connection: Connection, task: Task, chain: Chain, state: Arrays, values: np.ndarray, weights: np.ndarray
 ) -> None:
     own = {"computation_id": task.claim.computation_id, "chain": task.claim.position}
     acceptance, evaluations, diverged = chain.statistics.T
-    summary = {"draws": len(values), "divergences": int(diverged.sum()), "state": pack(chain.state())}
+    summary = {"draws": len(values), "divergences": int(diverged.sum()), "state": pack(state)}
     summary |= {"acceptance": float(acceptance.mean()), "evaluations": float(evaluations.mean())}
     copy_records(connection, tables.chain, [summary], **own)
     draws = [
@@ -125,7 +126,8 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
     own_id, (map_values, geometry) = task.claim.computation_id, _map_and_geometry(task)
     components, data = inputs.components(task, spec), inputs.training_data(task, spec)
     likelihood = inputs.likelihood(task, spec, inputs.own_space_id(task))
-    model, density = components.model, density_to_sample(likelihood, components, geometry)
+    model = components.model
+    focus_on_posterior(likelihood, components, geometry)
     shape = spec.sampling.chains, spec.sampling.draws, len(model.reported_labels)
     reported = computations.load_draws(task.connection, own_id, shape)
     draws = reported[..., len(model.population.derived) :]
@@ -151,7 +153,7 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
         tables.estimate: [each.record() for each in estimates],
         tables.prediction: predictions,
         tables.score: scores,
-        tables.participant_estimate: participants.own_estimates(task, spec, density),
+        tables.participant_estimate: participants.own_estimates(task, spec),
         tables.participant_class: participants.classes(task, spec, likelihood, draws),
         tables.held_hypothesis: participants.held_hypotheses(task, spec, map_values),
     }

@@ -47,10 +47,11 @@ def replicate(task: Task, spec: RecoverySpec) -> Outcome:
     )
     likelihood, population = make_likelihood(model, terms, replace(design, yes=yes)), model.population
     draws, divergences, mode = _sample(task, spec, likelihood, components)
-    # The draws' classes are matched to the mode's, and so are the truth's. They are numbered by true size.
+    # The draws' classes are matched to the mode's, and so are the truth's. Numbering a random truth's
+    # classes by their true size would select on the truth, and make the estimates look biased.
     truth = population.aligned(truth, mode)
     numbers, truth, draws = (
-        population.class_numbers(truth),
+        population.class_numbers(mode if spec.truth is None else truth),
         population.reported(truth),
         population.reported(draws),
     )

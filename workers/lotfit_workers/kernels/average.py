@@ -14,7 +14,7 @@ SMALLEST_PROBABILITY = 1e-150
 def _score_block(
     mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, lapse: Any, guess: Any
 ) -> Any:
-    """Return each lane's score, its derivative when every P(yes) rises alike, and when each rises by its q."""
+    """Return each lane's score, its slope when every P(yes) rises alike, and when each rises by its q."""
     targets, sums, yeses, noes = len(yes_counts), pointer(mass), pointer(yes_counts), pointer(no_counts)
     scale, attending, guessing = 1.0 / load(sums, targets), 1.0 - lapse, lapse * guess
     score, slope_sum, weighted_sum = spread(0.0), spread(0.0), spread(0.0)

@@ -36,7 +36,7 @@ class ExampleArrays(NamedTuple):
     edges: np.ndarray
     added: np.ndarray
     ratio: np.ndarray
-    # Block b has the places first_place[b]:first_place[b + 1]. The first positives[b] are for positive examples.
+    # Block b has the places first_place[b]:first_place[b + 1]. The first positives[b] are for positives.
     first_place: np.ndarray
     positives: np.ndarray
     inside: np.ndarray  # by block, step and place: a bit for each lane whose example is in the extension
@@ -45,7 +45,7 @@ class ExampleArrays(NamedTuple):
     presummed_signature: np.ndarray
     presummed: np.ndarray  # (blocks, presummed signatures, powers, domain + 1, lanes)
     basis: np.ndarray  # (blocks, powers, 2, lanes): each basis polynomial, and its derivative in alpha
-    # By step: the derivative with respect to the log of the factor for an example inside, over the prior mass.
+    # By step: the slope in the log of the factor for an example inside, divided by the prior mass.
     hit_slope: np.ndarray
     # Scratch.
     miss: np.ndarray

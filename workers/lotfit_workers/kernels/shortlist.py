@@ -1,6 +1,6 @@
 """The probability of a sitting's answers, summed over the one hypothesis that they might have come from.
 
-Extensions of one *kind* have equal posterior mass under any parameters. An *entry* stands for all those of one
+Extensions of one *kind* have equal posterior mass under any parameters. An *entry* stands for those of one
 kind that make the same number of *misses* (yeses outside them) and of *false alarms* (noes inside them).
 """
 
@@ -28,7 +28,7 @@ class Entries(NamedTuple):
 
 
 class Choosing(NamedTuple):
-    """What `choose_entries` needs for some sittings of one stimulus. A lane is a setting of the parameters."""
+    """What `choose_entries` needs for some sittings of one stimulus. Each lane is a learner."""
 
     errors: np.ndarray  # (sittings, extensions)
     by_kind: np.ndarray  # kind k has the extensions by_kind[kind_edges[k]:kind_edges[k + 1]]
@@ -48,7 +48,7 @@ class Choosing(NamedTuple):
 
 @kernel
 def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
-    """Keep all but each sitting's least entries, whose share of its sum is at most `tolerance` over the lanes."""
+    """Drop each sitting's least entries, while their mean share of its sum is at most `tolerance`."""
     arrays, out, first = pointers(given), pointers(result), 0
     for sitting in range(arrays.sittings):
         end = first
@@ -133,7 +133,7 @@ def sum_entries(
 def spread_entries(
     given: Entries, terms: np.ndarray, scales: np.ndarray, by_kind: np.ndarray
 ) -> tuple[float, float]:
-    """Scale each sitting's terms, and add them up by kind. Return their sums times misses and false alarms."""
+    """Scale each sitting's terms, and add them up by kind. Return the expected misses and false alarms."""
     entries, own, out, misses, alarms = pointers(given), pointer(terms), pointer(by_kind), 0.0, 0.0
     for sitting in range(len(scales)):
         scale = scales[sitting]

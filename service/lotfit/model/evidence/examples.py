@@ -60,7 +60,7 @@ class Examples(Evidence):
         return -lengths @ [values["size_exponent"] * np.log(things), np.log(2)]
 
     def likelihood_table(self, stimulus: Stimulus, domain: int, values: Values) -> np.ndarray:
-        """Return P(D | h) over chance, by the size of h, and the negatives and examples that lie inside it."""
+        """Return P(D | h) over chance, by the size of h, and the negatives and examples inside it."""
         alpha, shown, denied = values["alpha"], len(positives(stimulus)), len(negatives(stimulus))
         sizes, wrong, inside = np.ogrid[: domain + 1, : denied + 1, : shown + 1]
         exponent = values["size_exponent"]

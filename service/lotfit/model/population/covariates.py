@@ -18,7 +18,7 @@ SD = "sd"
 class Covariate:
     """Each participant's value of an attribute, and how values are coded.
 
-    Numbers are standardised by `mean` and `sd`. Text has `levels`, each but the first a contrast with the first.
+    Numbers are standardised by `mean` and `sd`. Text has `levels`, which are contrasted with the first.
     """
 
     attribute: str
@@ -43,7 +43,7 @@ class Covariate:
             return cls(attribute, dict(values), float(numbers.mean()), float(numbers.std(ddof=1)))
         if len(counts) > MAX_LEVELS:
             raise InputError(
-                f"The covariate {attribute!r} is text with {len(counts):,} different values, and the limit is "
+                f"The covariate {attribute!r} is text with {len(counts):,} values, and the limit is "
                 f"{MAX_LEVELS}. Group them."
             )
         levels = sorted(map(str, counts), key=lambda level: (-counts[level], level))
@@ -59,7 +59,8 @@ class Covariate:
         if strange:
             known = listed(self.levels) if self.levels else "numbers"
             raise InputError(
-                f"The fit knows the covariate {self.attribute!r} as {known}, but here it is {listed(sorted(strange), 5)}."
+                f"The fit knows the covariate {self.attribute!r} as {known}, "
+                f"but here it is {listed(sorted(strange), 5)}."
             )
         return replace(self, values=dict(values))
 

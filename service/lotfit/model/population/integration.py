@@ -22,7 +22,7 @@ _ROUNDS, _BUMPS, _FINAL_ROUNDS = 4, 3, 4
 
 
 class Integral(NamedTuple):
-    """Draws of z from the proposal, with shape (points, people, dimensions), and the logs of their weights."""
+    """Draws of z from the proposal, of shape (points, people, dimensions), and their log weights."""
 
     proposal: Proposal
     z: np.ndarray
@@ -34,15 +34,26 @@ class Integral(NamedTuple):
         return scipy.special.logsumexp(self.log_weights, axis=0) - np.log(len(self.z))
 
     def resampled(self, count: int) -> np.ndarray:
-        """Return so many draws from each person's posterior, spread evenly over its first coordinate."""
+        """Return so many draws from each person's posterior."""
+        return np.take_along_axis(self.z, self._choose(self.log_weights, count)[..., None], 0)
+
+    def thinned(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return so many draws, and the logs of their shares. They favour the tails, which settle an sd."""
+        weights = scipy.special.softmax(self.log_weights, axis=0)[..., None]
+        squares = (self.z - (weights * self.z).sum(axis=0)) ** 2
+        log_favour = np.log1p((squares / ((weights * squares).sum(axis=0) + 1e-12)).mean(axis=2))
+        chosen = self._choose(self.log_weights + log_favour, count)
+        log_shares = scipy.special.log_softmax(-np.take_along_axis(log_favour, chosen, 0), axis=0)
+        return np.take_along_axis(self.z, chosen[..., None], 0), log_shares
+
+    def _choose(self, log_weights: np.ndarray, count: int) -> np.ndarray:
+        """Resample systematically along the first coordinate. Return positions among the points."""
         order = np.argsort(self.z[..., 0], axis=0)
-        cumulative = np.take_along_axis(scipy.special.softmax(self.log_weights, axis=0), order, 0).cumsum(
-            axis=0
-        )
+        cumulative = np.take_along_axis(scipy.special.softmax(log_weights, axis=0), order, 0).cumsum(axis=0)
         # Always taking the middle of each stretch would cut off everyone's tails.
         offsets = np.random.default_rng(0).uniform(1e-9, 1 - 1e-9, self.z.shape[1])
-        chosen = np.array([(cumulative < (at + offsets) / count).sum(axis=0) for at in range(count)])
-        return np.take_along_axis(self.z, np.take_along_axis(order, chosen, 0)[..., None], 0)
+        ranks = np.array([(cumulative < (at + offsets) / count).sum(axis=0) for at in range(count)])
+        return np.take_along_axis(order, ranks, 0)
 
 
 def even_points(count: int, dimensions: int) -> np.ndarray:
@@ -55,7 +66,7 @@ def standard_log_density(z: np.ndarray) -> np.ndarray:
 
 
 def points_for(dimensions: int) -> int:
-    """The number of points in a round of fitting the proposal. The integral itself takes several times more."""
+    """The number of points in a round of fitting the proposal. The integral takes several times more."""
     return 128 if dimensions <= 4 else 256 if dimensions <= 8 else 512
 
 

@@ -39,7 +39,7 @@ class Mixture(People):
         return scipy.special.logsumexp(self._log_joint(data, unit), axis=0)
 
     def memberships(self, data: Observations) -> np.ndarray:
-        """Return the probability that each participant is each learner, with shape (learners, participants)."""
+        """Return P(learner | a participant's responses), with shape (learners, participants)."""
         return scipy.special.softmax(self._log_joint(data, data.participant), axis=0)
 
     def _log_joint(self, data: Observations, unit: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The distributions from which importance sampling draws each person's z. They are fitted to all people at once."""
+"""The distributions from which importance sampling draws each person's z."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -95,7 +95,7 @@ class Spread:
         return values
 
     def pull_back_values(self, values: np.ndarray, log_slopes: np.ndarray) -> np.ndarray:
-        """Turn slopes in the logs of the values, of shape (people, columns), into slopes in the coordinates."""
+        """Turn slopes in the logs of the values, of shape (people, columns), into those in coordinates."""
         slopes = log_slopes * (1 - values * self._is_odds)
         for span in self._simplexes:
             slopes[:, span] -= values[:, span] * slopes[:, span].sum(axis=1, keepdims=True)

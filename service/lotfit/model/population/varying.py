@@ -26,7 +26,7 @@ class Varying(Population):
 
     def __init__(self, own: Sequence[Block], names: Sequence[str], covariates: Sequence[Covariate]) -> None:
         _check_names(own, names)
-        # People's own weights are spread about each rule's, so even rules that mean the same can be told apart.
+        # Each rule has its own z, so even rules that mean the same are not interchangeable.
         super().__init__([block._replace(meanings=None) if block.name in names else block for block in own])
         self.names, self.spread = names, Spread(self.own, names, covariates)
         self.own_values = self.spread.dimensions
@@ -52,8 +52,8 @@ class Varying(Population):
             raise InputError("--vary needs at least 2 participants, but the data have 1.")
         if "alpha" in self.names and (longest := max(map(len, data.stimuli))) > MAX_EXAMPLES:
             raise InputError(
-                f"alpha can vary only if no set has more than {MAX_EXAMPLES} examples, negative ones included, "
-                f"but one has {longest}."
+                f"alpha can vary only if no set has more than {MAX_EXAMPLES} examples, negative ones "
+                f"included, but one has {longest}."
             )
 
 

@@ -56,7 +56,7 @@ class Responding(ABC):
 
     @abstractmethod
     def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
-        """Return the log joint probability of each unit's responses. `unit` numbers the rows' units from 0."""
+        """Return the log joint probability of each unit's responses. `unit` numbers them from 0, by row."""
 
 
 class Independent(Responding):

@@ -1,4 +1,4 @@
-"""A participant draws one hypothesis from the posterior for a stimulus, and answers all its targets from it."""
+"""A participant draws one hypothesis from a stimulus's posterior, and answers all its targets from it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -89,7 +89,7 @@ class Sample(Responding):
     def held(
         self, beliefs: Beliefs, data: Observations, sittings: Sittings
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Yield a few sittings at a time, with their log probabilities and P(extension | stimulus, answers)."""
+        """Yield a few sittings at a time, with their log probabilities and P(extension | answers)."""
         outside, inside = self.p_yes(np.array([0.0, 1.0]), beliefs.learner.values)
         yes, no = sittings.counts(data)
         holding_nothing = yes.sum(axis=1) * np.log(outside) + no.sum(axis=1) * np.log1p(-outside)

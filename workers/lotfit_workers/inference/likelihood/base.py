@@ -20,7 +20,7 @@ class FastEvidence(ABC):
 
     @abstractmethod
     def on_targets(self, learner: Learner) -> np.ndarray:
-        """Return shape (blocks, targets + 1, lanes). Each lane is a stimulus, and the last row the whole mass."""
+        """Return shape (blocks, targets + 1, lanes). A lane is a stimulus, and the last row the total."""
 
     @abstractmethod
     def pull_back(self, learner: Learner, slopes: np.ndarray, theta_slopes: np.ndarray) -> Values:
@@ -80,7 +80,7 @@ class Likelihood(OfEstimates):
         """Refuse stimuli or responses that the model holds impossible."""
 
     def focus(self, points: np.ndarray) -> None:
-        """Get ready to be accurate around these vectors of estimates, of which the first is the most central."""
+        """Become accurate around these vectors of estimates, of which the first is the most central."""
         return
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
@@ -104,7 +104,7 @@ class GivenIndividuals(OfEstimates):
 
     @abstractmethod
     def jump(self, estimates: np.ndarray, rng: np.random.Generator) -> None:
-        """Move people to new positions, perhaps on other peaks, in a way that leaves their posterior as it is."""
+        """Move people, perhaps to other peaks, in a way that leaves their posterior as it is."""
 
     @abstractmethod
     def own_values(self, estimates: np.ndarray) -> np.ndarray:

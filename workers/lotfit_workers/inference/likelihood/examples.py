@@ -102,7 +102,7 @@ class FastExamples(FastEvidence):
 
     @staticmethod
     def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
-        """The columns are the size, the examples inside, those that go against it, and the negatives outside."""
+        """Count its members, the examples inside, all that go against it, and the negatives outside."""
         shown, denied = (np.array(each(stimulus), np.intp) - 1 for each in (positives, negatives))
         hits, wrong = (np.count_nonzero(members[:, each], axis=1) for each in (shown, denied))
         return np.column_stack(

@@ -30,7 +30,7 @@ class Shared(NamedTuple):
 
 
 class PersonalLikelihood:
-    """`own` has shape (people, values that vary). Each lane holds one sitting, with a row for each target asked."""
+    """`own` has shape (people, values that vary). A lane is a sitting, and a row a target asked in it."""
 
     def __init__(self, inputs: Inputs, spread: Spread) -> None:
         model, data = inputs.model, inputs.data
@@ -49,7 +49,7 @@ class PersonalLikelihood:
         draws = _ROUNDS_HELD * points_for(spread.dimensions) * spread.dimensions * len(data.participants)
         require_memory(
             8 * (grids * rows + 3 * lanes * factoring.pieces + draws),
-            f"Letting {', '.join(model.vary)} vary, in a space whose trees fall into {len(factoring.groups):,} groups,",
+            f"Letting {', '.join(model.vary)} vary, with {len(factoring.groups):,} groups of trees,",
             "Let less vary, or use --classes",
         )
         choices = {**model.choices, **factoring.noise_free}
@@ -122,7 +122,7 @@ class PersonalLikelihood:
         return Learner(centre.theta, {**centre.values, **self.factoring.noise_free})
 
     def _score(self, shared: Shared, own: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
-        """Return each person's value, and each lane's named slopes and weights. Leave the slopes in the mass."""
+        """Return each person's value, and each lane's named slopes and weights. Leave slopes in `_mass`."""
         weights = self.factoring.weights(shared.centre, own).take(self._person, axis=0)
         pieces.combine(shared.mass.reshape(-1, weights.shape[1]), weights, self._cell, self._mass, self._few)
         values = self.factoring.values(

@@ -1,7 +1,7 @@
 """Place each person by a *position* that stays nearly standard normal, whatever the estimates are.
 
 A person's responses are taken to say, roughly, that each of their coordinates (see `Spread`) is normal with
-some precision. Combined with the population's distribution, that gives a mean and an sd, in units of which the
+some precision. Combined with the population's distribution, that gives a mean and an sd, in whose units the
 position is measured. This suits both people whom the data pin down, and those whom they do not. When a
 parameter that all share moves, people also move to make up for it.
 """

@@ -12,7 +12,7 @@ _SMALLEST_MASS = 1e-300
 
 
 class FastPrior:
-    """Sums the `chosen` terms into a mass for each of `extensions`, in that order, under the prior exponent."""
+    """Sums the `chosen` terms into a mass for each of `extensions`, in order, under the prior exponent."""
 
     def __init__(self, choices: Choices, terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> None:
         self.arrays, self._has_exponent = _lay_out(terms, chosen, extensions), choices["prior_exponent"] != 1

@@ -44,7 +44,7 @@ class Scoring(ABC):
     def score(
         self, mass: np.ndarray, statistics: np.ndarray, values: Mapping[str, Any], by_lane: bool
     ) -> Scores:
-        """Overwrite the mass with the slopes in it. `statistics` has shape (statistics, blocks, targets, lanes).
+        """Overwrite the mass with its slopes. `statistics` has shape (statistics, blocks, targets, lanes).
 
         If `by_lane`, a value may have shape (blocks, 1, lanes), and the lanes' results are not summed.
         """

@@ -39,12 +39,13 @@ class VaryingLikelihood(Likelihood):
         estimates, count = points[0], integration.points_for(self.spread.dimensions) // _THINNING
         (means, sds), shared = self.spread.moments(estimates, self._design), self._shared(estimates)
         integral = integration.integrate(lambda z: self._values(shared, means + sds * z), *self.shape)
-        coordinates = means + sds * (z := integral.resampled(count))
+        coordinates = means + sds * integral.resampled(count)
         values, own_slopes = self._gradients(shared, coordinates, np.zeros(coordinates.shape[:2]))
         shared_slopes = self._slopes_by_person(estimates, coordinates[::2], values[::2])
         self.placing = Placing(self.spread, self._design, estimates, coordinates, own_slopes, shared_slopes)
+        z, log_shares = integral.thinned(count)
         self.proposal, self._points = integral.proposal, self.placing.positions(z)
-        self._offsets = integral.log_values - np.log(count) - self.joint(estimates, self._points)
+        self._offsets = integral.log_values + log_shares - self.joint(estimates, self._points)
 
     def value(self, estimates: np.ndarray) -> float:
         return self.by_participant(estimates).sum()
@@ -83,7 +84,7 @@ class VaryingLikelihood(Likelihood):
     def joint_gradient(
         self, estimates: np.ndarray, positions: np.ndarray, importance: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Return the sum of `joint` times `importance`, and its slopes in the estimates and in the positions."""
+        """Return the sum of `joint` times `importance`, and its slopes in the estimates and positions."""
         shared, placed = self._shared(estimates), self.placing.place(estimates, positions)
         values, own_slopes = self._gradients(shared, placed.coordinates, importance)
         slopes, in_positions = self.placing.pull_back(estimates, placed, own_slopes, importance)
@@ -133,7 +134,7 @@ class _GivenPositions(GivenIndividuals):
         return value, slopes
 
     def jump(self, estimates: np.ndarray, rng: np.random.Generator) -> None:
-        """The present position stands in for the draw of one part of the proposal, chosen by its density there.
+        """The present position replaces the draw of one part of the proposal, chosen by its density there.
 
         Each person then takes one of the parts' draws, in proportion to its importance weight.
         """

@@ -24,14 +24,19 @@ Rows = list[dict[str, Any]]
 _MEMBERSHIP_DRAWS = 400
 
 
-def own_estimates(task: Task, spec: FitSpec, density: Sampled) -> Rows:
+def own_draws(density: Sampled, positions: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each person's draws, to store. Another kind of processor might read the positions otherwise."""
+    return {"own_values": density.own_values(positions)} if isinstance(density, WithIndividuals) else {}
+
+
+def own_estimates(task: Task, spec: FitSpec) -> Rows:
     population = inputs.model(task, spec).population
-    if not (isinstance(density, WithIndividuals) and isinstance(population, Varying)):
+    if not isinstance(population, Varying):
         return []
     states = (
         load_chain_state(task.connection, task.claim.computation_id, at) for at in range(spec.sampling.chains)
     )
-    draws = np.concatenate([density.own_values(state["positions"]) for state in states])
+    draws = np.concatenate([state["own_values"] for state in states])
     return _numbered(
         {"participant": name, "parameter": label.parameter, "sd": float(own.std(ddof=1)), **describe(own)}
         for person, name in enumerate(inputs.training_data(task, spec).participants)
