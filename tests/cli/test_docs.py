@@ -120,3 +120,14 @@ def test_the_tutorial_runs_and_its_claims_hold(cli, lab, tmp_path):
     assert 0 < math["low"] < 3 / 4 - 2 / 3 < math["high"]
     assert math[["difference", "low", "high"]].tolist() == pytest.approx([0.07, 0.05, 0.09], abs=0.005)
     assert (tmp_path / "results/report.html").stat().st_size
+
+
+def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
+    results = {}
+    for line in blocks_of(ROOT / "docs/how-to/people.md"):
+        _, *words = shlex.split(line)
+        results[words[0]] = result = cli(*words, *_SMALLER.get(words[0], ()))
+        assert result.status == 0, f"{line}\n{result.err}"
+    assert "Participants differ in their yes rates more than the model allows" in results["check"].prose
+    best = lab.sql("SELECT DISTINCT best_fit FROM comparisons WHERE fit = 'as-one'")
+    assert best["best_fit"].tolist() == ["as-individuals"]

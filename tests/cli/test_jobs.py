@@ -23,13 +23,21 @@ def test_every_setting_reaches_the_fit(idle_cli, queued):
         **{"preset": "quick", "sampler": "mh", "chains": 3, "draws": 11, "warmup": 12, "target_accept": 0.9},
         **{"seed": 4, "alpha": "fit", "lapse": 0, "guess": 0.25},
         **{"search_seed": 5, "search_steps": 600, "search_keep": 70, "refine_rounds": 2},
+        **{
+            "size_exponent": 0.5,
+            "prior_exponent": "fit",
+            "slope": 2,
+            "decision": "average",
+            "prior": 3,
+            "classes": 2,
+        },
     }
     flags = [part for name, value in given.items() for part in ("--" + name.replace("_", "-"), value)]
 
     fit = idle_cli("fit", "exp", "--grammar", "compositional", "--refine", *flags, "--json").json
 
-    assert fit["settings"] == {**given, "refine": True, "exclude": []}
-    assert {*given, "refine"} == set(FitSettings.model_fields)
+    assert fit["settings"] == {**given, "refine": True, "exclude": [], "vary": [], "covariate": []}
+    assert {*given, "refine", "vary", "covariate"} == set(FitSettings.model_fields)
 
 
 def test_a_second_grammar_is_not_dropped_in_silence(idle_cli, queued):

@@ -29,12 +29,16 @@ class Evaluation:
     ) -> None:
         """The predictor's stimuli are those that have a kept response."""
         self._table, self._with_attribute = table, with_attribute
-        self._model, self._people = predictor.model, predictor.people(estimates)
-        self._values = self._model.central_learner(estimates).values
+        model, people = predictor.model, predictor.people(estimates)
+        # The model itself is not kept, since a grammar cannot be sent to another process.
+        self._people, self._values = (
+            None if model.is_binomial else people,
+            model.central_learner(estimates).values,
+        )
         columns = (table.rows[name].to_numpy() for name in COLUMNS)
         self._data = Observations(table.universe, table.stimuli, table.participants, *columns).select(kept)
         rows = table.rows[kept].astype({"yes": float if table.are_ratings else np.int64, "total": np.int64})
-        self._rows = rows.assign(p_map=self._people.q_and_p_yes()[1].ravel()[self._data.cell])
+        self._rows = rows.assign(p_map=people.q_and_p_yes()[1].ravel()[self._data.cell])
 
     def overall(self) -> pd.DataFrame:
         """Return one row of scores, including the log score, both R², the noise ceiling and the RMSE."""
@@ -98,7 +102,7 @@ class Evaluation:
 
     def _joint(self, group: np.ndarray) -> list[float | None]:
         """Return the log probability of each group's responses, or None if the cells' counts give it."""
-        if self._model.is_binomial:
+        if self._people is None:
             return [None] * (group.max() + 1)
         # Each person's answers in a group are taken together, as those to a stimulus are in a sitting.
         units = Sittings.of(group, self._data.participant.clip(min=0))
