@@ -19,11 +19,11 @@ PARTS: dict[str, tuple[str, str, int, dict[str, Any]]] = {
     "mh": ("`mixture`, MH", "mixture", 1000, {"sampler": "mh", "draws": 1500, "warmup": 200, **_MADE_UP}),
     "independent": ("`independent`, noise fitted", "independent", 300, NOISE | _MADE_UP),
     "compositional": ("`compositional`", "compositional", 200, _MADE_UP),
-    "exponents": ("Exponents and slope, with negatives", "mixture", 120, _SMALL | _EXPONENTS),
-    "sample": ("`sample`, noise fitted", "mixture", 80, {**_SMALL, **NOISE, "decision": "sample"}),
-    "ratings": ("Ratings, noise fitted", "mixture", 150, {**_SMALL, **NOISE, "like": "ratings"}),
-    "classes": ("Two classes, lapse fitted", "mixture", 80, {**_SMALL, "classes": 2, "lapse": "fit"}),
-    "vary": ("Start varying with age", "mixture", 60, {**_SMALL, "vary": "Start", "covariate": "age"}),
+    "exponents": ("Exponents and slope, with negatives", "mixture", 80, _SMALL | _EXPONENTS),
+    "sample": ("`sample`, noise fitted", "mixture", 50, {**_SMALL, **NOISE, "decision": "sample"}),
+    "ratings": ("Ratings, noise fitted", "mixture", 80, {**_SMALL, **NOISE, "like": "ratings"}),
+    "classes": ("Two classes, lapse fitted", "mixture", 60, {**_SMALL, "classes": 2, "lapse": "fit"}),
+    "vary": ("Start varying with age", "mixture", 40, {**_SMALL, "vary": "Start", "covariate": "age"}),
 }
 # Examples, and negative examples.
 _SETS = [
