@@ -26,8 +26,9 @@ from lotfit.queueing.session import Session
 from lotfit.queueing.simulations import simulate
 from lotfit.queueing.truth import Design, Truth
 from lotfit.queueing.waiting import wait_for
+from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
-from lotfit.reading.scale import read_scale
+from lotfit.reading.options import Options, Source, Table, Where
 from lotfit.specs.comparison import ComparisonSettings
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
@@ -71,20 +72,44 @@ class Lab:
 
     def import_data(
         self,
-        source: str | Path | Sequence[str | Path] | pd.DataFrame,
+        source: Source,
         name: str,
         *,
         columns: Mapping[str, str] | None = None,
         domain: int = DEFAULT_DOMAIN,
         scale: str | Sequence[float] | None = None,
-    ) -> Dataset:
-        """Store trials or yes/no counts from files or a DataFrame. Repeating an import changes nothing.
+        where: Where | None = None,
+        yes: Any = None,
+        no: Any = None,
+        rt_unit: str | None = None,
+        items: Table | None = None,
+        attributes: Table | None = None,
+        dry_run: bool = False,
+    ) -> Any:
+        """Store responses from files or a DataFrame, and return the Dataset. Repeating this changes nothing.
 
-        With a `scale`, such as "1..7" or (1, 7), the responses are ratings.
+        With a `scale`, such as "1..7" or (1, 7), the responses are ratings. `where` chooses rows, as in
+        {"task": "judge"}, and `yes` and `no` name the keys, buttons or words that mean each. `items` is the
+        key to a file with one row for each participant, and `attributes` a table of participants to join.
+
+        A `dry_run` stores nothing, and returns an account of what was read.
         """
         names.check_name(name)
-        request = ImportRequest(source, name, columns or {}, domain, read_scale(scale))
-        return dataset_of(Import.read(self._session, request).store())
+        options = Options.of(
+            columns=columns,
+            domain=domain,
+            scale=scale,
+            where=where,
+            yes=yes,
+            no=no,
+            rt_unit=rt_unit,
+            items=items,
+            attributes=attributes,
+        )
+        request = ImportRequest(source, name, options)
+        return (
+            DryRun.of(request.read()) if dry_run else dataset_of(Import.read(self._session, request).store())
+        )
 
     def delete_dataset(self, name: str) -> None:
         """Delete a dataset. Refused while a fit or another job depends on the dataset."""

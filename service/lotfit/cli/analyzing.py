@@ -9,13 +9,13 @@ from typer import Option
 
 from lotfit.cli.connecting import open_lab, open_session
 from lotfit.cli.data import dataset_record, describe_dataset
-from lotfit.cli.options import Columns, Domain, Exclude, Files, Json, Out, Scale, read_columns, repeatable
+from lotfit.cli.importing import IMPORT, DryRun, pop_import_options, show_dry_run
+from lotfit.cli.options import Exclude, Files, Json, Out, repeatable
 from lotfit.cli.output import print_json, say, working
 from lotfit.cli.plain import visible
 from lotfit.cli.results import REPORT_FOLDER
 from lotfit.cli.setting_options import FIT, PRESET, takes
 from lotfit.cli.summaries import print_records, record_of
-from lotfit.model.limits import DEFAULT_DOMAIN
 
 if TYPE_CHECKING:
     from lotfit.dataset import Dataset
@@ -23,20 +23,18 @@ if TYPE_CHECKING:
     from lotfit.lab import Lab
 
 
-@takes(FIT)
+@takes(IMPORT | FIT)
 def analyze(
     files: Files,
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The dataset's name. Default: the file's.")
     ] = None,
     out: Out = REPORT_FOLDER,
-    column: Columns = None,
-    domain: Domain = DEFAULT_DOMAIN,
-    scale: Scale = None,
     grammar: Annotated[
         list[str] | None, repeatable("--grammar", "GRAMMAR", "A built-in grammar's name, or a file.")
     ] = None,
     exclude: Exclude = None,
+    dry_run: DryRun = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -45,15 +43,18 @@ def analyze(
     The default grammars are the paper's: mixture, independent and compositional. Nothing is stored until
     everything has been checked, and a repeated command reuses what is stored.
     """
+    options = pop_import_options(settings)
+    if dry_run:
+        return show_dry_run(files, options, as_json)
     with working("Importing"):
         from lotfit.cli.analysis_plan import Analysis
         from lotfit.queueing.imports import ImportRequest
         from lotfit.reading.grammars import PAPER_GRAMMARS
-        from lotfit.reading.scale import read_scale
+        from lotfit.reading.options import Options
         from lotfit.report.files import check_folder
 
         check_folder(out)
-        request = ImportRequest(files, name, read_columns(column), domain, read_scale(scale))
+        request = ImportRequest(files, name, Options.of(**options))
         session = open_session()
         plan = Analysis.checked(session, request, grammar or PAPER_GRAMMARS, exclude or (), settings)
     with open_lab(session) as lab:

@@ -7,32 +7,33 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Columns, DatasetName, Domain, Exclude, Files, Json, Scale, read_columns
+from lotfit.cli.importing import IMPORT, DryRun, pop_import_options, show_dry_run
+from lotfit.cli.options import DatasetName, Exclude, Files, Json
 from lotfit.cli.output import print_json, print_table, print_text, say, working
 from lotfit.cli.plain import visible
+from lotfit.cli.setting_options import takes
 from lotfit.errors import InputError
-from lotfit.model.limits import DEFAULT_DOMAIN
 from lotfit.text import counted
 
 if TYPE_CHECKING:
     from lotfit.dataset import Dataset
 
 
+@takes(IMPORT)
 def import_(
     files: Files,
-    name: Annotated[str, Option("--name", metavar="NAME", help="The dataset's name.")],
-    column: Columns = None,
-    domain: Domain = DEFAULT_DOMAIN,
-    scale: Scale = None,
+    name: Annotated[str, Option("--name", metavar="NAME", help="The dataset's name. A dry run needs none.")],
+    dry_run: DryRun = False,
     as_json: Json = False,
+    **given: Any,
 ) -> None:
     """Store trials, ratings or yes/no counts as a dataset."""
+    options = pop_import_options(given)
+    if dry_run:
+        return show_dry_run(files, options, as_json)
     with working("Importing"), open_lab() as lab:
-        dataset = lab.import_data(files, name, columns=read_columns(column), domain=domain, scale=scale)
-    if as_json:
-        print_json(dataset_record(dataset))
-    else:
-        print_text(describe_dataset(dataset))
+        dataset = lab.import_data(files, name, **options)
+    return print_json(dataset_record(dataset)) if as_json else print_text(describe_dataset(dataset))
 
 
 def datasets(as_json: Json = False) -> None:

@@ -19,20 +19,15 @@ Name = Annotated[str | None, Option("--name", metavar="NAME", help="A name of yo
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw it, to a .pdf, .png or .svg file.")]
 
-Files = Annotated[list[Path], Argument(metavar="FILE", help="CSV, TSV (also gzipped) or xlsx files.")]
+Files = Annotated[
+    list[Path], Argument(metavar="FILE", help="CSV, TSV or JSON (also gzipped), or xlsx files.")
+]
 DatasetName = Annotated[str, Argument(metavar="DATASET", help="See `lotfit datasets`.")]
 FitName = Annotated[str, Argument(metavar="FIT", help="See `lotfit jobs`.")]
 FitNames = Annotated[list[str], Argument(metavar="FIT", help="See `lotfit jobs`.")]
 JobNames = Annotated[list[str], Argument(metavar="JOB", help="See `lotfit jobs`.")]
 
 Domain = Annotated[int, Option(metavar="N", help="The numbers run from 1 to this.")]
-Scale = Annotated[
-    str | None, Option(metavar="LOW..HIGH", help="The responses are ratings on this scale, such as 1..7.")
-]
-Columns = Annotated[
-    list[str] | None,
-    repeatable("--column", "ROLE=HEADER", "The column that plays a role, as in target=Number, or none: rt=."),
-]
 Exclude = Annotated[
     list[str] | None,
     repeatable("--exclude", "RULE", "An exclusion, such as typicality:31 or rt:below=200, applied in order."),
@@ -54,13 +49,9 @@ def one_grammar(given: Sequence[str] | None, default: str) -> str:
     return given[0] if given else default
 
 
-def read_columns(given: Sequence[str] | None) -> dict[str, str]:
-    return _read_pairs(given, "--column", "ROLE=HEADER, such as target=Number")
-
-
 def read_weights(given: Sequence[str] | None) -> dict[str, float] | None:
     weights = {}
-    for rule, text in _read_pairs(given, "--weight", "RULE=WEIGHT, such as even=8").items():
+    for rule, text in read_pairs(given, "--weight", "RULE=WEIGHT, such as even=8").items():
         try:
             weights[rule] = float(text)
         except ValueError:
@@ -68,7 +59,7 @@ def read_weights(given: Sequence[str] | None) -> dict[str, float] | None:
     return weights or None
 
 
-def _read_pairs(given: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
+def read_pairs(given: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in given or ():
         key, equals, value = (part.strip() for part in text.partition("="))

@@ -66,13 +66,17 @@ FIT = PRESET | SAMPLING | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
 
 
 def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
-    """Return a decorator that makes Typer see these options in place of a command's `**settings`."""
+    """Return a decorator that makes Typer see these options in place of a command's `**settings`.
+
+    An option is its annotation, or else that and its default.
+    """
 
     def declare(command: Any) -> Any:
         *own, _ = inspect.signature(command).parameters.values()
+        pairs = {name: each if isinstance(each, tuple) else (each, None) for name, each in options.items()}
         added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-            for name, annotation in options.items()
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            for name, (annotation, default) in pairs.items()
         ]
         command.__signature__ = inspect.Signature([*own, *added])
         command.__annotations__ = {each.name: each.annotation for each in [*own, *added]}

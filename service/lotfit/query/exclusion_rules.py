@@ -7,9 +7,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
+from lotfit.model.trials import positives
 from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
 from lotfit.text import listed
@@ -17,6 +19,8 @@ from lotfit.text import listed
 # Typicalities are rounded to this many decimals before ranking, so that ties stay ties: log(1/2) + log(1/3)
 # and log(1/6) differ in their last bits.
 TIE_DECIMALS = 9
+
+_BUILT_IN = ("participant", "trial", "target", "n_examples")
 
 
 class Verdict(NamedTuple):
@@ -112,11 +116,29 @@ class Subgroup(Rule):
         return self.name
 
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
-        if self.name not in table.attributes:
-            available = listed(table.attributes.columns, most=100) or "none"
-            raise InputError(f"there is no attribute {self.name!r}. The dataset has {available}")
-        matching = rows_with_values(table.attributes[self.name], self.values)
+        values = table.attributes[self.name] if self.name in table.attributes else _built_in(table, self.name)
+        matching = rows_with_values(values, self.values)
         return Verdict(~matching if self.keep else matching)
+
+
+def _built_in(table: ResponseTable, name: str) -> pd.Series:
+    """Return what every dataset knows of each row, as if it were an attribute."""
+    rows = table.rows
+    if name not in _BUILT_IN:
+        available = listed(table.attributes.columns, most=100) or "none"
+        raise InputError(
+            f"there is no attribute {name!r}. The dataset has {available}, and a rule may also name "
+            f"{', '.join(_BUILT_IN)}"
+        )
+    if name == "participant":
+        _require_participants(table)
+        return pd.Series(pd.array(table.participants, dtype="str").take(rows[name].to_numpy()), name=name)
+    if name == "n_examples":
+        sizes = np.array([len(positives(each)) for each in table.stimuli], float)
+        return pd.Series(sizes[rows["stimulus"]], name=name)
+    if rows[name].isna().all():
+        raise InputError("it needs trial numbers, and these data have none")
+    return rows[name].astype(float)
 
 
 def sum_by_participant(table: ResponseTable, column: str, chosen: np.ndarray) -> np.ndarray:

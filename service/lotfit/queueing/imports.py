@@ -12,8 +12,8 @@ from lotfit.messages import log
 from lotfit.model.responses import ResponseTable
 from lotfit.queueing.session import Session
 from lotfit.reading.files import distinct_paths, file_stem, fingerprints
-from lotfit.reading.responses import Reading, Source, read_responses
-from lotfit.reading.scale import Scale
+from lotfit.reading.options import RECORDED, Options, Source
+from lotfit.reading.responses import Reading, read_with
 from lotfit.specs.details import DatasetDetail
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -48,18 +48,18 @@ class ImportRequest(NamedTuple):
 
     source: Source
     name: str | None
-    columns: Mapping[str, str]
-    domain: int
-    scale: Scale | None = None
+    options: Options
 
-    def read(self, attributes: Sequence[str] = ()) -> Reading:
-        return read_responses(
-            self.source, columns=self.columns, domain=self.domain, scale=self.scale, attributes=attributes
-        )
+    def read(self, without_role: Sequence[str] = ()) -> Reading:
+        return read_with(self.source, self.options, without_role)
 
-    def options(self) -> dict[str, Any]:
-        """How the files are to be read, as the provenance records it."""
-        return {"columns": dict(self.columns), **({"scale": list(self.scale)} if self.scale else {})}
+    def recorded(self) -> dict[str, Any]:
+        """How the files are to be read, as the provenance records it. A DataFrame has no name or hash."""
+        tables = {"items": self.options.items, "attributes": self.options.attributes}
+        given = {
+            name: next(iter(fingerprints(each)), {}) for name, each in tables.items() if each is not None
+        }
+        return self.options.record() | given
 
     def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
         """Return the names to try, in order. The second is for when the first holds other data."""
@@ -68,7 +68,16 @@ class ImportRequest(NamedTuple):
         paths = distinct_paths(self.source)
         stem = (file_stem(paths[0]) if len(paths) == 1 else paths[0].resolve().parent.name)[:150].strip()
         stem = stem if names.is_valid(stem) else "data"
-        content = json.dumps([files, dict(self.columns), self.domain, *(self.scale or ())], sort_keys=True)
+        recorded = self.recorded()
+        # Released names came from the first three alone.
+        parts = [
+            files,
+            recorded.pop("columns"),
+            self.options.domain,
+            *recorded.pop("scale", ()),
+            *recorded.items(),
+        ]
+        content = json.dumps(parts, sort_keys=True)
         return [stem, f"{stem}-{hashlib.sha256(content.encode()).hexdigest()[:6]}"]
 
 
@@ -114,7 +123,7 @@ class Import:
         log.info("%s", content.coding)
         for note in content.notes:
             log.warning("%s", note)
-        origin = {"files": content.sources, **self.request.options()}
+        origin = {"files": content.sources, **self.request.recorded()}
         *preferred, last = self.request.names(content.sources)
         for name in preferred:
             with suppress(InputError):
@@ -137,10 +146,11 @@ def _read_differently(
 
 
 def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Mapping[str, str]]) -> bool:
-    options = {key: value for key, value in stored.provenance.items() if key in ("columns", "scale")}
-    if options != request.options() or stored.universe.size != request.domain:
+    options = {key: value for key, value in stored.provenance.items() if key in RECORDED}
+    if options != request.recorded() or stored.universe.size != request.options.domain:
         return False
-    if files and stored.provenance["files"] == files:
+    is_fingerprinted = files and all(options.get(table, True) for table in ("items", "attributes"))
+    if is_fingerprinted and stored.provenance["files"] == files:
         return True
     # A DataFrame has no hash. Read it as it was read then, when none of its attributes had a role.
     attributes = [kind["name"] for kind in stored.attributes]

@@ -39,10 +39,9 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
 
 def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     """Join one attribute's columns from all the files: as numbers if that loses nothing, else as text."""
-    texts = [text for piece in pieces for text in piece.values]
+    whole = Column.stacked("", pieces)
+    texts, codes = whole.values, whole.codes
     numbers = _exact_numbers([text for piece in pieces for text in _with_decimal_points(piece)])
-    offsets = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
-    codes = np.concatenate([piece.codes + offset for piece, offset in zip(pieces, offsets, strict=True)])
     if numbers is not None:
         return pd.Series(numbers[codes])
     return pd.Series(pd.array([text or None for text in texts], dtype="str").take(codes))

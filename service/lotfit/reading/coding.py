@@ -10,7 +10,7 @@ from lotfit.reading.part import Part
 from lotfit.reading.scale import Scale
 from lotfit.text import counted, listed
 
-_REMEDY = "If so, recode them as yes and no, and import them under a new name."
+_REMEDY = "If so, name them with --yes VALUE --no VALUE, and import them under a new name."
 
 
 def describe_coding(parts: Sequence[Part], table: ResponseTable, scale: Scale | None) -> str:
@@ -27,7 +27,10 @@ def doubts_about_coding(table: ResponseTable, scale: Scale | None) -> Iterator[s
 def _describe_answers(parts: Sequence[Part], table: ResponseTable) -> str:
     answers = {text: answer for part in parts for text, answer in part.answers.items()}
     yes, no = (listed(sorted(text for text in answers if answers[text] == side), 6) for side in (1, 0))
-    coding = f"{yes or 'no value'} as yes and {no or 'no value'} as no" if answers else "the rows as counts"
+    layout = "lists of targets" if parts[0].holds_trials else "counts"
+    coding = (
+        f"{yes or 'no value'} as yes and {no or 'no value'} as no" if answers else f"the rows as {layout}"
+    )
     return f"Read {coding}: {_mean(table):.1%} of the responses are yes."
 
 

@@ -10,18 +10,20 @@ from pathlib import Path
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.reading.delimited import read_delimited
-from lotfit.reading.frames import UNSTORABLE
+from lotfit.reading.choosing import without_extra_headers
+from lotfit.reading.frames import read_frame
 from lotfit.reading.limits import check_bytes
+from lotfit.reading.options import Source, Table
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import Sheet
+from lotfit.reading.sheet import UNSTORABLE, Sheet
+from lotfit.reading.text_files import read_text
 from lotfit.reading.workbook import read_workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _BLOCK_BYTES = 1 << 20
 
 
-def distinct_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
+def distinct_paths(source: Source) -> list[Path]:
     given = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     paths: dict[Path, Path] = {}
     for each in given:
@@ -45,11 +47,18 @@ def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, dict[str, str
         content = _decompress(name, stored) if _zipped(path) else stored
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name} is damaged or not gzipped ({error}).") from None
-    read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_delimited
-    return read(name, content, roles), _fingerprint(path, stored)
+    read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_text
+    return without_extra_headers(read(name, content, roles)), _fingerprint(path, stored)
 
 
-def fingerprints(source: str | Path | Sequence[str | Path] | pd.DataFrame) -> list[dict[str, str]]:
+def read_table(table: Table, name_of_frame: str, roles: Roles) -> Sheet:
+    if isinstance(table, pd.DataFrame):
+        return without_extra_headers(read_frame(table, name_of_frame, roles.items))
+    (path,) = distinct_paths(table)
+    return read_file(path, path.name, roles)[0]
+
+
+def fingerprints(source: Source) -> list[dict[str, str]]:
     """Return the name and SHA-256 of each file, without reading its table. A DataFrame has none."""
     paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
     return [_fingerprint(path, _read_bytes(path, path.name)) for path in paths]

@@ -1,36 +1,22 @@
 """Read a DataFrame into a sheet of text."""
 
-import re
-
 import pandas as pd
 
-from lotfit.errors import InputError
 from lotfit.reading.cells import cell_text
 from lotfit.reading.limits import check_shape
 from lotfit.reading.sheet import Column, ColumnBuilder, Sheet
-from lotfit.text import quoted
-
-NAME = "The DataFrame"
-
-# PostgreSQL cannot store NULs or lone surrogates. Files are checked for them when they are decoded.
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-PROBLEM = "holds a NUL or a lone surrogate, which cannot be stored"
 
 
-def read_frame(frame: pd.DataFrame) -> Sheet:
-    check_shape(NAME, *frame.shape)
+def read_frame(frame: pd.DataFrame, name: str, items: int) -> Sheet:
+    check_shape(name, len(frame), len(frame.columns), items)
     levels = [
-        (name, frame.index.get_level_values(level))
-        for level, name in enumerate(frame.index.names)
-        if name is not None and name not in frame.columns
+        (header, frame.index.get_level_values(level))
+        for level, header in enumerate(frame.index.names)
+        if header is not None and header not in frame.columns
     ]
     columns = [_column(str(header), values) for header, values in [*frame.items(), *levels]]
-    sheet = Sheet(NAME, "index", frame.index.to_numpy(), columns)
-    for column in columns:
-        if UNSTORABLE.search(column.header):
-            raise InputError(f"{NAME}: the column name {quoted(column.header)} {PROBLEM}.")
-        if UNSTORABLE.search("".join(column.values)):
-            raise sheet.refusal(column, column.where(lambda text: bool(UNSTORABLE.search(text))), PROBLEM)
+    sheet = Sheet(name, "index", frame.index.to_numpy(), columns)
+    sheet.check_storable()
     return sheet
 
 

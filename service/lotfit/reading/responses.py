@@ -1,30 +1,29 @@
 """From files or a DataFrame to a dataset in memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import pandas as pd
 
-from lotfit.errors import InputError
-from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
 from lotfit.model.responses import ResponseTable
+from lotfit.reading.choosing import NoRowChosenError
 from lotfit.reading.coding import describe_coding, doubts_about_coding
-from lotfit.reading.files import distinct_paths, file_stem, read_file
-from lotfit.reading.frames import read_frame
+from lotfit.reading.files import distinct_paths, file_stem, read_file, read_table
+from lotfit.reading.items import Items
 from lotfit.reading.joining import NAME, join_parts
 from lotfit.reading.limits import check_shape
+from lotfit.reading.options import Options, Source
 from lotfit.reading.part import Part, read_part
-from lotfit.reading.roles import Roles
-from lotfit.reading.scale import Scale
+from lotfit.reading.participant_table import with_attributes
+from lotfit.reading.roles import Roles, WideRoles
 from lotfit.reading.several import reconcile
 from lotfit.reading.values import is_missing
 from lotfit.text import counted, listed
 
-Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
+_QUALTRICS_TESTS = ("Survey Preview", "Survey Test")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,63 +34,94 @@ class Reading:
     """
 
     table: ResponseTable
+    parts: Sequence[Part]
     skipped: int
     coding: str
     notes: tuple[str, ...]
     sources: tuple[dict[str, str], ...]
 
 
-def read_responses(
-    source: Source,
-    *,
-    columns: Mapping[str, str] | None = None,
-    domain: int = DEFAULT_DOMAIN,
-    scale: Scale | None = None,
-    attributes: Sequence[str] = (),
-) -> Reading:
-    """Read trials or yes/no counts, or else ratings on a `scale`.
+def read_responses(source: Source, **options: Any) -> Reading:
+    """Read trials, ratings or counts, with the options of `Lab.import_data`."""
+    return read_with(source, Options.of(**options))
 
-    `columns` maps a role to its header where that is not a usual one. The columns named in `attributes` stay
-    attributes, even if a role usually goes by such a name.
-    """
-    if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
-        raise InputError(f"The domain is a whole number from {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}.")
-    roles = Roles(columns or {}, attributes, scale)
+
+def read_with(source: Source, options: Options, without_role: Sequence[str] = ()) -> Reading:
+    """The columns `without_role` stay attributes, even if a role usually goes by such a name."""
+    items = None if options.items is None else Items.read(options.items, options.domain)
+    roles = (
+        WideRoles(options.columns, items.columns)
+        if items
+        else Roles(options.columns, without_role, options.scale)
+    )
+    notes: list[str] = []
+    sources: list[dict[str, str]] = []
     if isinstance(source, pd.DataFrame):
-        parts, notes, sources = [read_part(read_frame(source), roles, domain)], list[str](), []
+        sheet = read_table(source, "The DataFrame", roles)
+        parts, headers = [read_part(sheet, options, roles, items)], set(sheet.headers)
     else:
-        parts, notes, sources = _read_files(distinct_paths(source), roles, domain)
-    table = join_parts(parts, int(domain))
-    skipped = sum(part.skipped for part in parts)
-    notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts[0], skipped)]
-    notes += doubts_about_coding(table, scale)
-    return Reading(table, skipped, describe_coding(parts, table, scale), tuple(notes), tuple(sources))
+        parts, headers = _read_files(distinct_paths(source), options, roles, items, notes, sources)
+    if items:
+        items.check_found(headers)
+    table, skipped = join_parts(parts, options.domain), sum(part.skipped for part in parts)
+    notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts, skipped)]
+    if options.attributes is not None:
+        table, on_joining = with_attributes(table, options.attributes, parts[0].headers.get("participant"))
+        notes += on_joining
+    notes += doubts_about_coding(table, options.scale)
+    coding = describe_coding(parts, table, options.scale)
+    return Reading(table, parts, skipped, coding, tuple(notes), tuple(sources))
 
 
 def _read_files(
-    paths: list[Path], roles: Roles, domain: int
-) -> tuple[list[Part], list[str], list[dict[str, str]]]:
+    paths: list[Path],
+    options: Options,
+    roles: Roles,
+    items: Items | None,
+    notes: list[str],
+    sources: list[dict[str, str]],
+) -> tuple[list[Part], set[str]]:
+    """Return the parts and all their headers, and add to `notes` and `sources`."""
     namesakes = Counter(path.name for path in paths)
-    parts, sources, rows = [], [], 0
+    parts, stems, digests, headers, unchosen, rows = [], [], [], set(), [], 0
     for path in paths:
         sheet, source = read_file(path, path.name if namesakes[path.name] == 1 else str(path), roles)
-        rows += len(sheet)
-        check_shape(NAME, rows, len(sheet.columns))
-        parts.append(read_part(sheet, roles, domain))
         sources.append(source)
-    if len(parts) == 1:
-        return parts, [], sources
-    digests = [source["sha256"] for source in sources]
-    return *reconcile(parts, list(map(file_stem, paths)), digests), sources
+        headers.update(sheet.headers)
+        try:
+            part = read_part(sheet, options, roles, items)
+        except NoRowChosenError as error:
+            unchosen.append((sheet.name, error))
+            continue
+        rows += max(len(sheet), len(part))
+        check_shape(NAME, rows, len(part.roles) + len(part.attributes))
+        parts.append(part)
+        stems.append(file_stem(path))
+        digests.append(source["sha256"])
+    if not parts:
+        raise unchosen[0][1]
+    if unchosen:
+        notes.append(f"Files in which --where chose no row: {listed(name for name, _ in unchosen)}.")
+    if len(paths) > 1:
+        parts, on_several = reconcile(parts, stems, digests)
+        notes += on_several
+    return parts, headers
 
 
-def _remarks(table: ResponseTable, first: Part, skipped: int) -> Iterator[str]:
+def _remarks(table: ResponseTable, parts: Sequence[Part], skipped: int) -> Iterator[str]:
+    if left_out := sum(part.left_out for part in parts):
+        yield f"Left out {counted(left_out, 'row')} that --where did not choose."
     if skipped:
         yield f"Skipped {counted(skipped, 'row')} with no response."
-    if first.holds_trials and not table.participants:
+    if parts[0].holds_trials and not table.participants:
         yield (
             "There is no participant column, so nothing can be computed by participant. "
             "If a column holds ids, name it with --column participant=HEADER."
         )
     if doubtful := [each for each in table.participants if is_missing(each)]:
         yield f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}."
+    if "Status" in table.attributes and table.attributes["Status"].isin(_QUALTRICS_TESTS).any():
+        yield (
+            "Warning: Some responses are Qualtrics' previews or tests of the survey. "
+            "To leave them out, give --where 'Status=IP Address'."
+        )

@@ -8,6 +8,9 @@ from lotfit.errors import InputError
 from lotfit.reading.values import THOUSANDS
 from lotfit.text import as_number
 
+RESCALED = "rescaled"
+_FURTHEST = 10
+
 
 class Scale(NamedTuple):
     low: float
@@ -32,10 +35,21 @@ class Scale(NamedTuple):
         return self.low + rescaled * (self.high - self.low)
 
 
+class _Rescaled(Scale):
+    """Ratings as lotfit stores them. Simulated ones are Normal, and so may lie a little outside 0..1."""
+
+    def parse_rating(self, text: str) -> float:
+        if not -_FURTHEST <= (rating := as_number(text)) <= _FURTHEST:
+            raise ValueError(f"is not a rating on a scale of about 0 to 1, as --scale {RESCALED} says")
+        return rating + 0.0
+
+
 def read_scale(given: str | Sequence[float] | None) -> Scale | None:
-    """Read "1..7" or (1, 7)."""
+    """Read "1..7", (1, 7) or "rescaled"."""
     if given is None:
         return None
+    if isinstance(given, str) and given == RESCALED:
+        return _Rescaled(0.0, 1.0)
     ends: Iterable[object] = ()
     if isinstance(given, str):
         # 0...5 could end at .5 or at 5.

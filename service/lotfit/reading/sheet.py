@@ -1,15 +1,17 @@
 """A table of text from a file or a DataFrame, which keeps each row's position for error messages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
 
 from lotfit.errors import InputError
-from lotfit.reading.limits import check_shape
+from lotfit.reading.limits import MAX_FIELD_LENGTH, check_shape
 from lotfit.text import counted, quoted
 
 T = TypeVar("T")
@@ -19,15 +21,33 @@ Batch = tuple[Sequence[int], Sequence[list[str]]]
 # Larger batches are slower, because their many lists keep triggering the garbage collector.
 BATCH_ROWS = 200
 
+# PostgreSQL cannot store NULs or lone surrogates. Text files are checked for them when they are decoded.
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CANNOT_BE_STORED = "holds a NUL or a lone surrogate, which cannot be stored"
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Row i holds `values[codes[i]]`, so that a value is parsed once however often it occurs."""
+    """Row i holds `values[codes[i]]`, so that a value is parsed once however often it occurs.
+
+    An `outer` column stands beside a field of JSON, and wins a role over the columns inside that field.
+    """
 
     header: str
     values: list[str]
     codes: np.ndarray
     decimal_comma: bool = False
+    outer: bool = False
+
+    @staticmethod
+    def stacked(header: str, pieces: Sequence["Column"]) -> "Column":
+        """Return the rows of one piece after those of another. A value may then have several codes."""
+        offsets = np.cumsum([0, *(len(piece.values) for piece in pieces[:-1])])
+        codes = np.concatenate([piece.codes + offset for piece, offset in zip(pieces, offsets, strict=True)])
+        return Column(header, [text for piece in pieces for text in piece.values], codes)
+
+    def at(self, row: int) -> str:
+        return self.values[self.codes[row]]
 
     def take(self, rows: np.ndarray) -> "Column":
         """The chosen rows, without the values that only other rows hold."""
@@ -42,19 +62,39 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A table of text. `positions` holds each row's line, row number or index label, as `unit` says."""
+    """A table of text. `positions` holds each row's line, row number or index label, as `unit` says.
+
+    A line of JSON may hold many rows, so there each position is a line and the row's number in it.
+    """
 
     name: str
     unit: str
     positions: np.ndarray
     columns: list[Column]
     notes: tuple[str, ...] = ()
+    is_json: bool = False
 
     def __len__(self) -> int:
         return len(self.positions)
 
+    @property
+    def headers(self) -> list[str]:
+        return [column.header for column in self.columns]
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """Mark the rows that are not blank."""
+        return np.logical_or.reduce([np.zeros(len(self), bool), *(each.where(bool) for each in self.columns)])
+
+    def place(self, row: int) -> str:
+        if not self.is_json:
+            return f"{self.unit} {self.positions[row]}"
+        line, number = self.positions[row]
+        return f"line {line}" + (f", object {number}" if number > 1 else "")
+
     def take(self, rows: np.ndarray) -> "Sheet":
-        if rows.all():
+        """`rows` is a mask, or lists rows in any order and any number of times."""
+        if rows.dtype == bool and rows.all():
             return self
         columns = [column.take(rows) for column in self.columns]
         return replace(self, positions=self.positions[rows], columns=columns)
@@ -62,8 +102,19 @@ class Sheet:
     def refusal(self, column: Column, faulty: np.ndarray, problem: str) -> InputError:
         """Return an error that gives the place and value of the first row in the mask `faulty`."""
         row = int(faulty.argmax())
-        place = f"{self.name}, {self.unit} {self.positions[row]}, column {quoted(column.header)}"
-        return InputError(f"{place}: {quoted(column.values[column.codes[row]])} {problem}.")
+        place = f"{self.name}, {self.place(row)}, column {quoted(column.header)}"
+        return InputError(f"{place}: {quoted(column.at(row))} {problem}.")
+
+    def check_storable(self) -> None:
+        """Make the checks that a DataFrame or JSON has escaped, and that splitting a text file makes."""
+        for column in self.columns:
+            if UNSTORABLE.search(column.header):
+                raise InputError(f"{self.name}: the column name {quoted(column.header)} {_CANNOT_BE_STORED}.")
+            if UNSTORABLE.search("".join(column.values)):
+                faulty = column.where(lambda text: bool(UNSTORABLE.search(text)))
+                raise self.refusal(column, faulty, _CANNOT_BE_STORED)
+            if self.is_json and (long := column.where(lambda text: len(text) > MAX_FIELD_LENGTH)).any():
+                raise self.refusal(column, long, f"has more than {MAX_FIELD_LENGTH:,} characters, the limit")
 
     def parse_distinct(self, column: Column, parse: Callable[[str], T]) -> list[T]:
         """Parse each of `column.values`, and turn a ValueError into an error that gives the place.
@@ -95,7 +146,9 @@ class ColumnBuilder:
         return Column(self._header.strip(), list(map(str.strip, self._codes)), np.concatenate(self._batches))
 
 
-def collect_rows(name: str, unit: str, top: Sequence[list[str]], batches: Iterable[Batch]) -> Sheet:
+def collect_rows(
+    name: str, unit: str, top: Sequence[list[str]], batches: Iterable[Batch], items: int
+) -> Sheet:
     """Gather the rows under the header, which is the last row of `top`."""
     *title, headers = top
     builders = [ColumnBuilder(text) for text in headers]
@@ -103,7 +156,7 @@ def collect_rows(name: str, unit: str, top: Sequence[list[str]], batches: Iterab
     size = 0
     for numbers, rows in batches:
         size += len(rows)
-        check_shape(name, size, len(headers))
+        check_shape(name, size, len(headers), items)
         positions.append(np.array(numbers, np.int32))
         for builder, cells in zip(builders, zip(*rows, strict=True), strict=bool(rows)):
             builder.add(cells)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.values import is_missing
+from lotfit.reading.values import is_missing, unlisted
 from lotfit.text import as_number
 
 _NAMED = r"(rt|time|[\W_])({})\W*$"
@@ -19,14 +19,17 @@ AMBIGUOUS = "is ambiguous: it may hold a thousands separator. Write times withou
 IMPLAUSIBLE_MEDIAN = 30
 
 
-def read_times(sheet: Sheet, column: Column) -> np.ndarray:
-    in_seconds = bool(SECONDS.search(column.header))
-    times = sheet.parse(column, lambda text: _parse_time(text, column.decimal_comma, in_seconds), np.float64)
-    if not in_seconds and not MILLISECONDS.search(column.header) and _look_like_seconds(times):
+def read_times(sheet: Sheet, column: Column, unit: str | None) -> np.ndarray:
+    """Without a `unit`, the header may give it."""
+    in_seconds = unit == "s" if unit else bool(SECONDS.search(column.header))
+    times = sheet.parse(
+        column, lambda text: _parse_time(unlisted(text), column.decimal_comma, in_seconds), np.float64
+    )
+    if not (unit or in_seconds or MILLISECONDS.search(column.header)) and _look_like_seconds(times):
         raise sheet.refusal(
             column,
             (times > 0) & (times < IMPLAUSIBLE_MEDIAN),
-            "looks like seconds, as does most of its column. Rename the column rt_s if so, or else rt_ms",
+            "looks like seconds, as does most of its column. Give --rt-unit s if so, or else --rt-unit ms",
         )
     if not in_seconds and (doubtful := _look_like_thousands(times)).any():
         raise sheet.refusal(column, doubtful, AMBIGUOUS)

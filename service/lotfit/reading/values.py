@@ -10,24 +10,27 @@ from lotfit.reading.limits import MAX_COUNT, MAX_ID_LENGTH
 from lotfit.text import as_number
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "<na>"})
-ANSWERS = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
 
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 ROUNDED_ID = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+WHOLE_WITH_DECIMALS = re.compile(r"(-?[0-9]+)[.,]0")
+LIST_OF_ONE = re.compile(r"""\[\s*(['"]?)([^,'"]*?)\1\s*\]""")
 
 
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING
 
 
-def parse_response(text: str) -> int:
-    answer = ANSWERS.get(text.lower(), as_number(text.replace(",", ".")))
-    if answer not in (0, 1):
-        raise ValueError(
-            "is not a yes or a no. Responses are 1/0, yes/no or true/false. "
-            "For ratings, give their scale, as in --scale 1..7"
-        )
-    return int(answer)
+def comparable(text: str) -> str:
+    """Spell alike what programs write in different ways: 1 and 1.0, or true, True and TRUE."""
+    if whole := WHOLE_WITH_DECIMALS.fullmatch(text):
+        return whole[1]
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def unlisted(text: str) -> str:
+    """Return the only member of a list. PsychoPy writes ['left'] and [0.42] if it stores all keys."""
+    return only[2] if len(text) < 100 and (only := LIST_OF_ONE.fullmatch(text)) else text
 
 
 def parse_whole(text: str, lowest: int, highest: int) -> int:

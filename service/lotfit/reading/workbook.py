@@ -12,10 +12,10 @@ from typing import Any
 
 from lotfit.errors import InputError
 from lotfit.reading.cells import cell_text
-from lotfit.reading.header import check_header, likeliest_header
+from lotfit.reading.header import likeliest_header, read_under_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_bytes
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
+from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet
 from lotfit.text import listed, quoted
 
 # openpyxl has no error of its own for a damaged file. Errors in XML are SyntaxErrors.
@@ -46,8 +46,7 @@ def _read_data_sheet(name: str, worksheets: list[Any], roles: Roles) -> Sheet:
         raise InputError(f"{name} has data on the sheets {listed(with_data)}. Save each as its own file.")
     index = likeliest_header([top[-1] for top in tops], roles)
     worksheet, top = worksheets[index], tops[index]
-    check_header(name, "row", top, roles)
-    sheet = collect_rows(name, "row", top, _batches(name, worksheet, top))
+    sheet = read_under_header(name, "row", top, _batches(name, worksheet, top), roles)
     if len(worksheets) == 1:
         return sheet
     return replace(sheet, notes=(f"{name}: read only the sheet {quoted(worksheet.title)}.", *sheet.notes))

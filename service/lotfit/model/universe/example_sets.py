@@ -11,7 +11,8 @@ from lotfit.text import quoted
 BRACKETS = ("[]", "{}", "()")
 SEPARATOR = re.compile(r"\s*[,;_|]\s*|\s+")
 # No leading zeros: "1 000" and "16,08" are a number and a date rather than sets.
-MEMBER = re.compile(r"(0|[1-9][0-9]{0,17})(\.0)?")
+# A list of texts, such as ["16", "8"], has quotes.
+MEMBER = re.compile(r"""(['"]?)(0|[1-9][0-9]{0,17})(\.0)?\1""")
 DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
 DATE = re.compile(r"[0-9]+[-/.:][0-9]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 MEND = "Write sets in brackets, like [16, 8], which spreadsheets leave alone"
@@ -46,20 +47,28 @@ def parse_negative_cell(text: str, domain: int) -> tuple[int, ...]:
 
 
 def parse_example_cell(text: str, domain: int) -> Stimulus:
-    inside = _unbracketed(text)
-    if not inside:
+    if not _unbracketed(text):
         raise ValueError("is empty, but an example set needs at least one number")
+    examples = parse_number_list(text, domain, "example")
+    if len(examples) > MAX_EXAMPLES:
+        raise ValueError(f"has {len(examples)} examples, and the limit is {MAX_EXAMPLES}")
+    return examples
+
+
+def parse_number_list(text: str, domain: int, noun: str = "target") -> tuple[int, ...]:
+    if not (inside := _unbracketed(text)):
+        return ()
     # Python writes a tuple of one as (61,).
     members = SEPARATOR.split(inside.removesuffix(",") if text.startswith("(") else inside)
-    if not all(map(MEMBER.fullmatch, members)):
-        raise ValueError(_why_not_a_set(inside))
-    if len(members) > MAX_EXAMPLES:
-        raise ValueError(f"has {len(members)} examples, and the limit is {MAX_EXAMPLES}")
-    examples = tuple(int(member.removesuffix(".0")) for member in members)
-    for example in examples:
-        if not 1 <= example <= domain:
-            raise ValueError(f"has the example {example}, which is outside the domain 1 to {domain}")
-    return examples
+    numbers = tuple(int(found[2]) for found in map(MEMBER.fullmatch, members) if found)
+    if len(numbers) < len(members):
+        raise ValueError(
+            _why_not_a_set(inside, "an example set" if noun == "example" else f"a list of {noun}s")
+        )
+    for number in numbers:
+        if not 1 <= number <= domain:
+            raise ValueError(f"has the {noun} {number}, which is outside the domain 1 to {domain}")
+    return numbers
 
 
 def _as_text(given: str | int | Iterable[int]) -> str:
@@ -71,9 +80,9 @@ def _unbracketed(text: str) -> str:
     return text[1:-1].strip() if text[:1] + text[-1:] in BRACKETS else text
 
 
-def _why_not_a_set(text: str) -> str:
+def _why_not_a_set(text: str, wanted: str) -> str:
     if DECIMAL.fullmatch(text):
-        return f"is not an example set: a spreadsheet may have turned it into a decimal number. {MEND}"
+        return f"is not {wanted}: a spreadsheet may have turned it into a decimal number. {MEND}"
     if DATE.search(text):
-        return f"is not an example set: a spreadsheet may have turned it into a date. {MEND}"
-    return "is not an example set. Write whole numbers, like [16, 8] or 16 8"
+        return f"is not {wanted}: a spreadsheet may have turned it into a date. {MEND}"
+    return f"is not {wanted}. Write whole numbers, like [16, 8] or 16 8"

@@ -1,4 +1,4 @@
-"""Text with commas, tabs or semicolons between its fields."""
+"""Text files: JSON, or fields with commas, tabs or semicolons between them."""
 
 import csv
 import io
@@ -8,21 +8,46 @@ from dataclasses import replace
 from itertools import accumulate, islice
 
 from lotfit.errors import InputError
-from lotfit.reading.header import check_header, likeliest_header
-from lotfit.reading.limits import MAX_TITLE_LINES, check_shape
+from lotfit.reading.header import likeliest_header, read_under_header
+from lotfit.reading.json_text import is_json, is_psiturk_row, read_json, read_psiturk
+from lotfit.reading.limits import MAX_ITEMS, MAX_TITLE_LINES, check_shape
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet, collect_rows
+from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet
 from lotfit.text import counted, quoted
 
 DELIMITERS = ",\t;"
 LINE_END = re.compile(r"\r\n?|\n")
 RESAVE = 'Save it again as "CSV UTF-8" or as .xlsx'
+_LONGEST_HEADER = 50 * MAX_ITEMS
 
 
-def read_delimited(name: str, content: bytes, roles: Roles) -> Sheet:
-    _check_text(name, content)
-    top, delimiter = _find_header(name, content, roles)
-    sheet = collect_rows(name, "line", top, _batches(name, content, top, delimiter))
+def read_text(name: str, content: bytes, roles: Roles) -> Sheet:
+    """The content says which kind of text it is, since JATOS saves JSON as .txt."""
+    if is_json(content):
+        _check_text(name, content, least_rows=content.count(b"\n{"))
+        return read_json(name, content.decode("utf-8-sig"), roles.items)
+    _check_text(name, content, least_rows=_count_line_ends(content) - MAX_TITLE_LINES - 1)
+    lines = [line[:_LONGEST_HEADER] for line in islice(_lines(content), MAX_TITLE_LINES + 1)] or [""]
+    splits = [_split(line, delimiter) for line in lines for delimiter in DELIMITERS]
+    header = likeliest_header(splits, roles)
+    headerless = (
+        []
+        if roles.suffice(splits[header])
+        else [at for at, each in enumerate(splits) if is_psiturk_row(each)]
+    )
+    above, choice = divmod(min(headerless, default=header), len(DELIMITERS))
+    top, delimiter = splits[choice :: len(DELIMITERS)][: above + 1], DELIMITERS[choice]
+    if headerless:
+        rows = (
+            row for batch in _batches(name, content, above, 4, delimiter) for row in zip(*batch, strict=True)
+        )
+        notes = (f"{name}: ignored {counted(above, 'line')} above the first trial.",) if above else ()
+        return replace(read_psiturk(name, rows, roles.items), notes=notes)
+    if any(map(LINE_END.search, top[-1])):
+        raise InputError(f"{name}, line {len(top)}: a column name has a line break or an unclosed quote.")
+    sheet = read_under_header(
+        name, "line", top, _batches(name, content, len(top), len(top[-1]), delimiter), roles
+    )
     return replace(sheet, columns=[replace(each, decimal_comma=delimiter == ";") for each in sheet.columns])
 
 
@@ -34,8 +59,8 @@ def _count_line_ends(content: bytes) -> int:
     return max(content.count(b"\n"), content.count(b"\r"))
 
 
-def _check_text(name: str, content: bytes) -> None:
-    check_shape(name, _count_line_ends(content) - MAX_TITLE_LINES - 1, 1)
+def _check_text(name: str, content: bytes, least_rows: int) -> None:
+    check_shape(name, least_rows, 1)
     try:
         content.decode("utf-8")
     except UnicodeDecodeError as error:
@@ -46,30 +71,20 @@ def _check_text(name: str, content: bytes) -> None:
         raise InputError(f"{name} is not UTF-8 text: line {line} holds a NUL character. {RESAVE}.")
 
 
-def _find_header(name: str, content: bytes, roles: Roles) -> tuple[list[list[str]], str]:
-    """The lines down to the header, and the delimiter that splits them."""
-    # Truncate each line, so that splitting it at the wrong delimiter cannot exceed csv's field size limit.
-    lines = [line[: csv.field_size_limit()] for line in islice(_lines(content), MAX_TITLE_LINES + 1)] or [""]
-    splits = [_split(line, delimiter) for line in lines for delimiter in DELIMITERS]
-    title_lines, choice = divmod(likeliest_header(splits, roles), len(DELIMITERS))
-    top = splits[choice :: len(DELIMITERS)][: title_lines + 1]
-    check_header(name, "line", top, roles)
-    if any(map(LINE_END.search, top[-1])):
-        raise InputError(f"{name}, line {len(top)}: a column name has a line break or an unclosed quote.")
-    return top, DELIMITERS[choice]
-
-
 def _split(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        # At the wrong delimiter, a long line is one field that exceeds csv's limit.
+        return [line[: csv.field_size_limit()].rstrip()]
 
 
-def _batches(name: str, content: bytes, top: list[list[str]], delimiter: str) -> Iterator[Batch]:
-    """The rows under the header, with the lines on which they start."""
-    lines = islice(_lines(content), len(top), None)
+def _batches(name: str, content: bytes, above: int, width: int, delimiter: str) -> Iterator[Batch]:
+    """The rows after so many lines `above`, with the lines on which they start."""
+    lines = islice(_lines(content), above, None)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    width = len(top[-1])
     while True:
-        first = len(top) + reader.line_num + 1
+        first = above + reader.line_num + 1
         rows: list[list[str]] = []
         try:
             rows.extend(islice(reader, BATCH_ROWS))
@@ -78,7 +93,7 @@ def _batches(name: str, content: bytes, top: list[list[str]], delimiter: str) ->
             raise InputError(f"{name}, line {line} cannot be split ({error}). Check its quotes.") from None
         if not rows:
             return
-        span = range(first, len(top) + reader.line_num + 1)
+        span = range(first, above + reader.line_num + 1)
         batch = span if len(span) == len(rows) else _starts(first, rows)[:-1], rows
         yield batch if set(map(len, rows)) == {width} else _full_rows(name, batch, width, delimiter)
 

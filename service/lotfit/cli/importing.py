@@ -1,0 +1,90 @@
+"""The options that say how to read a file, which `import` and `analyze` share, and their dry run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+from lotfit.cli.options import Domain, read_pairs, repeatable
+from lotfit.cli.output import print_heading, print_json, print_table, print_text, say, working
+from lotfit.model.limits import DEFAULT_DOMAIN
+from lotfit.text import counted, listed
+
+
+def _several(flag: str, metavar: str, help: str) -> Any:
+    return Annotated[list[str] | None, repeatable(flag, metavar, help)]
+
+
+def _table(help: str) -> Any:
+    return Annotated[Path | None, Option(metavar="FILE", help=help)]
+
+
+def _needs_no_name(context: Context, dry_run: bool) -> bool:
+    if dry_run:
+        context.default_map = {"name": "dry run"}
+    return dry_run
+
+
+IMPORT = {
+    "column": _several(
+        "--column", "ROLE=HEADER", "The column that plays a role, as in target=Number, or none: rt=."
+    ),
+    "domain": (Domain, DEFAULT_DOMAIN),
+    "scale": Annotated[
+        str | None, Option(metavar="LOW..HIGH", help="The responses are ratings on this scale, such as 1..7.")
+    ],
+    "where": _several("--where", "COLUMN=VALUE", "Read only these rows, as in task=judge."),
+    "yes": _several("--yes", "VALUE", "The key, button number or word that means yes."),
+    "no": _several("--no", "VALUE", "The one that means no."),
+    "rt_unit": Annotated[str | None, Option(metavar="s|ms", help="The unit of the response times.")],
+    "items": _table("The key to a file with a row for each participant: column, examples, target."),
+    "attributes": _table("A table of participants to join, such as Prolific's."),
+}
+DryRun = Annotated[
+    bool,
+    Option(
+        "--dry-run",
+        is_eager=True,
+        callback=_needs_no_name,
+        help="Show what would be read, and store nothing.",
+    ),
+]
+
+
+def pop_import_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Take these options out of a command's, and return them as the arguments of `Lab.import_data`."""
+    options = {name: given.pop(name) for name in IMPORT}
+    columns = read_pairs(options.pop("column"), "--column", "ROLE=HEADER, such as target=Number")
+    return {"columns": columns, **options}
+
+
+def show_dry_run(files: Sequence[Path], options: dict[str, Any], as_json: bool) -> None:
+    from lotfit.reading.dry_run import DryRun
+    from lotfit.reading.responses import read_responses
+
+    with working("Reading"):
+        run = DryRun.of(read_responses(files, **options))
+    if as_json:
+        print_json(vars(run))
+    else:
+        print_heading("Roles")
+        for role, headers in run.roles.items():
+            print_text(", ".join(headers), indent=f"  {role:13}")
+        print_text(listed(run.attributes, 100) or "none", indent=f"  {'attributes':13}")
+        print()
+        print_heading("The first rows, as read")
+        print_table(run.rows, {"trial": "d"})
+        print()
+        people = f" from {counted(run.participants, 'participant')}" if run.participants else ""
+        print_text(
+            f"{counted(run.responses, 'response')}{people}, on {counted(run.example_sets, 'example set')}."
+        )
+        for line in (run.coding, *run.notes):
+            print_text(line)
+        if run.skipped:
+            more = " and others" if run.skipped > len(run.skipped_at) else ""
+            print_text(f"The rows with no response are {'; '.join(run.skipped_at)}{more}.")
+        elif not run.left_out:
+            print_text("No row would be skipped.")
+    say("This was a dry run, so nothing was stored.")

@@ -1,0 +1,71 @@
+"""What the values of a response column mean: yes, no, a rating, or that there was no response."""
+
+from collections.abc import Sequence
+
+from lotfit.errors import InputError
+from lotfit.reading.scale import Scale
+from lotfit.reading.sheet import Column, Sheet
+from lotfit.reading.values import comparable, is_missing, unlisted
+from lotfit.text import as_number, listed, natural_key, quoted
+
+_USUAL = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
+_MOST_LISTED = 12
+
+
+class Answers:
+    """With no values named as `yes` and `no`, and no `scale`, only the usual words and 1 and 0 are read."""
+
+    def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
+        self.yes, self.no, self.scale = yes, no, scale
+        self._named = {_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
+        if bool(yes) != bool(no):
+            raise InputError("Give both --yes and --no, so that a stray key is not taken for an answer.")
+        if yes and scale:
+            raise InputError(
+                "--yes and --no name two answers, and --scale is for ratings. Give one or the other."
+            )
+        if "" in self._named:
+            raise InputError("--yes and --no cannot be empty or a space, which is read as no response.")
+        if both := [text for text in no if self._named[_key(text)]]:
+            raise InputError(f"{quoted(both[0])} cannot mean both yes and no.")
+
+    @property
+    def are_named(self) -> bool:
+        return bool(self._named)
+
+    def is_absent(self, text: str) -> bool:
+        if not self._named:
+            return is_missing(text)
+        return _key(text) not in self._named and is_missing(_key(text))
+
+    def meaning(self, text: str) -> int | None:
+        """Return 1 for a yes, 0 for a no, and None for anything else."""
+        if self._named:
+            return self._named.get(_key(text))
+        answer = _USUAL.get(text.lower(), as_number(text.replace(",", ".")))
+        return int(answer) if answer in (0, 1) else None
+
+    def check(self, sheet: Sheet, columns: Sequence[Column]) -> None:
+        """Refuse the first value of these columns that is neither absent nor an answer."""
+        found = {text for column in columns for text in column.values if not self.is_absent(text)}
+        for column in columns:
+            sheet.parse_distinct(column, lambda text: text in found and self._checked(text, found))
+
+    def parse(self, text: str) -> float:
+        """Return a checked value as 1 or 0, or as a rating on a scale of 0 to 1."""
+        return self.scale.parse_rating(text) if self.scale else int(self.meaning(text) == 1)
+
+    def _checked(self, text: str, found: set[str]) -> float:
+        if self.scale or self.meaning(text) is not None:
+            return self.parse(text)
+        values = f"The responses found are {listed(sorted(found, key=natural_key), _MOST_LISTED)}"
+        if self._named:
+            raise ValueError(f"is neither --yes {listed(self.yes)} nor --no {listed(self.no)}. {values}")
+        raise ValueError(
+            f"is not a yes or a no, such as 1/0, yes/no or true/false. {values}. Say which mean yes and no "
+            "with --yes VALUE --no VALUE, or for ratings give their scale, as in --scale 1..7"
+        )
+
+
+def _key(text: str) -> str:
+    return comparable(unlisted(text)).casefold()

@@ -1,0 +1,77 @@
+"""What an import would store."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from lotfit.model.trials import negatives, positives
+from lotfit.reading.responses import Reading
+
+_ROWS_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class DryRun:
+    """`roles` names the columns that play each role, and `rows` holds the first rows as they were read.
+
+    `yes` and `no` are the values taken for each. `skipped` counts the rows without a response, the first of
+    which are at `skipped_at`, and `left_out` those that `where` did not choose.
+    """
+
+    participants: int
+    responses: int
+    example_sets: int
+    roles: dict[str, list[str]]
+    attributes: list[str]
+    rows: pd.DataFrame
+    yes: list[str]
+    no: list[str]
+    coding: str
+    skipped: int
+    skipped_at: list[str]
+    left_out: int
+    notes: list[str]
+
+    @classmethod
+    def of(cls, reading: Reading) -> Self:
+        table, parts = reading.table, reading.parts
+        roles: dict[str, list[str]] = {}
+        for role, header in dict.fromkeys(pair for part in parts for pair in part.headers.items()):
+            roles.setdefault(role, []).append(header)
+        answers = {text: answer for part in parts for text, answer in part.answers.items()}
+        return cls(
+            participants=len(table.participants),
+            responses=int(table.rows["total"].sum()),
+            example_sets=len(table.stimuli),
+            roles=roles,
+            attributes=list(table.attributes),
+            rows=_first_rows(reading),
+            yes=sorted(text for text, answer in answers.items() if answer),
+            no=sorted(text for text, answer in answers.items() if not answer),
+            coding=reading.coding,
+            skipped=reading.skipped,
+            skipped_at=[place for part in parts for place in part.skipped_at][:_ROWS_SHOWN],
+            left_out=sum(part.left_out for part in parts),
+            notes=list(reading.notes),
+        )
+
+
+def _first_rows(reading: Reading) -> pd.DataFrame:
+    table = reading.table
+    rows = table.rows.head(_ROWS_SHOWN)
+    stimuli = [table.stimuli[at] for at in rows["stimulus"]]
+    shown = {
+        "participant": [table.participants[at] if at >= 0 else None for at in rows["participant"]],
+        "trial": rows["trial"],
+        "examples": [list(positives(each)) for each in stimuli],
+        "negatives": [list(negatives(each)) or None for each in stimuli],
+        "target": rows["target"],
+    }
+    if table.are_ratings:
+        shown["rating"] = rows["yes"]
+    elif reading.parts[0].holds_trials:
+        shown["response"] = rows["yes"].map({1: "yes", 0: "no"})
+    else:
+        shown |= {"yes": rows["yes"], "total": rows["total"]}
+    return pd.DataFrame({**shown, "rt_ms": rows["rt_ms"]}).dropna(axis=1, how="all")

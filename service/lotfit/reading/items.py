@@ -1,0 +1,63 @@
+"""The key to a wide file, which says what each of its columns asked."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.reading.files import read_table
+from lotfit.reading.limits import MAX_ITEMS, check_limit
+from lotfit.reading.options import Table
+from lotfit.reading.roles import FixedRoles
+from lotfit.reading.sheet import Sheet
+from lotfit.reading.stimuli import read_stimuli
+from lotfit.reading.values import parse_whole
+
+_ROLES = FixedRoles(
+    ("column", "examples", "target"),
+    ("negatives",),
+    "The key of --items has the headers column, examples and target.",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """`sheet` has a row for each of `columns`, and its own column at each of the `positions`, by role."""
+
+    sheet: Sheet
+    positions: dict[str, int]
+    columns: list[str]
+
+    @classmethod
+    def read(cls, table: Table, domain: int) -> Self:
+        whole = read_table(table, "The DataFrame of items", _ROLES)
+        sheet = whole.take(whole.filled)
+        check_limit(sheet.name, len(sheet), MAX_ITEMS, "items")
+        positions = _ROLES.assign(sheet)
+        if not len(sheet):
+            raise InputError(f"{sheet.name} lists no items.")
+        by_role = {role: sheet.columns[at] for role, at in positions.items()}
+        # Checked here, so that a mistake is reported with its line in the key.
+        sheet.check_storable()
+        read_stimuli(sheet, by_role["examples"], by_role.get("negatives"), domain)
+        sheet.parse_distinct(by_role["target"], partial(parse_whole, lowest=1, highest=domain))
+        names = by_role["column"]
+        if (empty := ~names.where(bool)).any():
+            raise sheet.refusal(names, empty, "is empty, but should name a column of the data")
+        columns = [names.at(row) for row in range(len(sheet))]
+        repeated = np.ones(len(sheet), bool)
+        repeated[np.unique(columns, return_index=True)[1]] = False
+        if repeated.any():
+            raise sheet.refusal(
+                names, repeated, "is listed twice, but a column holds the answers to one question"
+            )
+        return cls(sheet, positions, columns)
+
+    def check_found(self, headers: set[str]) -> None:
+        """Refuse an item that is in none of the files, since its answers may stand under another name."""
+        absent = np.array([column not in headers for column in self.columns])
+        if absent.any():
+            names = self.sheet.columns[self.positions["column"]]
+            raise self.sheet.refusal(names, absent, "is not a column of the data")

@@ -1,0 +1,179 @@
+"""Trials saved as JSON: an array, one object or array after another, or a field of psiTurk's table."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.reading.limits import MAX_JSON_DEPTH, check_shape
+from lotfit.reading.sheet import BATCH_ROWS, ColumnBuilder, Sheet
+from lotfit.text import as_number, quoted
+
+# Where a trial stands, as its line and its number among the line's trials, and its values by column.
+Record = tuple[tuple[int, int], dict[str, str]]
+
+PSITURK_COLUMNS = ("participant", "trial", "time")
+
+_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')
+# A script that appends each trial to a file often puts a comma after it.
+_GAP = re.compile(r"[\s,]*")
+# Programs wrap the trials in an object under one of these keys, beside what holds for them all.
+_WRAPPERS = ("trials", "data")
+
+
+class _Number(str):
+    """A number as it was written, so that a long id keeps all its digits."""
+
+
+_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
+
+
+def is_json(content: bytes) -> bool:
+    return bool(_START.match(content))
+
+
+def is_psiturk_row(cells: list[str]) -> bool:
+    return (
+        len(cells) == 4
+        and cells[1].isdigit()
+        and as_number(cells[2]) >= 0
+        and cells[3].startswith(("{", "[{"))
+    )
+
+
+def read_json(name: str, text: str, items: int) -> Sheet:
+    return _collect(name, _records(name, text, 1), items)
+
+
+def read_psiturk(name: str, rows: Iterable[tuple[int, list[str]]], items: int) -> Sheet:
+    """Each row has a participant, a trial number, a time, and whatever JSON the experiment recorded."""
+
+    def records() -> Iterator[Record]:
+        for line, (*outer, field) in rows:
+            inner = list(_records(name, field, line)) or [((line, 1), {})]
+            for place, values in inner:
+                own = {f"data.{key}" if key in PSITURK_COLUMNS else key: text for key, text in values.items()}
+                yield place, dict(zip(PSITURK_COLUMNS, outer, strict=True)) | own
+
+    sheet = _collect(name, records(), items)
+    return replace(
+        sheet, columns=[replace(each, outer=each.header in PSITURK_COLUMNS) for each in sheet.columns]
+    )
+
+
+def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
+    line, counted_to, number = first_line, 0, 0
+    try:
+        for start, value in _values(text):
+            if passed := text.count("\n", counted_to, start):
+                line, number = line + passed, 0
+            counted_to = start
+            for trial in _trials(value, 1):
+                number += 1
+                yield (line, number), trial
+    except json.JSONDecodeError as error:
+        place = f"{name}, line {first_line + error.lineno - 1}"
+        raise InputError(
+            f"{place} is not valid JSON at character {error.colno} ({error.msg.removesuffix(' at')}). "
+            "The file may have been cut short."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{name} nests JSON more than {MAX_JSON_DEPTH} deep, which is the limit.") from None
+    except ValueError as error:
+        raise InputError(f"{name}, line {line}: {error}.") from None
+
+
+def _values(text: str) -> Iterator[tuple[int, Any]]:
+    """Yield each value with its position. An outermost array is opened, so that it is never held whole."""
+    at, in_array = 0, False
+    while (at := _after_gap(text, at)) < len(text):
+        if text[at] == ("]" if in_array else "["):
+            at, in_array = at + 1, not in_array
+        else:
+            value, end = _DECODER.raw_decode(text, at)
+            yield at, value
+            at = end
+    if in_array:
+        raise json.JSONDecodeError("an array is not closed", text, len(text.rstrip()))
+
+
+def _after_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    assert gap, "it may be empty"
+    return gap.end()
+
+
+def _trials(value: Any, depth: int) -> Iterator[dict[str, str]]:
+    """A value that is no object has no named column, and so is a row without a response."""
+    _check_depth(depth)
+    if isinstance(value, list):
+        for each in value:
+            yield from _trials(each, depth + 1)
+    elif not isinstance(value, dict):
+        yield {"value": _text(value, depth)}
+    elif wrapper := next((key for key in _WRAPPERS if _holds_objects(value.get(key))), None):
+        shared = _flat({key: each for key, each in value.items() if key != wrapper}, depth)
+        yield from (shared | trial for trial in _trials(value[wrapper], depth + 1))
+    else:
+        yield _flat(value, depth)
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
+
+
+def _flat(value: dict[str, Any], depth: int) -> dict[str, str]:
+    """Name each nested value by its path, as in `survey.age`."""
+    _check_depth(depth)
+    flat = {key: _text(each, depth + 1) for key, each in value.items() if not isinstance(each, dict)}
+    for key, nested in value.items():
+        for inner, text in _flat(nested, depth + 1).items() if isinstance(nested, dict) else ():
+            if (path := f"{key}.{inner}") in flat:
+                raise ValueError(f"two values have the name {quoted(path)}. Rename one")
+            flat[path] = text
+    return flat
+
+
+def _text(value: Any, depth: int) -> str:
+    return value if isinstance(value, str) else "" if value is None else _written(value, depth)
+
+
+def _written(value: Any, depth: int) -> str:
+    if isinstance(value, list | dict):
+        _check_depth(depth)
+    if isinstance(value, list):
+        return f"[{', '.join(_written(each, depth + 1) for each in value)}]"
+    if isinstance(value, dict):
+        members = (f"{_written(key, depth)}: {_written(each, depth + 1)}" for key, each in value.items())
+        return f"{{{', '.join(members)}}}"
+    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_JSON_DEPTH:
+        raise RecursionError
+
+
+def _collect(name: str, records: Iterator[Record], items: int) -> Sheet:
+    builders: dict[str, ColumnBuilder] = {}
+    places, size = [np.empty((0, 2), np.int32)], 0
+    while batch := list(islice(records, BATCH_ROWS)):
+        new = dict.fromkeys(key for _, values in batch for key in values if key not in builders)
+        check_shape(name, size + len(batch), len(builders) + len(new), items)
+        for key in new:
+            builders[key] = ColumnBuilder(key)
+            builders[key].add([""] * size)
+        for key, builder in builders.items():
+            builder.add([values.get(key, "") for _, values in batch])
+        places.append(np.array([place for place, _ in batch], np.int32))
+        size += len(batch)
+    if not builders:
+        raise InputError(f"{name} is JSON, but holds no trials.")
+    return Sheet(
+        name, "line", np.concatenate(places), [each.build() for each in builders.values()], is_json=True
+    )

@@ -1,0 +1,101 @@
+"""How a user asked for their files to be read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import pandas as pd
+
+from lotfit.errors import InputError
+from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
+from lotfit.reading.answers import Answers
+from lotfit.reading.cells import cell_text
+from lotfit.reading.scale import Scale, read_scale
+from lotfit.reading.sheet import UNSTORABLE
+
+Table: TypeAlias = str | Path | pd.DataFrame
+Source: TypeAlias = Table | Sequence[str | Path]
+Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
+
+# The entries of a dataset's provenance that say how its files were read.
+RECORDED = ("columns", "scale", "where", "yes", "no", "rt_unit", "items", "attributes")
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """`where` has the values that are wanted in each of some columns."""
+
+    columns: Mapping[str, str]
+    domain: int
+    scale: Scale | None
+    where: Mapping[str, Sequence[str]]
+    answers: Answers
+    rt_unit: str | None
+    items: Table | None
+    attributes: Table | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        columns: Mapping[str, str] | None = None,
+        domain: int = DEFAULT_DOMAIN,
+        scale: str | Sequence[float] | None = None,
+        where: Where | None = None,
+        yes: Any = None,
+        no: Any = None,
+        rt_unit: str | None = None,
+        items: Table | None = None,
+        attributes: Table | None = None,
+    ) -> Self:
+        """Check the arguments of `Lab.import_data`."""
+        if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
+            raise InputError(
+                f"The domain is a whole number from {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}."
+            )
+        if rt_unit not in (None, "s", "ms"):
+            raise InputError(f"--rt-unit is {rt_unit!r}, but should be s or ms.")
+        for flag, table in (("--items", items), ("--attributes", attributes)):
+            if not isinstance(table, Table | None):
+                raise InputError(f"{flag} takes one file or DataFrame, not {type(table).__name__}.")
+        ratings = read_scale(scale)
+        answers = Answers(_texts(yes), _texts(no), ratings)
+        return cls(
+            columns or {}, int(domain), ratings, _read_where(where), answers, rt_unit, items, attributes
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The options in JSON's types, without the two tables. Those that were not given are left out."""
+        given = {
+            "scale": list(self.scale or ()),
+            "where": {column: list(values) for column, values in self.where.items()},
+            "yes": list(self.answers.yes),
+            "no": list(self.answers.no),
+            "rt_unit": self.rt_unit,
+        }
+        return {"columns": dict(self.columns), **{name: value for name, value in given.items() if value}}
+
+
+def _texts(given: Any) -> list[str]:
+    """Return one value or several as distinct texts, spelt as a table's cells are."""
+    if given is None:
+        return []
+    values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = sorted({cell_text(value).strip() for value in values})
+    if UNSTORABLE.search("".join(texts)):
+        raise InputError(f"The values {texts!r} are not UTF-8 text.")
+    return texts
+
+
+def _read_where(given: Where | None) -> dict[str, list[str]]:
+    if isinstance(given, Mapping):
+        return {str(column).strip(): _texts(values) or [""] for column, values in given.items()}
+    wanted: dict[str, list[str]] = {}
+    for text in [given] if isinstance(given, str) else given or ():
+        column, equals, value = str(text).partition("=")
+        if not (column.strip() and equals):
+            raise InputError(f"--where takes COLUMN=VALUE, such as task=judge, not {text!r}.")
+        wanted.setdefault(column.strip(), []).append(value)
+    return _read_where(wanted)
