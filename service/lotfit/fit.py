@@ -1,9 +1,7 @@
 """A fit of a grammar to a dataset."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -13,9 +11,10 @@ from lotfit.job import Job
 from lotfit.messages import log
 from lotfit.prediction import Prediction, predict
 from lotfit.query import draws as draw_tables
-from lotfit.query.description import score_notes
+from lotfit.query.description import overview, score_notes
 from lotfit.query.differences import Estimates, difference
 from lotfit.query.evaluation import Evaluation
+from lotfit.query.wording import number
 from lotfit.queueing.fits import queue_extension, queue_refinement
 from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
@@ -40,9 +39,12 @@ class Fit(Job):
         """Estimates of each rule probability θ, and then of each fitted parameter, such as alpha."""
         return self._results().summary()
 
-    def draws(self) -> pd.DataFrame:
-        """One row for each chain, draw and estimate, with its weight λ and probability θ."""
-        return self._results().draws()
+    def draws(self, *, wide: bool = False) -> pd.DataFrame:
+        """One row for each chain, draw and estimate, with its weight λ and probability θ.
+
+        If `wide`, a row for each draw and a column for each estimate, as R's posterior package reads them.
+        """
+        return self._results().wide_draws() if wide else self._results().draws()
 
     def to_arviz(self, *, log_likelihood: bool = False) -> "DataTree":
         """The draws of `theta`, `lambda`, each fitted parameter and any `population`, as an xarray DataTree.
@@ -169,14 +171,15 @@ class Fit(Job):
             return self
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
 
-    def export(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write estimates, draws, predictions, hypotheses and any results on people as CSV. Return the paths.
-
-        `fit.json` beside them names the fit. Another fit's files are overwritten, with a warning.
-        """
-        from lotfit.writing.export import export
-
-        return export(self._results(), Path(folder))
+    def _described(self) -> list[str]:
+        results = self._results()
+        score = results.scores().set_index("stage").loc["map"]
+        scores = (
+            f"At the MAP: log score {number(score.log_score, 4)}, R² of cells {number(score.r2_cells)}, "
+            f"noise ceiling {number(score.noise_ceiling)}."
+        )
+        warnings = [f"Warning: {each}" for each in results.warnings()]
+        return [" ".join(overview(results)), " ".join([scores, *self._score_notes()]), *warnings]
 
     def _results(self) -> StoredFit:
         return self._session.stored_fit(self._finished())

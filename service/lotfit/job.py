@@ -1,17 +1,32 @@
 """A handle on work in the store."""
 
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from lotfit.errors import LotfitError
+from lotfit.query.results import ChosenStimuli, StudyResults
+from lotfit.query.tables import table_of
+from lotfit.query.wording import Labels
+from lotfit.queueing.reports import choose_stimuli
+from lotfit.queueing.results import REPORTED, results_of
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import unfinished_error, wait_for
 from lotfit.specs.details import RequestDetail, RequestStatus
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.queue import requests
+from lotfit.store.results.fits import StoredFit
 from lotfit.store.results.views import read_view
+from lotfit.writing import markup
+from lotfit.writing.export import export
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Job:
@@ -72,6 +87,64 @@ class Job:
         with self._session.servers.deleting(self._session.database):
             requests.delete(self._session.database, self._id)
 
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        kind: str | None = None,
+        ax: Any = None,
+        labels: Mapping[str, str] | None = None,
+        width: str | float | None = None,
+        **part: Any,
+    ) -> "Figure":
+        """Return one of the report's figures, and save it if a .pdf, .png or .svg `path` is given.
+
+        A fit's kinds are rules, agreement, sets, lambda0, classes, participants, typicality, traces and
+        coverage. A comparison has scores, and a recovery has recovered and bias. The first is the default.
+
+        `ax` is a Matplotlib axes to draw in, or one for each panel. `labels` replaces names with your own
+        words. `width` is "single" or "double" for a journal's columns, or a length such as "85mm".
+
+        `nonterminal` and `top` choose some of the rules, `examples` the sets, and `page` a further page.
+        If a searched fit has not seen one of those sets, this queues a search for it and waits.
+        """
+        return plot_jobs([self], path, kind, ax, labels, width, **part)
+
+    def table(self, form: str = "markdown", *, labels: Mapping[str, str] | None = None) -> str:
+        """Return the main results as a "markdown" or "latex" table, with a caption and notes."""
+        words = Labels(labels)
+        text = markup.written(table_of(self._results(), words), form)
+        words.warn_of_unused()
+        return text
+
+    def export(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write the results as CSV files, and return their paths.
+
+        Beside them go the main table as .tex and .md, a fit's draws_wide.csv, and a .json file that names the
+        job. Another job's files are overwritten, with a warning.
+        """
+        return export(self._results(), Path(folder)).tables
+
+    def _repr_html_(self) -> str:
+        title = f"{self.kind.capitalize()} {self.name}"
+        try:
+            if (status := self._status()).state != "done":
+                progress = f", {status.progress:.0%} done" if status.state == "running" else ""
+                return markup.notebook_html(
+                    title, [f"{status.state.capitalize()}{progress}. {status.error or ''}"]
+                )
+            table = table_of(self._results(), Labels()) if self.kind in REPORTED else None
+            return markup.notebook_html(title, self._described(), table)
+        except LotfitError as error:
+            return markup.notebook_html(title, [str(error)])
+
+    def _described(self) -> list[str]:
+        """What a notebook says of the finished job, above its table."""
+        return [f"Done. Asked for by {self.owner}."]
+
+    def _results(self) -> StoredFit | StudyResults:
+        return results_of(self._session, self._finished())
+
     def _reading(self) -> AbstractContextManager[None]:
         return unless_deleted(self._session.database, "job", self._id)
 
@@ -92,6 +165,32 @@ class Job:
         """Return this job's rows of a public view, in which a column named after its kind holds its name."""
         with self._reading():
             return read_view(self._session.database, view, **{self.kind: self._finished().name})
+
+
+def plot_jobs(
+    jobs: Sequence[Job],
+    path: str | os.PathLike[str] | None,
+    kind: str | None,
+    ax: Any,
+    labels: Mapping[str, str] | None,
+    width: str | float | None,
+    *,
+    examples: Sequence[str | Iterable[int]] = (),
+    nonterminal: str | None = None,
+    top: int | None = None,
+    page: int = 1,
+) -> "Figure":
+    from lotfit.report import figures
+
+    results = [job._results() for job in jobs]
+    kind = figures.check_kind(
+        results, kind, {"examples": len(examples), "nonterminal": nonterminal, "top": top}
+    )
+    chosen = ChosenStimuli([], [], {})
+    if len(examples) and isinstance(fit := results[0], StoredFit):
+        chosen = choose_stimuli(jobs[0]._session, [fit], examples)[0]._replace(with_extremes=False)
+    selection = figures.Selection(chosen, nonterminal, top)
+    return figures.plot_results(results, kind, selection, page, path=path, ax=ax, labels=labels, width=width)
 
 
 def job_of(session: Session, detail: RequestDetail) -> Job:

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from lotfit.dataset import Dataset, dataset_of
 from lotfit.errors import InputError
 from lotfit.fit import Fit
-from lotfit.job import Job, job_of
+from lotfit.job import Job, job_of, plot_jobs
 from lotfit.local.servers import Servers
 from lotfit.model.limits import DEFAULT_DOMAIN
 from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
+from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import queue_comparison
 from lotfit.queueing.fits import queue_fit
 from lotfit.queueing.imports import Import, ImportRequest
@@ -29,7 +30,6 @@ from lotfit.queueing.waiting import wait_for
 from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.options import Options, Source, Table, Where
-from lotfit.specs.comparison import ComparisonSettings
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -38,6 +38,9 @@ from lotfit.store.queue import requests
 from lotfit.store.results.views import read_view
 from lotfit.store.sql import run_read_only
 from lotfit.studies import Comparison, Recovery, Search
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 GrammarSource = str | os.PathLike[str]
 
@@ -184,16 +187,17 @@ class Lab:
         self,
         fits: Sequence[Fit | str],
         *,
-        folds: int = 5,
+        folds: int | Mapping[str, int] = 5,
         holdout: str = "sets",
         seed: int = 0,
         name: str | None = None,
     ) -> Comparison:
-        """Queue a cross-validation of fits of the same data, holding out whole "sets" or "participants"."""
+        """Queue a cross-validation of fits of the same data, holding out whole "sets" or "participants".
+
+        `folds` is their number, or else gives each participant's fold, from 0.
+        """
         details = [fit._detail() for fit in self._fits(fits)]
-        given = {"folds": folds, "holdout": holdout, "seed": seed, "fits": [each.name for each in details]}
-        settings = read_settings(ComparisonSettings, given)
-        return Comparison(self._session, queue_comparison(self._session, details, settings, name))
+        return Comparison(self._session, queue_comparison(self._session, details, folds, holdout, seed, name))
 
     def simulate(
         self,
@@ -250,13 +254,7 @@ class Lab:
 
     def wait(self, jobs: Iterable[Job | str], timeout: float | None = None, *, progress: bool = True) -> None:
         """Block until no job is queued or running. Raises JobError if any failed or was cancelled."""
-        given = [jobs] if isinstance(jobs, str | Job) else jobs
-        wait_for(
-            self._session,
-            [(job if isinstance(job, Job) else self.get_job(job)).name for job in given],
-            timeout,
-            progress,
-        )
+        wait_for(self._session, [job.name for job in self._jobs(jobs)], timeout, progress)
 
     def datasets(self) -> pd.DataFrame:
         """Every dataset, oldest first, with its size, owner and provenance."""
@@ -272,23 +270,76 @@ class Lab:
 
     def report(
         self,
-        fits: Sequence[Fit | str],
+        fits: Sequence[Job | str],
         folder: str | os.PathLike[str],
         *,
         examples: Sequence[str | Iterable[int]] = (),
         figure_format: str = "pdf",
+        labels: Mapping[str, str] | None = None,
+        width: str | float = "double",
     ) -> Path:
-        """Write `report.html` and each figure into the folder. `examples` are further sets to draw.
+        """Write `report.html` and each figure into the folder, for fits, comparisons and recoveries.
 
-        If a searched fit has not seen one of those sets, this queues a search for it and waits.
+        `labels` and `width` are as in `plot`. `examples` are further sets to draw. If a searched fit has not
+        seen one of those sets, this queues a search for it and waits.
         """
-        from lotfit.report.page import check_report, write_report
+        from lotfit.report.files import check_folder
+        from lotfit.report.page import Gallery, write_report
 
-        distinct = list(dict.fromkeys(self._fits(fits)))
-        check_report(len(distinct), Path(folder), figure_format)
-        results = [fit._results() for fit in distinct]
-        chosen = choose_stimuli(self._session, results, examples)
-        return write_report(results, chosen, Path(folder), figure_format)
+        jobs, gallery = self._jobs(fits), Gallery.of(figure_format, width, labels)
+        if not jobs:
+            raise InputError("A report needs at least one fit, comparison or recovery.")
+        check_folder(Path(folder))
+        results = [job._results() for job in jobs]
+        stored = [each for each in results if not isinstance(each, StudyResults)]
+        studies = [each for each in results if isinstance(each, StudyResults)]
+        return write_report(
+            stored, choose_stimuli(self._session, stored, examples), studies, Path(folder), gallery
+        )
+
+    def plot(
+        self,
+        jobs: Sequence[Job | str] | Job | str,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        kind: str | None = None,
+        ax: Any = None,
+        labels: Mapping[str, str] | None = None,
+        width: str | float | None = None,
+        **part: Any,
+    ) -> "Figure":
+        """Do as a job's `plot` does. Given several fits, draw the figure lambda0 of them all."""
+        return plot_jobs(self._jobs(jobs), path, kind, ax, labels, width, **part)
+
+    def bundle(
+        self,
+        jobs: Sequence[Job | str] | Job | str,
+        folder: str | os.PathLike[str],
+        *,
+        keep_ids: bool = False,
+        keep_attributes: bool = False,
+    ) -> Path:
+        """Write all that a reader needs to check these fits, comparisons and recoveries into the folder.
+
+        Participants get new ids, and attributes that no analysis used are left out, unless you keep them.
+        """
+        from lotfit.bundling.packing import write_bundle
+
+        details = [job._detail() for job in self._jobs(jobs)]
+        return write_bundle(self._session, details, Path(folder), keep_ids, keep_attributes)
+
+    def reproduce(self, folder: str | os.PathLike[str]) -> pd.DataFrame:
+        """Queue a bundle's jobs and wait for them. Each one's `verdict` is exact, agrees or differs.
+
+        No code from the bundle is run, and one that was altered is refused.
+        """
+        from lotfit.bundling.reproducing import reproduce
+
+        return reproduce(self, self._session, Path(folder))
+
+    def _jobs(self, jobs: Iterable[Job | str] | Job | str) -> list[Job]:
+        given = [jobs] if isinstance(jobs, str | Job) else jobs
+        return list(dict.fromkeys(job if isinstance(job, Job) else self.get_job(job) for job in given))
 
     def _fits(self, fits: Sequence[Fit | str] | Fit) -> list[Fit]:
         given = [fits] if isinstance(fits, str | Fit) else fits

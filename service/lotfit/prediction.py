@@ -1,10 +1,11 @@
 """What the learner makes of one set of examples."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from lotfit.query.draws import thinned
 from lotfit.query.learning import best_hypotheses, generalisation
 from lotfit.query.warnings import MIN_COVERAGE
 from lotfit.queueing.predicting import WeightedModel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _INTERVAL_DRAWS = 200
 # With a standard error below this, q is very probably within 0.01 of the whole grammar's.
@@ -52,11 +56,19 @@ class Prediction:
     slope: float = 1.0
     people_differ: bool = False
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the best hypotheses and the generalisation to a file whose name ends in .pdf, .png or .svg."""
-        from lotfit.report.plots import plot_prediction
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        ax: Any = None,
+        labels: Mapping[str, str] | None = None,
+        width: str | float | None = None,
+    ) -> "Figure":
+        """Return a figure of the best hypotheses and the generalisation. The arguments are as for a fit's."""
+        from lotfit.report.figures import plot
+        from lotfit.report.learner import prediction_figure
 
-        plot_prediction(self, path)
+        return plot(partial(prediction_figure, prediction=self), path, ax, labels, width, is_wide=True)
 
 
 def predict(

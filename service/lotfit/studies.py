@@ -1,14 +1,11 @@
 """Jobs other than fits."""
 
-import os
-
 import pandas as pd
 
 from lotfit.job import Job
-from lotfit.query.description import score_notes
 from lotfit.queueing.comparisons import read_folds
-from lotfit.queueing.recoveries import CAVEAT, CAVEAT_WITH_DIFFERENCES
-from lotfit.store.queue.requests import find_request
+from lotfit.queueing.recoveries import caveat
+from lotfit.queueing.results import study_results
 from lotfit.store.results.views import read_view
 
 
@@ -44,23 +41,15 @@ class Comparison(Job):
 
     def by_fold(self) -> pd.DataFrame:
         """The same scores, for each fold."""
-        return self._view("comparison_folds").dropna(subset="fold").astype({"fold": int})
+        return study_results(self._session, self._finished()).tables["comparison_folds"]
 
     def folds(self) -> pd.DataFrame:
         """The fold that holds out each participant or example set, to score another model on the same."""
         with self._reading():
             return read_folds(self._session, self._detail())
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the scores to a file whose name ends in .pdf, .png or .svg."""
-        from lotfit.report.plots import plot_comparison
-
-        plot_comparison(self.summary(), path, self._score_notes())
-
     def _score_notes(self) -> list[str]:
-        with self._reading():
-            fits = [find_request(self._session.database, name, "fit") for name in self.summary()["fit"]]
-            return score_notes(self._session.stored_fit(each).model for each in fits)
+        return study_results(self._session, self._finished()).notes
 
 
 class Recovery(Job):
@@ -76,8 +65,4 @@ class Recovery(Job):
 
     def warnings(self) -> list[str]:
         """What these results cannot show."""
-        return [
-            CAVEAT_WITH_DIFFERENCES
-            if self.settings.get("vary") or self.settings.get("classes", 1) > 1
-            else CAVEAT
-        ]
+        return [caveat(self.settings)]

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+from lotfit.report.plots import prediction_figure
 from pytest import approx
 
 from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.query.description import DENSITY_SCORE, JOINT_SCORE
+from lotfit.query.wording import number
 from lotfit.report import canvas, people, violins
-from lotfit.report.plots import prediction_figure
 from lotfit.report.shown import ShownFit
-from lotfit.report.wording import number
 from tests.support import variants as truth
 
 

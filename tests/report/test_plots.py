@@ -1,9 +1,9 @@
 import pytest
+from lotfit.report.plots import comparison_figure, prediction_figure
 from pytest import approx
 
 from lotfit import InputError
 from lotfit.report import canvas
-from lotfit.report.plots import comparison_figure, prediction_figure
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from lotfit.cli.importing import IMPORT, DryRun, pop_import_options, show_dry_ru
 from lotfit.cli.options import Exclude, Files, Json, Out, repeatable
 from lotfit.cli.output import print_json, say, working
 from lotfit.cli.plain import visible
-from lotfit.cli.results import REPORT_FOLDER
+from lotfit.cli.publishing import REPORT_FOLDER
 from lotfit.cli.setting_options import FIT, PRESET, takes
 from lotfit.cli.summaries import print_records, record_of
 

@@ -16,6 +16,7 @@ from lotfit.cli import (
     operations,
     people,
     predicting,
+    publishing,
     results,
     studies,
 )
@@ -30,8 +31,13 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
         people.participants,
         results.evaluate,
         results.difference,
-        results.report,
-        results.export,
+    ],
+    "Publishing": [
+        publishing.report,
+        publishing.plot,
+        publishing.export,
+        publishing.bundle,
+        publishing.reproduce,
     ],
     "Checks": [people.check, studies.compare, studies.simulate, studies.recover],
     "Jobs": [jobs.jobs, jobs.wait, jobs.cancel, jobs.retry, jobs.delete],

@@ -104,9 +104,9 @@ def dataset_record(dataset: "Dataset") -> dict[str, Any]:
 
 
 def describe_dataset(dataset: "Dataset") -> str:
-    people = f" from {counted(dataset.participants, 'participant')}" if dataset.participants else ""
-    sets = counted(dataset.example_sets, "example set")
-    return f"{dataset.name}: {counted(dataset.responses, 'response')}{people}, on {sets}."
+    from lotfit.dataset import describe_size
+
+    return f"{dataset.name}: {describe_size(dataset)}"
 
 
 def _people_and_responses(participants: int, responses: int) -> str:

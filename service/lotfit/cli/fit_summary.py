@@ -7,16 +7,16 @@ import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.fit import Fit
-from lotfit.model.parameters import NOISE
 from lotfit.query.description import (
     DENSITY_SCORE,
     JOINT_SCORE,
     departures,
     is_noise,
+    overview,
+    population_labels,
     population_notes,
     side_by_side,
 )
-from lotfit.text import counted
 
 SCORE_FORMATS = {
     **{"responses": ",", "log_likelihood": ",.1f", "log_score": ".4f"},
@@ -34,6 +34,7 @@ def results_of(fit: Fit) -> dict[str, Any]:
         "excluded_participants": removals.loc[removals["whole"].astype(bool), "participant"]
         .dropna()
         .tolist(),
+        "overview": overview(fit._results()),
         "model": departures(model),
         "estimates": fit.summary(),
         "population": fit.population(),
@@ -58,7 +59,7 @@ def interval(frame: pd.DataFrame, low: str, high: str, between: str = "–") -> 
 
 def print_fit(record: dict[str, Any]) -> None:
     print_heading(record["fit"])
-    for line in _describe(record):
+    for line in record["overview"]:
         print_text(line)
     estimates = record["estimates"]
     kinds = estimates["rule"].map(lambda name: "noise" if is_noise(name) else "parameter")
@@ -104,30 +105,6 @@ def print_caveats(records: Sequence[dict[str, Any]]) -> None:
     print_text(f"r2_binned flatters a model: judge it by r2_cells{ceiling}.")
 
 
-def _describe(record: dict[str, Any]) -> list[str]:
-    settings = record["settings"]
-    estimates = pd.concat(
-        [record[part][["r_hat", "ess_bulk"]].astype(float) for part in ("estimates", "population")]
-    )
-    responses = counted(record["scores"]["responses"].iloc[0], "response")
-    lines = [f"Grammar {record['grammar']}, fitted to {responses} of {record['dataset']}."]
-    if settings["exclude"]:
-        gone = len(record["excluded_participants"])
-        people = f" ({counted(gone, 'participant')})" if gone else ""
-        lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
-    if record["model"]:
-        lines.append(f"Model: {'; '.join(record['model'])}.")
-    noise = ", ".join(f"{each.name} {settings[each.name]}" for each in NOISE)
-    lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
-    chains = counted(settings["chains"], "chain")
-    sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
-    if estimates["r_hat"].notna().any():
-        sampling += f", largest R-hat {estimates['r_hat'].max():.3f}"
-    if estimates["ess_bulk"].notna().any():
-        sampling += f", least bulk ESS {estimates['ess_bulk'].min():,.0f}"
-    return [*lines, f"{sampling}."]
-
-
 def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
     rows = rows.sort_values("mean", ascending=False, kind="stable")
     columns = [
@@ -154,9 +131,7 @@ def _print_population(population: pd.DataFrame) -> None:
         ),
     ]
     print_table(pd.concat(columns, axis=1), dict.fromkeys(["map", "mean"], "s"))
-    _print_flags(
-        rows["parameter"] + f" [{'class ' * (which == 'class')}" + rows[which].astype(str) + "]", rows["flag"]
-    )
+    _print_flags(pd.Series([each.title for each in population_labels(rows)], rows.index), rows["flag"])
 
 
 def _print_flags(names: pd.Series, flags: pd.Series) -> None:

@@ -9,7 +9,7 @@ from typer import Context, Option
 from lotfit.cli.options import Domain, read_pairs, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text, say, working
 from lotfit.model.limits import DEFAULT_DOMAIN
-from lotfit.text import counted, listed
+from lotfit.text import listed
 
 
 def _several(flag: str, metavar: str, help: str) -> Any:
@@ -60,6 +60,7 @@ def pop_import_options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def show_dry_run(files: Sequence[Path], options: dict[str, Any], as_json: bool) -> None:
+    from lotfit.dataset import describe_size
     from lotfit.reading.dry_run import DryRun
     from lotfit.reading.responses import read_responses
 
@@ -76,11 +77,7 @@ def show_dry_run(files: Sequence[Path], options: dict[str, Any], as_json: bool) 
         print_heading("The first rows, as read")
         print_table(run.rows, {"trial": "d"})
         print()
-        people = f" from {counted(run.participants, 'participant')}" if run.participants else ""
-        print_text(
-            f"{counted(run.responses, 'response')}{people}, on {counted(run.example_sets, 'example set')}."
-        )
-        for line in (run.coding, *run.notes):
+        for line in (describe_size(run), run.coding, *run.notes):
             print_text(line)
         if run.skipped:
             more = " and others" if run.skipped > len(run.skipped_at) else ""

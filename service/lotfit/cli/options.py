@@ -32,6 +32,12 @@ Exclude = Annotated[
     list[str] | None,
     repeatable("--exclude", "RULE", "An exclusion, such as typicality:31 or rt:below=200, applied in order."),
 ]
+Labels = Annotated[
+    list[str] | None,
+    repeatable(
+        "--label", "NAME=TEXT", "Your own words for a rule, a fit or an axis, as in even='even numbers'."
+    ),
+]
 Weights = Annotated[
     list[str] | None,
     repeatable("--weight", "RULE=W", "Replace a fitted rule's initial weight, as in even=8."),
@@ -47,6 +53,10 @@ def one_grammar(given: Sequence[str] | None, default: str) -> str:
     if given and len(given) > 1:
         raise InputError("This command takes one --grammar. Run it once for each.")
     return given[0] if given else default
+
+
+def read_labels(given: Sequence[str] | None) -> dict[str, str]:
+    return read_pairs(given, "--label", "NAME=TEXT, such as multiples_of_11=elevens")
 
 
 def read_weights(given: Sequence[str] | None) -> dict[str, float] | None:

@@ -1,18 +1,15 @@
 """Commands that read finished fits."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Exclude, FitName, FitNames, Json, Out, repeatable
-from lotfit.cli.output import print_json, print_table, print_text, say, working
+from lotfit.cli.options import Exclude, FitName, Json, Labels, read_labels
+from lotfit.cli.output import print_json, print_table, print_text, say
 from lotfit.cli.plain import visible
 from lotfit.cli.summaries import show
 from lotfit.errors import InputError
-
-REPORT_FOLDER = Path("lotfit-report")
 
 _BY_GROUP = {
     **{"responses": ",", "log_score": ".4f"},
@@ -35,11 +32,23 @@ _FORMATS = {
 
 def summary(
     job: Annotated[str, Argument(metavar="JOB", help="A fit, search, comparison or recovery.")],
+    table: Annotated[
+        str | None, Option(metavar="latex|markdown", help="Print only the main table, for a paper.")
+    ] = None,
+    label: Labels = None,
     as_json: Json = False,
 ) -> None:
     """Show a fit's estimates, scores and warnings."""
+    if table and as_json:
+        raise InputError("Give --table or --json, not both.")
+    if label and not table:
+        raise InputError("--label replaces names in a --table, so give that too.")
     with open_lab() as lab:
-        show(lab.get_job(job), as_json)
+        found = lab.get_job(job)
+        if table:
+            print("\n".join(map(visible, found.table(table, labels=read_labels(label)).splitlines())))
+        else:
+            show(found, as_json)
 
 
 def evaluate(
@@ -105,32 +114,3 @@ def difference(
     print()
     formats = dict.fromkeys(["first", "second"], ".4f") | dict.fromkeys(["difference", "low", "high"], "+.4f")
     return print_table(frame.drop(columns="clustered_se"), formats)
-
-
-def report(
-    fits: FitNames,
-    out: Out = REPORT_FOLDER,
-    examples: Annotated[
-        list[str] | None,
-        repeatable("--examples", "SET", "Also draw this set, as in 16,8,2,64 or '16,8 without 10'."),
-    ] = None,
-    figure_format: Annotated[str, Option(metavar="pdf|png", help="The format of the figure files.")] = "pdf",
-    as_json: Json = False,
-) -> None:
-    """Write DIR/report.html, and each figure as a file.
-
-    Under a searched grammar, --examples that are new to a fit queue a search, and the command waits for it.
-    """
-    with working("Writing the report"), open_lab() as lab:
-        path = lab.report(fits, out, examples=examples or (), figure_format=figure_format)
-    return print_json({"report": path}) if as_json else print(visible(str(path)))
-
-
-def export(fit: FitName, out: Out = Path("lotfit-export"), as_json: Json = False) -> None:
-    """Write a fit's results as CSV files."""
-    with working("Exporting"), open_lab() as lab:
-        paths = lab.get_fit(fit).export(out)
-    if as_json:
-        print_json({path.stem: path for path in paths})
-    else:
-        print("\n".join(visible(str(path)) for path in paths))

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from lotfit.model.assembly import Model
-from lotfit.model.parameters import DEFAULTS, NOISE
-from lotfit.text import joined
+from lotfit.model.parameters import DEFAULTS, NOISE, Label
+from lotfit.query.results import FitResults
+from lotfit.text import counted, joined
 
 JOINT_SCORE = (
     "Where people differ or each sample a hypothesis, the log score is of the joint probability of each "
@@ -50,6 +51,59 @@ def departures(model: Model) -> list[str]:
         moved = f", with {joined(each.attribute for each in model.covariates)}" if model.covariates else ""
         phrases.append(f"{joined(model.vary)} {'vary' if model.vary[1:] else 'varies'} between people{moved}")
     return phrases
+
+
+def overview(fit: FitResults) -> list[str]:
+    """Say in a few sentences what was fitted to what, and how well the chains mixed."""
+    record, removals = fit.record(), fit.exclusions()
+    settings, responses = record["settings"], counted(fit.scores()["responses"].iloc[0], "response")
+    lines = [f"Grammar {record['grammar']}, fitted to {responses} of {record['dataset']}."]
+    if settings["exclude"]:
+        gone = removals.loc[removals["whole"].astype(bool), "participant"].count()
+        people = f" ({counted(gone, 'participant')})" if gone else ""
+        lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
+    if phrases := departures(fit.model):
+        lines.append(f"Model: {'; '.join(phrases)}.")
+    noise = ", ".join(f"{name} {settings[name]}" for name in _NOISE_NAMES)
+    lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
+    chains = counted(settings["chains"], "chain")
+    sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
+    r_hat, ess = worst_mixing(fit)
+    sampling += f", largest R-hat {r_hat:.3f}" * pd.notna(r_hat) + f", least bulk ESS {ess:,.0f}" * pd.notna(
+        ess
+    )
+    return [*lines, f"{sampling}."]
+
+
+def sampled(fit: FitResults) -> pd.DataFrame:
+    """Return the numbers of the summary and then of the population, in the order of the fit's draws."""
+    columns = ["map", "mean", "sd", "q05", "q95", "r_hat", "ess_bulk"]
+    return pd.concat(
+        [each[columns].astype(float) for each in (fit.summary(), fit.population())], ignore_index=True
+    )
+
+
+def worst_mixing(fit: FitResults) -> tuple[float, float]:
+    """Return the largest R-hat and the least bulk ESS, which are NaN if nothing was sampled."""
+    estimates = sampled(fit)
+    return estimates["r_hat"].max(), estimates["ess_bulk"].min()
+
+
+def groups(summary: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """Each nonterminal's estimates, largest first, then the noise, and then the other parameters."""
+    rules = summary.groupby("nonterminal", sort=False)
+    found = [(str(name), part.sort_values("mean", ascending=False, kind="stable")) for name, part in rules]
+    named = summary[summary["nonterminal"].isna()]
+    noise = named["rule"].map(is_noise).astype(bool)
+    others = [("Fitted noise", named[noise]), ("Fitted parameters", named[~noise])]
+    return found + [(title, rows) for title, rows in others if len(rows)]
+
+
+def population_labels(population: pd.DataFrame) -> list[Label]:
+    return [
+        Label(None, row["parameter"], row.get("class"), row.get("term"))
+        for row in population.to_dict("records")
+    ]
 
 
 def side_by_side(population: pd.DataFrame) -> pd.DataFrame:

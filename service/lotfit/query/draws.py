@@ -32,6 +32,19 @@ def to_frame(summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray) -> 
     return pd.DataFrame(columns, copy=False)
 
 
+def to_wide(labels: Sequence[Label], values: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """Return a row for each draw, counted from 1 as in R's posterior package, and a column for each label."""
+    chain, iteration = np.indices(values.shape[:2]).reshape(2, -1) + 1
+    places = pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1})
+    suffixes = [
+        f".class{each.class_}" if each.class_ else f".{each.term}" if each.term else "" for each in labels
+    ]
+    names = [label.parameter + suffix for label, suffix in zip(labels, suffixes, strict=True)]
+    names += [f"lambda.{label.parameter}" for label in labels[: weights.shape[2]]]
+    drawn = np.concatenate([values, weights], axis=2).reshape(len(chain), len(names))
+    return pd.concat([places, pd.DataFrame(drawn, columns=names)], axis=1)
+
+
 def rule_labels(summary: pd.DataFrame) -> list[str]:
     """Name each estimate by its rule, with the nonterminal only where two would share a name."""
     shared = summary["rule"].duplicated(keep=False) & summary["nonterminal"].notna()

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
@@ -33,6 +33,17 @@ AMOUNT = re.compile(r"-?([0-9]{1,12}(\.[0-9]{1,15})?|\.[0-9]{1,15})")
 
 def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
     return tuple(map(_parse_rule, [texts] if isinstance(texts, str) else texts))
+
+
+def with_new_ids(rule: Rule, new_id: Mapping[str, str], attributes: Sequence[str]) -> str:
+    """Return the text of the same rule for renamed participants. `attributes` are the dataset's."""
+    if isinstance(rule, NamedParticipants):
+        return f"participants:{_spell_list([new_id[each] for each in rule.ids])}"
+    if isinstance(rule, Subgroup) and rule.name == "participant" and rule.name not in attributes:
+        # NA is the one value that a rule may list without any row having it.
+        ids = [new_id.get(each, each) for each in rule.values]
+        return f"{'keep' if rule.keep else 'drop'}:{rule.name}={_spell_list(ids)}"
+    return rule.text
 
 
 def _parse_rule(text: str) -> Rule:

@@ -1,4 +1,4 @@
-"""A read-only view of a finished fit. The report and the export know a fit only through this."""
+"""Read-only views of finished jobs. Reports, figures and exports know a job only through these."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.model.assembly import Model
+from lotfit.model.parameters import Label
 from lotfit.model.trials import Stimulus
 from lotfit.query.filtered import FilteredDataset
 
@@ -25,12 +26,30 @@ class ChosenStimuli(NamedTuple):
     """The extra stimuli (example sets) that the user asked a report to draw for one fit.
 
     Those in `outside_universe` lie outside the fit's domain, and cannot be drawn. `p_yes` holds predictions
-    for those in `possible` that are not in the fit's data.
+    for those in `possible` that are not in the fit's data. `with_extremes` adds the best and worst sets.
     """
 
     possible: list[Stimulus]
     outside_universe: list[Stimulus]
     p_yes: Mapping[Stimulus, np.ndarray]
+    with_extremes: bool = True
+
+
+class StudyResults(NamedTuple):
+    """A comparison or a recovery. `record` says who asked for it, when, and with which settings.
+
+    `tables` are named like their exported files. `notes` say what a reader of them must know.
+    """
+
+    name: str
+    kind: str
+    record: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame]
+    notes: list[str]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return self.tables[self.kind]
 
 
 class FitResults(Protocol):
@@ -38,6 +57,9 @@ class FitResults(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def kind(self) -> str: ...
 
     @property
     def model(self) -> Model: ...
@@ -49,13 +71,17 @@ class FitResults(Protocol):
 
     def summary(self) -> pd.DataFrame: ...
 
-    def drawn_estimates(self) -> np.ndarray:
-        """Return shape (chains, draws, estimates), with the estimates in the order of the summary."""
-
     def drawn_reported(self) -> np.ndarray:
-        """Return the same, followed along the last axis by the rows of `population`."""
+        """Return shape (chains, draws, estimates), for the rows of the summary and then of `population`."""
+
+    def labels(self) -> list[Label]:
+        """Name the entries of `drawn_reported`."""
 
     def draws(self) -> pd.DataFrame: ...
+
+    def wide_draws(self) -> pd.DataFrame: ...
+
+    def exclusions(self) -> pd.DataFrame: ...
 
     def grids(self) -> Grids: ...
 

@@ -1,27 +1,41 @@
 """Queue a cross-validation of fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
+from lotfit.model.observations import Observations
 from lotfit.model.trials import negatives, positives
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Request
 from lotfit.specs.comparison import ComparisonSettings, ComparisonSpec, Partition, plan_comparison
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import FitSpec
+from lotfit.specs.settings import read_settings
 from lotfit.store.data.content import load_observations
+from lotfit.store.queue.requests import find_request
 from lotfit.store.queue.submitting import submit
+from lotfit.text import listed
 
 MAX_COMPARED = 100
 
 
 def queue_comparison(
-    session: Session, fits: Sequence[RequestDetail], settings: ComparisonSettings, name: str | None
+    session: Session,
+    fits: Sequence[RequestDetail],
+    folds: int | Mapping[str, int],
+    holdout: str,
+    seed: int,
+    name: str | None,
 ) -> RequestDetail:
     """The fits need not have finished, since every fold is fitted afresh."""
+    given = folds if isinstance(folds, Mapping) else None
+    asked = {"holdout": holdout, "seed": seed, "fits": [each.name for each in fits]}
+    settings = read_settings(
+        ComparisonSettings, {**asked, "folds": folds if given is None else len(set(given.values()))}
+    )
     if not 1 <= len(fits) <= MAX_COMPARED or len({fit.id for fit in fits}) < len(fits):
         raise InputError(f"A comparison takes 1 to {MAX_COMPARED} fits, each once.")
     specs = [FitSpec.model_validate(fit.spec) for fit in fits]
@@ -31,10 +45,15 @@ def queue_comparison(
                 f"{fits[0].name!r} and {fit.name!r} were fitted to different data, so their scores cannot be "
                 "compared. Use one dataset with the same exclusions."
             )
-    partition = Partition(by=settings.holdout, folds=settings.folds, seed=settings.seed)
     with session.database.connection() as connection:
-        # This refuses more folds than the data can fill.
-        partition.assign(load_observations(connection, specs[0].data))
+        data = load_observations(connection, specs[0].data)
+    if given is not None:
+        settings = settings.model_copy(update={"assigned": _assigned(given, data, settings)})
+    partition = Partition(
+        by=settings.holdout, folds=settings.folds, seed=settings.seed, assigned=settings.assigned
+    )
+    # This refuses more folds than the data can fill.
+    partition.assign(data)
     request = Request(
         kind="comparison",
         plan=lambda planner: plan_comparison(planner, specs, partition),
@@ -45,6 +64,25 @@ def queue_comparison(
         compared_fits=[fit.id for fit in fits],
     )
     return submit(session.database, request)
+
+
+def _assigned(given: Mapping[str, int], data: Observations, settings: ComparisonSettings) -> list[int]:
+    fold_of = {str(name): fold for name, fold in given.items()}
+    if settings.holdout != "participants":
+        raise InputError(
+            'Folds that are given are those of participants, so they need holdout="participants".'
+        )
+    if lacking := [name for name in data.participants if name not in fold_of]:
+        raise InputError(f"The folds leave out the participants {listed(lacking, 10)}.")
+    if {fold_of[name] for name in data.participants} != set(range(settings.folds)):
+        raise InputError(
+            "The folds must be numbered 0, 1, 2 and so on, and each needs a participant who was fitted."
+        )
+    return [int(fold_of[name]) for name in data.participants]
+
+
+def compared_fits(session: Session, comparison: RequestDetail) -> list[RequestDetail]:
+    return [find_request(session.database, name, "fit") for name in comparison.settings["fits"]]
 
 
 def read_folds(session: Session, comparison: RequestDetail) -> pd.DataFrame:

@@ -27,6 +27,10 @@ CAVEAT_WITH_DIFFERENCES = (
 )
 
 
+def caveat(settings: Mapping[str, Any]) -> str:
+    return CAVEAT_WITH_DIFFERENCES if settings.get("vary") or settings.get("classes", 1) > 1 else CAVEAT
+
+
 def queue_recovery(
     truth: Truth, replicates: int, name: str | None, given: Mapping[str, Any]
 ) -> RequestDetail:

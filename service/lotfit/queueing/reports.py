@@ -20,6 +20,10 @@ def choose_stimuli(
     listed = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(each, Iterable) for each in listed):
         raise InputError("examples is a list of sets, such as [[16, 8, 2, 64], [60]].")
+    if not fits:
+        if listed:
+            raise InputError("Example sets are drawn for fits, and there is none here.")
+        return []
     widest = max((fit.model.universe for fit in fits), key=lambda universe: universe.size)
     stimuli = list(dict.fromkeys(_read(each, widest) for each in listed))
     return [_for_fit(session, fit, stimuli) for fit in fits]

@@ -16,6 +16,7 @@ from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.settings import FitSettings, SimulationSettings, read_settings
 from lotfit.store.results.fits import StoredFit
+from lotfit.text import natural_key
 
 # The trials and the responses each have a random stream of their own.
 TRIALS, RESPONSES = range(2)
@@ -96,7 +97,7 @@ class Truth:
                     "Made-up participants have no covariates. Take the trials from a dataset, with --like."
                 )
             # Each takes after one of the fit's own participants.
-            models = rng.choice(sorted(model.covariates[0].values), count).tolist()
+            models = rng.choice(sorted(model.covariates[0].values, key=natural_key), count).tolist()
             return _described(
                 table, [each for each in model.covariates if each.attribute in covariates], models
             )

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lotfit.model.metrics import BINS, bin_of
-from lotfit.report import canvas
+from lotfit.query.wording import number
+from lotfit.report import shapes, style
+from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
-from lotfit.report.wording import number
 
 _PERCENTILES = {"q05": 5, "q25": 25, "q50": 50, "q75": 75, "q95": 95}
 _HALF_BOX = 0.022
@@ -30,34 +31,33 @@ def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def agreement_figure(results: ShownFit) -> Figure:
-    figure = canvas.new_figure(3.85)
-    for left, stage, title in [(0.65, "initial", "Initial weights"), (4.2, "map", "MAP weights")]:
-        axes = canvas.add_panel(
-            figure, left, 0.55, 2.85, 2.8, x="Model's P(yes)", y=f"People's {results.measure}"
-        )
+def agreement_figure(canvas: Canvas, results: ShownFit) -> Figure:
+    stages = {"initial": "Initial weights", "map": "MAP weights"}
+    for axes, (stage, title) in zip(
+        canvas.tiles(2, min(2.8, 0.65 * canvas.width)), stages.items(), strict=True
+    ):
         _draw_boxes(axes, binned(results.grids[f"p_{stage}"], results.shares))
         score = results.scores.loc[stage]
         ceiling = "" if results.are_ratings else f", ceiling {number(score.noise_ceiling)}"
-        axes.set_title(
-            f"{title}\nr2_cells {number(score.r2_cells)}{ceiling}; r2_binned {number(score.r2_binned)}",
-            fontsize=8,
-            linespacing=1.5,
-        )
-    return figure
+        scores = f"R² of cells {number(score.r2_cells)}{ceiling}; of bins {number(score.r2_binned)}"
+        axes.set_title(f"{canvas.labels.text(title)}\n{scores}", loc="left")
+        axes.set(xlabel="Model's P(yes)", ylabel=f"People's {results.measure}")
+    return canvas.finish()
 
 
 def _draw_boxes(axes: Axes, bins: pd.DataFrame) -> None:
     centre = bins["centre"]
     left, right = centre - _HALF_BOX, centre + _HALF_BOX
-    axes.plot([0, 1], [0, 1], color=canvas.PEOPLE, linestyle="--", zorder=0)
-    canvas.add_segments(axes, centre, centre, bins["q05"], bins["q95"], color=canvas.MODEL, zorder=1)
+    axes.plot([0, 1], [0, 1], color=style.PEOPLE, linestyle="--", zorder=0)
+    shapes.add_segments(axes, centre, centre, bins["q05"], bins["q95"], color=style.MODEL, zorder=1)
     for end in ("q05", "q95"):
-        canvas.add_segments(axes, centre - 0.01, centre + 0.01, bins[end], bins[end], color=canvas.MODEL)
-    box = {"facecolor": canvas.PALE, "edgecolor": canvas.MODEL, "linewidth": 0.7, "zorder": 1.5}
-    canvas.add_rectangles(axes, left, right, bins["q25"], bins["q75"], **box)
-    canvas.add_segments(axes, left, right, bins["q50"], bins["q50"], color=canvas.INK, linewidth=1.4)
-    axes.plot(bins["p"], bins["mean"], "D", color=canvas.ACCENT, markersize=4, label="means")
+        shapes.add_segments(axes, centre - 0.01, centre + 0.01, bins[end], bins[end], color=style.MODEL)
+    box = {"facecolor": style.PALE, "edgecolor": style.MODEL, "linewidth": 0.7, "zorder": 1.5}
+    shapes.add_rectangles(axes, left, right, bins["q25"], bins["q75"], **box)
+    shapes.add_segments(axes, left, right, bins["q50"], bins["q50"], color=style.INK, linewidth=1.4)
+    axes.plot(
+        bins["p"], bins["mean"], "D", color=style.ACCENT, mec=style.INK, mew=0.4, markersize=4, label="means"
+    )
     for at, cells in zip(centre, bins["cells"], strict=True):
         axes.text(at, 1.04, str(cells), ha="center", fontsize=5.5, color="#555555")
     ticks = np.linspace(0, 1, 6)

@@ -10,14 +10,14 @@ from matplotlib.ticker import MaxNLocator
 
 from lotfit.model.trials import Stimulus, negatives, positives
 from lotfit.query.results import ChosenStimuli
-from lotfit.report import canvas
+from lotfit.query.wording import braced, number, shortened
+from lotfit.report import shapes, style
+from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
-from lotfit.report.wording import braced, number
 
-SETS_PER_FIGURE = 8
-
+_SETS_PER_FIGURE = 8
 _EXTREMES = 2
-_HEIGHT, _GAP = 0.7, 0.45
+_HEIGHT = 0.7
 
 
 class Profile(NamedTuple):
@@ -54,31 +54,36 @@ def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli
     if rows:
         return [_profile(results, row, "Chosen") for row in rows]
     p_yes = chosen.p_yes[examples]
-    title = f"Chosen: {canvas.shortened(braced(examples), 60)}, which is not in the fitted data"
+    title = f"Chosen: {shortened(braced(examples), 60)}, which is not in the fitted data"
     return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
 
 
-def profile_figure(profiles: Sequence[Profile], are_ratings: bool = False) -> Figure:
-    figure, entries = canvas.new_figure(0.5 + len(profiles) * (_HEIGHT + _GAP)), {}
-    for row, profile in enumerate(profiles):
-        x, y = "Target" if row == len(profiles) - 1 else "", "Rating" if are_ratings else "P(yes)"
-        top = 0.45 + row * (_HEIGHT + _GAP)
-        axes = canvas.add_panel(figure, 0.65, top, canvas.WIDTH - 0.8, _HEIGHT, x=x, y=y)
-        axes.set_title(profile.title)
+def pages(results: ShownFit, chosen: ChosenStimuli) -> list[list[Profile]]:
+    profiles = [profile for each in chosen.possible for profile in chosen_profiles(results, each, chosen)]
+    if chosen.with_extremes:
+        profiles += extreme_profiles(results)
+    return [profiles[at : at + _SETS_PER_FIGURE] for at in range(0, len(profiles), _SETS_PER_FIGURE)]
+
+
+def profile_figure(canvas: Canvas, profiles: Sequence[Profile], are_ratings: bool = False) -> Figure:
+    panels, entries = canvas.panels([_HEIGHT] * len(profiles)), {}
+    for axes, profile in zip(panels, profiles, strict=True):
+        axes.set_title(profile.title, loc="left")
+        axes.set_ylabel("Rating" if are_ratings else "P(yes)")
         targets, asked = np.arange(1, len(profile.p_yes) + 1), ~np.isnan(profile.shares)
         if asked.any():
-            entries["people"] = add_bars(axes, targets[asked], profile.shares[asked], 0.9, canvas.PEOPLE)
-        entries["model at its MAP"] = add_bars(axes, targets, profile.p_yes, 0.36, canvas.MODEL)
+            entries["people"] = add_bars(axes, targets[asked], profile.shares[asked], 0.9, style.PEOPLE)
+        entries["model at its MAP"] = add_bars(axes, targets, profile.p_yes, 0.36, style.MODEL)
         if asked.any() and not asked.all():
-            marks: dict[str, Any] = {"color": canvas.INK, "markersize": 2.5, "markeredgewidth": 0.5}
+            marks: dict[str, Any] = {"color": style.INK, "markersize": 2.5, "markeredgewidth": 0.5}
             entries["not asked"] = axes.plot(targets[~asked], np.full((~asked).sum(), -0.07), "x", **marks)[0]
         entries |= frame_domain(axes, profile.examples, len(targets))
-    canvas.add_legend(figure, entries)
-    return figure
+    panels[-1].set_xlabel("Target")
+    return canvas.finish(entries)
 
 
 def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float, colour: str) -> Any:
-    return canvas.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
+    return shapes.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
 
 
 def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> dict[str, Any]:
@@ -87,8 +92,8 @@ def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> dict[str, Any]:
     axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
     axes.spines["left"].set_bounds(0, 1)
     kinds = [
-        ("example", positives(examples), "v", canvas.ACCENT),
-        ("negative example", negatives(examples), "X", canvas.INK),
+        ("example", positives(examples), "v", style.ACCENT),
+        ("negative example", negatives(examples), "X", style.INK),
     ]
     return {
         name: axes.plot(numbers, [1.06] * len(numbers), mark, color=colour, markersize=4.5, mew=0)[0]
@@ -104,7 +109,7 @@ def _errors(results: ShownFit) -> np.ndarray:
 def _profile(results: ShownFit, row: int, reason: str) -> Profile:
     examples, responses = results.stimuli[row], results.grids["total"][row].sum()
     title = (
-        f"{reason}: {canvas.shortened(braced(examples), 50)}, "
+        f"{reason}: {shortened(braced(examples), 50)}, "
         f"RMSE {number(_errors(results)[row])}, {number(responses, 0)} responses"
     )
     return Profile(title, examples, results.grids["p_map"][row], results.shares[row])

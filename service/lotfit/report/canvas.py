@@ -1,128 +1,225 @@
-"""Drawing helpers. Panels are placed in inches, since Matplotlib's own layout is slower than the drawing."""
+"""Where a figure is drawn: on a new figure of a journal's width, or on the user's own axes.
 
-import io
-import threading
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+A new figure is laid out from the sizes of its texts, since Matplotlib's layout is slower than the drawing.
+"""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
-from matplotlib.legend import Legend
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
+from matplotlib.gridspec import GridSpec
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
-WIDTH = 7.2
-MODEL, PALE, PEOPLE, ACCENT, INK = "#0b62a4", "#a9cbe8", "#c4c4c4", "#c8401e", "#222222"
+from lotfit.errors import InputError
+from lotfit.query.wording import Labels, shortened
+from lotfit.report.style import DOUBLE, FONT_SIZE, PaperFigure
 
-_FONT_SIZE = 8
-_STYLE: Any = {
-    **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},
-    "axes.linewidth": 0.6,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.formatter.useoffset": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": _FONT_SIZE + 0.5,
-    "axes.titley": 1.0,
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "font.size": _FONT_SIZE,
-    "legend.frameon": False,
-    "lines.linewidth": 1.0,
-    # Journals refuse the default Type 3 fonts.
-    "pdf.fonttype": 42,
-    "savefig.dpi": 200,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "lotfit",
-    # Users' names may contain dollar signs, which must not be read as mathtext.
-    "text.parse_math": False,
-}
-_UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-_styling = threading.RLock()
+# In inches: a line of text, a row of tick labels, and the space at a figure's edge.
+_LINE, _TICKS, _EDGE = 0.145, 0.23, 0.06
+_NARROW, _LEAST_PANEL = 5.0, 0.7
+# A legend's handle, with the space on either side of it.
+_HANDLE = 0.42
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Build and render figures inside this. The caller's own Matplotlib settings come back afterwards."""
-    with _styling, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
+class Canvas:
+    """Draws one figure. Ask for its `panels`, draw in them, and then `finish`."""
+
+    def __init__(self, width: float = DOUBLE, labels: Labels | None = None, ax: Any = None) -> None:
+        self.labels = labels or Labels()
+        self._given: list[Axes] = [] if ax is None else list(np.ravel(np.array(ax, object)))
+        if ax is not None and not (self._given and all(isinstance(each, Axes) for each in self._given)):
+            raise InputError("ax takes a Matplotlib axes, or a list with one for each panel.")
+        self.width = width if ax is None else self._given[0].bbox.width / self._given[0].figure.dpi + 0.7
+        self._row_names: dict[Axes, list[str]] = {}
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.width < _NARROW
+
+    def panels(
+        self, heights: Sequence[float], columns: int = 1, count: int | None = None, last_spans: bool = False
+    ) -> list[Axes]:
+        """Return `count` panels, or else a full grid, by rows. Each row has its height in inches.
+
+        The last panel may span its row.
+        """
+        count = count or len(heights) * columns
+        self._heights, self._columns = list(heights), columns
+        cells: list[Any] = [*range(count - 1), slice(count - 1, None) if last_spans else count - 1]
+        if len(self._given) == count:
+            self._panels = self._given
+        elif self._given[1:]:
+            raise InputError(f"This figure has {count} panels. Give ax that many axes, or one to divide.")
+        elif self._given:
+            self._panels = self._divided(self._given[0], cells)
+        else:
+            figure = PaperFigure()
+            self._grid = GridSpec(len(heights), columns, figure, height_ratios=heights)
+            self._panels = [figure.add_subplot(self._grid[cell]) for cell in cells]
+        for axes in self._panels:
+            wide = self.width / columns > _NARROW
+            axes.xaxis.set_major_locator(MaxNLocator(8 if wide else 5, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        return self._panels
+
+    def tiles(self, count: int, height: float) -> list[Axes]:
+        """Return panels of one size, in two columns if there is room."""
+        columns = 1 if self.is_narrow else 2
+        return self.panels([height] * math.ceil(count / columns), columns, count)
+
+    def name_rows(self, axes: Axes, names: Sequence[str]) -> None:
+        """Make row 0 the top one, and name the rows. Names that the user did not choose may be shortened."""
+        longest = 24 if self.is_narrow else 44
+        shown = [name if self.labels.is_users(name) else shortened(name, longest) for name in names]
+        self._row_names[axes] = shown
+        axes.set_ylim(len(names) - 0.4, -0.6)
+        axes.set_yticks(
+            range(len(names)) if any(names) else [], shown if any(names) else [], parse_math=False
+        )
+        axes.tick_params(axis="y", length=0)
+
+    def finish(self, legend: Mapping[str, Any] = {}, heading: str = "", note: str = "") -> Figure:
+        """`legend` maps each entry's words to its artist. A `heading` and a `note` span the figure."""
+        first, figure = self._panels[0], self._panels[0].get_figure(root=True)
+        assert isinstance(figure, Figure)
+        left, between, across = self._measure()
+        for axes in self._panels:
+            axes.set_title(self._wrapped(axes.get_title("left"), across + 0.1), loc="left", parse_math=False)
+            axes.set_xlabel(self._wrapped(axes.get_xlabel(), across + 0.2), parse_math=False)
+            axes.set_ylabel(self.labels.text(axes.get_ylabel()), parse_math=False)
+        entries = [self._wrapped(words, self.width - 0.6) for words in legend]
+        columns = self._legend_columns(entries)
+        options: dict[str, Any] = {"ncols": columns, "frameon": False, "borderaxespad": 0, "borderpad": 0}
+        options |= {"columnspacing": 1.0, "handlelength": 1.6, "handletextpad": 0.5, "labelspacing": 0.3}
+        if self._given:
+            corner = self._panels[min(self._columns, len(self._panels)) - 1].transAxes
+            anchor, options["loc"] = offset_copy(corner, figure, y=self._above(0) + 0.04), "lower right"
+        else:
+            legend_lines = math.ceil(len(entries) / columns) * max(map(_lines, entries), default=0)
+            below_heading = self._lay_out(figure, left, between, across, legend_lines, heading, note)
+            anchor, options["loc"] = (
+                offset_copy(figure.transFigure, figure, -_EDGE, -below_heading),
+                "upper right",
+            )
+        if legend:
+            box = first.legend(
+                list(legend.values()), entries, bbox_to_anchor=(1, 1), bbox_transform=anchor, **options
+            )
+            for text in box.get_texts():
+                text.set_parse_math(False)
+        return figure
+
+    def _divided(self, whole: Axes, cells: list[Any]) -> list[Axes]:
+        """Share the axes' place among the panels, of which it stays the first."""
+        figure, box = whole.figure, whole.get_position()
+        place = (
+            whole.get_subplotspec()
+            or figure.add_gridspec(left=box.x0, right=box.x1, bottom=box.y0, top=box.y1)[0]
+        )
+        # A layout engine finds the gaps itself, and would add these to them.
+        is_managed = whole.get_figure(root=True).get_layout_engine() is not None  # type: ignore[union-attr]
+        gaps: dict[str, Any] = {} if is_managed else {"wspace": 0.35, "hspace": 0.75 / np.mean(self._heights)}
+        grid = place.subgridspec(len(self._heights), self._columns, height_ratios=self._heights, **gaps)
+        whole.set_subplotspec(grid[0])
+        return [whole, *(figure.add_subplot(grid[cell]) for cell in cells[1:])]
+
+    def _measure(self) -> tuple[float, float, float]:
+        """Return the left margin, the gap between columns and a panel's width."""
+        margins = [self._margin(axes) for axes in self._panels]
+        left = max(margins[:: self._columns])
+        between = 0.15 + max((each for at, each in enumerate(margins) if at % self._columns), default=0)
+        across = (self.width - left - 0.16 - between * (self._columns - 1)) / self._columns
+        return left, between, max(across, _LEAST_PANEL)
+
+    def _margin(self, axes: Axes) -> float:
+        names = self._row_names.get(axes)
+        if names is None:
+            names = axes.yaxis.get_major_formatter().format_ticks(list(axes.yaxis.get_majorticklocs()))
+        return _EDGE + 0.1 + max(map(_width, names), default=0) + (_LINE + 0.04) * bool(axes.get_ylabel())
+
+    def _lay_out(
+        self,
+        figure: Figure,
+        left: float,
+        between: float,
+        across: float,
+        legend_lines: int,
+        heading: str,
+        note: str,
+    ) -> float:
+        """Size the figure and place its panels. Return how far below its top the legend may start."""
+        rows, width = len(self._heights), left + across * self._columns + between * (self._columns - 1) + 0.16
+        heading, note = (self._wrapped(text, width - 2 * _EDGE) for text in (heading, note))
+        below_heading = _EDGE + _LINE * _lines(heading) + 0.05 * bool(heading)
+        top = below_heading + (_LINE + 0.01) * legend_lines + 0.06 + self._above(0)
+        gap = 0.06 + max((self._below(row - 1) + self._above(row) for row in range(1, rows)), default=0)
+        bottom = self._below(rows - 1) + _LINE * _lines(note) + _EDGE
+        height = top + sum(self._heights) + gap * (rows - 1) + bottom
+        figure.set_size_inches(round(width, 6), height)
+        edges = {
+            "left": left / width,
+            "right": 1 - 0.16 / width,
+            "top": 1 - top / height,
+            "bottom": bottom / height,
+        }
+        self._grid.update(wspace=between / across, hspace=gap / np.mean(self._heights), **edges)
+        for axes in self._panels:
+            axes.set_subplotspec(axes.get_subplotspec())  # type: ignore[arg-type]
+        if heading:
+            figure.suptitle(heading, y=1 - _EDGE / height, fontsize=FONT_SIZE)
+        if note:
+            figure.text(_EDGE / width, _EDGE / height, note, va="bottom")
+        return below_heading
+
+    def _row(self, row: int) -> list[Axes]:
+        return self._panels[row * self._columns : (row + 1) * self._columns]
+
+    def _above(self, row: int) -> float:
+        return max(
+            _LINE * lines + 0.05 * bool(lines)
+            for lines in (_lines(each.get_title("left")) for each in self._row(row))
+        )
+
+    def _below(self, row: int) -> float:
+        return _TICKS + (_LINE + 0.02) * max(_lines(axes.get_xlabel()) for axes in self._row(row))
+
+    def _legend_columns(self, entries: list[str]) -> int:
+        """Return the most columns that fit across the figure."""
+        widths = np.array([_width(words) + _HANDLE for words in entries])
+        fitting = (
+            columns
+            for columns in range(len(entries), 1, -1)
+            if sum(part.max() for part in np.array_split(widths, columns)) <= self.width
+        )
+        return next(fitting, 1)
+
+    def _wrapped(self, words: str, inches: float) -> str:
+        lines = []
+        for line in self.labels.text(words).splitlines():
+            characters = len(line)
+            while characters > 8 and max(map(_width, textwrap.wrap(line, characters)), default=0) > inches:
+                characters = min(characters - 2, int(1.1 * len(line) * inches / _width(line)))
+            lines += textwrap.wrap(line, max(characters, 1))
+        return "\n".join(lines)
 
 
-def render(figure: Figure, file_format: str) -> bytes:
-    output = io.BytesIO()
-    figure.savefig(output, format=file_format, metadata=_UNDATED.get(file_format))
-    return output.getvalue()
+def _lines(text: str) -> int:
+    return len(text.splitlines())
 
 
-def new_figure(height: float, width: float = WIDTH) -> Figure:
-    return Figure(figsize=(width, height))
-
-
-def add_panel(
-    figure: Figure, left: float, top: float, width: float, height: float, *, x: str = "", y: str = ""
-) -> Axes:
-    """Add axes with the labels `x` and `y`, measured from the figure's top left corner."""
-    across, down = figure.get_size_inches()
-    axes = figure.add_axes((left / across, 1 - (top + height) / down, width / across, height / down))
-    axes.set(xlabel=x, ylabel=y)
-    axes.xaxis.set_label_coords(0.5, -0.25 / height)
-    axes.yaxis.set_label_coords(-0.45 / width, 0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(8 if width > 4 else 5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    return axes
-
-
-def add_legend(figure: Figure, entries: dict[str, Any]) -> Legend:
-    """Add a legend in one row along the figure's top edge."""
-    return figure.legend(
-        entries.values(), entries, loc="upper right", ncols=len(entries), borderaxespad=0.2, columnspacing=1.2
+def _width(text: str) -> float:
+    font = FontProperties(size=FONT_SIZE)
+    return (
+        max(
+            (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.splitlines()),
+            default=0,
+        )
+        / 72
     )
-
-
-def add_rectangles(axes: Axes, left: Any, right: Any, bottom: Any, top: Any, **style: Any) -> PathPatch:
-    """Draw any number of rectangles as one artist. They do not move the axes' limits."""
-    left, right, bottom, top = np.broadcast_arrays(left, right, bottom, top)
-    corners = np.array([[left, bottom], [left, top], [right, top], [right, bottom]], float)
-    return add_polygons(axes, corners.transpose(2, 0, 1), **style)
-
-
-def add_polygons(axes: Axes, corners: np.ndarray, **style: Any) -> PathPatch:
-    """Draw any number of polygons as one artist. `corners` has shape (polygons, corners, 2)."""
-    patch = PathPatch(Path.make_compound_path_from_polys(corners), **{"linewidth": 0, **style})
-    axes.add_artist(patch)
-    return patch
-
-
-def add_segments(axes: Axes, x0: Any, x1: Any, y0: Any, y1: Any, **style: Any) -> Any:
-    """Draw any number of line segments as one artist."""
-    x0, x1, y0, y1, gap = np.broadcast_arrays(x0, x1, y0, y1, np.nan)
-    x, y = np.column_stack([x0, x1, gap]).ravel(), np.column_stack([y0, y1, gap]).ravel()
-    return axes.plot(x, y, solid_capstyle="butt", **style)[0]
-
-
-def label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """Make row 0 the top one, and name the rows with plain text, which is far cheaper than ticks."""
-    axes.set(ylim=(len(labels) - 0.4, -0.6))
-    axes.yaxis.set_visible(False)
-    for row, label in enumerate(labels):
-        axes.text(-0.015, row, label, transform=axes.get_yaxis_transform(), ha="right", va="center_baseline")
-
-
-def label_margin(labels: Sequence[str]) -> float:
-    """The inches that `label_rows` needs to the left of its axes."""
-    font = FontProperties(size=_FONT_SIZE)
-    points = [text_to_path.get_text_width_height_descent(label, font, False)[0] for label in labels]
-    return max(max(points, default=0) / 72 + 0.25, 0.6)
-
-
-def shortened(text: str, length: int = 36) -> str:
-    """Shorten text by cutting out its middle, since names often differ only at the end."""
-    half = length // 2
-    return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"

@@ -13,21 +13,21 @@ from lotfit.errors import InputError
 PAGE = "report.html"
 
 # Matches a report's links to its figure files. No name that it matches can point outside the folder.
-_LISTED = re.compile(rb'<a href="(report-[a-z0-9-]+\.(?:pdf|png))" data-sha256="([0-9a-f]{64})"')
+_LISTED = re.compile(rb'<a href="(report-[a-z0-9-]+\.(?:pdf|png|svg))" data-sha256="([0-9a-f]{64})"')
 
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, what: str = "a report") -> None:
     """Refuse a folder that could not be made or written to, without making it."""
     # The functions of os.path return False where those of Path can raise.
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not os.path.isdir(nearest):  # noqa: PTH112
-        raise InputError(f"Cannot write a report into {folder}: {nearest} is not a folder.")
+        raise InputError(f"Cannot write {what} into {folder}: {nearest} is not a folder.")
     if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write a report into {folder}: you may not write in {nearest}.")
+        raise InputError(f"Cannot write {what} into {folder}: you may not write in {nearest}.")
     if os.path.isdir(folder / PAGE):  # noqa: PTH112
         raise InputError(f"Cannot write {folder / PAGE}: a folder has that name.")
 

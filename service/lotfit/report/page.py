@@ -2,28 +2,31 @@
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jinja2
-from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
+from lotfit.query import wording
 from lotfit.query.checks import NOTHING_FLAGGED, legend
 from lotfit.query.description import score_notes
 from lotfit.query.filtered import FilteredDataset
-from lotfit.query.results import ChosenStimuli, FitResults
-from lotfit.report import bars, canvas, files, people, violins, wording
-from lotfit.report.agreement import agreement_figure
-from lotfit.report.diagnostics import coverage_figure, trace_figure
+from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
+from lotfit.query.tables import table_of
+from lotfit.report import figures, files, people, style, violins
+from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
 from lotfit.version import VERSION
 
-FIGURE_FORMATS = ("pdf", "png")
+# The other kinds are drawn once for several fits.
+_OF_EACH_FIT = [kind for kind in figures.KINDS["fit"] if kind not in ("lambda0", "typicality")]
 
 
 class Picture(NamedTuple):
@@ -34,45 +37,51 @@ class Picture(NamedTuple):
 
 @dataclass
 class Gallery:
-    """Renders each figure twice, as SVG for the page and in `file_format`, and keeps only the bytes."""
+    """Renders each figure as SVG for the page and in `file_format`, and keeps only the bytes."""
 
     file_format: str
+    width: float
+    labels: wording.Labels
     contents: dict[str, bytes] = field(default_factory=dict)
 
-    def add(self, name: str, figure: Figure) -> Picture:
-        file = f"report-{name}.{self.file_format}"
-        self.contents[file] = canvas.render(figure, self.file_format)
-        source = "data:image/svg+xml;base64," + base64.b64encode(canvas.render(figure, "svg")).decode()
+    @classmethod
+    def of(
+        cls, file_format: str = "pdf", width: str | float = "double", labels: Mapping[str, str] | None = None
+    ) -> Self:
+        """Check what the user chose, before any results are read or drawn."""
+        if str(file_format).lower() not in style.FORMATS:
+            raise InputError(f"The figure format is {file_format!r}, but should be pdf or png, or else svg.")
+        return cls(file_format.lower(), style.read_width(width), wording.Labels(labels))
+
+    def add(self, name: str, drawings: Iterable[figures.Drawing]) -> list[Picture]:
+        return [self._add(f"{name}-{at}" if at > 1 else name, each) for at, each in enumerate(drawings, 1)]
+
+    def _add(self, name: str, drawing: figures.Drawing) -> Picture:
+        figure, file = drawing(Canvas(self.width, self.labels)), f"report-{name}.{self.file_format}"
+        svg = style.render(figure, "svg")
+        self.contents[file] = svg if self.file_format == "svg" else style.render(figure, self.file_format)
+        source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
         return Picture(source, file, files.digest(self.contents[file]))
-
-    def add_all(self, name: str, figures: Iterable[Figure]) -> list[Picture]:
-        return [self.add(f"{name}-{at}" if at > 1 else name, each) for at, each in enumerate(figures, 1)]
-
-
-def check_report(fits: int, folder: Path, figure_format: str) -> None:
-    """Check the format, the number of fits and the folder, before any results are read or drawn."""
-    if str(figure_format).lower() not in FIGURE_FORMATS:
-        raise InputError(f"The figure format is {figure_format!r}, but should be pdf or png.")
-    if not fits:
-        raise InputError("A report needs at least one fit.")
-    files.check_folder(folder)
 
 
 def write_report(
-    fits: Sequence[FitResults], chosen: Sequence[ChosenStimuli], folder: Path, figure_format: str
+    fits: Sequence[FitResults],
+    chosen: Sequence[ChosenStimuli],
+    studies: Sequence[StudyResults],
+    folder: Path,
+    gallery: Gallery,
 ) -> Path:
     """Draw and write the report, and return the path of its page.
 
     `chosen` has an entry for each fit. Nothing is written until everything has been drawn.
     """
-    gallery, all_results = Gallery(figure_format.lower()), list(map(ShownFit.of, fits))
+    all_results = list(map(ShownFit.of, fits))
     fit_of_data = {each.data_key: each.fit for each in all_results}
     data_places = {key: place for place, key in enumerate(fit_of_data, 1)}
-    with canvas.house_style():
-        mixture = violins.mixture_figure(all_results)
+    with style.house_style():
         context = {
             "score_notes": score_notes(each.model for each in fits),
-            "mixture": gallery.add("lambda0", mixture) if mixture else None,
+            "mixture": gallery.add("lambda0", figures.mixture_drawings(all_results, least=2)),
             "data": [
                 _data_section(gallery, data_places[key], fit.data()) for key, fit in fit_of_data.items()
             ],
@@ -80,21 +89,26 @@ def write_report(
                 {**_fit_section(gallery, at + 1, each, chosen[at]), "data": data_places[each.data_key]}
                 for at, each in enumerate(all_results)
             ],
+            "studies": [_study_section(gallery, at, each) for at, each in enumerate(studies, len(fits) + 1)],
         }
     page = _template().render(
         context,
         version=VERSION,
         now=datetime.now(UTC),
+        figure_width=gallery.width,
         most_violins=violins.MOST_PER_NONTERMINAL,
         most_compared=people.MOST_COMPARED,
         nothing_flagged=NOTHING_FLAGGED,
     )
+    gallery.labels.warn_of_unused()
     return files.write_folder(folder, page.encode(errors="replace"), gallery.contents)
 
 
 def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[str, Any]:
     cuts = list(trimmings(data))
-    pictures = gallery.add_all(f"data-{place}-typicality", map(typicality_figure, cuts))
+    pictures = gallery.add(
+        f"data-{place}-typicality", [partial(typicality_figure, trimming=each) for each in cuts]
+    )
     return {
         "dataset": data.dataset,
         "are_ratings": data.table.are_ratings,
@@ -105,34 +119,27 @@ def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[s
 
 
 def _fit_section(gallery: Gallery, place: int, results: ShownFit, chosen: ChosenStimuli) -> dict[str, Any]:
-    name = "-".join(filter(None, [str(place), wording.slug(results.fit.name)]))
-    profiles = [
-        profile for each in chosen.possible for profile in bars.chosen_profiles(results, each, chosen)
-    ]
-    profiles += bars.extreme_profiles(results)
-    pages = [profiles[at : at + bars.SETS_PER_FIGURE] for at in range(0, len(profiles), bars.SETS_PER_FIGURE)]
-    has_coverage, participants = len(results.coverage) > 0, results.fit.participants()
+    name, selection = wording.numbered(place, results.fit.name), figures.Selection(chosen)
+    drawn = {
+        kind: gallery.add(f"{name}-{kind}", figures.fit_drawings(kind, results, selection))
+        for kind in _OF_EACH_FIT
+    }
     return {
         "place": place,
         "results": results,
-        "agreement": gallery.add(f"{name}-agreement", agreement_figure(results)),
-        "rules": gallery.add_all(f"{name}-rules", violins.rule_figures(results)),
-        "sets": gallery.add_all(
-            f"{name}-sets", (bars.profile_figure(each, results.are_ratings) for each in pages)
-        ),
-        "classes": gallery.add(f"{name}-classes", people.class_figure(results.population))
-        if results.fit.model.classes > 1
-        else None,
-        "participants": gallery.add(f"{name}-participants", people.participant_figure(participants))
-        if len(participants)
-        else None,
         "held": people.most_held(results.fit.participant_hypotheses()),
         "outside_universe": chosen.outside_universe,
-        "traces": gallery.add(f"{name}-traces", trace_figure(results)) if results.traces else None,
-        "coverage": gallery.add(f"{name}-coverage", coverage_figure(results.coverage))
-        if has_coverage
-        else None,
+        **drawn,
     }
+
+
+def _study_section(gallery: Gallery, place: int, study: StudyResults) -> dict[str, Any]:
+    name = wording.numbered(place, study.name)
+    drawn = {
+        kind: gallery.add(f"{name}-{kind}", figures.study_drawings(kind, study))
+        for kind in figures.KINDS[study.kind]
+    }
+    return {"study": study, "table": table_of(study, gallery.labels), "figures": defaultdict(list, drawn)}
 
 
 def _template() -> jinja2.Template:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from lotfit.model.trials import Stimulus
 from lotfit.query import description
-from lotfit.query.draws import rule_labels, thinned
+from lotfit.query.draws import thinned
 from lotfit.query.results import FitResults
 
 _DENSITY_DRAWS = 8000
@@ -32,7 +33,6 @@ class ShownFit:
     estimates: pd.DataFrame
     population: pd.DataFrame
     sampled: pd.DataFrame
-    checks: pd.DataFrame
     scores: pd.DataFrame
     chains: pd.DataFrame
     coverage: pd.DataFrame
@@ -46,9 +46,8 @@ class ShownFit:
     @classmethod
     def of(cls, fit: FitResults) -> Self:
         estimates = fit.summary()
-        estimates["label"] = rule_labels(estimates)
         (stimuli, grids), draws, population = fit.grids(), fit.drawn_reported(), fit.population()
-        sampled = _sampled(estimates, population)
+        sampled = description.sampled(fit).assign(label=pd.Series(fit.labels(), dtype=object))
         chains, length, _ = draws.shape
         steps = np.linspace(0, length - 1, min(length, max(_TRACE_POINTS // chains, 50))).astype(int)
         return cls(
@@ -57,7 +56,6 @@ class ShownFit:
             estimates=estimates,
             population=description.side_by_side(population),
             sampled=sampled,
-            checks=fit.checks(),
             scores=fit.scores().set_index("stage"),
             chains=fit.chains(),
             coverage=fit.coverage(),
@@ -69,6 +67,10 @@ class ShownFit:
             traces={at: draws[:, steps, at] for at in _least_converged(sampled)},
         )
 
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        return self.fit.checks()
+
     @property
     def data_key(self) -> tuple[str, tuple[str, ...]]:
         """The dataset and the exclusion rules. Fits with the same key were fitted to the same responses."""
@@ -76,15 +78,7 @@ class ShownFit:
 
     @property
     def groups(self) -> list[tuple[str, pd.DataFrame]]:
-        """Each nonterminal's estimates, largest first, then the noise, and then the other parameters."""
-        rules = self.estimates.groupby("nonterminal", sort=False)
-        groups = [
-            (str(name), part.sort_values("mean", ascending=False, kind="stable")) for name, part in rules
-        ]
-        named = self.estimates[self.estimates["nonterminal"].isna()]
-        noise = named["rule"].map(description.is_noise).astype(bool)
-        others = [("Fitted noise", named[noise]), ("Fitted parameters", named[~noise])]
-        return groups + [(title, rows) for title, rows in others if len(rows)]
+        return description.groups(self.estimates)
 
     @property
     def are_ratings(self) -> bool:
@@ -107,13 +101,6 @@ class ShownFit:
     def shares(self) -> np.ndarray:
         """People's share of yes or mean rating, with NaN where nobody was asked."""
         return self.grids["yes"] / np.where(self.grids["total"] > 0, self.grids["total"], np.nan)
-
-
-def _sampled(estimates: pd.DataFrame, population: pd.DataFrame) -> pd.DataFrame:
-    terms = [f"class {each}" for each in population["class"]] if "class" in population else population["term"]
-    labels = [f"{name} [{term}]" for name, term in zip(population["parameter"], terms, strict=True)]
-    parts = [each[["sd", "r_hat", "ess_bulk"]].astype(float) for each in (estimates, population)]
-    return pd.concat(parts, ignore_index=True).assign(label=[*estimates["label"], *labels])
 
 
 def _least_converged(estimates: pd.DataFrame) -> list[int]:

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from lotfit.query.exclusion_rules import LeastTypical, ParticipantBounds, Rule
 from lotfit.query.exclusions import apply_rules, parse_rules, typicality
 from lotfit.query.filtered import FilteredDataset
-from lotfit.report import canvas
-from lotfit.report.wording import number
+from lotfit.query.wording import number
+from lotfit.report import style
+from lotfit.report.canvas import Canvas
 
 
 class Trimming(NamedTuple):
@@ -46,22 +47,21 @@ def trimmings(data: FilteredDataset) -> Iterator[Trimming]:
         yield Trimming(None, values[~np.isnan(values)], np.empty(0), [])
 
 
-def typicality_figure(trimming: Trimming) -> Figure:
-    figure = canvas.new_figure(2.4)
-    axes = canvas.add_panel(figure, 0.65, 0.3, canvas.WIDTH - 0.85, 1.6, x="Typicality", y="Participants")
+def typicality_figure(canvas: Canvas, trimming: Trimming) -> Figure:
+    (axes,) = canvas.panels([1.6])
+    axes.set(xlabel="Typicality", ylabel="Participants")
     edges = _edges(np.r_[trimming.kept, trimming.removed], trimming.cuts)
     kept, removed = (np.histogram(values, edges)[0] for values in (trimming.kept, trimming.removed))
-    entries: dict = {f"{len(trimming.kept):,} kept": axes.stairs(kept, edges, fill=True, color=canvas.MODEL)}
+    entries: dict = {f"{len(trimming.kept):,} kept": axes.stairs(kept, edges, fill=True, color=style.MODEL)}
     if len(trimming.removed):
         entries[f"{len(trimming.removed):,} removed"] = axes.stairs(
-            kept + removed, edges, baseline=kept, fill=True, color=canvas.ACCENT
+            kept + removed, edges, baseline=kept, fill=True, color=style.ACCENT
         )
     for cut in trimming.cuts:
-        entries[f"cut at {number(cut, 1)}"] = axes.axvline(cut, color=canvas.INK, linestyle="--")
+        entries[f"cut at {number(cut, 1)}"] = axes.axvline(cut, color=style.INK, linestyle="--")
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="y", integer=True)
-    canvas.add_legend(figure, entries)
-    return figure
+    return canvas.finish(entries)
 
 
 def _judges_typicality(rule: Rule) -> bool:

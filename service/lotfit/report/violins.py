@@ -1,25 +1,35 @@
 """The paper's Figure 3: the posterior of each rule probability, and λ0 across fits."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lotfit.errors import InputError
 from lotfit.query.description import is_noise
-from lotfit.report import canvas
+from lotfit.report import shapes, style
+from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
+from lotfit.text import listed
 
 MIXTURE_RULE = "math"
 MOST_PER_NONTERMINAL = 120
 
-_ROWS_PER_FIGURE = 60
-_ROW, _GAP = 0.17, 0.55
+# A full figure fits the height of a journal's page.
+_ROWS_PER_FIGURE, _ROWS_BETWEEN, _ROW = 60, 3, 0.14
 _POINTS = 48
 
-Panel = tuple[str, pd.DataFrame]
+
+class Panel(NamedTuple):
+    """Some `rows` of a `group` of estimates. `part` says which, unless they are all."""
+
+    group: str
+    part: str
+    rows: pd.DataFrame
 
 
 def outline(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,85 +46,83 @@ def outline(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points, density / density.max()
 
 
-def rule_figures(results: ShownFit) -> Iterator[Figure]:
-    for panels in _pages(results):
-        labels = [_labels(rows["rule"], rows) for _, rows in panels]
-        left = canvas.label_margin([label for each in labels for label in each])
-        figure = canvas.new_figure(0.3 + sum(_height(rows) + _GAP for _, rows in panels))
-        top = 0.3
-        entries: dict[str, Any] = {}
-        for (title, rows), names in zip(panels, labels, strict=True):
-            axes = canvas.add_panel(figure, left, top, canvas.WIDTH - left - 0.2, _height(rows), x=title)
-            entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T, names)
-            axes.set_xlim(left=0)
-            top += _height(rows) + _GAP
-        canvas.add_legend(figure, entries)
-        yield figure
-
-
-def mixture_figure(all_results: Sequence[ShownFit]) -> Figure | None:
-    """Draw each fit's θ of the rule `math`, the paper's λ0. Return None if there are fewer than two."""
-    rows, draws, names = [], [], []
-    for place, results in enumerate(all_results, 1):
-        found = results.estimates[results.estimates["rule"] == MIXTURE_RULE]
-        for at, row in found.iterrows():
-            rows.append(row)
-            draws.append(results.draws[:, at])
-            names.append(f"{place}. {results.fit.name}" + (f", {row.nonterminal}" if len(found) > 1 else ""))
-    if len(rows) < 2:
-        return None
-    table, height = pd.DataFrame(rows), 0.35 * len(rows)
-    labels = _labels(names, table)
-    left, figure = canvas.label_margin(labels), canvas.new_figure(height + 0.85)
-    title = f"λ0: θ of {MIXTURE_RULE}"
-    axes = canvas.add_panel(figure, left, 0.3, canvas.WIDTH - left - 0.2, height, x=title)
-    canvas.add_legend(figure, _draw_violins(axes, table, draws, labels))
-    return figure
-
-
-def _pages(results: ShownFit) -> list[list[Panel]]:
-    pages: list[list[Panel]] = []
+def pages(results: ShownFit, nonterminal: str | None = None, top: int | None = None) -> list[list[Panel]]:
+    """Divide the estimates among figures. `top` keeps only each nonterminal's most probable rules."""
+    groups = [(name, group) for name, group in results.groups if nonterminal in (None, name)]
+    if nonterminal and not groups:
+        fitted = listed(results.estimates["nonterminal"].dropna().unique()) or "none"
+        raise InputError(f"The fit has no fitted nonterminal {nonterminal!r}. It has {fitted}.")
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"top is {top!r}, but should be 1 or more.")
+    found: list[list[Panel]] = []
     room = 0
-    for name, group in results.groups:
-        title = f"θ among the rules of {canvas.shortened(name)}" if group["nonterminal"].count() else name
-        for first in range(0, min(len(group), MOST_PER_NONTERMINAL), _ROWS_PER_FIGURE):
-            rows = group.iloc[first : first + _ROWS_PER_FIGURE]
+    for name, group in groups:
+        shown = group.head(top or MOST_PER_NONTERMINAL) if group["nonterminal"].count() else group
+        for first in range(0, len(shown), _ROWS_PER_FIGURE):
+            rows = shown.iloc[first : first + _ROWS_PER_FIGURE]
             if len(rows) > room:
-                pages.append([])
+                found.append([])
                 room = _ROWS_PER_FIGURE
             part = f", {first + 1} to {first + len(rows)} of {len(group)}" if len(rows) < len(group) else ""
-            pages[-1].append((title + part, rows))
-            room -= len(rows) + round(_GAP / _ROW)
-    return pages
+            found[-1].append(Panel(name, part, rows))
+            room -= len(rows) + _ROWS_BETWEEN
+    return found
 
 
-def _height(rows: pd.DataFrame) -> float:
-    return _ROW * (len(rows) + 0.5)
+def rule_figure(canvas: Canvas, results: ShownFit, panels: Sequence[Panel]) -> Figure:
+    entries: dict[str, Any] = {}
+    heights = [_ROW * (len(panel.rows) + 0.5) for panel in panels]
+    for axes, (group, part, rows) in zip(canvas.panels(heights), panels, strict=True):
+        entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T)
+        canvas.name_rows(axes, _flagged(map(canvas.labels.name, rows["rule"], rows["nonterminal"]), rows))
+        name = canvas.labels.name(group)
+        axes.set_xlabel(
+            (f"Probability among the rules of {name}" if rows["nonterminal"].count() else name) + part
+        )
+        axes.set_xlim(left=0)
+    return canvas.finish(entries)
 
 
-def _labels(names: Any, rows: pd.DataFrame) -> list[str]:
-    flagged = zip(names, rows["flag"].notna(), strict=True)
-    return [canvas.shortened(name) + (" †" if flag else "") for name, flag in flagged]
+def mixture_rows(all_results: Sequence[ShownFit]) -> pd.DataFrame:
+    """Return each fit's estimate of the rule `math`, the paper's λ0, with its `fit` and its `draws`."""
+    rows = []
+    for results in all_results:
+        found = results.estimates[results.estimates["rule"] == MIXTURE_RULE]
+        for at, row in found.iterrows():
+            name = results.fit.name + (f", {row.nonterminal}" if len(found) > 1 else "")
+            rows.append({**row, "fit": name, "draws": results.draws[:, at]})
+    return pd.DataFrame(rows)
 
 
-def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, labels: list[str]) -> dict[str, Any]:
+def mixture_figure(canvas: Canvas, rows: pd.DataFrame) -> Figure:
+    (axes,) = canvas.panels([0.35 * len(rows)])
+    entries = _draw_violins(axes, rows, rows["draws"])
+    canvas.name_rows(axes, _flagged(map(canvas.labels.text, rows["fit"]), rows))
+    axes.set_xlabel(f"λ0: the probability of {canvas.labels.name(MIXTURE_RULE)}")
+    return canvas.finish(entries)
+
+
+def _flagged(names: Iterable[str], rows: pd.DataFrame) -> list[str]:
+    return [name + " †" * flag for name, flag in zip(names, rows["flag"].notna(), strict=True)]
+
+
+def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any) -> dict[str, Any]:
     """Draw a violin for each of `rows`, and return the legend's entries."""
-    shapes, place = [], np.arange(len(rows))
+    outlines, place = [], np.arange(len(rows))
     for row, (points, density) in enumerate(map(outline, draws)):
         sides = np.r_[row - 0.45 * density, row + 0.45 * density[::-1]]
-        shapes.append(np.column_stack([np.r_[points, points[::-1]], sides]))
-    style = {"facecolor": canvas.PALE, "edgecolor": canvas.MODEL, "linewidth": 0.5}
-    entries: dict[str, Any] = {"posterior": canvas.add_polygons(axes, np.array(shapes), **style)}
-    axes.update_datalim(np.concatenate(shapes))
+        outlines.append(np.column_stack([np.r_[points, points[::-1]], sides]))
+    look = {"facecolor": style.PALE, "edgecolor": style.MODEL, "linewidth": 0.5}
+    entries: dict[str, Any] = {"posterior": shapes.add_polygons(axes, np.array(outlines), **look)}
+    axes.update_datalim(np.concatenate(outlines))
     if rows["clustered_q05"].notna().any():
-        entries["90% clustered by participant"] = canvas.add_segments(
-            axes, rows["clustered_q05"], rows["clustered_q95"], place, place, color=canvas.INK, linewidth=0.8
+        entries["90% clustered by participant"] = shapes.add_segments(
+            axes, rows["clustered_q05"], rows["clustered_q95"], place, place, color=style.INK, linewidth=0.8
         )
-    entries["mean"] = axes.plot(rows["mean"], place, "o", color=canvas.INK, markersize=2)[0]
-    entries["initial"] = axes.plot(rows["initial"], place, "|", color=canvas.ACCENT, markersize=6)[0]
-    canvas.label_rows(axes, labels)
+    entries["mean"] = axes.plot(rows["mean"], place, "o", color=style.INK, markersize=2)[0]
+    entries["initial"] = axes.plot(rows["initial"], place, "|", color=style.ACCENT, markersize=6, mew=1.2)[0]
     are_probabilities = rows["nonterminal"].count() or all(map(is_noise, rows["rule"]))
     axes.set_xlim(*np.clip(axes.get_xlim(), 0, 1.005 if are_probabilities else np.inf))
-    axes.grid(axis="x", color="#e8e8e8", linewidth=0.5)
+    axes.grid(axis="x", color=style.GRID, linewidth=0.5)
     axes.set_axisbelow(True)
     return entries

@@ -1,7 +1,7 @@
 """The computations of a cross-validation: for each fold a fit to the other data, and then the scores."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +20,11 @@ class ComparisonSettings(Settings):
     folds: int = Field(ge=2, le=100)
     seed: Seed
     fits: list[str]
+    # The fold of each participant, in their order, unless the seed decides.
+    assigned: list[int] | None = None
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
 
 
 class Partition(Record):
@@ -28,9 +33,12 @@ class Partition(Record):
     by: Unit
     folds: int
     seed: int
+    assigned: list[int] | None = None
 
     def assign(self, data: Observations) -> np.ndarray:
         """Return each row's fold."""
+        if self.assigned is not None:
+            return np.array(self.assigned)[data.participant]
         return assign_folds(data, self.by, self.folds, self.seed)
 
 

@@ -1,69 +1,104 @@
-"""A fit's results as CSV files."""
+"""A job's results as files."""
 
 import json
 import os
 from collections.abc import Mapping, Sequence
 from datetime import UTC
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.query.results import FitResults
+from lotfit.query.results import FitResults, StudyResults
+from lotfit.query.tables import table_of
+from lotfit.query.wording import Labels
 from lotfit.text import joined
+from lotfit.writing import markup
 from lotfit.writing.spreadsheet import write_csv
 
-ORIGIN = "fit.json"
 _OF_PEOPLE = ("population", "participants", "participant_hypotheses")
 _ORIGIN_FIELDS = (
-    *("fit", "dataset", "grammar", "owner", "created_at", "finished_at"),
+    *("dataset", "grammar", "owner", "created_at", "finished_at"),
     *("lotfit_version", "algorithm_version", "settings", "grammar_text"),
 )
 
 
-def export(fit: FitResults, folder: Path) -> list[Path]:
-    """Return the paths of the CSV files. Everything is read before anything is written."""
-    record, tables = fit.record(), {"estimates": fit.summary(), "draws": fit.draws()}
-    tables |= {"predictions": fit.predictions(), "hypotheses": _hypotheses(fit)}
-    people = {name: getattr(fit, name)() for name in _OF_PEOPLE}
-    people["participant_hypotheses"] = people["participant_hypotheses"].drop(columns="extension")
-    tables |= {name: frame for name, frame in people.items() if len(frame)}
-    paths = [folder / f"{name}.csv" for name in tables]
-    origin = {field: record[field] for field in _ORIGIN_FIELDS}
-    origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
-    _warn_of_overwriting(folder, [*paths, folder / ORIGIN], origin)
+class Exported(NamedTuple):
+    """The paths of the job's tables, and of the same numbers in other forms."""
+
+    tables: list[Path]
+    other_forms: list[Path]
+
+
+def export(job: FitResults | StudyResults, folder: Path) -> Exported:
+    if isinstance(job, StudyResults):
+        return write_results(job, folder, job.tables)
+    tables = {"estimates": job.summary(), "draws": job.draws(), "predictions": job.predictions()}
+    tables |= {"hypotheses": _hypotheses(job), **tables_of_people(job)}
     if others := [
         f"{name}.csv" for name in _OF_PEOPLE if name not in tables and os.path.lexists(folder / f"{name}.csv")
     ]:
         log.warning("Warning: %s also holds %s, which this fit does not write.", folder, joined(others))
+    return write_results(job, folder, tables, {"draws_wide": job.wide_draws()})
+
+
+def tables_of_people(fit: FitResults) -> dict[str, pd.DataFrame]:
+    people = {name: getattr(fit, name)() for name in _OF_PEOPLE}
+    people["participant_hypotheses"] = people["participant_hypotheses"].drop(columns="extension")
+    return {name: frame for name, frame in people.items() if len(frame)}
+
+
+def write_results(
+    job: FitResults | StudyResults,
+    folder: Path,
+    tables: Mapping[str, pd.DataFrame],
+    reshaped: Mapping[str, pd.DataFrame] = {},
+) -> Exported:
+    """Write the tables, the first in other forms too, and a file that names the job."""
+    main, table = next(iter(tables)), table_of(job, Labels())
+    frames, wide = (
+        {folder / f"{name}.csv": frame for name, frame in each.items()} for each in (tables, reshaped)
+    )
+    texts = {folder / f"{main}.tex": markup.latex(table), folder / f"{main}.md": markup.markdown(table)}
+    record = job.record if isinstance(job, StudyResults) else job.record()
+    origin = {job.kind: job.name} | {field: record[field] for field in _ORIGIN_FIELDS if field in record}
+    origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
+    origin_path = folder / f"{job.kind}.json"
+    _warn_of_overwriting(origin_path, [*frames, *wide, *texts, origin_path], job.kind, origin)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # An export that fails halfway must not leave its files under another fit's name.
-        (folder / ORIGIN).unlink(missing_ok=True)
-        for path, frame in zip(paths, tables.values(), strict=True):
+        # An export that fails halfway must not leave its files under another job's name.
+        origin_path.unlink(missing_ok=True)
+        for path, frame in (frames | wide).items():
             write_csv(frame, path)
-        (folder / ORIGIN).write_text(json.dumps(origin, indent=2, ensure_ascii=False) + "\n", "utf-8")
+        for path, text in {
+            **texts,
+            origin_path: json.dumps(origin, indent=2, ensure_ascii=False) + "\n",
+        }.items():
+            path.write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    return paths
+    return Exported(list(frames), [*wide, *texts])
 
 
-def _warn_of_overwriting(folder: Path, paths: Sequence[Path], origin: Mapping[str, Any]) -> None:
+def _warn_of_overwriting(
+    origin_path: Path, paths: Sequence[Path], kind: str, origin: Mapping[str, Any]
+) -> None:
     present = [path.name for path in paths if os.path.lexists(path)]
     try:
-        earlier = json.loads((folder / ORIGIN).read_bytes())
-        if all(earlier[field] == origin[field] for field in ("fit", "created_at")):
+        earlier = json.loads(origin_path.read_bytes())
+        if all(earlier[field] == origin[field] for field in (kind, "created_at")):
             return
         whose = (
-            f"came from {'an earlier' if earlier['fit'] == origin['fit'] else 'the'} fit {earlier['fit']!r}"
+            f"came from {'an earlier' if earlier[kind] == origin[kind] else 'the'} {kind} {earlier[kind]!r}"
         )
     except (OSError, ValueError, LookupError, TypeError):
-        whose = "may have come from another fit"
+        whose = f"may have come from another {kind}"
     if present:
-        log.warning("Warning: Overwriting %s in %s, which %s.", joined(present), folder, whose)
+        log.warning("Warning: Overwriting %s in %s, which %s.", joined(present), origin_path.parent, whose)
 
 
 def _hypotheses(fit: FitResults) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Find requests, and cancel, retry or delete them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from lotfit.errors import NotFoundError
 from lotfit.messages import not_found
@@ -32,6 +33,15 @@ def request_detail(database: Database, request_id: int) -> RequestDetail:
     if found := database.row(_DETAIL + "WHERE id = %s", [request_id]):
         return RequestDetail(*found)
     raise NotFoundError("That job has been deleted.")
+
+
+def request_record(database: Database, request_id: int) -> dict[str, Any]:
+    """Say who asked for a request, when, with which versions and with which settings."""
+    query = """
+        SELECT owner, created_at, finished_at, lotfit_version, algorithm_version, settings
+        FROM lotfit_private.request_detail WHERE id = %s
+    """
+    return database.row(query, [request_id])._asdict()
 
 
 def statuses(database: Database, request_names: Sequence[str]) -> list[RequestStatus]:

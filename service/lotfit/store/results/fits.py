@@ -13,7 +13,7 @@ from lotfit.model.parameters import Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.trials import Stimulus
 from lotfit.query.checks import check_fit
-from lotfit.query.draws import to_frame
+from lotfit.query.draws import to_frame, to_wide
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import Grids
 from lotfit.specs.base import Key
@@ -69,7 +69,7 @@ class StoredFit:
         filtered: Callable[[str, Sequence[str]], FilteredDataset],
     ) -> None:
         self._database, self.detail, self._filtered = database, detail, filtered
-        self.name = detail.name
+        self.name, self.kind = detail.name, detail.kind
 
     @cached_property
     def settings(self) -> StoredFitSettings:
@@ -143,6 +143,9 @@ class StoredFit:
 
     def draws(self) -> pd.DataFrame:
         return to_frame(self.summary(), self.drawn_estimates(), self.drawn_weights())
+
+    def wide_draws(self) -> pd.DataFrame:
+        return to_wide(self.labels(), self.drawn_reported(), self.drawn_weights())
 
     @_whole
     def stimuli(self) -> list[Stimulus]:

@@ -1,0 +1,1 @@
+"""Write all that a reader needs to check a paper, and rerun it."""

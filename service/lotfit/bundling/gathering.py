@@ -1,0 +1,221 @@
+"""Read from the store all that some jobs rest on, and write it out as a bundle's steps."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lotfit.bundling.anonymising import Aliases, as_published
+from lotfit.bundling.data_files import write_dataset
+from lotfit.bundling.manifest import ComparisonStep, FitStep, ImportStep, JobStep, RecoveryStep
+from lotfit.errors import InputError, NotFoundError
+from lotfit.model.observations import COLUMNS
+from lotfit.model.parameters import DEFAULTS, Label
+from lotfit.model.responses import ResponseTable
+from lotfit.query.exclusions import parse_rules
+from lotfit.query.results import FitResults, StudyResults
+from lotfit.query.wording import numbered, slug
+from lotfit.queueing.comparisons import compared_fits
+from lotfit.queueing.results import results_of
+from lotfit.queueing.session import Session
+from lotfit.queueing.waiting import unfinished_error
+from lotfit.specs.details import DatasetDetail, RequestDetail
+from lotfit.specs.observations import pack_observations
+from lotfit.specs.recovery import RecoverySpec
+from lotfit.specs.settings import FitSettings
+from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.data.datasets import find_dataset, load_dataset
+from lotfit.store.queue.requests import find_request, statuses
+from lotfit.store.results.fits import StoredFit
+from lotfit.writing.export import tables_of_people, write_results
+
+
+def result_tables(job: FitResults | StudyResults) -> dict[str, pd.DataFrame]:
+    """A fit's draws and hypotheses are left out, since they may take gigabytes and a rerun gives them."""
+    if isinstance(job, StudyResults):
+        return dict(job.tables)
+    tables = {"estimates": job.summary(), "scores": job.scores(), "predictions": job.predictions()}
+    return tables | {"exclusions": job.exclusions(), **tables_of_people(job)}
+
+
+class Gathering:
+    """Writes data, grammars and results into a folder. `fits` and `studies` are then as it shows them."""
+
+    def __init__(
+        self, session: Session, jobs: Sequence[RequestDetail], keep_ids: bool, keep_attributes: bool
+    ) -> None:
+        self._session = session
+        self._jobs = list({each.id: each for job in jobs for each in self._with_needs(job)}.values())
+        self._results = [results_of(session, job) for job in self._jobs]
+        stored = [each for each in self._results if isinstance(each, StoredFit)]
+        names = dict.fromkeys(str(fit.detail.dataset) for fit in stored)
+        self._datasets = {name: self._load(name, stored, keep_attributes) for name in names}
+        self._designs = {job.name: self._design(job) for job in self._jobs if self._has_own_trials(job)}
+        tables = [*(table for _, table in self._datasets.values()), *self._designs.values()]
+        self._aliases = Aliases((each for table in tables for each in table.participants), keep_ids)
+        self.attributes = sorted({name for table in tables for name in table.attributes})
+        self.fits: list[FitResults] = []
+        self.studies: list[StudyResults] = []
+        self._grammars: dict[str, str] = {}
+
+    def write(self, folder: Path) -> Iterator[Any]:
+        """Yield the steps, each after those that it needs."""
+        for place, (name, (_, table)) in enumerate(self._datasets.items(), 1):
+            yield self._write_data(name, table, folder, place)
+        for place, (job, results) in enumerate(zip(self._jobs, self._results, strict=True), 1):
+            shown = self._published(job, results)
+            record = shown.record if isinstance(shown, StudyResults) else shown.record()
+            versions = {"lotfit": record["lotfit_version"], "algorithm": record["algorithm_version"]}
+            own: dict[str, Any] = {
+                "name": job.name,
+                "results": f"results/{numbered(place, job.name)}",
+                "versions": versions,
+            }
+            write_results(shown, folder / own["results"], result_tables(shown))
+            if isinstance(shown, StudyResults):
+                self.studies.append(shown)
+                yield from (
+                    self._comparison(shown, own)
+                    if job.kind == "comparison"
+                    else self._recovery(job, own, folder)
+                )
+            else:
+                self.fits.append(shown)
+                grammar = self._write_grammar(record["grammar"], record["grammar_text"], folder)
+                yield FitStep(
+                    dataset=record["dataset"],
+                    grammar=grammar,
+                    exclude=shown.data().rules,
+                    settings=_settings(job),
+                    **own,
+                )
+
+    def _with_needs(self, job: RequestDetail) -> Iterator[RequestDetail]:
+        needs = compared_fits(self._session, job) if job.kind == "comparison" else self._true_fit(job)
+        for each in (*needs, job):
+            if each.state != "done":
+                raise unfinished_error(
+                    each.name, each.state, statuses(self._session.database, [each.name])[0].error
+                )
+            yield each
+
+    def _true_fit(self, job: RequestDetail) -> list[RequestDetail]:
+        if job.kind != "recovery" or not (name := job.settings["fit"]):
+            return []
+        try:
+            if (fit := find_request(self._session.database, name, "fit")).created_at <= job.created_at:
+                return [fit]
+        except NotFoundError:
+            pass
+        raise InputError(f"{job.name!r} took its truth from the fit {name!r}, which has since been deleted.")
+
+    def _load(
+        self, name: str, fits: Sequence[StoredFit], keep_attributes: bool
+    ) -> tuple[DatasetDetail, ResponseTable]:
+        dataset = find_dataset(self._session.database, name)
+        settings = [fit.settings for fit in fits if fit.detail.dataset == name]
+        used = {rule.attribute for each in settings for rule in parse_rules(each.exclude)}
+        used.update(*(each.covariate for each in settings))
+        wanted = [kind["name"] for kind in dataset.attributes if keep_attributes or kind["name"] in used]
+        table = load_dataset(self._session.database, dataset, wanted)
+        kept = [name for name in wanted if name in used or table.attributes[name].notna().any()]
+        return dataset, replace(table, attributes=table.attributes[kept])
+
+    def _has_own_trials(self, job: RequestDetail) -> bool:
+        """Whether this is a recovery that took trials from a dataset, other than those of its true fit."""
+        if not job.settings.get("like"):
+            return False
+        fitted = [self._session.stored_fit(each).observations() for each in self._true_fit(job)]
+        unanswered = [pack_observations(replace(data, yes=np.zeros_like(data.yes))) for data in fitted]
+        return job.spec["data"] not in [hashlib.sha256(each).hexdigest() for each in unanswered]
+
+    def _design(self, recovery: RequestDetail) -> ResponseTable:
+        """Return the trials that a recovery took from a dataset. It does not record their exclusions."""
+        spec = RecoverySpec.model_validate(recovery.spec)
+        with self._session.database.connection() as connection:
+            data = load_observations(connection, spec.data)
+        rows = pd.DataFrame({name: getattr(data, name) for name in COLUMNS})
+        rows = rows[["participant", "stimulus", "target", "yes", "total"]].assign(trial=pd.NA, rt_ms=np.nan)
+        people = pd.Series(data.participants, dtype="str").reindex(data.participant).reset_index(drop=True)
+        covariates = pd.DataFrame(
+            {each.attribute: people.map(each.values) for each in spec.parts.covariates}, rows.index
+        )
+        return ResponseTable(
+            data.universe, data.stimuli, data.participants, rows.astype({"trial": "Int64"}), covariates
+        )
+
+    def _published(self, job: RequestDetail, results: StoredFit | StudyResults) -> FitResults | StudyResults:
+        if isinstance(results, StudyResults):
+            return results._replace(
+                tables={name: self._aliases.frame(each) for name, each in results.tables.items()}
+            )
+        dataset, table = self._datasets[str(job.dataset)]
+        return as_published(results, self._aliases, dataset, self._aliases.table(table))
+
+    def _comparison(self, comparison: StudyResults, own: dict[str, Any]) -> Iterator[JobStep]:
+        given, folds = comparison.record["settings"], comparison.tables["folds"]
+        # A participant's fold follows from their id, so under a new one it has to be given.
+        assigned = (
+            dict(zip(folds["participant"], folds["fold"].tolist(), strict=True))
+            if "participant" in folds
+            else None
+        )
+        yield ComparisonStep(
+            fits=given["fits"],
+            holdout=given["holdout"],
+            seed=given["seed"],
+            folds=assigned or given["folds"],
+            **own,
+        )
+
+    def _recovery(self, job: RequestDetail, own: dict[str, Any], folder: Path) -> Iterator[Any]:
+        spec, settings = RecoverySpec.model_validate(job.spec), _settings(job)
+        with self._session.database.connection() as connection:
+            grammar, people = (
+                load_grammar_text(connection, spec.grammar),
+                len(load_observations(connection, spec.data).participants),
+            )
+        source: dict[str, Any] = {key: job.settings[key] for key in ("fit", "weights", "replicates")}
+        if not source["fit"]:
+            source["grammar"] = self._write_grammar(str(job.grammar), grammar.text, folder)
+        if spec.truth and not source["fit"]:
+            # The settings say only that what varies is fitted, and not where its true centre was put.
+            truth = dict(zip(spec.model(grammar).labels, spec.truth, strict=True))
+            settings |= {name: truth[Label(None, name)] for name in spec.parts.vary if name in DEFAULTS}
+        if job.name in self._designs:
+            place = len(self._datasets) + list(self._designs).index(job.name) + 1
+            yield (
+                trials := self._write_data(
+                    f"unanswered trials of {job.name}", self._designs[job.name], folder, place
+                )
+            )
+            source["like"] = trials.name
+        yield RecoveryStep(
+            **source, participants=None if job.settings["like"] else people, settings=settings, **own
+        )
+
+    def _write_data(self, name: str, table: ResponseTable, folder: Path, place: int) -> ImportStep:
+        return write_dataset(name, self._aliases.table(table), folder, f"data/{numbered(place, name)}")
+
+    def _write_grammar(self, name: str, text: str, folder: Path) -> str:
+        if text not in self._grammars:
+            file = f"grammars/{slug(name) or 'grammar'}.grammar"
+            if file in self._grammars.values():
+                file = f"grammars/{len(self._grammars) + 1}_{slug(name)}.grammar"
+            (folder / "grammars").mkdir(exist_ok=True)
+            (folder / file).write_bytes(text.encode())
+            self._grammars[text] = file
+        return self._grammars[text]
+
+
+def _settings(job: RequestDetail) -> dict[str, Any]:
+    """Every setting is written out, since a later lotfit may have other presets."""
+    return {
+        name: value
+        for name, value in job.settings.items()
+        if name in FitSettings.model_fields and value is not None
+    }

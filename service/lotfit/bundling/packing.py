@@ -1,0 +1,86 @@
+"""Write a bundle."""
+
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from lotfit.bundling import checksums, manifest
+from lotfit.bundling.gathering import Gathering
+from lotfit.bundling.guide import write_guide
+from lotfit.bundling.methods import methods
+from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.query.results import ChosenStimuli
+from lotfit.queueing.session import Session
+from lotfit.report.files import check_folder
+from lotfit.report.page import Gallery, write_report
+from lotfit.specs.details import RequestDetail
+from lotfit.text import listed
+from lotfit.version import VERSION
+
+_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "arviz-stats", "matplotlib")
+
+
+def write_bundle(
+    session: Session, jobs: Sequence[RequestDetail], folder: Path, keep_ids: bool, keep_attributes: bool
+) -> Path:
+    """The folder is touched only once the whole bundle has been made elsewhere."""
+    if not jobs:
+        raise InputError("A bundle needs at least one fit, comparison or recovery.")
+    check_folder(folder, "a bundle")
+    _replaceable(folder)
+    gathering = Gathering(session, jobs, keep_ids, keep_attributes)
+    with tempfile.TemporaryDirectory(prefix="lotfit-bundle-") as scratch:
+        (draft := Path(scratch, "bundle")).mkdir()
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        contents = manifest.Manifest(created_at=now, software=_software(), steps=list(gathering.write(draft)))
+        (draft / manifest.FILE).write_bytes(contents.text().encode())
+        (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies).encode())
+        write_guide(contents, draft, keep_ids, keep_attributes)
+        chosen = [ChosenStimuli([], [], {})] * len(gathering.fits)
+        write_report(gathering.fits, chosen, gathering.studies, draft / "report", Gallery.of())
+        checksums.write_checksums(draft)
+        _move(draft, folder)
+    if gathering.attributes:
+        log.warning(
+            "Check that these attributes, which the bundle holds, identify nobody: %s.",
+            listed(gathering.attributes, 100),
+        )
+    log.info("The bundle's fingerprint, to quote in your paper, is %s.", checksums.fingerprint(folder))
+    return folder
+
+
+def _replaceable(folder: Path) -> set[str]:
+    """Return the files of an earlier bundle in the folder. Anything else there is refused."""
+    if not folder.is_dir() or all(name.startswith(".") for name in os.listdir(folder)):  # noqa: PTH208
+        return set()
+    try:
+        return checksums.verified_files(folder)
+    except InputError:
+        raise InputError(
+            f"{folder} holds files other than an unaltered bundle, so choose a new or empty folder."
+        ) from None
+
+
+def _move(draft: Path, folder: Path) -> None:
+    try:
+        for name in _replaceable(folder):
+            (folder / name).unlink()
+        for path in [*folder.glob("results/*"), *folder.glob("*")]:
+            if path.is_dir() and not path.name.startswith(".") and not any(path.iterdir()):
+                path.rmdir()
+        if (folder / ".gitattributes").exists():
+            (draft / ".gitattributes").unlink()
+        shutil.copytree(draft, folder, dirs_exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
+
+
+def _software() -> dict[str, str]:
+    machine = {"python": platform.python_version(), "platform": f"{platform.system()} {platform.machine()}"}
+    return {"lotfit": VERSION, **machine, **{name: metadata.version(name) for name in _LIBRARIES}}

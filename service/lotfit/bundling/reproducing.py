@@ -1,0 +1,93 @@
+"""Rerun a bundle. Its files are read as data, and its script is never run."""
+
+import hashlib
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from lotfit.bundling import agreement, checksums, manifest
+from lotfit.bundling.gathering import result_tables
+from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.model.grammar import grammar_from_text
+from lotfit.queueing.results import results_of
+from lotfit.queueing.session import Session
+from lotfit.queueing.waiting import wait_for
+from lotfit.store.queue.requests import find_request
+from lotfit.text import quoted
+from lotfit.version import ALGORITHM_VERSION
+
+
+class Bundle:
+    """A folder whose checksums hold, and whose steps name nothing outside it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._files = folder, checksums.verified_files(folder)
+        self.manifest = manifest.Manifest.read(self.locate(manifest.FILE).read_bytes())
+        for step in self.manifest.steps:
+            if grammar := step.arguments(str, self.locate).get("grammar"):
+                # This refuses `extends`, which would read a file outside the bundle.
+                grammar_from_text(grammar.name, grammar.read_text("utf-8", "replace"))
+        self.results = {job.name: self._tables(job) for job in self.manifest.jobs}
+        if not self.results:
+            raise InputError(f"The bundle {folder} holds no job.")
+
+    def locate(self, file: str) -> Path:
+        if file not in self._files:
+            raise InputError(f"The bundle {self.folder} needs {quoted(file)}, which is not among its files.")
+        return self.folder / file
+
+    def _tables(self, job: manifest.JobStep) -> dict[str, pd.DataFrame]:
+        own = [
+            path
+            for path in map(PurePosixPath, self._files)
+            if str(path.parent) == job.results and path.suffix == ".csv"
+        ]
+        try:
+            tables = {
+                path.stem: agreement.read_text((self.folder / path).read_bytes().decode()) for path in own
+            }
+        except ValueError as error:
+            raise InputError(f"Cannot read the results in {job.results}: {error}") from None
+        if not tables:
+            raise InputError(f"The bundle {self.folder} has no results for {job.name!r}.")
+        return tables
+
+
+def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
+    """`lab` is the Lab whose methods the steps name."""
+    bundle = Bundle(folder)
+    fingerprint, (login, _) = checksums.fingerprint(folder), session.database.login_and_version()
+    log.info("The checksums hold. The bundle's fingerprint is %s.", fingerprint)
+    if {job.versions.get("algorithm") for job in bundle.manifest.jobs} != {ALGORITHM_VERSION}:
+        log.warning(
+            "Its results came from another algorithm version, so they cannot be expected to agree exactly."
+        )
+    # A job's name belongs to its owner, so each user of a store reruns under names of their own.
+    prefix = f"reproduced-{hashlib.sha256(f'{fingerprint} {login}'.encode()).hexdigest()[:8]}/"
+
+    def named(name: str) -> str:
+        return prefix + manifest.with_room_for_a_prefix(name)
+
+    reused = {}
+    for step in bundle.manifest.steps:
+        made = getattr(lab, step.method)(**step.arguments(named, bundle.locate))
+        if isinstance(step, manifest.JobStep):
+            reused[step.name] = made.state == "done"
+            if step.name in bundle.manifest.needed_finished:
+                made.wait()
+    originals = {named(name): name for name in bundle.results}
+    wait_for(session, list(originals), timeout=None, progress=True)
+    verdicts = []
+    for stored, name in originals.items():
+        rerun = results_of(session, find_request(session.database, stored))
+        tables = {
+            key: agreement.as_text(frame.replace(dict.fromkeys(["fit", "best_fit"], originals)))
+            for key, frame in result_tables(rerun).items()
+        }
+        verdict = agreement.judge(bundle.results[name], tables, rerun)
+        verdicts.append(
+            {"job": name, "kind": rerun.kind, **verdict, "rerun_as": stored, "reused": reused[name]}
+        )
+    return pd.DataFrame(verdicts)

@@ -1,0 +1,123 @@
+"""A job's main results as a table of words and rounded numbers, for a paper or a notebook."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from lotfit.query import description
+from lotfit.query.results import FitResults, StudyResults
+from lotfit.query.wording import UNDEFINED, Labels, number
+from lotfit.text import counted
+
+_POSTERIOR_ONLY = (
+    "Posterior intervals understate the uncertainty, and are conditional on the hypothesis space."
+)
+_BOTH_INTERVALS = (
+    "Posterior intervals understate the uncertainty: for claims about people, use those clustered by "
+    "participant. Both are conditional on the hypothesis space."
+)
+
+
+class Table(NamedTuple):
+    """A row of one cell is the heading of the rows below it."""
+
+    caption: str
+    headers: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+
+
+def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
+    if not isinstance(results, StudyResults):
+        return _estimates(results, labels)
+    return (_scores if results.kind == "comparison" else _recovered)(results, labels)
+
+
+def _estimates(fit: FitResults, labels: Labels) -> Table:
+    summary, population = fit.summary(), description.side_by_side(fit.population())
+    is_clustered, flags = bool(summary["clustered_se"].notna().any()), dict[str, list[str]]()
+
+    def cells(name: str, row: Any) -> list[str]:
+        if isinstance(row.flag, str):
+            flags.setdefault(row.flag, []).append(name)
+        clustered = [_interval(row.clustered_q05, row.clustered_q95)] if is_clustered else []
+        return [
+            name + " †" * isinstance(row.flag, str),
+            _rounded(row.mean),
+            _interval(row.q05, row.q95),
+            *clustered,
+        ]
+
+    def rows() -> Iterator[list[str]]:
+        for title, group in description.groups(summary):
+            yield [labels.name(title)]
+            yield from (cells(labels.name(row.rule, row.nonterminal), row) for row in group.itertuples())
+        if len(population):
+            yield [labels.text("How people differ")]
+            named = zip(description.population_labels(population), population.itertuples(), strict=True)
+            yield from (cells(labels.estimate(label), row) for label, row in named)
+
+    body = list(rows())
+    headers = ["Estimate", "Mean", "90% posterior", *["90% clustered"] * is_clustered]
+    notes = [_BOTH_INTERVALS if is_clustered else _POSTERIOR_ONLY, *description.population_notes(fit.model)]
+    notes += [f"† {', '.join(names)}: {flag}." for flag, names in flags.items()]
+    caption = (
+        f"Posterior means and intervals of {labels.text(fit.name)}. A rule's estimate is its probability."
+    )
+    return Table(caption, list(map(labels.text, headers)), body, notes)
+
+
+def _scores(comparison: StudyResults, labels: Labels) -> Table:
+    def scored(row: dict[str, Any], score: str, decimals: int) -> list[str]:
+        gap, error = row[f"{score}_difference"], row[f"{score}_difference_se"]
+        has_gap = row["fit"] != row["best_fit"] and pd.notna(gap)
+        return [
+            number(row[score], decimals),
+            f"{number(gap, decimals)} ({number(error, decimals)})" if has_gap else UNDEFINED,
+        ]
+
+    records, settings = comparison.summary.to_dict("records"), comparison.record["settings"]
+    rows = [
+        [labels.text(row["fit"]), *scored(row, "log_score", 4), *scored(row, "r2_cells", 3)]
+        for row in records
+    ]
+    best, held_out = records[0], "example sets" if settings["holdout"] == "sets" else "participants"
+    caption = (
+        f"Scores on held-out {held_out}: {settings['folds']} folds, {counted(best['responses'], 'response')}."
+    )
+    ceiling = f" The noise ceiling of R² is {number(best['noise_ceiling'])}." * pd.notna(
+        best["noise_ceiling"]
+    )
+    reference = (
+        "Differences are from the top fit, with paired standard errors. "
+        f"A constant prediction has a log score of {number(best['baseline_log_score'], 4)}.{ceiling}"
+    )
+    headers = ["Fit", "Log score", "Difference (SE)", "R² of cells", "Difference (SE)"]
+    return Table(caption, list(map(labels.text, headers)), rows, [reference, *comparison.notes])
+
+
+def _recovered(recovery: StudyResults, labels: Labels) -> Table:
+    rows = []
+    for title, group in recovery.summary.groupby(
+        recovery.summary["nonterminal"].fillna("Others"), sort=False
+    ):
+        rows.append([labels.name(str(title))])
+        for row in group.itertuples():
+            bias = f"{number(row.bias, 4)} ({number(row.bias_se, 4)})"
+            rows.append(
+                [labels.name(row.rule, row.nonterminal), bias, number(row.rmse, 4), f"{row.covered_90:.0%}"]
+            )
+    simulated = counted(recovery.record["settings"]["replicates"], "simulated dataset")
+    headers = ["Estimate", "Bias (SE)", "RMSE", "90% intervals that held the truth"]
+    return Table(
+        f"Estimates against the truth in {simulated}.", list(map(labels.text, headers)), rows, recovery.notes
+    )
+
+
+def _rounded(value: float) -> str:
+    return "<0.001" if 0 < value < 0.0005 else number(value)
+
+
+def _interval(low: float, high: float) -> str:
+    return UNDEFINED if pd.isna(low) else f"[{_rounded(low)}, {_rounded(high)}]"

@@ -1,0 +1,89 @@
+"""Numbers and names as figures, tables and the report write them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.model.parameters import Label
+from lotfit.model.trials import Stimulus, negatives, positives
+from lotfit.text import listed
+
+UNDEFINED = "–"
+
+_SPELLINGS = {"rating_sd": "rating SD"}
+
+
+def number(value: Any, decimals: int = 3) -> str:
+    return UNDEFINED if pd.isna(value) else f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def probability(value: Any) -> str:
+    """Format a probability to four decimals, or as 4.2e-04 if it is positive and below 0.001."""
+    return f"{value:.1e}" if pd.notna(value) and 0 < value < 0.001 else number(value, 4)
+
+
+def braced(stimulus: Stimulus) -> str:
+    """Write an example set, as in '{16, 8} without {10}'."""
+    parts = filter(None, [positives(stimulus), negatives(stimulus)])
+    return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
+
+
+def slug(name: str) -> str:
+    """Reduce a name to at most 60 lower-case letters, digits and hyphens, for use in a file name."""
+    return "-".join(re.findall(r"[a-z0-9]+", name.lower()[:200]))[:60].strip("-")
+
+
+def numbered(place: int, name: str) -> str:
+    return "-".join(filter(None, [str(place), slug(name)]))
+
+
+def shortened(text: str, length: int = 36) -> str:
+    """Shorten text by cutting out its middle, since names often differ only at the end."""
+    half = length // 2
+    return text if len(text) <= length else f"{text[: half - 1]}…{text[-half:]}"
+
+
+class Labels:
+    """The words that figures and tables show for stored names, with any that the user has `given` instead."""
+
+    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+        if not isinstance(given, Mapping | None):
+            raise InputError('labels maps names to your own words, as in {"multiples_of_11": "elevens"}.')
+        self._given = {str(name): str(words) for name, words in (given or {}).items()}
+        self._used: set[str] = set()
+
+    def name(self, name: str, nonterminal: Any = None) -> str:
+        """Write a rule, parameter or nonterminal as words: multiples_of_11 is "multiples of 11"."""
+        words = _SPELLINGS.get(name, name.replace("_", " ")) if name.isidentifier() else name
+        return self._chosen([f"{nonterminal}.{name}", name, words], words)
+
+    def parameter(self, parameter: str) -> str:
+        """Write an estimate that stands alone, as in "Start: math" for Start.math."""
+        nonterminal, dot, name = parameter.rpartition(".")
+        words = f"{self.name(nonterminal)}: {self.name(name)}" if dot else self.name(name)
+        return self._chosen([parameter], words)
+
+    def estimate(self, label: Label) -> str:
+        return label._replace(name=self.parameter(label.parameter)).title
+
+    def text(self, words: str) -> str:
+        """Return any other words, such as a fit's name or an axis's, unless the user has replaced them."""
+        return self._chosen([words], words)
+
+    def is_users(self, words: str) -> bool:
+        return words.removesuffix(" †") in self._given.values()
+
+    def warn_of_unused(self) -> None:
+        if unused := [name for name in self._given if name not in self._used]:
+            log.warning("Warning: These labels replace nothing that is shown: %s.", listed(unused))
+
+    def _chosen(self, keys: Sequence[str], default: str) -> str:
+        key = next((each for each in keys if each in self._given), None)
+        if key is None:
+            return default
+        self._used.add(key)
+        return self._given[key]
