@@ -6,6 +6,7 @@ People see the example 16, and are asked about 15, which is near it, or 64, whic
 Six made-up sets of answers give six posteriors of λ0, the mixture grammar's probability of `math`.
 """
 
+import argparse
 import sys
 from itertools import product
 
@@ -24,7 +25,7 @@ def queue_fit(lab: Lab, target: int, yes: int, no: int) -> Fit:
     return lab.fit(dataset.name, grammar="mixture")
 
 
-def main(path: str = "figure1.pdf") -> None:
+def main(path: str) -> None:
     cases = [(target, yes, no) for target, (yes, no) in product(TARGETS, ANSWERS)]
     with Lab.connect() as lab:
         fits = [queue_fit(lab, *case) for case in cases]
@@ -45,4 +46,8 @@ def main(path: str = "figure1.pdf") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("path", nargs="?", default="figure1.pdf", help="the file to write (figure1.pdf)")
+    main(parser.parse_args().path)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 
@@ -84,3 +86,47 @@ def test_a_piped_table_is_whole_and_its_text_stays_text(cli):
     query = "SELECT repeat('x', 300) a, E'[red]\\033[2J\\n:smile:' b, 1234567.25::float8 c"
     _, row = cli("sql", query).out.splitlines()
     assert row.split() == ["x" * 300, r"[red]\x1b[2J\n:smile:", "1234567.25"]
+
+
+EXAMPLES = Path(__file__).parents[2] / "examples/data"
+RAW = EXAMPLES / "jspsych.json", "--where", "task=judge", "--yes", "j", "--no", "f", "--rt-unit", "ms"
+
+
+@pytest.mark.parametrize("command", ["import", "analyze"])
+def test_a_dry_run_needs_no_name_and_no_store(offline_cli, command):
+    text, run = (
+        offline_cli(command, *RAW, "--dry-run").prose,
+        offline_cli(command, *RAW, "--dry-run", "--json").json,
+    )
+    assert "participant subject_id" in text and "sim1 1 [16, 8] 32 yes 725" in text
+    assert "Read 'j' as yes and 'f' as no" in text and "no response are jspsych.json, line 15." in text
+    assert (run["yes"], run["no"], run["responses"], run["skipped"], run["left_out"]) == (
+        ["j"],
+        ["f"],
+        11,
+        1,
+        3,
+    )
+    assert offline_cli("import", *RAW).status == 2
+
+
+def test_a_raw_import_records_how_it_was_read(idle_cli):
+    people = "--attributes", EXAMPLES / "prolific.csv"
+    provenance = idle_cli("import", *RAW, *people, "--name", "raw", "--json").json["provenance"]
+    assert provenance.pop("attributes")["file"] == "prolific.csv"
+    expected = {"where": {"task": ["judge"]}, "yes": ["j"], "no": ["f"], "rt_unit": "ms"}
+    assert {key: provenance[key] for key in expected} == expected
+    ages = idle_cli(
+        "sql", "SELECT attributes -> 'Age' AS age FROM participants ORDER BY participant", "--json"
+    )
+    assert [row["age"] for row in ages.json] == [31, None, None]
+    assert idle_cli("import", *RAW, *people, "--name", "raw").status == 0
+    swapped = [{"j": "f", "f": "j"}.get(word, word) for word in RAW]
+    for other in ([*swapped, *people], RAW):
+        assert "holds other data" in idle_cli("import", *other, "--name", "raw").err
+
+
+def test_a_raw_export_is_analyzed(cli, tmp_path):
+    options = "--grammar", "mixture", "--preset", "quick", "--exclude", "keep:n_examples=2", "--json"
+    outcome = cli("analyze", *RAW, *options).json
+    assert (outcome["responses"], outcome["fits"][0]["scores"][0]["responses"]) == (11, 6)

@@ -131,3 +131,23 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     assert "Participants differ in their yes rates more than the model allows" in results["check"].prose
     best = lab.sql("SELECT DISTINCT best_fit FROM comparisons WHERE fit = 'as-one'")
     assert best["best_fit"].tolist() == ["as-individuals"]
+
+
+@pytest.mark.parametrize(
+    ("page", "start", "made"),
+    [
+        ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
+        ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
+    ],
+)
+def test_a_how_to_runs(cli, tmp_path, page, start, made):
+    path = ROOT / f"docs/how-to/{page}.md"
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for line in blocks_of(path):
+        _, *words = shlex.split(line)
+        result = cli(*words, *_SMALLER.get(words[0], ()))
+        assert result.status == 0, f"{line}\n{result.err}"
+    (script,) = re.findall(r"```python\n(.*?)```", path.read_text(), re.DOTALL)
+    ran = subprocess.run([sys.executable, "-c", start + script], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert all((tmp_path / name).stat().st_size for name in made)

@@ -238,3 +238,41 @@ def test_the_papers_trimming(rule, real_data):
     assert (len(left), left["yes"].sum()) == (258_750, 79_583)
     assert left.groupby(["stimulus", "target"]).ngroups == 25_499
     assert selection.steps.values.tolist() == [[rule, 31, 13_950, 575, 258_750]]
+
+
+OWN_COLUMNS = pd.DataFrame(
+    {"id": ["7", "007", "7", "8"], "set": ["5", "5 6", "5 6 7", "5"], "target": [1, 2, 3, 4], "response": 1}
+).assign(trial=[1, 2, 3, None], negatives=["9", "", "", ""])
+
+
+@pytest.mark.parametrize(
+    ("rule", "targets"),
+    [
+        ("keep:participant=7", [1, 3]),
+        ("drop:participant=007,8", [1, 3]),
+        ("keep:trial=2..", [2, 3]),
+        ("drop:trial=..1,NA", [2, 3]),
+        ("drop:target=2..3", [1, 4]),
+        ("keep:n_examples=1", [1, 4]),
+    ],
+)
+def test_keep_and_drop_take_a_rows_own_columns(rule, targets):
+    assert OWN_COLUMNS["target"][select(OWN_COLUMNS, rule).kept].tolist() == targets
+
+
+def test_an_attribute_of_the_same_name_wins():
+    assert select(OWN_COLUMNS.assign(n_examples=[0, 1, 0, 0]), "keep:n_examples=1").kept.nonzero()[0] == [1]
+
+
+@pytest.mark.parametrize(
+    ("frame", "rule", "message"),
+    [
+        (COUNTS, "keep:participant=a", "counts or name no participants"),
+        (TRIALS, "drop:trial=..3", "needs trial numbers"),
+        (TRIALS, "drop:participant=p3", "no row has the value 'p3'"),
+        (TRIALS, "keep:targets=1", "may also name participant, trial, target, n_examples"),
+    ],
+)
+def test_own_columns_that_the_data_lack(frame, rule, message):
+    with pytest.raises(InputError, match=message):
+        select(frame, rule)

@@ -18,6 +18,8 @@ def breaks(then, now, place=""):
     found = []
     for key, value in then.items():
         inner = f"{place} > {key}" if place else str(key)
+        if key in now and _became_optional(key, value, now[key]):
+            continue
         found += breaks(value, now[key], inner) if key in now else [f"{inner} is gone"]
     return found
 
@@ -29,6 +31,15 @@ def assert_only_additions(then, now):
 
 def write_json(path, value):
     path.write_text(json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def _became_optional(key, then, now):
+    """A parameter may gain a default, and so leave the list of those that are required."""
+    if not (isinstance(then, str) and isinstance(now, str)):
+        return False
+    if key == "required":
+        return set(now.replace(",", "").split()) <= set(then.replace(",", "").split())
+    return then.startswith(("positional", "keyword")) and " = " not in then and now.startswith(f"{then} = ")
 
 
 def _same(then, now):

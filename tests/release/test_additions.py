@@ -31,6 +31,8 @@ def test_members_and_bases():
     [
         (lambda data, top=10, *, seed=0, name=None, **settings: 0, []),
         (lambda data, top=10, more=1, *, name=None, new=2, seed=0, **options: 0, []),
+        (lambda data=None, top=10, *, seed=0, name=None, **settings: 0, []),
+        (lambda data, top, *, seed=0, name=None, **settings: 0, ["top was", "required was"]),
         (lambda data, top=10, *, name=None, **settings: 0, ["seed is gone"]),
         (lambda data, top=5, *, seed=0, name=None, **settings: 0, ["top was"]),
         (lambda data, more=1, top=10, *, seed=0, name=None, **settings: 0, ["top was"]),

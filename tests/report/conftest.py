@@ -100,3 +100,15 @@ def unfitted(lab, one_cell, tmp_path_factory):
     grammar = tmp_path_factory.mktemp("grammar") / "unfitted.grammar"
     grammar.write_text("extends mixture\nfixed Start:\n")
     return lab.fit(one_cell, grammar, preset="quick").wait(120)
+
+
+@pytest.fixture(scope="session")
+def studies(lab, small_fits):
+    """A finished comparison and recovery."""
+    comparison = lab.compare(
+        [small_fits["mixture"], small_fits["independent"]], folds=2, name="shown/compared"
+    )
+    recovery = lab.recover(
+        "mixture", participants=3, replicates=4, name="shown/recovered", draws=50, chains=1
+    )
+    return comparison.wait(120), recovery.wait(120)

@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from lotfit.queueing.reports import choose_stimuli
-from lotfit.report import bars, canvas, violins
-from lotfit.report.agreement import agreement_figure
+from lotfit.report import bars, style
+from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
 
@@ -63,7 +63,7 @@ def test_scores(page, small_fits):
         for stage, score in fit.scores().set_index("stage").iterrows():
             names = ["responses", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
             assert_rounds_to(printed[fit.name, stage], score[names])
-            title = "r2_cells {r2_cells:.3f}, ceiling {noise_ceiling:.3f}; r2_binned {r2_binned:.3f}"
+            title = "R² of cells {r2_cells:.3f}, ceiling {noise_ceiling:.3f}; of bins {r2_binned:.3f}"
             words = page.figure(f"{fit.grammar}-agreement")
             heading = {"initial": "Initial weights", "map": "MAP weights"}[stage]
             assert words[words.index(heading) + 1] == title.format(**score).replace("-", "−")
@@ -77,7 +77,7 @@ def test_estimates_and_their_flags(page, small_fits):
             is_flagged = pd.notna(row["flag"])
             assert_rounds_to(printed[row["rule"] + "\xa0†" * is_flagged], row[names.split()])
             assert (f"† {row['rule']}: {row['flag']}" in printed) == is_flagged
-    assert "multiples_of_10 †" in page.figure("independent-rules")
+    assert "multiples of 10 †" in page.figure("independent-rules")
 
 
 def test_warnings_caveats_coverage_and_settings(page, small_fits):
@@ -101,8 +101,7 @@ def test_the_page_refers_to_nothing_but_itself_and_its_figures(page):
 
 def test_box_plots_hold_the_percentiles_and_the_points_behind_r2_binned(results, fit):
     cells = fit.predictions().eval("share = yes / total")
-    with canvas.house_style():
-        panels = agreement_figure(results).axes
+    panels = fit.plot(kind="agreement").axes
     for axes, stage in zip(panels, ["initial", "map"], strict=True):
         groups = cells.groupby(np.floor(cells[f"p_{stage}"] * 10))
         expected = groups["share"].quantile([0.05, 0.25, 0.5, 0.75, 0.95]).unstack()
@@ -115,15 +114,14 @@ def test_box_plots_hold_the_percentiles_and_the_points_behind_r2_binned(results,
         assert np.corrcoef(means.get_xydata().T)[0, 1] ** 2 == approx(results.scores["r2_binned"][stage])
 
 
-def test_each_violin_and_interval_lies_beside_its_own_name(results, fit):
+def test_each_violin_and_interval_lies_beside_its_own_name(fit):
     draws, summary = fit.draws().groupby("rule")["probability"], fit.summary()
-    with canvas.house_style():
-        (figure,) = violins.rule_figures(results)
     named = []
-    for axes in figure.axes:
-        shapes = axes.patches[0].get_path().vertices.reshape(len(axes.texts), -1, 2)[:, :-1]
-        for text, shape, interval in zip(axes.texts, shapes, segments(axes.lines[0]), strict=True):
-            named.append(rule := text.get_text().removesuffix(" †"))
+    for axes in fit.plot().axes:
+        labels = axes.get_yticklabels()
+        shapes = axes.patches[0].get_path().vertices.reshape(len(labels), -1, 2)[:, :-1]
+        for text, shape, interval in zip(labels, shapes, segments(axes.lines[0]), strict=True):
+            named.append(rule := text.get_text().removesuffix(" †").replace(" ", "_"))
             own, row = draws.get_group(rule), summary.set_index("rule").loc[rule]
             assert shape[:, 1].mean() == approx(text.get_position()[1]) == interval[0, 1]
             assert [shape[:, 0].min(), shape[:, 0].max()] == approx(own.quantile([0.001, 0.999]).tolist())
@@ -134,17 +132,17 @@ def test_each_violin_and_interval_lies_beside_its_own_name(results, fit):
 
 
 def test_lambda0_is_the_probability_of_math_in_each_fit(lab, small_fits):
-    with canvas.house_style():
-        (axes,) = violins.mixture_figure([ShownFit.of(fit._results()) for fit in small_fits.values()]).axes
-    for text, mean, fit in zip(axes.texts, axes.lines[1].get_xdata(), small_fits.values(), strict=True):
+    (axes,) = lab.plot(small_fits.values(), width="double").axes
+    for text, mean, fit in zip(
+        axes.get_yticklabels(), axes.lines[1].get_xdata(), small_fits.values(), strict=True
+    ):
         assert fit.name in text.get_text()
         assert mean == approx(fit.draws().query("rule == 'math'")["probability"].mean())
 
 
-def test_bars_show_the_best_and_worst_sets(results, fit):
+def test_bars_show_the_best_and_worst_sets(fit):
     ranked = fit.evaluate().by("examples").sort_values("rmse").iloc[[0, 1, -1, -2]]
-    with canvas.house_style():
-        panels = bars.profile_figure(bars.extreme_profiles(results)).axes
+    panels = fit.plot(kind="sets").axes
     for axes, row, reason in zip(panels, ranked.itertuples(), ["Best"] * 2 + ["Worst"] * 2, strict=True):
         examples = ", ".join(map(str, row.examples))
         assert (
@@ -178,8 +176,8 @@ def test_typicality_is_drawn_as_the_rule_saw_it(lab, odd):
     expected = np.sort(np.log(agreeing / 9).groupby(trials["participant"]).sum())
     (trimming,) = trimmings(lab._session.filtered(odd.dataset, ["keep:group=A", "typicality:1"]))
     assert [*trimming.removed, *sorted(trimming.kept)] == approx(expected.tolist())
-    with canvas.house_style():
-        (axes,) = typicality_figure(trimming).axes
+    with style.house_style():
+        (axes,) = typicality_figure(Canvas(), trimming).axes
     kept, removed = (patch.get_data() for patch in axes.patches)
     cut = axes.lines[0].get_xdata()[0]
     assert expected[0] < cut < expected[1]

@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-from lotfit.report.plots import prediction_figure
 from pytest import approx
 
 from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.query.description import DENSITY_SCORE, JOINT_SCORE
 from lotfit.query.wording import number
-from lotfit.report import canvas, people, violins
 from lotfit.report.shown import ShownFit
 from tests.support import variants as truth
 
@@ -33,7 +31,7 @@ def test_checks_classes_and_held_hypotheses(report, variants):
     ]
     counts = fit.participant_hypotheses()["expression"].value_counts()
     assert page.rows("held")[0][1][:2] == [counts.index[0], str(counts.iloc[0])]
-    assert {"class 2", "Start.math"} <= set(page.figure("classes-classes"))
+    assert {"class 2", "Start: math"} <= set(page.figure("classes-classes"))
     assert "class 2" in page.figure("classes-participants")
 
 
@@ -43,7 +41,7 @@ def test_what_varies_and_users_text(report, variants):
     found = {(row[0], row[1]): row[3] for row in page.rows("population")[0][1:] if len(row) > 1}
     assert found["lapse", "age"] == number(effect, 4) and ("lapse", f"group={truth.CHILD}") in found
     assert "contrasts with adult" in page.text and "take all responses as independent" not in page.text
-    assert {"Start.math", "lapse"} <= set(page.figure("participants"))
+    assert {"Start: math", "lapse"} <= set(page.figure("participants"))
 
 
 def test_ratings_are_not_called_yes(report):
@@ -52,7 +50,7 @@ def test_ratings_are_not_called_yes(report):
     assert "share of yes" not in page.text + words and "ceiling" not in words
     assert "People's mean rating" in words and "Ratings have no noise ceiling" in page.text
     assert page.text.count(DENSITY_SCORE) == 1 and JOINT_SCORE not in page.text
-    assert {"rating_sd", "Fitted parameters"} <= set(page.figure("ratings-rules"))
+    assert {"rating SD", "Fitted parameters"} <= set(page.figure("ratings-rules"))
 
 
 def test_negatives_are_named_and_can_be_chosen(report):
@@ -72,9 +70,7 @@ def test_the_exponents_and_classes_have_a_report(report):
 
 def test_violins_reach_beyond_one(variants):
     fit = variants["exponents"]
-    with canvas.house_style():
-        (figure,) = violins.rule_figures(ShownFit.of(fit._results()))
-    assert figure.axes[-1].get_xlim()[1] > fit.summary()["q95"].max() > 1.5
+    assert fit.plot().axes[-1].get_xlim()[1] > fit.summary()["q95"].max() > 1.5
 
 
 def test_the_traces_are_of_the_worst_estimates_of_all(variants):
@@ -89,10 +85,10 @@ def test_the_traces_are_of_the_worst_estimates_of_all(variants):
 
 def test_people_are_drawn_as_computed(variants):
     own, classes = variants["vary"].participants(), variants["classes"]
-    with canvas.house_style():
-        estimates = people.participant_figure(own).axes[-1]
-        (memberships,) = people.participant_figure(classes.participants()).axes
-        (compared,) = people.class_figure(classes.population()).axes
+    estimates = variants["vary"].plot(kind="participants").axes[-1]
+    (memberships,), (compared,) = (
+        classes.plot(kind=kind, width="double").axes for kind in ("participants", "classes")
+    )
     lapses = own.query("parameter == 'lapse'").sort_values("mean")
     assert estimates.lines[1].get_ydata() == approx(lapses["mean"].to_numpy())
     assert estimates.lines[0].get_ydata()[1::3] == approx(lapses["q95"].to_numpy())
@@ -100,13 +96,14 @@ def test_people_are_drawn_as_computed(variants):
     assert np.sort(heights) == approx(np.sort(classes.participants().query("`class` == 1")["probability"]))
     second = classes.population().query("`class` == 2").set_index("parameter")["mean"]
     assert compared.lines[3].get_xdata() == approx(
-        second[[each.get_text() for each in compared.texts]].to_numpy()
+        second[
+            [each.get_text().replace(": ", ".").replace(" ", "_") for each in compared.get_yticklabels()]
+        ].to_numpy()
     )
 
 
 def test_a_prediction_shows_negatives_and_the_parameters_that_matter(lab):
-    with canvas.house_style():
-        figure = prediction_figure(lab.predict([16, 8], "mixture", negatives=[10], slope=2))
+    figure = lab.predict([16, 8], "mixture", negatives=[10], slope=2).plot()
     assert (
         figure.get_suptitle()
         == "{16, 8} without {10} under mixture\nalpha 0.9, lapse 0.1, guess 0.5, slope 2"

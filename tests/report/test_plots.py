@@ -1,9 +1,7 @@
 import pytest
-from lotfit.report.plots import comparison_figure, prediction_figure
 from pytest import approx
 
 from lotfit import InputError
-from lotfit.report import canvas
 
 
 @pytest.mark.parametrize(
@@ -24,8 +22,7 @@ def test_a_bad_name_is_refused(lab, tmp_path, name):
 
 def test_a_prediction_is_drawn_as_computed(odd):
     prediction = odd.fit.predict([4, 8], top=5)
-    with canvas.house_style():
-        *columns, curve = prediction_figure(prediction).axes
+    *columns, curve = prediction.plot().axes
     for axes in columns:
         lengths = axes.patches[0].get_path().vertices[2::5, 0]
         assert lengths == approx(prediction.hypotheses[axes.get_title("left").lower()].to_numpy())
@@ -38,9 +35,8 @@ def test_a_comparison_is_drawn_as_computed(lab, small_fits, tmp_path):
     comparison.wait(120).plot(tmp_path / "scores.png")
     assert (tmp_path / "scores.png").read_bytes().startswith(b"\x89PNG")
     summary = comparison.summary()
-    with canvas.house_style():
-        panels = comparison_figure(summary).axes
-    assert [text.get_text() for text in panels[0].texts] == summary["fit"].tolist()
+    panels = comparison.plot().axes
+    assert [text.get_text() for text in panels[0].get_yticklabels()] == summary["fit"].tolist()
     references = {"log_score": "baseline_log_score", "r2_cells": "noise_ceiling"}
     for axes, (score, reference) in zip(panels, references.items(), strict=True):
         errors, points, level = (line.get_xdata() for line in axes.lines)

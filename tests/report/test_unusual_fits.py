@@ -20,7 +20,12 @@ def test_hundreds_of_rules(lab, one_cell, read_page, tmp_path):
     grammar.write_text("fitted Start:\n    span_{m}_{n} -> range(m, n)   for m in 1..15, n in 60..79\n")
     fit = lab.fit(one_cell, grammar, chains=1, draws=20, warmup=10).wait(120)
     page = read_page(lab.report([fit], tmp_path, figure_format="png"))
-    drawn = {word.split()[0] for file, words in page.figures.items() if "rules" in file for word in words}
+    drawn = {
+        word.removesuffix(" †").replace(" ", "_")
+        for file, words in page.figures.items()
+        if "rules" in file
+        for word in words
+    }
     assert drawn & set(fit.summary()["rule"]) == set(fit.summary().nlargest(120, "mean")["rule"])
     assert len([row for row in page.rows("estimates")[0] if row[0].startswith("span_")]) == 300
     assert "120 most probable rules" in page.text and "too few known participants" in page.text
@@ -32,7 +37,7 @@ def test_other_domains_fitted_noise_and_different_datasets(lab, odd, one_cell, r
     assert "do not all use the same data" in page.text
     assert [row[2] for row in page.rows("scores")[0][1:]] == ["1", "1", "2", "2"]
     assert {"Fitted noise", "lapse"} <= set(page.figure("1-frac-b-rules"))
-    assert f"1. {odd.fit.name}" in page.figure("lambda0")
+    assert odd.fit.name in page.figure("lambda0")
     chosen = [word.partition(", RMSE")[0] for word in page.figure("1-frac-b-sets") if "Chosen" in word]
     assert chosen == ["Chosen: {8, 4}", "Chosen: {21, 23}"]
     assert "{60} is not drawn, since this fit's domain is 1..30" in page.text

@@ -17,7 +17,8 @@ from lotfit.writing.markup import as_markdown
 
 _REFERENCES = {
     "Bigelow and Piantadosi (2016)": "Bigelow, E. J., & Piantadosi, S. T. (2016). Inferring priors in "
-    "compositional cognitive models. *Proceedings of the Annual Meeting of the Cognitive Science Society, 38*.",
+    "compositional cognitive models. *Proceedings of the Annual Meeting of the Cognitive Science "
+    "Society, 38*.",
     "(Hastings, 1970)": "Hastings, W. K. (1970). Monte Carlo sampling methods using Markov chains and "
     "their applications. *Biometrika, 57*(1), 97–109.",
     "(Hoffman & Gelman, 2014)": "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn Sampler: Adaptively "

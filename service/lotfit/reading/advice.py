@@ -23,6 +23,8 @@ def advice(sheet: Sheet, options: Options, roles: Roles) -> str:
     """Return sentences to follow the refusal, or nothing if there is nothing to suggest."""
     by_role = {role: sheet.columns[at[0]] for role, at in roles.candidates(sheet.headers).items()}
     program = _program(sheet)
+    if not sheet.is_json and any(header.startswith(('{"', '[{"')) for header in sheet.headers[:1]):
+        return " It looks like JSON with other text above it. Delete that text."
     if options.items is not None:
         return ""
     if not by_role.keys() & {"examples", "target"}:

@@ -1,5 +1,6 @@
 """Choose the rows of a sheet that are data, and that the user asked for."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -35,9 +36,9 @@ def without_extra_headers(sheet: Sheet) -> Sheet:
     return replace(sheet.take(np.arange(len(sheet)) >= extra), notes=(*sheet.notes, note))
 
 
-def chosen_rows(sheet: Sheet, where: Mapping[str, Sequence[str]]) -> np.ndarray:
-    """Mark the rows that have one of the wanted values in every one of the columns."""
-    chosen = np.ones(len(sheet), bool)
+def chosen_rows(sheet: Sheet, where: Mapping[str, Sequence[str]]) -> Sheet:
+    """Keep the rows that have one of the wanted values in every one of the columns."""
+    chosen, notes = np.ones(len(sheet), bool), list(sheet.notes)
     for header, wanted in where.items():
         column, keys = _column(sheet, header), set(map(comparable, wanted))
         matching = column.where(lambda text: comparable(text) in keys)  # noqa: B023
@@ -49,7 +50,19 @@ def chosen_rows(sheet: Sheet, where: Mapping[str, Sequence[str]]) -> np.ndarray:
                 f"Its values{among} are {found}."
             )
         chosen &= matching
-    return chosen
+        alike = set(map(_letters, wanted)) - {""}
+        if nearly := {
+            text for text in column.values if comparable(text) not in keys and _letters(text) in alike
+        }:
+            notes.append(
+                f"Warning: {sheet.name} has rows in which {quoted(header)} is {listed(sorted(nearly))}, "
+                "and they are left out. If they belong, repeat --where for each spelling."
+            )
+    return replace(sheet.take(chosen), notes=tuple(notes))
+
+
+def _letters(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:!")
 
 
 def _column(sheet: Sheet, header: str) -> Column:

@@ -1,5 +1,6 @@
 """The key to a wide file, which says what each of its columns asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -55,9 +56,17 @@ class Items:
             )
         return cls(sheet, positions, columns)
 
-    def check_found(self, headers: set[str]) -> None:
+    def found_in(self, headers: Sequence[str]) -> dict[int, int]:
+        """Return the item at each position that has one. Case is ignored for an item with no exact match."""
+        present = set(headers)
+        exact = {column: item for item, column in enumerate(self.columns) if column in present}
+        loose = {column.casefold(): item for item, column in enumerate(self.columns) if column not in present}
+        items = {at: exact.get(header, loose.get(header.casefold())) for at, header in enumerate(headers)}
+        return {at: item for at, item in items.items() if item is not None}
+
+    def check_found(self, headers: Sequence[str]) -> None:
         """Refuse an item that is in none of the files, since its answers may stand under another name."""
-        absent = np.array([column not in headers for column in self.columns])
+        absent = ~np.isin(np.arange(len(self.columns)), list(self.found_in(headers).values()))
         if absent.any():
             names = self.sheet.columns[self.positions["column"]]
             raise self.sheet.refusal(names, absent, "is not a column of the data")

@@ -12,7 +12,7 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.reading.limits import MAX_JSON_DEPTH, check_shape
 from lotfit.reading.sheet import BATCH_ROWS, ColumnBuilder, Sheet
-from lotfit.text import as_number, quoted
+from lotfit.text import quoted
 
 # Where a trial stands, as its line and its number among the line's trials, and its values by column.
 Record = tuple[tuple[int, int], dict[str, str]]
@@ -38,11 +38,14 @@ def is_json(content: bytes) -> bool:
 
 
 def is_psiturk_row(cells: list[str]) -> bool:
+    """A spreadsheet may have written its two numbers in another way, and added empty columns."""
+    has_numbers = all(text[:1].isdigit() for text in cells[1:3])
     return (
-        len(cells) == 4
-        and cells[1].isdigit()
-        and as_number(cells[2]) >= 0
-        and cells[3].startswith(("{", "[{"))
+        len(cells) >= 4
+        and has_numbers
+        and is_json(cells[3].encode())
+        and "{" in cells[3]
+        and not any(cells[4:])
     )
 
 
@@ -54,7 +57,8 @@ def read_psiturk(name: str, rows: Iterable[tuple[int, list[str]]], items: int) -
     """Each row has a participant, a trial number, a time, and whatever JSON the experiment recorded."""
 
     def records() -> Iterator[Record]:
-        for line, (*outer, field) in rows:
+        for line, cells in rows:
+            *outer, field = cells[:4]
             inner = list(_records(name, field, line)) or [((line, 1), {})]
             for place, values in inner:
                 own = {f"data.{key}" if key in PSITURK_COLUMNS else key: text for key, text in values.items()}
@@ -80,7 +84,7 @@ def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
         place = f"{name}, line {first_line + error.lineno - 1}"
         raise InputError(
             f"{place} is not valid JSON at character {error.colno} ({error.msg.removesuffix(' at')}). "
-            "The file may have been cut short."
+            "The file may have been edited or cut short."
         ) from None
     except RecursionError:
         raise InputError(f"{name} nests JSON more than {MAX_JSON_DEPTH} deep, which is the limit.") from None

@@ -59,7 +59,7 @@ def read_part(whole: Sheet, options: Options, roles: Roles, items: Items | None)
     chosen = whole
     try:
         # Rows that are not chosen, or have no response, are often instructions, and are not checked.
-        chosen = whole.take(chosen_rows(whole, options.where))
+        chosen = chosen_rows(whole, options.where)
         return _read_chosen(chosen, options, roles, items, int(whole.filled.sum() - chosen.filled.sum()))
     except InputError as error:
         raise type(error)(f"{error}{advice(chosen, options, roles)}") from None
@@ -73,7 +73,7 @@ def _read_chosen(chosen: Sheet, options: Options, roles: Roles, items: Items | N
     if items:
         long = from_wide(chosen, found, items, answers)
         headers |= dict.fromkeys(sorted(items.positions.keys() - {"column"}), f"given by {items.sheet.name}")
-        headers["response"] = f"{counted(len(set(chosen.headers) & set(items.columns)), 'column')} of items"
+        headers["response"] = f"{counted(len(items.found_in(chosen.headers)), 'column')} of items"
     else:
         long = from_lists(chosen, found, options.domain) if are_lists else _answered(chosen, found, answers)
     sheet, positions = long.sheet, long.positions

@@ -1,5 +1,6 @@
 """Turn rows that hold many responses into a row for each response."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -54,18 +55,16 @@ def from_lists(sheet: Sheet, positions: dict[str, int], domain: int) -> Long:
 
 def from_wide(sheet: Sheet, positions: dict[str, int], items: Items, answers: Answers) -> Long:
     """Each row is a participant, with a column for each item. An empty cell is a question not shown."""
-    item_of = {column: item for item, column in enumerate(items.columns)}
-    asked = {at: column for at, column in enumerate(sheet.columns) if column.header in item_of}
-    columns = list(asked.values())
-    headers = [column.header for column in columns]
-    if len(set(headers)) < len(headers):
-        twice = next(header for header in headers if headers.count(header) > 1)
-        raise InputError(f"{sheet.name} has two columns named {quoted(twice)}. Rename one.")
+    item_at = items.found_in(sheet.headers)
+    asked = {at: sheet.columns[at] for at in item_at}
+    columns, ((item, copies),) = list(asked.values()), Counter(item_at.values()).most_common(1)
+    if copies > 1:
+        raise InputError(f"{sheet.name} has two columns named {quoted(items.columns[item])}. Rename one.")
     answers.check(sheet, columns)
     given = np.column_stack([~column.where(answers.is_absent) for column in columns])
     check_shape(sheet.name, int(given.sum()), len(sheet.columns) - len(asked) + len(items.sheet.columns))
     rows, which = np.nonzero(given)
-    key = items.sheet.take(np.array([item_of[header] for header in headers])[which])
+    key = items.sheet.take(np.array(list(item_at.values()))[which])
     added = {role: key.columns[at] for role, at in items.positions.items() if role != "column"}
     added["response"] = Column.stacked("response", columns).take(which * len(sheet) + rows)
     if "participant" not in positions:

@@ -62,7 +62,7 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     else:
         parts, headers = _read_files(distinct_paths(source), options, roles, items, notes, sources)
     if items:
-        items.check_found(headers)
+        items.check_found(list(headers))
     table, skipped = join_parts(parts, options.domain), sum(part.skipped for part in parts)
     notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts, skipped)]
     if options.attributes is not None:

@@ -177,14 +177,14 @@ class WideRoles(Roles):
 
     def __init__(self, chosen: Mapping[str, str], items: Sequence[str]) -> None:
         super().__init__(chosen, set(items))
-        self._items, self.items = items, len(items)
+        self._items, self._folded, self.items = items, {item.casefold() for item in items}, len(items)
         if others := [role for role, header in self._chosen.items() if header and role != "participant"]:
             raise InputError(
                 f"With --items, the only role that a column can have is participant, not {others[0]}."
             )
 
     def count_known(self, headers: Sequence[str]) -> int:
-        return sum(header.strip() in self._attributes for header in headers)
+        return sum(header.strip().casefold() in self._folded for header in headers)
 
     def suffice(self, headers: Sequence[str]) -> bool:
         return self.count_known(headers) > 0

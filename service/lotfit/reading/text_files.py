@@ -39,7 +39,9 @@ def read_text(name: str, content: bytes, roles: Roles) -> Sheet:
     top, delimiter = splits[choice :: len(DELIMITERS)][: above + 1], DELIMITERS[choice]
     if headerless:
         rows = (
-            row for batch in _batches(name, content, above, 4, delimiter) for row in zip(*batch, strict=True)
+            row
+            for batch in _batches(name, content, above, len(top[-1]), delimiter)
+            for row in zip(*batch, strict=True)
         )
         notes = (f"{name}: ignored {counted(above, 'line')} above the first trial.",) if above else ()
         return replace(read_psiturk(name, rows, roles.items), notes=notes)

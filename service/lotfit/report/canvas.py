@@ -215,7 +215,8 @@ def _lines(text: str) -> int:
 
 
 def _width(text: str) -> float:
-    font = FontProperties(size=FONT_SIZE)
+    # This is the house style's font, or else that of the user's own figure.
+    font = FontProperties()
     return (
         max(
             (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.splitlines()),

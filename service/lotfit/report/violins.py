@@ -63,7 +63,7 @@ def pages(results: ShownFit, nonterminal: str | None = None, top: int | None = N
             if len(rows) > room:
                 found.append([])
                 room = _ROWS_PER_FIGURE
-            part = f", {first + 1} to {first + len(rows)} of {len(group)}" if len(rows) < len(group) else ""
+            part = f" ({first + 1}–{first + len(rows)} of {len(group)})" if len(rows) < len(group) else ""
             found[-1].append(Panel(name, part, rows))
             room -= len(rows) + _ROWS_BETWEEN
     return found
