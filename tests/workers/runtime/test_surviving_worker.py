@@ -91,6 +91,16 @@ def test_queueing_while_redis_is_down(store, worker):
     assert store.servers.redis_password not in worker.log.read_text()
 
 
+def test_redis_failing_just_as_messages_are_acknowledged(store, worker):
+    """Redis refuses the command by which Celery would acknowledge, as if it had stopped at that moment."""
+    with redis.Redis.from_url(store.servers.broker_url, socket_timeout=PATIENCE) as broker:
+        broker.execute_command("ACL SETUSER default -hdel")
+        try:
+            assert len(store.lab.fit("data", **TINY).wait(60).draws())
+        finally:
+            broker.execute_command("ACL SETUSER default +hdel")
+
+
 def overhear_a_message(broker, provoke):
     """Return the queue and the text of the next message that a dispatcher sends."""
     with broker.monitor() as monitor:
@@ -109,7 +119,7 @@ def test_message_delivered_twice(store, worker, undisturbed):
                 # The other process is then idle, and free to run whatever the message asks for.
                 until(lambda held=held: len(store.tasks(f"task.state <> 'done' AND {same_stage(held)}")) == 1)
                 broker.lpush(queue, *[message] * 10)
-                until(lambda: not broker.llen(queue) and not broker.hlen("unacked"))
+                until(lambda: not broker.llen(queue))
     assert_unharmed(store.lab.get_fit("data/compositional"), undisturbed)
     assert store.most_starts() == 1
     assert "Received and deleted unknown" not in (log := worker.log.read_text()) and "decode" not in log

@@ -20,7 +20,13 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True},
+    broker_transport_options={
+        "socket_connect_timeout": 3,
+        "socket_timeout": 10,
+        "socket_keepalive": True,
+        # An acknowledgement that failed to reach Redis would take up one of the worker's places for good.
+        "ack_emulation": False,
+    },
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_consumer="lotfit_workers.runtime.consumer:PromptConsumer",
     worker_enable_prefetch_count_reduction=False,
