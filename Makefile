@@ -9,8 +9,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/lotfit demo
 
+# The tests fill the cores, so NumPy's own threads would only wait for one another.
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-fast: install
 	$(BIN)/pytest --numprocesses auto -m "not needs_servers"

@@ -91,7 +91,9 @@ class Canvas:
         assert isinstance(figure, Figure)
         left, between, across = self._measure()
         for axes in self._panels:
-            axes.set_title(self._wrapped(axes.get_title("left"), across + 0.1), loc="left", parse_math=False)
+            # Titles were measured at the size of other text, whatever the user's style gives them.
+            title = self._wrapped(axes.get_title("left"), across + 0.1)
+            axes.set_title(title, loc="left", parse_math=False, fontsize="medium")
             axes.set_xlabel(self._wrapped(axes.get_xlabel(), across + 0.2), parse_math=False)
             axes.set_ylabel(self.labels.text(axes.get_ylabel()), parse_math=False)
         entries = [self._wrapped(words, self.width - 0.6) for words in legend]
