@@ -32,7 +32,12 @@ class Analysis:
         return own.sum() / len(self.data.yes)
 
     def map(self, start=None):
-        return find_mode(self.likelihood, Components(self.model), np.random.default_rng(0), start).map_values
+        return find_mode(
+            self.likelihood,
+            Components(self.model),
+            np.random.default_rng(0),
+            None if start is None else [start],
+        ).map_values
 
     def by_title(self, estimates):
         return {label.title: value for label, value in zip(self.model.labels, estimates, strict=True)}

@@ -10,6 +10,7 @@ from lotfit.specs.fit import FitNotes
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_COVERAGE = 0.9
+MAX_Q_ERROR = 0.02
 # The ceiling is itself an estimate, so the true model's r2_cells may pass it by a little.
 MAX_ABOVE_CEILING = 0.1
 MAX_SHORTFALL = 0.25
@@ -31,6 +32,13 @@ class Convergence(NamedTuple):
     ess_tail: float | None
 
 
+class SpaceError(NamedTuple):
+    """How far a summed space's q lies from that of fresh chains, less their noise, and that noise."""
+
+    q_error: float
+    q_noise: float
+
+
 class Findings(NamedTuple):
     """What a finished fit is judged by. `scores` and the median `coverage` are those at the MAP.
 
@@ -45,13 +53,15 @@ class Findings(NamedTuple):
     notes: FitNotes
     are_ratings: bool = False
     has_prior_exponent: bool = False
+    space_error: SpaceError | None = None
 
 
 def warnings_for(fit: Findings) -> list[str]:
     return [
         *_about_chains(fit.estimates, fit.divergences),
         *_about_mode(fit.notes),
-        *_about_space(fit.coverage, fit.notes, fit.has_prior_exponent),
+        *_about_space(None if fit.space_error else fit.coverage, fit.notes, fit.has_prior_exponent),
+        *_about_sums(fit.space_error),
         *_about_scores(fit.scores, fit.baseline, fit.are_ratings),
     ]
 
@@ -106,13 +116,21 @@ def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bo
             "The scores are exact."
         )
     if coverage is not None and coverage < MIN_COVERAGE:
-        remedy = "Use --refine" if notes.rounds is None else "Search longer"
+        remedy = "Use --refine" if notes.rounds is None else "Refine it again under a new name"
         yield (
             f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, "
             f"so the estimates may be off by more than their intervals. {remedy}."
         )
     if notes.settled is False:
         yield "The estimates were still moving when refinement stopped. Raise --refine-rounds."
+
+
+def _about_sums(error: SpaceError | None) -> Iterator[str]:
+    if error and error.q_error > max(MAX_Q_ERROR, error.q_noise):
+        yield (
+            f"The space's q differs from that of fresh chains by {error.q_error:.3f}, beyond their noise of "
+            f"{error.q_noise:.3f}. Raise --search-keep, which enlarges the space, and --search-steps."
+        )
 
 
 def _about_scores(scores: Mapping[str, Any], baseline: float, are_ratings: bool) -> Iterator[str]:

@@ -8,9 +8,9 @@ from lotfit.messages import log
 from lotfit.model.grammar import Grammar
 from lotfit.query.filtered import FilteredDataset
 from lotfit.queueing.session import Session
-from lotfit.specs.base import Key, Request
+from lotfit.specs.base import Request
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import StoredFitSettings, plan_fit
+from lotfit.specs.fit import Shorter, StoredFitSettings, plan_fit
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
@@ -42,7 +42,9 @@ def queue_fit(
 def queue_extension(session: Session, fit: StoredFit, draws: int | None, name: str | None) -> RequestDetail:
     assert fit.settings.draws, "stored settings are completed"
     changes = {"draws": fit.settings.draws + (draws or fit.settings.draws)}
-    extension = _queue_child(session, fit, changes, name, "extended", fit.detail.key)
+    extension = _queue_child(
+        session, fit, changes, name, "extended", Shorter(fit.detail.key, fit.spec.refine)
+    )
     if extension.algorithm_version != fit.detail.algorithm_version:
         log.warning(
             "%r has algorithm version %d, so its chains cannot go on. %r is fitted from the start instead.",
@@ -62,7 +64,7 @@ def _queue_child(
     changes: dict[str, Any],
     name: str | None,
     suffix: str,
-    shorter: Key | None = None,
+    shorter: Shorter | None = None,
 ) -> RequestDetail:
     grammar, inherited = parent.model.grammar, parent.settings.without_exclusions().model_dump()
     settings = read_settings(FitSettings, inherited | changes).completed(grammar)
@@ -77,7 +79,7 @@ def _request(
     grammar: Grammar,
     settings: FitSettings,
     name: str | None,
-    shorter: Key | None = None,
+    shorter: Shorter | None = None,
 ) -> Request:
     model, observations = data.model(settings, grammar), data.observations
     return Request(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,9 +24,9 @@ from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import Refining
 from lotfit.specs.remainder import plan_remainder
 from lotfit.specs.settings import FitSettings, read_settings
+from lotfit.specs.space import plan_summing
 from lotfit.store.queue.requests import request_detail
 from lotfit.store.results.computations import request_arrays
 from lotfit.store.results.fits import StoredFit
@@ -85,6 +85,10 @@ class WeightedModel:
             raise InputError(f"Nothing is fitted here, so {joined(fitted)} must be {needed}.")
         model = self.model.fixing(values)
         model.check()
+        if values.get("prior_exponent", 1) != 1 and self._is_summed and not self.has_whole_space:
+            raise InputError(
+                "This refined fit's space holds a weighted sample, so it takes no prior exponent."
+            )
         estimates = model.estimates_from(self.model, self.estimates)
         for name in values.keys() & set(model.vary):
             if name != SLOPE.name and values[name] in (0, 1):
@@ -104,19 +108,27 @@ class WeightedModel:
         is_initial = np.allclose(theta, self.model.grammar.initial_theta, rtol=1e-12, atol=0)
         return not (self.fit or is_initial or self.model.space.is_complete)
 
+    @property
+    def has_whole_space(self) -> bool:
+        return self.model.space.is_complete or self._fits_space is not None and self._fits_space.is_complete
+
     def has_seen(self, stimulus: Stimulus) -> bool:
         """Whether the hypotheses for this stimulus can be had without a search."""
-        return self.model.space.is_complete or self.model.evidence.canonical(stimulus) in self._seen
+        return self.has_whole_space or self.model.evidence.canonical(stimulus) in self._seen
 
     def space_for(self, stimuli: Sequence[Stimulus]) -> Space:
-        """Return the fit's space, if there is one. For new stimuli, queue a search and add what it finds."""
+        """Return the fit's space, if any. For new stimuli, queue a search, and add or sum what it finds."""
         if self.fit is None and (whole := self.model.space.build()) is not None:
             return whole
-        return self._with_fits_space(None if all(map(self.has_seen, stimuli)) else self._search(stimuli))
+        if self._fits_space is not None and all(map(self.has_seen, stimuli)):
+            return self._fits_space
+        if self._is_summed:
+            return self._space_of(self._search(stimuli, then=partial(plan_summing, model=self.model)))
+        return self._with_fits_space(self._search(stimuli))
 
     def measured_space_for(self, stimulus: Stimulus) -> MeasuredSpace:
         """Do as `space_for` does, and find out how much of the posterior the space holds."""
-        if self.model.space.is_complete:
+        if self.model.space.is_complete or self._is_summed:
             return MeasuredSpace(self.space_for([stimulus]), 1.0)
         learner = self.model.central_learner(self.estimates)
         if learner.values["prior_exponent"] != 1:
@@ -163,10 +175,21 @@ class WeightedModel:
     def _seen(self) -> set[Stimulus]:
         return set(map(self.model.evidence.canonical, self.fit.stimuli() if self.fit else ()))
 
-    def _with_fits_space(self, search: RequestDetail | None) -> Space:
-        ids = [each.space_id for each in (self.fit and self.fit.detail, search) if each]
+    @cached_property
+    def _fits_space(self) -> Space | None:
+        return self.fit.space() if self.fit else None
+
+    @property
+    def _is_summed(self) -> bool:
+        return self.settings.refine and self._fits_space is not None and self._fits_space.is_summed
+
+    def _space_of(self, search: RequestDetail) -> Space:
         with self.session.database.connection() as connection:
-            return reduce(Space.union, [load_space(connection, each, self.model.grammar) for each in ids])
+            return load_space(connection, search.space_id, self.model.grammar)
+
+    def _with_fits_space(self, search: RequestDetail) -> Space:
+        found = self._space_of(search)
+        return found if self._fits_space is None else self._fits_space.union(found)
 
     def _search(self, stimuli: Sequence[Stimulus], **options: Any) -> RequestDetail:
         """Search as the fit did, which is under the initial weights unless it was refined.
@@ -175,10 +198,9 @@ class WeightedModel:
         """
         model, settings = self.model, self.settings
         estimates: np.ndarray | None = self.estimates
-        if settings.refine:
-            size = Refining.of(settings)
+        if self.fit and (size := self.fit.spec.refine) and not self._is_summed:
             settings = settings.model_copy(update={"search_steps": size.steps, "search_keep": size.keep})
-        elif not self.searches_under_given_weights:
+        elif not (self._is_summed or self.searches_under_given_weights):
             model, estimates = settings.model(model.grammar), None
         search = queue_search(self.session, model, stimuli, settings, estimates, **options)
         if search.state != "done":

@@ -77,7 +77,7 @@ def plan_comparison(planner: Planner, fits: Sequence[FitSpec], partition: Partit
     def plan_fold(fit: FitSpec, fold: int) -> Key:
         shared = {name: getattr(fit, name) for name in ModeSpec.model_fields}
         spec = FoldSpec(**shared, holdout=Holdout(**dict(partition), fold=fold))
-        return planner.computation(spec, cost=200 if fit.refine else 1)
+        return planner.computation(spec, cost=20 if fit.refine else 1)
 
     models = [[plan_fold(fit, fold) for fold in range(partition.folds)] for fit in fits]
     return planner.computation(ComparisonSpec(data=fits[0].data, plan=partition, models=models), cost=1)

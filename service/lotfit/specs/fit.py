@@ -1,6 +1,6 @@
 """The computation of a fit: find the mode, refine the space if asked, sample, and summarise."""
 
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -13,11 +13,6 @@ from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.observations import pack_observations
 from lotfit.specs.settings import FitSettings, Sampler, check_stored_values
 from lotfit.specs.space import plan_space
-
-# A round of refinement searches this many times longer than the first search, and keeps this many times more.
-_REFINE_STEPS, _REFINE_KEEP, _MOST_KEPT = 4, 30, 100_000
-# The refined space may hold this many times what one chain of the first search keeps.
-_REFINE_SIZE, _LARGEST_REFINED = 2000, 4_000_000
 
 # The rough work of one draw, in gradients.
 _GRADIENTS = {"nuts": 7, "mh": 0.6}
@@ -58,22 +53,16 @@ class Sampling(Record):
 
 
 class Refining(Record):
-    """Each round's chains take `steps` and `keep` their best trees. The space keeps `size` of those."""
+    """The most `rounds` of summing by meaning. The search that it starts from sets the size of the sums.
+
+    Only fits that an earlier release refined, by searching again, have the other fields. Their chains took
+    `steps` and kept their best `keep` trees, of which the space held `size`.
+    """
 
     rounds: int
-    steps: int
-    keep: int
-    size: int
-
-    @classmethod
-    def of(cls, settings: FitSettings) -> Self:
-        first = settings.search
-        return cls(
-            rounds=settings.refine_rounds,
-            steps=first.steps * _REFINE_STEPS,
-            keep=min(first.keep * _REFINE_KEEP, _MOST_KEPT),
-            size=min(first.keep * _REFINE_SIZE, _LARGEST_REFINED),
-        )
+    steps: int | None = None
+    keep: int | None = None
+    size: int | None = None
 
 
 class Parts(Record):
@@ -129,7 +118,7 @@ class FitSpec(ModeSpec):
 
 
 class Round(Record):
-    """`shift` is the largest move of an estimate in a round of refinement, in standard errors."""
+    """`shift` is a probability's largest move in a round. Before format 0005 it was in standard errors."""
 
     hypotheses: int
     shift: float
@@ -147,6 +136,13 @@ class FitNotes(Record):
     shortfall: float | None = None
     # Only fits from before the table of warnings have these.
     warnings: list[str] | None = None
+
+
+class Shorter(NamedTuple):
+    """A fit to extend. Its extension keeps its space, however that was refined."""
+
+    key: Key
+    refine: Refining | None
 
 
 def plan_model(
@@ -167,10 +163,11 @@ def plan_model(
 
 
 def plan_fit(
-    planner: Planner, model: Model, data: Observations, settings: FitSettings, shorter: Key | None = None
+    planner: Planner, model: Model, data: Observations, settings: FitSettings, shorter: Shorter | None = None
 ) -> Key:
     """With `shorter`, the chains go on from where that fit's ended, which gives the same draws sooner."""
-    refine, sampling = Refining.of(settings) if settings.refine else None, Sampling.of(settings)
+    refine = Refining(rounds=settings.refine_rounds) if settings.refine else None
+    refine, sampling = shorter.refine if shorter else refine, Sampling.of(settings)
     spec = FitSpec(**dict(plan_model(planner, model, data, settings)), refine=refine, sampling=sampling)
-    cost = sampling.cost(model, data) * (10 if refine else 1)
-    return planner.computation(spec, cost, [shorter] if shorter else [])
+    cost = sampling.cost(model, data) * (4 if refine else 1)
+    return planner.computation(spec, cost, [shorter.key] if shorter else [])

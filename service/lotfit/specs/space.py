@@ -54,6 +54,20 @@ class SearchSpec(SpaceSpec):
         return DEFAULTS | self.__pydantic_extra__
 
 
+class SummedSpec(SpaceSpec):
+    """The whole grammar, summed by meaning for the stimuli of a `search`, and guided by its weights."""
+
+    search: Key
+
+    def needs(self) -> list[Key]:
+        return [self.search]
+
+
+def plan_summing(planner: Planner, search: Key, model: Model) -> Key:
+    spec = SummedSpec(grammar=planner.content(model.grammar.text.encode()), search=search)
+    return planner.computation(spec, cost=10)
+
+
 def plan_space(
     planner: Planner,
     model: Model,

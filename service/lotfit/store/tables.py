@@ -228,6 +228,7 @@ space = Table(
     *_needed(Integer, "domain", "hypotheses", "extensions"),
     *_needed(Boolean, "searched"),
     *_needed(LargeBinary, "arrays"),
+    *_needed(Boolean, "summed", default="false"),
     UniqueConstraint("id", "domain"),
 )
 
@@ -263,6 +264,13 @@ coverage = Table(
     *_part_of("computation", "position"),
     *_needed(ARRAY(Integer), "examples"),
     *_needed(Double, "coverage"),
+    *_optional(Double, "q_difference", "q_noise"),
+    _check("coverage_difference_and_noise", "(q_difference IS NULL) = (q_noise IS NULL)"),
+)
+
+# For a fit in a summed space, each hypothesis's log prior, which SQL cannot work out from its tree.
+summed_prior_at_map = Table(
+    "summed_prior_at_map", metadata, *_part_of("computation"), *_needed(ARRAY(Double), "log_priors")
 )
 
 chain = Table(

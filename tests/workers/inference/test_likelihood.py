@@ -66,7 +66,7 @@ def test_gradients_match_finite_differences(spaces, name, noise):
     likelihood, layout = fast_model(space, *random_cells(rng), **noise)
     components = layout.of(layout.scattered(rng))
     density = LogRatios(likelihood, layout, all_but_largest(layout, components))
-    geometry = find_mode(likelihood, layout, rng, layout.model.initial_estimates).geometry
+    geometry = find_mode(likelihood, layout, rng, [layout.model.initial_estimates]).geometry
     for each, point in [
         (density, density.ratios(components)),
         (Whitened(likelihood, layout, geometry), rng.standard_normal(len(geometry.mode))),

@@ -109,7 +109,7 @@ def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
     for jacobian in (True, False):
         density = log_ratios(study, likelihood, jacobian=jacobian)
         check(density, density.ratios(layout.of(study.random_estimates(rng))))
-    geometry = find_mode(likelihood, layout, rng, study.estimates).geometry
+    geometry = find_mode(likelihood, layout, rng, [study.estimates]).geometry
     for density in (density_to_sample(likelihood, layout, geometry), Whitened(likelihood, layout, geometry)):
         check(density, 0.7 * rng.standard_normal(density.dimensions))
 

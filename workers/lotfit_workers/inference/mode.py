@@ -115,18 +115,18 @@ def _ascend(
 
 
 def find_mode(
-    likelihood: Likelihood, layout: Components, rng: np.random.Generator, start: np.ndarray | None = None
+    likelihood: Likelihood,
+    layout: Components,
+    rng: np.random.Generator,
+    starts: list[np.ndarray] | None = None,
 ) -> Mode:
     """Return the MAP, and whether the posterior has a rival peak. The likelihood is left focused near them.
 
-    The optimiser starts from the initial weights and from random perturbations of them. If `start`, a vector
-    of estimates, is given, it starts only from there, and can find no rival.
+    The optimiser begins at each of `starts`, which are vectors of estimates. By default, see `usual_starts`.
     """
     likelihood.check(layout.model.initial_estimates)
     with np.errstate(all="ignore"):
-        (_, best), *others = (
-            _search(likelihood, layout, rng) if start is None else _peaks(likelihood, layout, [start])
-        )
+        (_, best), *others = _search(likelihood, layout, starts or usual_starts(layout, rng), rng)
         posterior = LogRatios(likelihood, layout, all_but_largest(layout, best))
         if others:
             likelihood.focus(layout.estimates(best)[None])
@@ -139,20 +139,11 @@ def find_mode(
     return Mode(map_values, has_rival, partial(_geometry, posterior, mode, scale))
 
 
-def finds_rival(
-    likelihood: Likelihood, layout: Components, geometry: Geometry, rng: np.random.Generator
-) -> bool:
-    """Climb from the usual starts, and say whether one of them ends on a rival of this mode."""
-    posterior = LogRatios(likelihood, layout, geometry.free)
-    with np.errstate(all="ignore"):
-        scale, level = _whitening(posterior.gradient, geometry.mode), posterior.value(geometry.mode)
-        peaks = _peaks(likelihood, layout, _usual_starts(layout, rng))
-        return any(_is_rival(peak, posterior, level, geometry.mode, scale) for peak in peaks)
-
-
-def _search(likelihood: Likelihood, layout: Components, rng: np.random.Generator) -> list[Peak]:
-    """Climb from the usual starts. If they disagree, go on from near the best while that leads higher."""
-    peaks, failures = _peaks(likelihood, layout, _usual_starts(layout, rng)), 0
+def _search(
+    likelihood: Likelihood, layout: Components, starts: list[np.ndarray], rng: np.random.Generator
+) -> list[Peak]:
+    """Climb from each start. If they disagree, go on from near the best while that leads higher."""
+    peaks, failures = _peaks(likelihood, layout, starts), 0
     is_rugged = peaks[0][0] - peaks[-1][0] > _RIVAL_GAP
     while is_rugged and failures < layout.model.population.patience and len(peaks) < _MOST_PEAKS:
         (found,) = _peaks(likelihood, layout, [layout.shaken(peaks[0][1], rng)])
@@ -161,7 +152,8 @@ def _search(likelihood: Likelihood, layout: Components, rng: np.random.Generator
     return peaks
 
 
-def _usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:
+def usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return the initial estimates, and random perturbations of them."""
     model = layout.model
     return [
         model.initial_estimates,

@@ -6,6 +6,7 @@ import numpy as np
 
 from lotfit.model.metrics import score_cells
 from lotfit.model.predictor import Predictor
+from lotfit.model.space.hypotheses import Space
 from lotfit.specs.fit import FitNotes, FitSpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
@@ -18,29 +19,24 @@ from lotfit.store.results.warnings import store_warnings
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.density import density_to_sample, focus_on_posterior
 from lotfit_workers.inference.estimates import posterior_predictions, shortfall, summarise_draws
-from lotfit_workers.inference.mode import finds_rival, is_running_away
+from lotfit_workers.inference.mode import is_running_away
 from lotfit_workers.inference.posterior import Geometry
 from lotfit_workers.inference.samplers.chain import Chain
 from lotfit_workers.jobs.shared import inputs, optimising, participants
-from lotfit_workers.jobs.shared.inputs import STARTS
+from lotfit_workers.jobs.shared.measuring import measuring
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
 from lotfit_workers.jobs.shared.task import Task
-from lotfit_workers.jobs.shared.tree_chains import Chains, coverage_batch
-
-# Coverage at the MAP has a random stream of its own, apart from the first search's and every round's.
-_AT_MAP = 2**31
 
 
 def start(task: Task, spec: FitSpec) -> Outcome:
     shorter = computations.find_shorter_fit(task.connection, task.claim.computation_id)
     if shorter is None:
         return optimising.start(task, spec, partial(_begin_sampling, task, spec))
-    arrays, notes = (
-        computations.load_arrays(task.connection, shorter.id),
-        FitNotes.model_validate(shorter.notes),
-    )
-    stage = _sampling_stage(task, spec, arrays["map_values"])
+    assert shorter.space_id is not None, "a finished fit has a space"
+    arrays = computations.load_arrays(task.connection, shorter.id)
+    notes = FitNotes.model_validate(shorter.notes)
+    stage = _sampling_stage(task, spec, inputs.space(task, spec, shorter.space_id), arrays["map_values"])
     return Outcome(arrays=arrays, notes=notes, space_id=shorter.space_id, next_stage=stage)
 
 
@@ -49,31 +45,25 @@ def refit(task: Task, spec: FitSpec) -> Outcome:
 
 
 def _begin_sampling(task: Task, spec: FitSpec, optimum: Optimum) -> Outcome:
-    mode, refined = optimum.mode, optimum.refined
-    components, has_rival = inputs.components(task, spec), mode.has_rival
-    if refined is not None:
-        # The rounds followed a single peak, and the new hypotheses may have raised another.
-        has_rival = finds_rival(optimum.likelihood, components, mode.geometry, inputs.generator(spec, STARTS))
-    running_away = is_running_away(components, mode.map_values)
+    mode, components = optimum.mode, inputs.components(task, spec)
+    refined = optimum.refined and optimum.refined(components.model.central_learner(mode.map_values).theta)
+    space = inputs.space(task, spec, inputs.first_space_id(task, spec)) if refined is None else refined
+    found = {
+        "has_rival_mode": mode.has_rival,
+        "is_running_away": is_running_away(components, mode.map_values),
+    }
     return Outcome(
-        write=None if refined is None else lambda to: store_space(to, task.claim.computation_id, refined),
+        write=None if refined is None else lambda to: store_space(to, task.claim.computation_id, space),
         arrays={"map_values": mode.map_values, **mode.geometry._asdict()},
-        notes=optimum.notes.model_copy(update={"has_rival_mode": has_rival, "is_running_away": running_away}),
-        next_stage=_sampling_stage(task, spec, mode.map_values),
+        notes=optimum.notes.model_copy(update=found),
+        next_stage=_sampling_stage(task, spec, space, mode.map_values),
     )
 
 
-def _sampling_stage(task: Task, spec: FitSpec, map_values: np.ndarray) -> Stage:
-    """The sampling chains come first, and after them the tasks that measure coverage at the MAP."""
-    measuring = (
-        0 if inputs.model(task, spec).space.is_complete else _coverage_chains(task, spec, map_values).tasks
-    )
-    begun = optimising.REFINING_SHARE if spec.refine else 0.03
-    return Stage("sample", spec.sampling.chains + measuring, "summarise", (begun, 0.95))
-
-
-def _coverage_chains(task: Task, spec: FitSpec, map_values: np.ndarray) -> Chains:
-    return optimising.chains_at(task, spec, map_values, _AT_MAP).for_coverage()
+def _sampling_stage(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -> Stage:
+    """The sampling chains come first, and after them the tasks that measure the space at the MAP."""
+    tasks = spec.sampling.chains + measuring(task, spec, space, map_values).tasks
+    return Stage("sample", tasks, "summarise", (optimising.REFINING_SHARE if spec.refine else 0.03, 0.95))
 
 
 def _map_and_geometry(task: Task) -> tuple[np.ndarray, Geometry]:
@@ -84,7 +74,8 @@ def _map_and_geometry(task: Task) -> tuple[np.ndarray, Geometry]:
 def sample(task: Task, spec: FitSpec) -> Outcome:
     (map_values, geometry), number = _map_and_geometry(task), task.claim.position
     if number >= spec.sampling.chains:
-        return coverage_batch(task, _coverage_chains(task, spec, map_values), number - spec.sampling.chains)
+        space = inputs.space(task, spec, inputs.own_space_id(task))
+        return measuring(task, spec, space, map_values).run(task, number - spec.sampling.chains)
     likelihood, components = (
         inputs.likelihood(task, spec, inputs.own_space_id(task)),
         inputs.components(task, spec),
@@ -149,7 +140,9 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
     for stage, values in (("initial", model.initial_estimates), ("map", map_values)):
         cells = grids[f"p_{stage}"][asked], yes[asked], total[asked]
         scores.append({"stage": stage, **score_cells(*cells, _joint(task, spec, values), data.are_ratings)})
+    space = inputs.space(task, spec, inputs.own_space_id(task))
     records = {
+        tables.coverage: measuring(task, spec, space, map_values).coverage_records(task),
         tables.estimate: [each.record() for each in estimates],
         tables.prediction: predictions,
         tables.score: scores,
@@ -157,6 +150,9 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
         tables.participant_class: participants.classes(task, spec, likelihood, draws),
         tables.held_hypothesis: participants.held_hypotheses(task, spec, map_values),
     }
+    if space.is_summed:
+        log_priors = space.log_prior(model.central_learner(map_values).theta)
+        records[tables.summed_prior_at_map] = [{"log_priors": log_priors}]
     notes = FitNotes(shortfall=shortfall(likelihood, draws))
 
     def write(connection: Connection) -> None:
@@ -182,7 +178,7 @@ def _joint(task: Task, spec: FitSpec, estimates: np.ndarray) -> float | None:
 SPEC = FitSpec
 STAGES = {
     "start": start,
-    "search": optimising.search,
+    "search": optimising.skip_search,
     "refit": refit,
     "sample": sample,
     "summarise": summarise,

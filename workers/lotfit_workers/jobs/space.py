@@ -1,28 +1,42 @@
-"""Make a space: build it at once, or search, merge what was found, and measure its coverage."""
+"""Make a space: build it at once, sum it by meaning, or search, merge what was found and measure coverage."""
 
 import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.beliefs import Learner
 from lotfit.model.space import space_method
-from lotfit.specs.space import SearchSpec, SpaceSpec
+from lotfit.model.space.hypotheses import Space
+from lotfit.specs.space import SearchSpec, SpaceSpec, SummedSpec
 from lotfit.store.queue.finishing import Outcome, Stage
-from lotfit.store.results.spaces import store_space
+from lotfit.store.results.computations import find_computation
+from lotfit.store.results.spaces import load_space, store_space
 from lotfit_workers.inference.search.found import gather
+from lotfit_workers.inference.search.refinement import refine
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
-from lotfit_workers.jobs.shared.tree_chains import Chains, coverage_batch, just_found, search_batch
+from lotfit_workers.jobs.shared.tree_chains import SUMMING, Chains, coverage_batch, just_found, search_batch
 
 
 def _chains(task: Task, spec: SearchSpec) -> Chains:
     theta = np.array(spec.theta) if spec.theta else inputs.grammar(task, spec.grammar).initial_theta
-    return Chains.of(spec, Learner(theta, spec.evidence), round_number=0)
+    return Chains.of(spec, Learner(theta, spec.evidence))
+
+
+def _summed(task: Task, spec: SummedSpec) -> Space:
+    search, found = inputs.search(task, spec.search), find_computation(task.connection, spec.search).space_id
+    first, learner = (
+        load_space(task.connection, found, inputs.grammar(task, spec.grammar)),
+        _chains(task, search).learner,
+    )
+    rng = np.random.default_rng([search.seed, SUMMING])
+    return refine(first, learner, search.stimuli, search.keep, rng).to_space(learner.theta)
 
 
 def start(task: Task, spec: SpaceSpec) -> Outcome:
     if isinstance(spec, SearchSpec):
         return Outcome(next_stage=Stage("search", _chains(task, spec).tasks, "merge", (0.0, 0.85)))
-    space = space_method(inputs.grammar(task, spec.grammar)).build()
+    grammar = inputs.grammar(task, spec.grammar)
+    space = _summed(task, spec) if isinstance(spec, SummedSpec) else space_method(grammar).build()
     assert space is not None, "a space that takes a search has a SearchSpec"
     return Outcome(write=lambda to: store_space(to, task.claim.computation_id, space))
 
@@ -48,5 +62,5 @@ def coverage(task: Task, spec: SearchSpec) -> Outcome:
     return coverage_batch(task, _chains(task, spec).for_coverage(), task.claim.position)
 
 
-SPEC = SearchSpec | SpaceSpec
+SPEC = SearchSpec | SummedSpec | SpaceSpec
 STAGES = {"start": start, "search": search, "merge": merge, "coverage": coverage}

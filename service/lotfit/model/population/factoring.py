@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy
 
+from lotfit.errors import InputError
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.base import Evidence
 from lotfit.model.parameters import Label
@@ -38,7 +39,7 @@ class Factoring:
     ) -> None:
         self.named = {label.name: at for at, label in enumerate(labels) if label.nonterminal is None}
         self.rules = columns[: len(labels) - len(self.named)]
-        self._group_terms(terms, has_exponent)
+        self._group_terms(terms.counting(self.rules), has_exponent)
         self.noise_free = {"alpha": 1.0} if "alpha" in self.named else {}
         parts = [evidence.genuine_parts(each) if self.noise_free else [each] for each in stimuli]
         place = {part: at for at, part in enumerate(dict.fromkeys(part for own in parts for part in own))}
@@ -59,6 +60,10 @@ class Factoring:
         kind, kinds = kind[terms.signature], kinds[:, :-1]
         kinds_of_extension = np.bincount(np.unique(terms.extension * len(kinds) + kind) // len(kinds))
         is_mixed = (kinds_of_extension[terms.extension] > 1) & has_exponent
+        if is_mixed.any() and terms.sums.layers:
+            raise InputError(
+                "In a refined space, rules cannot vary under a prior exponent. Leave one of them out."
+            )
         keys, group = np.unique(np.where(is_mixed, len(kinds) + terms.extension, kind), return_inverse=True)
         shared = replace(terms, counts=terms.counts - own_counts[:, :-1])
         bare = replace(terms, counts=np.zeros_like(terms.counts), weight=np.ones(len(kind)))

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.model.extensions import members_from_words
-from lotfit.model.grammar import Grammar
+from lotfit.model.grammar import Grammar, is_searched
+from lotfit.model.space.sums import ONE, Sums
 
 _COUNTS_AT_ONCE = 64_000_000
+_MOST_WAYS_APART = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,9 @@ class Terms:
     A *signature* says how often a tree uses each fitted rule. A *term* stands for all the trees with one
     extension and one signature, and its weight sums what their fixed rules contribute.
     Term t adds `weight[t] * prod(θ ** counts[signature[t]])` to the prior mass of `extension[t]`.
+
+    In a space that is summed by meaning, signature s has a further factor: the value `entry[s]` of `sums`,
+    whose inputs are θ. In any other space that value is 1.
     """
 
     words: np.ndarray  # (extensions, words)
@@ -28,9 +34,13 @@ class Terms:
     signature: np.ndarray
     extension: np.ndarray
     weight: np.ndarray
+    entry: np.ndarray
+    sums: Sums = Sums()
 
     def extension_mass(self, theta: np.ndarray) -> np.ndarray:
-        factors = np.exp(np.einsum("sr,r->s", self.counts, np.log(theta)))
+        factors = (
+            np.exp(np.einsum("sr,r->s", self.counts, np.log(theta))) * self.sums.values(theta)[self.entry]
+        )
         return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
 
     def subset(self, chosen: np.ndarray) -> "Terms":
@@ -38,7 +48,22 @@ class Terms:
         extensions, extension = np.unique(self.extension[chosen], return_inverse=True)
         signatures, signature = np.unique(self.signature[chosen], return_inverse=True)
         words, members, counts = self.words[extensions], self.members[extensions], self.counts[signatures]
-        return Terms(words, members, counts, signature, extension, self.weight[chosen])
+        sums, entry = self.sums.renumbered(np.arange(counts.shape[1]), self.entry[signatures])
+        return Terms(words, members, counts, signature, extension, self.weight[chosen], entry, sums)
+
+    def counting(self, rules: np.ndarray) -> "Terms":
+        """Return terms with the same masses, whose `counts` hold every use of these fitted rules."""
+        if not (len(rules) and self.sums.layers):
+            return self
+        if (parts := self.sums.apart(rules, self.entry[self.signature], _MOST_WAYS_APART)) is None:
+            raise InputError(
+                "The refined space has too many kinds of tree for these rules to vary. "
+                "Let less vary, use --classes, or leave out --refine."
+            )
+        counts, term = self.counts[self.signature[parts.whole]], parts.whole
+        counts[:, rules] += parts.powers
+        own = np.arange(len(term)), self.extension[term], self.weight[term]
+        return Terms(self.words, self.members, counts, *own, parts.entry, parts.sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +75,19 @@ class Space:
     offsets: np.ndarray
     words: np.ndarray
 
+    # Whether a hypothesis stands for all the trees with its extension.
+    is_summed: ClassVar[bool] = False
+
     def __len__(self) -> int:
         return len(self.words)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it holds the whole prior, and so serves any stimulus."""
+        return not is_searched(self.grammar)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"nodes": self.nodes, "offsets": self.offsets, "words": self.words}
 
     def trees(self, hypotheses: Sequence[int] | None = None) -> Iterator[list[int]]:
         for index in range(len(self)) if hypotheses is None else hypotheses:
@@ -94,9 +130,8 @@ class Space:
         fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
         pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
         members = members_from_words(words, self.grammar.universe.size)
-        return Terms(
-            words, members, counts, pairs % len(counts), pairs // len(counts), np.bincount(term, fixed)
-        )
+        (extension, signature), entry = np.divmod(pairs, len(counts)), np.full(len(counts), ONE)
+        return Terms(words, members, counts, signature, extension, np.bincount(term, fixed), entry)
 
     def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""

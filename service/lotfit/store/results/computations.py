@@ -56,9 +56,11 @@ def load_arrays(connection: Connection, computation_id: int) -> Arrays:
 
 
 def load_task_results(connection: Connection, computation_id: int, stage_number: int) -> Iterator[Arrays]:
-    """Yield the result of each task of a stage, reading one at a time."""
+    """Yield the result of each task of a stage that has one, reading one at a time."""
     where, stage = "FROM task WHERE computation_id = %s AND stage_number = %s", [computation_id, stage_number]
-    for (position,) in connection.execute(f"SELECT position {where} ORDER BY 1", stage).fetchall():
+    for (position,) in connection.execute(
+        f"SELECT position {where} AND result IS NOT NULL ORDER BY 1", stage
+    ).fetchall():
         found = connection.execute(
             f"SELECT result {where} AND position = %s", [*stage, position], binary=True
         )

@@ -11,6 +11,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Label
 from lotfit.model.predictor import Predictor
+from lotfit.model.space.hypotheses import Space
 from lotfit.model.trials import Stimulus
 from lotfit.query.checks import check_fit
 from lotfit.query.draws import to_frame, to_wide
@@ -79,11 +80,14 @@ class StoredFit:
     @_whole
     def model(self) -> Model:
         with self._database.connection() as connection:
-            return self._spec.model(load_grammar_text(connection, self._spec.grammar, self.detail.grammar))
+            return self.spec.model(load_grammar_text(connection, self.spec.grammar, self.detail.grammar))
 
     @_whole
     def record(self) -> Mapping[str, Any]:
-        query = "SELECT * FROM public.fits JOIN public.spaces USING (space) WHERE fit = %s"
+        query = """
+            SELECT * FROM public.fits JOIN public.spaces USING (space)
+            LEFT JOIN public.space_errors USING (fit) WHERE fit = %s
+        """
         return self._database.row(query, [self.name])._asdict()
 
     @_whole
@@ -128,13 +132,15 @@ class StoredFit:
     @_whole
     def observations(self) -> Observations:
         with self._database.connection() as connection:
-            return load_observations(connection, self._spec.data)
+            return load_observations(connection, self.spec.data)
 
     @_whole
-    def checks(self) -> pd.DataFrame:
+    def space(self) -> Space:
         with self._database.connection() as connection:
-            terms = load_space(connection, self.detail.space_id, self.model.grammar).terms
-        data = self.observations()
+            return load_space(connection, self.detail.space_id, self.model.grammar)
+
+    def checks(self) -> pd.DataFrame:
+        data, terms = self.observations(), self.space().terms
         return check_fit(Predictor.in_space(self.model, data.stimuli, terms), self.drawn_for_model(), data)
 
     def drawn_weights(self) -> np.ndarray:
@@ -198,12 +204,12 @@ class StoredFit:
         return self._database.row(query, [self.detail.space_id]).key
 
     @cached_property
-    def _spec(self) -> FitSpec:
+    def spec(self) -> FitSpec:
         return FitSpec.model_validate(self.detail.spec)
 
     @_whole
     def _drawn(self, column: str, estimates: int) -> np.ndarray:
-        sampling = self._spec.sampling
+        sampling = self.spec.sampling
         shape = sampling.chains, sampling.draws, estimates
         with self._database.connection() as connection:
             return load_draws(connection, self.detail.computation_id, shape, column)

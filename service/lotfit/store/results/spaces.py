@@ -10,8 +10,8 @@ from lotfit.errors import NotFoundError
 from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.trees import Describer
-from lotfit.model.space import space_method
 from lotfit.model.space.hypotheses import Space, unique_rows
+from lotfit.model.space.summed import SummedSpace
 from lotfit.store import tables
 from lotfit.store.copying import copy_records, copy_text, escaped
 from lotfit.store.database import Connection
@@ -20,27 +20,25 @@ from lotfit.store.packing import pack, unpack
 _CHUNK = 20_000
 
 
-def space_arrays(space: Space) -> dict[str, np.ndarray]:
-    return {"nodes": space.nodes, "offsets": space.offsets, "words": space.words}
-
-
 def load_space(connection: Connection, space_id: int | None, grammar: Grammar) -> Space:
     query = "SELECT arrays FROM lotfit_private.space_detail WHERE id = %s"
     if (found := connection.execute(query, [space_id], binary=True).fetchone()) is None:
         raise NotFoundError("The job that made this hypothesis space has been deleted.")
-    return Space(grammar, **unpack(found.arrays))
+    arrays = unpack(found.arrays)
+    return SummedSpace.of_arrays(grammar, arrays) if "entry" in arrays else Space(grammar, **arrays)
 
 
 def store_space(connection: Connection, computation_id: int, space: Space) -> None:
     grammar = space.grammar
     query = """
-        INSERT INTO lotfit_private.space (computation_id, domain, hypotheses, extensions, searched, arrays)
-        VALUES (%s, %s, %s, %s, %s, %b) RETURNING id
+        INSERT INTO lotfit_private.space
+            (computation_id, domain, hypotheses, extensions, searched, summed, arrays)
+        VALUES (%s, %s, %s, %s, %s, %s, %b) RETURNING id
     """
     sizes = grammar.universe.size, len(space), len(unique_rows(space.words)[0])
     space_id = (
         connection.execute(
-            query, [computation_id, *sizes, not space_method(grammar).is_complete, pack(space_arrays(space))]
+            query, [computation_id, *sizes, not space.is_complete, space.is_summed, pack(space.arrays())]
         )
         .fetchall()[0]
         .id

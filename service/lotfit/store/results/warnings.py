@@ -3,7 +3,7 @@
 from lotfit.model.metrics import constant_log_scores
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Label
-from lotfit.query.warnings import Convergence, Findings, warnings_for
+from lotfit.query.warnings import Convergence, Findings, SpaceError, warnings_for
 from lotfit.specs.fit import FitNotes
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
@@ -20,7 +20,8 @@ SELECT score.*, notes, spec -> 'noise' ? 'prior_exponent' AS has_prior_exponent,
     (
         SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY coverage)
         FROM lotfit_private.coverage WHERE computation_id = id
-    ) AS coverage
+    ) AS coverage,
+    (SELECT ARRAY[q_error, q_noise] FROM lotfit_private.space_error WHERE computation_id = id) AS space_error
 FROM lotfit_private.computation JOIN lotfit_private.score ON score.computation_id = id
 WHERE id = %s AND score.stage = 'map'
 """
@@ -43,6 +44,7 @@ def store_warnings(
         notes=FitNotes.model_validate(fit.notes | (new.stored() if new else {})),
         are_ratings=data.are_ratings,
         has_prior_exponent=fit.has_prior_exponent,
+        space_error=fit.space_error and SpaceError(*fit.space_error),
     )
     records = [{"position": at, "text": text} for at, text in enumerate(warnings_for(findings))]
     copy_records(connection, tables.warning, records, computation_id=computation_id)

@@ -40,12 +40,21 @@ def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorA
     signatures, (signature, rule) = len(terms.counts), np.nonzero(terms.counts)
     repeats, row = terms.counts[signature, rule], np.zeros(len(terms.members), np.int32)
     row[extensions] = np.arange(len(extensions))
+    ways, rules = terms.sums.all_ways().by_target(), terms.counts.shape[1]
+    values = max(terms.sums.size, 1 + rules)
     return PriorArrays(
         factor_edges=np.searchsorted(np.repeat(signature, repeats), np.arange(signatures + 1)),
         factor_rules=np.repeat(rule, repeats).astype(np.int16),
         term_signature=terms.signature[chosen].astype(np.int32),
         term_extension=row[terms.extension[chosen]],
         term_weight=terms.weight[chosen],
+        entry=terms.entry.astype(np.int32),
+        way_edges=np.searchsorted(ways.target, np.arange(values + 1)).astype(np.int32),
+        way_operands=ways.operands,
+        way_weight=ways.weight.astype(float),
+        way_product=np.zeros(len(ways.target)),
+        value=np.zeros(values),
+        value_slope=np.zeros(values),
         factor=np.zeros(signatures),
         factor_slope=np.zeros(signatures),
         mass=np.zeros(len(extensions)),
@@ -53,4 +62,7 @@ def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorA
         signatures=signatures,
         terms=int(chosen.sum()),
         extensions=len(extensions),
+        places=ways.operands.shape[1],
+        values=values,
+        rules=rules,
     )

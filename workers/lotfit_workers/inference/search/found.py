@@ -24,10 +24,6 @@ class Found(NamedTuple):
     digests: np.ndarray
 
     @classmethod
-    def of_space(cls, space: Space) -> Self:
-        return cls(space.padded(), space.words, digests_of(space))
-
-    @classmethod
     def rows_of(cls, parts: Sequence["Found"], rows: np.ndarray) -> Self:
         """Select `rows` from the concatenation of the parts, without building the concatenation in memory."""
         picked = cls(*(np.empty((len(rows), *column.shape[1:]), column.dtype) for column in parts[0]))

@@ -47,7 +47,7 @@ def chain_seed(seed: int, stream: Sequence[int], examples: Sequence[int]) -> np.
     return np.random.SeedSequence(seed, spawn_key=(*stream, *(number % 2**32 for number in examples)))
 
 
-def _example_table(examples: Sequence[int], values: Values, universe: Numbers) -> ExampleTable:
+def example_table(examples: Sequence[int], values: Values, universe: Numbers) -> ExampleTable:
     likelihood = universe.evidence.likelihood_table(tuple(examples), universe.domain, values)
     signed = np.array(examples, np.int64)
     strides = np.where(signed > 0, 1, likelihood.shape[2])
@@ -58,7 +58,10 @@ def _example_table(examples: Sequence[int], values: Values, universe: Numbers) -
 
 
 class TreeChain:
-    """A Metropolis-Hastings chain that keeps the `keep` most probable trees it visits, with visit counts."""
+    """A Metropolis-Hastings chain that keeps the `keep` most probable trees it visits, with visit counts.
+
+    With `by_extension`, it keeps and counts extensions instead.
+    """
 
     def __init__(
         self,
@@ -68,9 +71,10 @@ class TreeChain:
         values: Values,
         seed: np.random.SeedSequence,
         keep: int,
+        by_extension: bool = False,
     ) -> None:
         self._interpreter, self._prior, self._keep = interpreter, prior, keep
-        self._evidence = _example_table(examples, values, interpreter.grammar.universe)
+        self._evidence = example_table(examples, values, interpreter.grammar.universe)
         max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
         room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(
@@ -93,6 +97,7 @@ class TreeChain:
             capacity,
             len(table) - 1,
             -np.inf,
+            int(by_extension),
         )
 
     def advance(self, steps: int) -> None:

@@ -9,8 +9,9 @@ from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Space, Terms
-from lotfit.specs.base import Digest
+from lotfit.specs.base import Digest, Key
 from lotfit.specs.fit import ModelSpec
+from lotfit.specs.space import SearchSpec
 from lotfit.store.data.content import load_grammar_text, load_observations
 from lotfit.store.results.computations import find_computation
 from lotfit.store.results.spaces import load_space
@@ -72,17 +73,22 @@ def first_space_id(task: Task, spec: ModelSpec) -> int:
     return space_id
 
 
+def search(task: Task, key: Key) -> SearchSpec:
+    return SearchSpec.model_validate(find_computation(task.connection, key).spec)
+
+
 def own_space_id(task: Task) -> int:
     assert task.claim.space_id is not None, "an earlier stage sets it"
     return task.claim.space_id
 
 
 def space(task: Task, spec: ModelSpec, space_id: int) -> Space:
-    return load_space(task.connection, space_id, model(task, spec).grammar)
+    key, grammar = _space_key(task, spec, space_id), model(task, spec).grammar
+    return remembered("space", key, lambda: load_space(task.connection, space_id, grammar))
 
 
 def terms(task: Task, spec: ModelSpec, space_id: int) -> Terms:
-    return remembered("terms", _space_key(task, spec, space_id), lambda: space(task, spec, space_id).terms)
+    return space(task, spec, space_id).terms
 
 
 def likelihood_over(task: Task, spec: ModelSpec, given: Terms) -> Likelihood:

@@ -29,7 +29,7 @@ _MOST_CHAINS_A_TASK = 64
 _SLICE = 500_000
 
 # The first number of a random stream, which keeps the streams of one seed apart.
-SEARCH, COVERAGE, REMAINDER = range(3)
+SEARCH, COVERAGE, REMAINDER, SUMMING, ACCURACY = range(5)
 
 
 def interpreter_of(task: Task, grammar: Digest) -> Interpreter:
@@ -48,8 +48,8 @@ class Chains:
     stream: tuple[int, ...]
 
     @classmethod
-    def of(cls, spec: SearchSpec, learner: Learner, round_number: int) -> Self:
-        return cls(spec.grammar, spec.stimuli, learner, spec.steps, spec.seed, (SEARCH, round_number))
+    def of(cls, spec: SearchSpec, learner: Learner, number: int = 0) -> Self:
+        return cls(spec.grammar, spec.stimuli, learner, spec.steps, spec.seed, (SEARCH, number))
 
     @property
     def _batch_size(self) -> int:

@@ -40,6 +40,11 @@ def value_of(node: int) -> int:
 
 
 @inlined
+def leaf_of(value: int) -> int:
+    return 1 << _SIZE_SHIFT | value << _VALUE_SHIFT
+
+
+@inlined
 def _range(program: Any, numbers: Any, a: int, b: int, out: int, width: tuple) -> None:
     below = min(max(numbers.first[a] - 1, 0), numbers.domain)
     last = min(max(numbers.first[b], 0), numbers.domain) if numbers.first[a] != UNDEFINED else 0

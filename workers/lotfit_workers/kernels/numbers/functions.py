@@ -19,7 +19,8 @@ from lotfit_workers.kernels.numbers.arithmetic import LARGEST, UNDEFINED, Op, ca
 
 _ROW_BITS = 20
 _MEMO_BITS = 18
-_SPARE_ELEMENTS = 4_000_000
+# Half of the hash table stays empty.
+MOST_ROWS = 2 ** (_ROW_BITS - 1)
 
 # The bit sets kept for each row's function f. DEFINED, TRUE and INSIDE hold the x at which f(x) is defined,
 # is true, and lies in the domain. IMAGE holds the numbers of the domain that f reaches. MOVED holds the x in
@@ -40,13 +41,13 @@ class NumberStore(NamedTuple):
     ceiling: int
 
     @classmethod
-    def allocate(cls, domain: int, ceiling: int, reserved: int) -> Self:
+    def allocate(cls, domain: int, ceiling: int, rows: int, reserved: int) -> Self:
         """Allocate an empty store, with `reserved` rows to spare beyond `row_limit`.
 
         The search kernel returns once `row_limit` is passed, so that its caller can empty the store. The
         spare rows let it finish the tree that it is evaluating.
         """
-        row_limit = reserved + min(_SPARE_ELEMENTS // domain, 50_000)
+        row_limit = reserved + rows
         rows = row_limit + reserved
         return cls(
             np.zeros((rows, domain), np.int32),

@@ -29,6 +29,7 @@ COPY, SEVERAL = -1, -2
 ARITY, NONTERMINAL, CHILDREN, LAST_TWO_CHILDREN, RULE_FIELDS = range(4, 9)
 
 _SPARE_SETS = 256
+_CACHED_VALUES, _MOST_CACHED = 4_000_000, 50_000
 
 
 class Program(NamedTuple):
@@ -44,9 +45,13 @@ class Program(NamedTuple):
 
 
 class Interpreter:
-    """A grammar's program, with the store of number values that its chains share."""
+    """A grammar's program, with the store of number values that its chains share.
 
-    def __init__(self, grammar: Grammar) -> None:
+    The store has room for so many `functions`, by default as many as suit a search. `kept_sets` rows at the
+    end of `Program.sets` are left to the caller.
+    """
+
+    def __init__(self, grammar: Grammar, functions: int | None = None, kept_sets: int = 0) -> None:
         self.grammar = grammar
         self.width = (0,) * word_count(grammar.domain)
         steps = [rule.operation.walk() for rule in grammar.rules]
@@ -60,11 +65,12 @@ class Interpreter:
             **{bits: row for row, bits in enumerate(sets)},
         }
         scratch = grammar.max_nodes * max(map(len, steps))
+        functions = functions or min(_CACHED_VALUES // grammar.domain, _MOST_CACHED)
         self.numbers = NumberStore.allocate(
-            grammar.domain, grammar.ceiling, len(self._constant_numbers) + scratch
+            grammar.domain, grammar.ceiling, functions, len(self._constant_numbers) + scratch
         )
         self.forget()
-        self.program = self._assemble(steps, sets, scratch)
+        self.program = self._assemble(steps, sets, scratch, kept_sets)
 
     def forget(self) -> None:
         """Empty the number store, except for the grammar's constants. It is a cache, so no result changes."""
@@ -78,7 +84,9 @@ class Interpreter:
         values = np.broadcast_to(constant.value, self.grammar.domain)
         return np.where(np.isnan(values), UNDEFINED, values).astype(np.int64).tobytes()
 
-    def _assemble(self, steps: list[list[Operation]], sets: list[int], scratch: int) -> Program:
+    def _assemble(
+        self, steps: list[list[Operation]], sets: list[int], scratch: int, kept_sets: int
+    ) -> Program:
         grammar = self.grammar
         symbols = {name: index for index, name in enumerate(grammar.nonterminals)}
         rules = np.zeros((len(grammar.rules), RULE_FIELDS), np.int32)
@@ -95,12 +103,14 @@ class Interpreter:
             row[ARITY:] = len(last_first), symbols[rule.nonterminal], len(children), last | next_to_last << 16
             children += last_first
             instructions += own
+        rows = np.zeros((len(sets) + 2 * scratch + _SPARE_SETS + kept_sets, len(self.width)), np.uint64)
+        rows[: len(sets)] = words_from_bits(sets, grammar.domain)
         return Program(
             rules,
             np.array(children, np.int32),
             np.array(instructions, np.int32).reshape(-1, INSTRUCTION_FIELDS),
             np.zeros(2 + rules[:, ARITY].max() + max(map(len, steps)), np.int64),
-            words_from_bits([*sets, *[0] * (2 * scratch + _SPARE_SETS)], grammar.domain),
+            rows,
             words_from_bits([(1 << last) - 1 for last in range(grammar.domain + 1)], grammar.domain),
             len(sets),
             len(sets) + scratch + _SPARE_SETS,

@@ -62,7 +62,8 @@ class Walker(NamedTuple):
 class Visited(NamedTuple):
     """The distinct trees visited whose score (log prior plus log likelihood) is above `floor`.
 
-    Visits to all other trees are counted together in `visits[capacity]`.
+    Visits to all other trees are counted together in `visits[capacity]`. With `by_extension`, all trees with
+    one extension share a row, and no tree is recorded.
     """
 
     trees: np.ndarray  # (capacity, max_nodes), padded with -1
@@ -75,6 +76,7 @@ class Visited(NamedTuple):
     capacity: int
     table_mask: int
     floor: float
+    by_extension: int
 
 
 @inlined
@@ -120,7 +122,7 @@ def _generate(
 
 
 @inlined
-def _evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
+def evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
     """Return the set's position in the likelihood tables: 0 if it is empty."""
     size, inside = np.int64(0), np.int64(0)
     for word in range(len(width)):
@@ -152,7 +154,9 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
 
     A tree that does not score above the floor gets the row `capacity`.
     """
-    digest, length = uint64(0), size_of(nodes[root])
+    digest, length = uint64(0), pick(visited.by_extension != 0, 0, size_of(nodes[root]))
+    for word in range(len(width) * visited.by_extension):
+        digest = mix(digest + program.sets[value_of(nodes[root]) * len(width) + word])
     for node in range(length):
         score += prior.log_probability[nodes[root + node] & RULE_MASK]
         digest = extend_digest(digest, uint64(nodes[root + node] & RULE_MASK))
@@ -230,7 +234,7 @@ def walk(
             used = free
             for index in range(stale - 1, -1, -1):
                 used = evaluate_node(program, numbers, nodes, walker.stale[index], used, width)
-            cell = _evidence_cell(program.sets, evidence, value_of(nodes[root]), width)
+            cell = evidence_cell(program.sets, evidence, value_of(nodes[root]), width)
             # Until it finds a tree that can explain the examples, the chain takes any non-empty one.
             if cell and uniform * likelihood * size_of(nodes[root]) <= evidence.likelihood[cell] * length:
                 current, length, likelihood, free = (

@@ -1,0 +1,63 @@
+"""A space that is summed by meaning has one hypothesis for each extension, which stands for all its trees."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from lotfit.model.extensions import members_from_words
+from lotfit.model.grammar import Grammar
+from lotfit.model.space.hypotheses import Space, Terms, unique_rows
+from lotfit.model.space.sums import Sums
+
+
+class Masses(NamedTuple):
+    """Extension e has `boost[e]` times the value `entry[e]` of `sums`, whose inputs are θ, as its prior mass.
+
+    A boost is above 1 for an extension that was sampled, and so stands for others that were not.
+    """
+
+    sums: Sums
+    entry: np.ndarray
+    boost: np.ndarray
+
+    def terms(self, grammar: Grammar, extensions: np.ndarray) -> Terms:
+        words, extension = unique_rows(extensions)
+        members, each = members_from_words(words, grammar.universe.size), np.arange(len(words))
+        counts = np.zeros((len(words), len(grammar.fitted_rules)), np.uint8)
+        return Terms(words, members, counts, each, extension, self.boost, self.entry, self.sums)
+
+
+@dataclass(frozen=True, eq=False)
+class SummedSpace(Space):
+    """A hypothesis is shown as its most probable tree. The space is exact if nothing was sampled."""
+
+    masses: Masses
+    is_exact: bool
+
+    is_summed = True
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_exact
+
+    def log_prior(self, theta: np.ndarray) -> np.ndarray:
+        sums, entry, boost = self.masses
+        return np.log(np.maximum(boost * sums.values(theta)[entry], np.finfo(float).tiny))
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.masses.terms(self.grammar, self.words)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        sums, entry, boost = self.masses
+        own = {"entry": entry, "boost": boost, "is_exact": np.array(self.is_exact)}
+        return {**super().arrays(), **sums.arrays(), **own}
+
+    @classmethod
+    def of_arrays(cls, grammar: Grammar, arrays: Mapping[str, np.ndarray]) -> Self:
+        masses = Masses(Sums.of_arrays(arrays), arrays["entry"], arrays["boost"])
+        trees = arrays["nodes"], arrays["offsets"], arrays["words"]
+        return cls(grammar, *trees, masses, bool(arrays["is_exact"]))

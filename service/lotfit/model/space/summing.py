@@ -1,0 +1,153 @@
+"""Sum a grammar's trees by their meaning: exactly if there is room, and else with a weighted sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from lotfit.model.grammar import Grammar
+from lotfit.model.grammar.primitives import SET
+from lotfit.model.space.chart import Chart, Meanings, Sampling, TooLarge, fill_chart
+from lotfit.model.space.hypotheses import Space, Terms
+from lotfit.model.space.sizes import Subtrees
+from lotfit.model.space.summed import Masses, SummedSpace
+from lotfit.model.space.sums import Sums
+from lotfit.model.space.thinning import Thinner, chances, systematic_sample
+
+T = TypeVar("T")
+# Takes a grammar, and the most ways that its chart may have.
+MakeMeanings = Callable[[Grammar, int], Meanings]
+
+MOST_EXACT_WAYS, MOST_EXACT_EXTENSIONS = 1_500_000, 100_000
+
+# How much each of the weights that a sample serves counts, in the order of `_weights_served`.
+_COUNTING = 1.0, 1.0, 0.08
+_TRIES = 6
+
+
+class Budget(NamedTuple):
+    """Roughly the most ways that a chart may have, and the most extensions and ways that are kept of it."""
+
+    chart: int
+    extensions: int
+    ways: int
+
+
+@dataclass(frozen=True, eq=False)
+class Summation:
+    """The masses of the `chosen` extensions of a chart."""
+
+    chart: Chart
+    chosen: np.ndarray
+    masses: Masses
+    is_exact: bool
+
+    @cached_property
+    def terms(self) -> Terms:
+        return self.masses.terms(self.chart.grammar, self.chart.words[self.chosen])
+
+    def to_space(self, theta: np.ndarray) -> SummedSpace:
+        """Show each extension as its best tree under θ. They are in order of falling initial prior."""
+        grammar, (sums, entry, boost) = self.chart.grammar, self.masses
+        order = np.argsort(-boost * sums.values(grammar.initial_theta)[entry], kind="stable")
+        trees = self.chart.best_trees(self.chosen[order], theta)
+        masses = Masses(sums, entry[order], boost[order])
+        return SummedSpace(grammar, trees.nodes, trees.offsets, trees.words, masses, self.is_exact)
+
+
+def sum_exactly(grammar: Grammar, make_meanings: MakeMeanings) -> Summation | None:
+    """Return None if the grammar has too many meanings."""
+    try:
+        chart = fill_chart(grammar, make_meanings(grammar, MOST_EXACT_WAYS), MOST_EXACT_WAYS)
+    except TooLarge:
+        return None
+    if len(chart.roots) > MOST_EXACT_EXTENSIONS:
+        return None
+    sums, entry = _in_theta(chart, chart.roots).renumbered(grammar.fitted_rules, chart.roots)
+    return Summation(chart, np.arange(len(entry)), Masses(sums, entry, np.ones(len(entry))), True)
+
+
+def sum_by_sampling(
+    certain: Space,
+    theta: np.ndarray,
+    make_meanings: MakeMeanings,
+    reach: Callable[[np.ndarray, Sequence[np.ndarray]], np.ndarray],
+    budget: Budget,
+    rng: np.random.Generator,
+) -> Summation:
+    """The sums are unbiased under any weights, and precise near θ. The `certain` trees are never left out.
+
+    `reach` takes extensions and several θ. It returns, with shape (θ, extensions), how much a unit of each
+    extension's prior mass matters to the posteriors that the space is for.
+    """
+    grammar, trees = certain.grammar, Subtrees(certain)
+    thetas = _weights_served(grammar, theta)
+    guides = np.array(list(map(grammar.probabilities, thetas)))
+    blend = np.average(guides, axis=0, weights=_COUNTING)
+
+    def fill(threshold: float) -> tuple[Chart, float]:
+        meanings = make_meanings(grammar, budget.chart)
+        chart = fill_chart(grammar, meanings, budget.chart, Sampling(blend, threshold, trees, rng))
+        return chart, max(chart.sampled_ways / budget.chart, meanings.fullness)
+
+    chart = _filling_the_room(fill, 300 / budget.chart)
+    masses = np.array([chart.sums.values(guide)[chart.roots] for guide in guides]).clip(min=1e-300)
+    importance = masses * reach(chart.words, thetas) * np.array(_COUNTING)[:, None]
+    chance = chances(np.linalg.norm(importance, axis=0), budget.extensions)
+    # In this order neighbours are alike, so one that is chosen stands well for those that are not.
+    order = np.lexsort(
+        (*chart.words.T, np.bitwise_count(chart.words).sum(axis=1), np.log(masses[1] / masses[0]).round())
+    )
+    chosen = order[systematic_sample(chance[order], rng)]
+    roots, importance = chart.roots[chosen], importance[:, chosen] / chance[chosen]
+    thinner = Thinner(_in_theta(chart, roots), list(guides), roots, importance)
+
+    def thin(threshold: float) -> tuple[Sums, float]:
+        sums = thinner.thin(threshold, rng)
+        return sums, len(sums) / budget.ways
+
+    thinned = _filling_the_room(thin, importance.sum() / budget.ways)
+    sums, entry = thinned.renumbered(grammar.fitted_rules, roots)
+    return Summation(chart, chosen, Masses(sums, entry, 1 / chance[chosen]), False)
+
+
+def _weights_served(grammar: Grammar, theta: np.ndarray) -> list[np.ndarray]:
+    """Return θ, weights near it under which no rule is very rare, and the initial weights.
+
+    Data say little about how often sets are joined, so a fit would follow any noise in those rules' sums.
+    They are evened out further than the rest.
+    """
+    own = [grammar.nonterminals[grammar.rules[rule].nonterminal] for rule in grammar.fitted_rules]
+    even = np.array([1 / len(each.rules) for each in own])
+    share = np.where([each.kind == SET for each in own], 0.5, 0.15)
+    return [theta, (1 - share) * theta + share * even, grammar.initial_theta]
+
+
+def _in_theta(chart: Chart, roots: np.ndarray) -> Sums:
+    """Return what these roots need, with the fixed rules multiplied out."""
+    grammar = chart.grammar
+    folded = chart.sums.needed_for(roots).with_constants(grammar.initial_probabilities, grammar.fitted_rules)
+    return folded.needed_for(roots)
+
+
+def _filling_the_room(make: Callable[[float], tuple[T, float]], threshold: float) -> T:
+    """Adjust a threshold until what is made under it takes most of its room, a share that `make` returns."""
+    tried: list[tuple[float, float]] = []
+    too_low = 0.0
+    while True:
+        try:
+            made, share = make(threshold)
+        except TooLarge:
+            if threshold > 1:
+                raise
+            too_low, threshold = threshold, threshold * 2
+            continue
+        tried.append((np.log(threshold), np.log(max(share, 1e-6))))
+        if 0.7 < share < 1.2 or too_low or len(tried) == _TRIES:
+            return made
+        del made
+        # The share goes roughly as a power of the threshold.
+        power = np.clip(-np.polyfit(*np.array(tried[-2:]).T, 1)[0], 0.4, 1) if tried[1:] else 1.0
+        threshold *= np.exp((tried[-1][1] - np.log(0.85)) / power)

@@ -1,0 +1,111 @@
+"""Measure how far a summed space's q lies from the whole grammar's, with fresh chains over all trees.
+
+A chain that follows one stimulus's posterior sticks on rare hypotheses that fit well. So one long chain walks
+the prior, and its visits are weighted by each stimulus's likelihood, which is several times more precise. A
+stimulus has a chain of its own only if that one would hardly reach its posterior.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lotfit.model.beliefs import Beliefs, Learner
+from lotfit.model.extensions import members_from_words
+from lotfit.model.space.hypotheses import Space, unique_rows
+from lotfit.model.space.sums import row_digests
+from lotfit.model.trials import Stimulus
+from lotfit_workers.inference.search.coverage import SEGMENT
+from lotfit_workers.inference.search.tree_chain import TreeChain
+
+REPLICATES = 8
+
+_NO_EXAMPLES: Stimulus = ()
+_MERGE_AT, _ELEMENTS_AT_ONCE = 200, 2_000_000
+
+
+class Accuracy(NamedTuple):
+    """For each stimulus: the RMS difference between the two q, and the part of it that is the chains' noise.
+
+    `coverage` is the share of the chains' posterior whose extensions the space lists.
+    """
+
+    q_difference: np.ndarray
+    q_noise: np.ndarray
+    coverage: np.ndarray
+
+
+def replicate(
+    space: Space,
+    learner: Learner,
+    stimuli: Sequence[Stimulus],
+    new_chain: Callable[[Stimulus], TreeChain],
+    steps: int,
+) -> np.ndarray:
+    """Return shape (stimuli, targets + 2): the mass on each target, that inside the space, and all of it."""
+    is_hard = _steps_for_one_visit(space, learner, stimuli) > steps
+    masses = np.empty((len(stimuli), space.grammar.universe.targets + 2))
+    if (easy := np.flatnonzero(~is_hard)).size:
+        visits = _visits(new_chain(_NO_EXAMPLES), steps)
+        masses[easy] = _weighted(space, learner, [stimuli[at] for at in easy.tolist()], *visits)
+    for at in np.flatnonzero(is_hard).tolist():
+        visits = _visits(new_chain(stimuli[at]), steps // int(is_hard.sum()))
+        masses[at] = _weighted(space, learner, [_NO_EXAMPLES], *visits)[0]
+    return masses
+
+
+def accuracy(space: Space, learner: Learner, stimuli: Sequence[Stimulus], replicates: np.ndarray) -> Accuracy:
+    """`replicates` has the results of `replicate`, whose spread gives the noise by the jackknife."""
+    whole, count = replicates.sum(axis=0), len(replicates)
+    others = _shares(whole - replicates)[..., :-1]
+    difference = _beliefs(space, learner, stimuli).q - _shares(whole)[:, :-1]
+    noise = others.var(axis=0).mean(axis=1) * (count - 1)
+    return Accuracy(np.sqrt((difference**2).mean(axis=1)), np.sqrt(noise), _shares(whole)[:, -1])
+
+
+def _shares(masses: np.ndarray) -> np.ndarray:
+    """Without noise in the examples, the chains may have found no mass at all."""
+    return np.minimum(masses[..., :-1] / np.maximum(masses[..., -1:], np.finfo(float).tiny), 1)
+
+
+def _beliefs(space: Space, learner: Learner, stimuli: Sequence[Stimulus]) -> Beliefs:
+    return Beliefs(space.grammar.universe, stimuli, [(space.terms, np.arange(len(stimuli)))], learner)
+
+
+def _steps_for_one_visit(space: Space, learner: Learner, stimuli: Sequence[Stimulus]) -> np.ndarray:
+    """Return how many draws from the prior are worth one from each posterior."""
+    mass = np.maximum(space.terms.extension_mass(learner.theta), np.finfo(float).tiny)
+    posteriors = _beliefs(space, learner, stimuli).posteriors()
+    return np.concatenate([posterior**2 @ (mass.sum() / mass) for _, _, posterior in posteriors])
+
+
+def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the extensions that the chain visits after a warm-up, and how often."""
+    chain.advance(SEGMENT)
+    words, visits = [], []
+    for left in range(max(steps // SEGMENT, 1), 0, -1):
+        chain.clear()
+        chain.advance(SEGMENT)
+        words.append(chain.words)
+        visits.append(chain.visits)
+        if left % _MERGE_AT == 1:
+            distinct, row = unique_rows(np.concatenate(words))
+            words, visits = [distinct], [np.bincount(row, np.concatenate(visits))]
+    return words[0], visits[0]
+
+
+def _weighted(
+    space: Space, learner: Learner, stimuli: Sequence[Stimulus], words: np.ndarray, visits: np.ndarray
+) -> np.ndarray:
+    universe, values = space.grammar.universe, learner.values
+    is_inside = np.isin(row_digests(*words.T), row_digests(*space.words.T))
+    chance, masses = universe.evidence.log_chance(stimuli, universe.size, values), []
+    for part in np.array_split(np.arange(len(words)), len(words) * len(stimuli) // _ELEMENTS_AT_ONCE + 1):
+        members = members_from_words(words[part], universe.size)
+        joint = (
+            np.exp(universe.evidence.log_likelihoods(members, stimuli, values) - chance[:, None])
+            * visits[part]
+        )
+        on_targets = universe.generalise(joint, members, stimuli)
+        masses.append(np.column_stack([on_targets, joint @ is_inside[part], joint.sum(axis=1)]))
+    return np.sum(masses, axis=0)

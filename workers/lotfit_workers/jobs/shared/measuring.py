@@ -1,0 +1,85 @@
+"""The tasks of a fit that measure, at its MAP, how well its space stands for the whole grammar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lotfit.model.beliefs import Learner
+from lotfit.model.space.hypotheses import Space
+from lotfit.model.trials import Stimulus
+from lotfit.specs.fit import FitSpec
+from lotfit.specs.space import SearchSpec
+from lotfit.store.queue.finishing import Outcome
+from lotfit.store.results.computations import load_task_results
+from lotfit_workers.inference.search.accuracy import REPLICATES, accuracy, replicate
+from lotfit_workers.inference.search.coverage import SEGMENT
+from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
+from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.jobs.shared.task import Task
+from lotfit_workers.jobs.shared.tree_chains import ACCURACY, Chains, coverage_batch, interpreter_of
+
+# Coverage at the MAP has a random stream of its own, apart from the search's.
+_AT_MAP = 2**31
+# A replicate is this many times as long as a chain of the search, within limits.
+_LONGER, _FEWEST_STEPS, _MOST_STEPS = 20, 200_000, 50_000_000
+
+
+class Measuring:
+    """A complete space has nothing to measure."""
+
+    tasks = 0
+
+    def run(self, task: Task, number: int) -> Outcome:
+        raise NotImplementedError("there are no tasks")
+
+    def coverage_records(self, task: Task) -> list[dict]:
+        """Return the rows of the table of coverage that the tasks have left to the summary."""
+        return []
+
+
+class _Coverage(Measuring):
+    def __init__(self, chains: Chains) -> None:
+        self._chains, self.tasks = chains, chains.tasks
+
+    def run(self, task: Task, number: int) -> Outcome:
+        return coverage_batch(task, self._chains, number)
+
+
+@dataclass
+class _Accuracy(Measuring):
+    space: Space
+    search: SearchSpec
+    learner: Learner
+
+    tasks = REPLICATES
+
+    def run(self, task: Task, number: int) -> Outcome:
+        interpreter, search, learner = interpreter_of(task, self.search.grammar), self.search, self.learner
+        prior = make_prior(interpreter.grammar, learner.theta)
+
+        def new_chain(stimulus: Stimulus) -> TreeChain:
+            seed = chain_seed(search.seed, (ACCURACY, number), stimulus)
+            return TreeChain(
+                interpreter, prior, stimulus, learner.values, seed, SEGMENT + 1, by_extension=True
+            )
+
+        steps = min(max(search.steps * _LONGER, _FEWEST_STEPS), _MOST_STEPS)
+        return Outcome(result={"masses": replicate(self.space, learner, search.stimuli, new_chain, steps)})
+
+    def coverage_records(self, task: Task) -> list[dict]:
+        results = load_task_results(task.connection, task.claim.computation_id, task.claim.stage_number - 1)
+        stimuli = self.search.stimuli
+        measured = accuracy(self.space, self.learner, stimuli, np.array([each["masses"] for each in results]))
+        return [
+            {"position": at, "examples": list(stimulus), **dict(zip(measured._fields, row, strict=True))}
+            for at, (stimulus, row) in enumerate(zip(stimuli, np.transpose(measured).tolist(), strict=True))
+        ]
+
+
+def measuring(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -> Measuring:
+    if space.is_complete:
+        return Measuring()
+    search, learner = inputs.search(task, spec.space), inputs.model(task, spec).central_learner(map_values)
+    if space.is_summed:
+        return _Accuracy(space, search, learner)
+    return _Coverage(Chains.of(search, learner, _AT_MAP).for_coverage())
