@@ -14,7 +14,7 @@ test: install
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-fast: install
-	$(BIN)/pytest --numprocesses auto -m "not needs_servers"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m "not needs_servers"
 
 lint: install
 	$(BIN)/ruff check

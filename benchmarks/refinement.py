@@ -1,64 +1,79 @@
-"""How far refinement moves the compositional estimates, and how much they depend on the search's seed."""
+"""A refined compositional fit: its cost, its error, and how much it depends on the seed and on its size."""
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-import pandas as pd
+import numpy as np
 
-from benchmarks.measuring import Figure, MemoryWatch
+from benchmarks.measuring import Figure, MemoryWatch, median_seconds
 from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit import Fit
+from lotfit.model.beliefs import Learner
+from lotfit.model.parameters import DEFAULTS
+from lotfit.model.space.hypotheses import Space
+from lotfit.model.trials import Stimulus
+from lotfit_workers.inference.search.accuracy import accuracy, replicate
+from lotfit_workers.inference.search.coverage import SEGMENT
+from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
+from lotfit_workers.kernels.numbers.program import Interpreter
 
-_SEEDS = 3
-_SHOWN = [
-    "math",
-    "interval",
-    "constant",
-    "times",
-    "plus",
-    "ends_with",
-    "prime",
-    "const_2",
-    "const_3",
-    "const_5",
-]
+# Ten times the steps that a fit spends on its own error, which cuts the chains' noise to a third.
+_REPLICATES, _STEPS = 16, 30_000_000
+_SHOWN = "intersection math interval constant times plus ends_with prime x const_1 const_2 const_3 const_5"
+# Only the MAP and its clustered errors are compared, so these fits hardly sample.
+_BRIEF = {"chains": 1, "warmup": 10, "draws": 10}
+_OTHERS = {
+    "another seed": {"search_seed": 1},
+    "a third seed": {"search_seed": 2},
+    "four times the space": {"search_keep": 4000},
+}
 
 
-def _column(fits: list[Fit], name: str) -> pd.DataFrame:
-    return pd.concat([fit.summary().set_index("rule")[name] for fit in fits], axis=1)
+def _replicate(space: Space, learner: Learner, stimuli: list[Stimulus], number: int) -> np.ndarray:
+    interpreter, prior = Interpreter(space.grammar), make_prior(space.grammar, learner.theta)
+
+    def new_chain(stimulus: Stimulus) -> TreeChain:
+        seed = chain_seed(1000, (number,), stimulus)
+        return TreeChain(interpreter, prior, stimulus, learner.values, seed, SEGMENT + 1, by_extension=True)
+
+    return replicate(space, learner, stimuli, new_chain, _STEPS)
+
+
+def _q_error(fit: Fit, column: str) -> tuple[float, float]:
+    space, stimuli = fit._results().space(), fit._results().stimuli()
+    learner = Learner(fit.summary()[column].to_numpy(), DEFAULTS)
+    with ProcessPoolExecutor(2) as pool:
+        replicates = list(pool.map(partial(_replicate, space, learner, stimuli), range(_REPLICATES)))
+    difference, noise, _ = np.square(accuracy(space, learner, stimuli, np.array(replicates))).mean(axis=1)
+    return max(difference - noise, 0) ** 0.5, noise**0.5
 
 
 def run(workload: Workload) -> Iterator[Figure]:
     with workload.store(processes=2) as (stack, lab):
-        first = [lab.fit(DATASET, "compositional", exclude=TRIM, search_seed=seed) for seed in range(_SEEDS)]
-        lab.wait(first, progress=False)
+        refine = partial(lab.fit, DATASET, "compositional", exclude=TRIM, refine=True)
+        lab.fit("warm-up", "compositional", refine=True, preset="quick", **_BRIEF).wait(progress=False)
         with MemoryWatch(lambda: [stack.status()["supervisor"]["pid"]]) as memory:
             started = time.perf_counter()
-            refined = [fit.refine() for fit in first]
-            lab.wait(refined, progress=False)
-        yield Figure("Refining: time for each fit", (time.perf_counter() - started) / _SEEDS / 60, "min")
-        yield Figure("Refining: largest process", memory.peak, "MB", at_most=1000)
-        for kind, fits in [("First", first), ("Refined", refined)]:
-            coverage = [fit.coverage()["coverage_map"].median() for fit in fits]
-            size = lab.sql("SELECT * FROM spaces JOIN fits USING (space) WHERE fit = %s", [fits[0].name])
-            estimates, errors = _column(fits, "map"), _column(fits, "clustered_se").mean(axis=1)
-            spread = (estimates.max(axis=1) - estimates.min(axis=1)) / errors
-            scores = fits[0].scores().set_index("stage").loc["map"]
-            yield Figure(f"{kind} space: hypotheses", size["hypotheses"][0])
-            yield Figure(
-                f"{kind} space: median coverage at the MAP, worst seed", min(coverage), at_least=0.95
-            )
-            yield Figure(
-                f"{kind} space: range over seeds, median rule", spread.median(), "clustered SE", at_most=1
-            )
-            yield Figure(
-                f"{kind} space: range over seeds, `{spread.idxmax()}`",
-                spread.max(),
-                "clustered SE",
-                at_most=1,
-            )
-            yield Figure(f"{kind} space: r2_cells", scores["r2_cells"])
-            yield Figure(f"{kind} space: log score", scores["log_score"])
-            yield Figure(f"{kind} space: warnings", sum(len(fit.warnings()) for fit in fits))
-            for rule in _SHOWN:
-                yield Figure(f"{kind} space: `{rule}`", estimates.loc[rule].mean(), f"± {errors[rule]:.3f}")
+            fit = refine().wait(progress=False)
+            seconds = time.perf_counter() - started
+        yield Figure("Refined fit, from no space, with its unrefined parent", seconds, "s", at_most=90)
+        yield Figure("Refined fit: largest process", memory.peak, "MB", at_most=1000)
+        query = partial(lab.sql, "SELECT * FROM best_hypotheses(%s, %s::int[])", [fit.name, [16]])
+        yield Figure("`best_hypotheses` on it", median_seconds(query, repeats=3)[0], "s", at_most=1)
+        for column, target in [("map", 0.005), ("initial", 0.01)]:
+            error, noise = _q_error(fit, column)
+            yield Figure(f"Error of q, {column} weights", error, f"(noise {noise:.4f})", at_most=target)
+        own = fit.summary().set_index("rule")
+        for what, settings in _OTHERS.items():
+            other = refine(**settings, **_BRIEF).wait(progress=False).summary().set_index("rule")
+            moves = (other["map"] - own["map"]).abs() / own["clustered_se"]
+            unit = f"clustered SE (`{moves.idxmax()}`; median {moves.median():.2f})"
+            yield Figure(f"Largest move with {what}", moves.max(), unit, at_most=0.5)
+        for kind, each in [("Searched", lab.get_fit(fit._results().record()["parent"])), ("Refined", fit)]:
+            scores, rules = each.scores().set_index("stage").loc["map"], each.summary().set_index("rule")
+            yield Figure(f"{kind}: r2_cells", scores["r2_cells"])
+            yield Figure(f"{kind}: log score", scores["log_score"])
+            for rule in _SHOWN.split():
+                yield Figure(f"{kind}: `{rule}`", rules["map"][rule], f"± {rules['clustered_se'][rule]:.3f}")

@@ -164,7 +164,7 @@ class Fit(Job):
         return Fit(self._session, queue_extension(self._session, results, draws, name))
 
     def refine(self, *, rounds: int | None = None, name: str | None = None) -> "Fit":
-        """Queue a new fit that searches again under the fitted weights until its estimates settle."""
+        """Queue a new fit of the whole grammar, whose trees are summed by meaning instead of searched."""
         stored = self._session.stored_fit(self._detail())
         if stored.model.space.is_complete:
             log.info("The grammar %r is enumerated exactly, so there is nothing to refine.", self.grammar)

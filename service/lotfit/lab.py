@@ -284,7 +284,7 @@ class Lab:
         seen one of those sets, this queues a search for it and waits.
         """
         from lotfit.report.files import check_folder
-        from lotfit.report.page import Gallery, write_report
+        from lotfit.report.page import Gallery, Report
 
         jobs, gallery = self._jobs(fits), Gallery.of(figure_format, width, labels)
         if not jobs:
@@ -293,9 +293,10 @@ class Lab:
         results = [job._results() for job in jobs]
         stored = [each for each in results if not isinstance(each, StudyResults)]
         studies = [each for each in results if isinstance(each, StudyResults)]
-        return write_report(
-            stored, choose_stimuli(self._session, stored, examples), studies, Path(folder), gallery
-        )
+        report, chosen = Report(gallery), choose_stimuli(self._session, stored, examples)
+        for at, fit in enumerate(stored):
+            report.add_fit(at + 1, fit, chosen[at])
+        return report.write(Path(folder), studies)
 
     def plot(
         self,

@@ -35,8 +35,8 @@ class Prediction:
 
     Under a fit both are at its MAP, and `generalisation` also has a 90% posterior interval for P(yes).
 
-    `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless the grammar is
-    searched, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and the
+    `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless they were
+    found by a search, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and the
     posterior are those of the whole grammar.
 
     If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
@@ -122,7 +122,7 @@ def _warn_of_coverage(coverage: float | None, prior_exponent: float) -> None:
     elif coverage < MIN_COVERAGE:
         log.warning(
             "Warning: The coverage is low. The fit's hypotheses hold only %.0f%% of the posterior for these "
-            "examples, so q may be far from that of the whole grammar. A fit with --refine holds more.",
+            "examples, so q may be far from that of the whole grammar. A fit with --refine has it all.",
             100 * coverage,
         )
 

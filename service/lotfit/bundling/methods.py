@@ -122,6 +122,15 @@ def _people_and_responses(participants: int, responses: int) -> str:
 def _space(fit: FitResults) -> str:
     record, settings = fit.record(), fit.record()["settings"]
     hypotheses = f"{record['hypotheses']:,} hypotheses of the grammar {_named(record['grammar'])}"
+    if record["summed"]:
+        summed = f"summed by meaning over the trees of the grammar {_named(record['grammar'])}"
+        if not record["searched"]:
+            return f"{summed}, exactly"
+        return (
+            f"{summed}, with a weighted sample (seed {settings['search_seed']}) standing in for the least "
+            f"probable; at the MAP its predictions differed from those of fresh Metropolis-Hastings chains by "
+            f"{record['q_error']:.3f} (root mean square), beyond the chains' noise of {record['q_noise']:.3f}"
+        )
     if not record["searched"]:
         return f"summed over all {hypotheses}"
     coverage = fit.coverage()["coverage_map"].median()

@@ -15,10 +15,9 @@ from lotfit.bundling.guide import write_guide
 from lotfit.bundling.methods import methods
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.session import Session
 from lotfit.report.files import check_folder
-from lotfit.report.page import Gallery, write_report
+from lotfit.report.page import Gallery, Report
 from lotfit.specs.details import RequestDetail
 from lotfit.text import listed
 from lotfit.version import VERSION
@@ -42,8 +41,10 @@ def write_bundle(
         (draft / manifest.FILE).write_bytes(contents.text().encode())
         (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies).encode())
         write_guide(contents, draft, keep_ids, keep_attributes)
-        chosen = [ChosenStimuli([], [], {})] * len(gathering.fits)
-        write_report(gathering.fits, chosen, gathering.studies, draft / "report", Gallery.of())
+        report = Report(Gallery.of())
+        for place, fit in enumerate(gathering.fits, 1):
+            report.add_fit(place, fit)
+        report.write(draft / "report", gathering.studies)
         checksums.write_checksums(draft)
         _move(draft, folder)
     if gathering.attributes:

@@ -1,8 +1,6 @@
 """`lotfit analyze` and `lotfit demo`, which each run a whole analysis in one command."""
 
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -92,11 +90,15 @@ def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any)
 def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dict[str, Any]:
     say(describe_dataset(dataset))
     say(f"Fitting {', '.join(fit.grammar for fit in fits)}.")
-    # Matplotlib takes a second or more to import, so import it while waiting for the fits.
-    loading = Thread(target=import_module, args=["lotfit.report.page"], daemon=True)
-    loading.start()
-    lab.wait(fits)
-    with working("Writing the report"):
-        loading.join()
-        report = lab.report(fits, out)
-    return {**dataset_record(dataset), "fits": [record_of(fit) for fit in fits], "report": report}
+    from lotfit.queueing.waiting import wait_for
+    from lotfit.report.page import Gallery, Report
+
+    report, waiting = Report(Gallery.of()), list(fits)
+    while waiting:
+        finished = wait_for(lab._session, [fit.name for fit in waiting], None, True, for_first=True)
+        for fit in [fit for fit in waiting if fit.name in finished]:
+            with working(f"Drawing {fit.grammar}"):
+                report.add_fit(fits.index(fit) + 1, fit._results())
+            waiting.remove(fit)
+    page = report.write(out)
+    return {**dataset_record(dataset), "fits": [record_of(fit) for fit in fits], "report": page}

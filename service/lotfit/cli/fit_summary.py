@@ -27,6 +27,7 @@ _SCORES = ["stage", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", 
 
 def results_of(fit: Fit) -> dict[str, Any]:
     coverage, removals, model = fit.coverage(), fit.exclusions(), fit._results().model
+    space = fit._results().record()
     medians = {stage: coverage[f"coverage_{stage}"].median() for stage in ("initial", "map")}
     return {
         "dataset": fit.dataset,
@@ -42,6 +43,7 @@ def results_of(fit: Fit) -> dict[str, Any]:
         "scores": fit.scores(),
         "score_notes": fit._score_notes(),
         "median_coverage": medians if len(coverage) else None,
+        "space_error": {name: space[name] for name in ("q_error", "q_noise")} if space["summed"] else None,
         "divergences": int(fit.chains()["divergences"].sum()),
         "warnings": fit.warnings(),
     }
@@ -72,7 +74,7 @@ def print_fit(record: dict[str, Any]) -> None:
         print_text(" ".join(record["population_notes"]))
     print()
     print_table(record["scores"][_SCORES], SCORE_FORMATS)
-    if coverage := record["median_coverage"]:
+    if (coverage := record["median_coverage"]) and not record["space_error"]:
         print_text(f"Median coverage: {coverage['initial']:.3f} initial, {coverage['map']:.3f} at the MAP.")
     if record["warnings"]:
         print()
@@ -97,7 +99,7 @@ def print_caveats(records: Sequence[dict[str, Any]]) -> None:
     )
     print_text(
         "They are conditional on the hypothesis space, which R-hat cannot check. "
-        "For a searched grammar, try --refine and another --search-seed.",
+        "For a searched grammar, use --refine.",
         indent="- ",
     )
     ratings = all(DENSITY_SCORE in record["score_notes"] for record in records)

@@ -44,7 +44,7 @@ SEARCH = {
 }
 REFINING = {
     "refine": Annotated[
-        bool | None, Option("--refine", help="Search again under the fitted weights, until they settle.")
+        bool | None, Option("--refine", help="Fit the whole of a searched grammar, summed by meaning.")
     ],
     "refine_rounds": _option(int, "N", "The most rounds that --refine takes (8)."),
 }

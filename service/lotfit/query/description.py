@@ -1,6 +1,7 @@
 """A model in words, for the command line and the report alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -66,6 +67,8 @@ def overview(fit: FitResults) -> list[str]:
         lines.append(f"Model: {'; '.join(phrases)}.")
     noise = ", ".join(f"{name} {settings[name]}" for name in _NOISE_NAMES)
     lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
+    if record["summed"]:
+        lines.append(space_error(record))
     chains = counted(settings["chains"], "chain")
     sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
     r_hat, ess = worst_mixing(fit)
@@ -73,6 +76,16 @@ def overview(fit: FitResults) -> list[str]:
         ess
     )
     return [*lines, f"{sampling}."]
+
+
+def space_error(record: Mapping[str, Any]) -> str:
+    """Say how well a space that is summed by meaning stands for its grammar."""
+    if not record["searched"]:
+        return "Every tree of the grammar is summed, so q is exact."
+    return (
+        f"At the MAP, q differs from that of fresh chains over the whole grammar by {record['q_error']:.3f} "
+        f"(root mean square), after allowing for their own noise of {record['q_noise']:.3f}."
+    )
 
 
 def sampled(fit: FitResults) -> pd.DataFrame:

@@ -4,23 +4,31 @@ Someone who holds one hypothesis errs upwards on its members and downwards on it
 hypotheses are of like size, these correlations cancel in their mean, but not in their mean square.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from lotfit.model.observations import Observations
+from lotfit.model.responding.sample import Sittings
 
 
 class Patterns:
+    """Each set has a table of people by targets. A *slot* is a place in one that holds an answer."""
+
     def __init__(self, data: Observations) -> None:
-        order = np.argsort(data.stimulus, kind="stable")
-        self._tables = []
-        for rows in np.split(order, np.flatnonzero(np.diff(data.stimulus[order])) + 1):
+        sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
+        cell = np.unique(data.cell, return_inverse=True)[1]
+        order = data.stimulus.astype(np.int64) * (sitting.max() + 1) + sitting
+        _, first, self._slot = np.unique(order * (data.target.max() + 1) + data.target, True, True)
+        self._sitting, self._cell, self._tables = sitting[first], cell[first], []
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(data.stimulus[first])) + 1, len(first)]):
             person, target = (
-                np.unique(each[rows], return_inverse=True)[1] for each in (data.participant, data.target)
+                np.unique(each[start:end], return_inverse=True)[1] for each in (self._sitting, self._cell)
             )
             shape = person.max() + 1, target.max() + 1
-            self._tables.append((rows, person * shape[1] + target, shape))
+            self._tables.append((slice(start, end), person * shape[1] + target, shape))
         # How often two people both answered two targets of a set.
-        self.count = self._products(np.ones(len(order)))
+        self.count = self._products(np.ones(len(cell)))
 
     def __call__(self, errors: np.ndarray) -> float:
         """Estimate the mean squared correlation between the errors on two targets. It may be below 0."""
@@ -28,11 +36,12 @@ class Patterns:
 
     def _products(self, errors: np.ndarray) -> float:
         """Sum the product of the four errors, over pairs of people and pairs of targets of one set."""
-        total = 0.0
-        for rows, places, shape in self._tables:
-            table = np.bincount(places, errors[rows], shape[0] * shape[1]).reshape(shape)
-            gram, squares = table @ table.T if shape[0] < shape[1] else table.T @ table, table * table
-            # Take out the terms with one person twice or one target twice.
-            twice = sum((squares.sum(axis=axis) ** 2).sum() for axis in (0, 1)) - (squares * squares).sum()
-            total += (gram * gram).sum() - twice
-        return total
+        errors, total = np.bincount(self._slot, errors), 0.0
+        for slots, places, shape in self._tables:
+            table = np.bincount(places, errors[slots], shape[0] * shape[1]).reshape(shape)
+            gram = table @ table.T if shape[0] < shape[1] else table.T @ table
+            total += np.vdot(gram, gram)
+        # Take out the terms with one person twice or one target twice.
+        squares = errors * errors
+        twice = sum(np.square(np.bincount(each, squares)).sum() for each in (self._sitting, self._cell))
+        return total - twice + squares @ squares

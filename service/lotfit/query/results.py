@@ -65,7 +65,7 @@ class FitResults(Protocol):
     def model(self) -> Model: ...
 
     def record(self) -> Mapping[str, Any]:
-        """Return the fit's row of the view `fits`, joined with its space's row of `spaces`."""
+        """Return the fit's row of the view `fits`, joined with those of `spaces` and `space_errors`."""
 
     def data(self) -> FilteredDataset: ...
 

@@ -45,8 +45,13 @@ def unfinished_error(name: str, state: str, error: str | None) -> JobError:
     return JobError(f"{name!r} is still {state}. To wait for it, run: {_command('wait', [name])}")
 
 
-def wait_for(session: Session, names: Sequence[str], timeout: float | None, progress: bool) -> None:
-    """Wait until no job is queued or running. Then raise JobError if any failed or was cancelled."""
+def wait_for(
+    session: Session, names: Sequence[str], timeout: float | None, progress: bool, for_first: bool = False
+) -> list[str]:
+    """Wait until no job is queued or running. Then raise JobError if any failed or was cancelled.
+
+    With `for_first`, stop waiting as soon as one is done. Return the names of those that are done.
+    """
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     shown = progress and (console.is_terminal or console.is_jupyter)
@@ -55,13 +60,15 @@ def wait_for(session: Session, names: Sequence[str], timeout: float | None, prog
     )
     try:
         with bars:
-            rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout)
+            rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout, for_first)
     except KeyboardInterrupt:
         log.warning("The work goes on. To come back to it, run: %s", _command("wait", names))
         raise
+    done = [row.name for row in rows if row.state == "done"]
     for row in rows:
-        if row.state != "done":
+        if row.state != "done" and not (for_first and done):
             raise unfinished_error(row.name, row.state, row.error)
+    return done
 
 
 class _Watch:
@@ -73,12 +80,13 @@ class _Watch:
         self._said: str | None = None
         self._identities: list[datetime] | None = None
 
-    def until_settled(self, timeout: float | None) -> list[RequestStatus]:
+    def until_settled(self, timeout: float | None, for_first: bool) -> list[RequestStatus]:
         while True:
             waited = time.monotonic() - self._started
             is_last = timeout is not None and waited >= timeout
             rows = self._poll(is_last)
-            if rows is not None and not any(row.state in ("queued", "running") for row in rows):
+            states = {row.state for row in rows or ()}
+            if rows is not None and (not states & {"queued", "running"} or for_first and "done" in states):
                 return rows
             if is_last:
                 again = f"To go on waiting, run: {_command('wait', self._names)}"

@@ -35,7 +35,7 @@ KINDS = {
         "participants": "--classes or --vary",
         "typicality": "participants who answered yes or no",
         "traces": "something that is fitted",
-        "coverage": "a searched grammar",
+        "coverage": "a searched grammar that is not summed by meaning",
     },
     "comparison": {"scores": ""},
     "recovery": {"recovered": "something that is fitted", "bias": "something that is fitted"},
@@ -73,7 +73,7 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
             return [draw(typicality_figure, trimming=each) for each in trimmings(fit.data())]
         case "traces" if results.traces:
             return [draw(trace_figure, results=results)]
-        case "coverage" if len(results.coverage):
+        case "coverage" if len(results.coverage) and not results.record["summed"]:
             return [draw(coverage_figure, coverage=results.coverage)]
     return []
 

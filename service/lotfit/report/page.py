@@ -3,7 +3,8 @@
 import base64
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -27,6 +28,7 @@ from lotfit.version import VERSION
 
 # The other kinds are drawn once for several fits.
 _OF_EACH_FIT = [kind for kind in figures.KINDS["fit"] if kind not in ("lambda0", "typicality")]
+_NONE_CHOSEN = ChosenStimuli([], [], {})
 
 
 class Picture(NamedTuple):
@@ -64,44 +66,49 @@ class Gallery:
         return Picture(source, file, files.digest(self.contents[file]))
 
 
-def write_report(
-    fits: Sequence[FitResults],
-    chosen: Sequence[ChosenStimuli],
-    studies: Sequence[StudyResults],
-    folder: Path,
-    gallery: Gallery,
-) -> Path:
-    """Draw and write the report, and return the path of its page.
+class Report:
+    """Each fit is drawn as it is added, so other fits may still be running. Only `write` writes."""
 
-    `chosen` has an entry for each fit. Nothing is written until everything has been drawn.
-    """
-    all_results = list(map(ShownFit.of, fits))
-    fit_of_data = {each.data_key: each.fit for each in all_results}
-    data_places = {key: place for place, key in enumerate(fit_of_data, 1)}
-    with style.house_style():
-        context = {
-            "score_notes": score_notes(each.model for each in fits),
-            "mixture": gallery.add("lambda0", figures.mixture_drawings(all_results, least=2)),
-            "data": [
-                _data_section(gallery, data_places[key], fit.data()) for key, fit in fit_of_data.items()
-            ],
-            "fits": [
-                {**_fit_section(gallery, at + 1, each, chosen[at]), "data": data_places[each.data_key]}
-                for at, each in enumerate(all_results)
-            ],
-            "studies": [_study_section(gallery, at, each) for at, each in enumerate(studies, len(fits) + 1)],
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._fits: dict[int, dict[str, Any]] = {}
+        self._data: dict[Hashable, dict[str, Any]] = {}
+
+    def add_fit(self, place: int, fit: FitResults, chosen: ChosenStimuli = _NONE_CHOSEN) -> None:
+        """`place` counts from 1. The data are numbered in the order in which fits first bring them."""
+        shown, data = ShownFit.of(fit), self._data
+        with ThreadPoolExecutor(1) as beside, style.house_style():
+            checks = beside.submit(fit.checks)
+            if shown.data_key not in data:
+                data[shown.data_key] = _data_section(self._gallery, len(data) + 1, fit.data())
+            section = _fit_section(self._gallery, place, shown, chosen)
+        self._fits[place] = section | {
+            "data": list(data).index(shown.data_key) + 1,
+            "checks": checks.result(),
         }
-    page = _template().render(
-        context,
-        version=VERSION,
-        now=datetime.now(UTC),
-        figure_width=gallery.width,
-        most_violins=violins.MOST_PER_NONTERMINAL,
-        most_compared=people.MOST_COMPARED,
-        nothing_flagged=NOTHING_FLAGGED,
-    )
-    gallery.labels.warn_of_unused()
-    return files.write_folder(folder, page.encode(errors="replace"), gallery.contents)
+
+    def write(self, folder: Path, studies: Sequence[StudyResults] = ()) -> Path:
+        """Return the path of the page."""
+        gallery, fits = self._gallery, [self._fits[place] for place in sorted(self._fits)]
+        shown = [each["results"] for each in fits]
+        with style.house_style():
+            mixture = gallery.add("lambda0", figures.mixture_drawings(shown, least=2))
+            sections = [_study_section(gallery, at, each) for at, each in enumerate(studies, len(fits) + 1)]
+        page = _template().render(
+            score_notes=score_notes(each.fit.model for each in shown),
+            mixture=mixture,
+            data=list(self._data.values()),
+            fits=fits,
+            studies=sections,
+            version=VERSION,
+            now=datetime.now(UTC),
+            figure_width=gallery.width,
+            most_violins=violins.MOST_PER_NONTERMINAL,
+            most_compared=people.MOST_COMPARED,
+            nothing_flagged=NOTHING_FLAGGED,
+        )
+        gallery.labels.warn_of_unused()
+        return files.write_folder(folder, page.encode(errors="replace"), gallery.contents)
 
 
 def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[str, Any]:

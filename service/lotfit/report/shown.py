@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -67,10 +66,6 @@ class ShownFit:
             traces={at: draws[:, steps, at] for at in _least_converged(sampled)},
         )
 
-    @cached_property
-    def checks(self) -> pd.DataFrame:
-        return self.fit.checks()
-
     @property
     def data_key(self) -> tuple[str, tuple[str, ...]]:
         """The dataset and the exclusion rules. Fits with the same key were fitted to the same responses."""
@@ -88,6 +83,10 @@ class ShownFit:
     def measure(self) -> str:
         """What `shares` holds."""
         return "mean rating" if self.are_ratings else "share of yes"
+
+    @property
+    def space_error(self) -> str:
+        return description.space_error(self.record)
 
     @property
     def departures(self) -> list[str]:

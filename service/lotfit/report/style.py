@@ -31,7 +31,7 @@ _EDITABLE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none",
 _STYLE: Any = {
     **{key: value for key, value in matplotlib.rcParamsDefault.items() if not key.startswith("backend")},
     **_EDITABLE,
-    **dict.fromkeys(["font.size", "axes.titlesize", "xtick.labelsize", "ytick.labelsize"], FONT_SIZE),
+    **dict.fromkeys(["font.size", "xtick.labelsize", "ytick.labelsize"], FONT_SIZE),
     "axes.axisbelow": True,
     "axes.linewidth": 0.6,
     "axes.spines.right": False,

@@ -26,7 +26,7 @@ RESULTS = [
     "score",
 ]
 RESULTS += ["held_out_score", "recovered", "warning"]
-RESULTS += ["participant_estimate", "participant_class", "held_hypothesis"]
+RESULTS += ["participant_estimate", "participant_class", "held_hypothesis", "summed_prior_at_map"]
 
 
 @pytest.fixture(scope="module")

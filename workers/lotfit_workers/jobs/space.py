@@ -24,11 +24,8 @@ def _chains(task: Task, spec: SearchSpec) -> Chains:
 
 def _summed(task: Task, spec: SummedSpec) -> Space:
     search, found = inputs.search(task, spec.search), find_computation(task.connection, spec.search).space_id
-    first, learner = (
-        load_space(task.connection, found, inputs.grammar(task, spec.grammar)),
-        _chains(task, search).learner,
-    )
-    rng = np.random.default_rng([search.seed, SUMMING])
+    first = load_space(task.connection, found, inputs.grammar(task, spec.grammar))
+    learner, rng = _chains(task, search).learner, np.random.default_rng([search.seed, SUMMING])
     return refine(first, learner, search.stimuli, search.keep, rng).to_space(learner.theta)
 
 

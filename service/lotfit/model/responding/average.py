@@ -19,7 +19,12 @@ class Average(Independent):
         values: Values,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        return rng.binomial(total, np.where(at_random, 0.5, p_yes))
+        p_yes = np.where(at_random, 0.5, p_yes)
+        if total.max(initial=0) > 1 or not (total.all() and p_yes.all()):
+            return rng.binomial(total, p_yes)
+        # For single trials these are the answers that `binomial` gives, several times sooner.
+        chance = rng.random(len(p_yes))
+        return np.where(p_yes > 0.5, chance <= p_yes, chance > 1 - p_yes).astype(np.int64)
 
     def log_scores(self, p_yes: np.ndarray, yes: np.ndarray, total: np.ndarray, values: Values) -> np.ndarray:
         if total.max() > 1:

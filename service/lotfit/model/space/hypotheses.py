@@ -93,6 +93,11 @@ class Space:
         for index in range(len(self)) if hypotheses is None else hypotheses:
             yield self.nodes[self.offsets[index] : self.offsets[index + 1]].tolist()
 
+    def head(self, count: int) -> "Space":
+        return Space(
+            self.grammar, self.nodes[: self.offsets[count]], self.offsets[: count + 1], self.words[:count]
+        )
+
     def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each place in a tree, yield the hypotheses that are so long, and their rules there."""
         lengths = np.diff(self.offsets)

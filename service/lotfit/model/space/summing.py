@@ -77,22 +77,24 @@ def sum_by_sampling(
     budget: Budget,
     rng: np.random.Generator,
 ) -> Summation:
-    """The sums are unbiased under any weights, and precise near θ. The `certain` trees are never left out.
+    """The sums are unbiased under any weights, and precise near θ. The `certain` trees are not left to chance.
 
     `reach` takes extensions and several θ. It returns, with shape (θ, extensions), how much a unit of each
     extension's prior mass matters to the posteriors that the space is for.
     """
-    grammar, trees = certain.grammar, Subtrees(certain)
+    grammar, first_threshold = certain.grammar, 300 / budget.chart
     thetas = _weights_served(grammar, theta)
     guides = np.array(list(map(grammar.probabilities, thetas)))
     blend = np.average(guides, axis=0, weights=_COUNTING)
 
     def fill(threshold: float) -> tuple[Chart, float]:
+        # If even a small sample finds no room, the certain trees are too many, and the last of them go.
+        trees = Subtrees(certain.head(int(len(certain) * min(first_threshold / threshold, 1))))
         meanings = make_meanings(grammar, budget.chart)
         chart = fill_chart(grammar, meanings, budget.chart, Sampling(blend, threshold, trees, rng))
         return chart, max(chart.sampled_ways / budget.chart, meanings.fullness)
 
-    chart = _filling_the_room(fill, 300 / budget.chart)
+    chart = _filling_the_room(fill, first_threshold)
     masses = np.array([chart.sums.values(guide)[chart.roots] for guide in guides]).clip(min=1e-300)
     importance = masses * reach(chart.words, thetas) * np.array(_COUNTING)[:, None]
     chance = chances(np.linalg.norm(importance, axis=0), budget.extensions)
@@ -140,8 +142,6 @@ def _filling_the_room(make: Callable[[float], tuple[T, float]], threshold: float
         try:
             made, share = make(threshold)
         except TooLarge:
-            if threshold > 1:
-                raise
             too_low, threshold = threshold, threshold * 2
             continue
         tried.append((np.log(threshold), np.log(max(share, 1e-6))))

@@ -8,7 +8,6 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Learner
 from lotfit.model.parameters import Values
-from lotfit.model.space.chart import TooLarge
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.summing import Budget, Summation, sum_by_sampling, sum_exactly
 from lotfit.model.trials import Stimulus
@@ -43,13 +42,7 @@ def refine(
     budget = Budget(*(each * max(keep, _LEAST_KEPT) for each in _FOR_EACH_KEPT))
     require_memory(budget.chart * _BYTES_A_WAY, f"Refining with --search-keep {keep:,}", "Keep fewer")
     reach = partial(_reach, first, stimuli, learner.values)
-    try:
-        return sum_by_sampling(first, learner.theta, NumberMeanings, reach, budget, rng)
-    except TooLarge:
-        raise InputError(
-            "The search found more meanings than --refine has room for. Search for fewer example sets, or "
-            "use a smaller domain."
-        ) from None
+    return sum_by_sampling(first, learner.theta, NumberMeanings, reach, budget, rng)
 
 
 def shift(before: Learner, after: Learner, names: Sequence[str]) -> float:
