@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from pytest import approx
 
+from lotfit.model.responding.average import Average
 from lotfit.query.patterns import Patterns
 from tests.support import variants as truth
 
@@ -66,3 +67,10 @@ def test_the_observed_values_are_those_of_the_data(variants):
 
 def test_published_means_have_no_checks_of_people(variants):
     assert set(variants["means"].check()["check"]) == {"cell_spread", "yes_rate"}
+
+
+def test_single_trials_are_drawn_as_the_binomial_draws_them():
+    """So a seed gives the dataset that it always gave."""
+    p_yes, total = np.random.default_rng(0).random(5000), np.ones(5000, int)
+    drawn = Average().draw(p_yes, total, np.zeros(5000, bool), {}, np.random.default_rng(1))
+    assert (drawn == np.random.default_rng(1).binomial(total, p_yes)).all()

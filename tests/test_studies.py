@@ -132,10 +132,24 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
     assert {len(bits) for bits in fit.hypotheses()["extension"]} == {30}
 
 
-def test_refinement_grows_the_space_and_its_coverage(lab, small):
-    parent = lab.fit(small, "compositional", preset="quick", search_keep=50).wait()
-    refined = parent.refine(rounds=1).wait()
-    assert lab.sql("SELECT parent FROM fits WHERE fit = %s", [refined.name])["parent"][0] == parent.name
-    assert set(parent.hypotheses()["expression"]) < set(refined.hypotheses()["expression"])
-    before, after = (fit.coverage()["coverage_map"].median() for fit in (parent, refined))
-    assert 1 - after < (1 - before) * 0.7
+def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
+    parent = lab.fit(small, "compositional", preset="quick", search_keep=50, draws=20).wait()
+    refined = parent.refine(rounds=2).wait()
+    row = lab.sql("SELECT * FROM fits JOIN space_errors USING (fit) WHERE fit = %s", [refined.name]).iloc[0]
+    assert row["parent"] == parent.name and row["q_error"] < 0.03 and 0 < row["q_noise"] < 0.05
+    assert f"whole grammar by {row['q_error']:.3f}" in lab.report([refined], tmp_path).read_text()
+    hypotheses, examples = refined.hypotheses(), refined.predictions()["examples"][0]
+    assert hypotheses["extension"].is_unique and hypotheses["log_prior"].is_monotonic_decreasing
+
+    prediction = refined.predict(examples)
+    stored = refined.predictions()["p_map"][:100]
+    assert prediction.generalisation["p_yes"].tolist() == pytest.approx(stored.tolist(), abs=1e-5)
+    in_sql = lab.sql("SELECT * FROM best_hypotheses(%s, %s::int[])", [refined.name, list(examples)])
+    assert in_sql["expression"].tolist() == prediction.hypotheses["expression"].tolist()
+    assert in_sql["posterior"].tolist() == pytest.approx(prediction.hypotheses["posterior"].tolist())
+
+    weights = dict(zip(refined.summary()["rule"], refined.summary()["map"], strict=True))
+    whole = lab.predict([15, 71], "compositional", weights=weights, preset="quick").generalisation["q"]
+    assert np.sqrt(((refined.predict([15, 71]).generalisation["q"] - whole) ** 2).mean()) < 0.015
+    with pytest.raises(InputError, match="weighted sample"):
+        refined.predict(examples, prior_exponent=0.5)

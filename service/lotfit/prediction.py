@@ -36,8 +36,8 @@ class Prediction:
     Under a fit both are at its MAP, and `generalisation` also has a 90% posterior interval for P(yes).
 
     `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless they were
-    found by a search, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and the
-    posterior are those of the whole grammar.
+    found by a search, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and
+    the posterior are those of the whole grammar.
 
     If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
     """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lotfit.query.warnings import Convergence, Findings, warnings_for
+from lotfit.query.warnings import Convergence, Findings, SpaceError, warnings_for
 from lotfit.specs.fit import FitNotes
 
 SOUND = Convergence("even", r_hat=1.01, ess_bulk=400, ess_tail=400)
@@ -18,6 +18,7 @@ def with_odd(**measures):
 def test_a_fit_at_every_limit_has_none():
     assert warnings_for(JUST_FINE) == []
     assert warnings_for(JUST_FINE._replace(coverage=None, notes=FitNotes(settled=True))) == []
+    assert warnings_for(JUST_FINE._replace(coverage=0.5, space_error=SpaceError(0.03, 0.04))) == []
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,8 @@ def test_a_fit_at_every_limit_has_none():
         ({"notes": FitNotes(is_running_away=True)}, "pressed against the limit"),
         ({"notes": FitNotes(settled=False)}, "still moving"),
         ({"coverage": 0.89}, "89% of the median posterior"),
-        ({"coverage": 0.89, "notes": FitNotes(rounds=[])}, "Search longer"),
+        ({"coverage": 0.89, "notes": FitNotes(rounds=[])}, "Refine it again"),
+        ({"coverage": 0.5, "space_error": SpaceError(0.021, 0.01)}, "fresh chains by 0.021"),
         ({"scores": SCORES | {"log_score": -0.68}}, "-0.6800, against -0.6109"),
         ({"scores": SCORES | {"r2_cells": 0.61}}, "well above the noise ceiling (0.500)"),
         *(

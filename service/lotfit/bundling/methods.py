@@ -128,7 +128,7 @@ def _space(fit: FitResults) -> str:
             return f"{summed}, exactly"
         return (
             f"{summed}, with a weighted sample (seed {settings['search_seed']}) standing in for the least "
-            f"probable; at the MAP its predictions differed from those of fresh Metropolis-Hastings chains by "
+            f"probable; at the MAP its predictions differed from those of fresh search chains by "
             f"{record['q_error']:.3f} (root mean square), beyond the chains' noise of {record['q_noise']:.3f}"
         )
     if not record["searched"]:

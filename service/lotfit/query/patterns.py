@@ -44,4 +44,4 @@ class Patterns:
         # Take out the terms with one person twice or one target twice.
         squares = errors * errors
         twice = sum(np.square(np.bincount(each, squares)).sum() for each in (self._sitting, self._cell))
-        return total - twice + squares @ squares
+        return float(total - twice + squares @ squares)

@@ -74,7 +74,7 @@ class Chart:
         parts = np.zeros((sums.size, sums.layers[0].operands.shape[1]), np.int32)
         for layer in sums.layers:
             # Rounded, so that the first of several equal trees wins on every machine.
-            levels = sum(level[column] for column in layer.operands.T).round(9)
+            levels = level[layer.operands].sum(axis=1).round(9)
             np.maximum.at(level, layer.target, levels)
             best = np.flatnonzero(levels == level[layer.target])
             entries, first = np.unique(layer.target[best], return_index=True)

@@ -77,7 +77,7 @@ def sum_by_sampling(
     budget: Budget,
     rng: np.random.Generator,
 ) -> Summation:
-    """The sums are unbiased under any weights, and precise near θ. The `certain` trees are not left to chance.
+    """The sums are unbiased under any weights, and precise near θ. The `certain` trees are not sampled.
 
     `reach` takes extensions and several θ. It returns, with shape (θ, extensions), how much a unit of each
     extension's prior mass matters to the posteriors that the space is for.
@@ -149,5 +149,6 @@ def _filling_the_room(make: Callable[[float], tuple[T, float]], threshold: float
             return made
         del made
         # The share goes roughly as a power of the threshold.
-        power = np.clip(-np.polyfit(*np.array(tried[-2:]).T, 1)[0], 0.4, 1) if tried[1:] else 1.0
+        run, rise = np.subtract(tried[-1], tried[-2]) if tried[1:] else (1, -1)
+        power = np.clip(-rise / run, 0.4, 1)
         threshold *= np.exp((tried[-1][1] - np.log(0.85)) / power)
