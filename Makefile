@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-fast lint benchmark
+.PHONY: install demo test test-fast test-long lint benchmark
 
 install: .venv/.installed
 
@@ -11,10 +11,13 @@ demo: install
 
 # The tests fill the cores, so NumPy's own threads would only wait for one another.
 test: install
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -m "not long"
 
 test-fast: install
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m "not needs_servers"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m "not needs_servers and not long"
+
+test-long: install
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m long
 
 lint: install
 	$(BIN)/ruff check

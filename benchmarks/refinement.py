@@ -38,7 +38,7 @@ def _replicate(space: Space, learner: Learner, stimuli: list[Stimulus], number: 
         seed = chain_seed(1000, (number,), stimulus)
         return TreeChain(interpreter, prior, stimulus, learner.values, seed, SEGMENT + 1, by_extension=True)
 
-    return replicate(space, learner, stimuli, new_chain, _STEPS)
+    return replicate(space, learner, stimuli, new_chain, _STEPS, np.random.default_rng(number))
 
 
 def _q_error(fit: Fit, column: str) -> tuple[float, float]:

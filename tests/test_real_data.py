@@ -106,6 +106,7 @@ def test_every_estimate_has_converged(fits):
     assert fits["mixture"].warnings() == fits["independent"].warnings() == []
 
 
+@pytest.mark.long
 def test_random_halves_differ_as_often_as_the_level_says(lab, paper):
     """Of 40 splits, a 70% interval should exclude zero in 12, and in 5 to 19 with probability 0.99."""
     pairs = fit_halves(lab, paper.name, 40)

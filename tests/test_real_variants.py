@@ -77,6 +77,7 @@ def test_the_map_with_a_size_exponent_and_a_slope(analysis):
     assert_printed(own, own.map(), -0.5084, expected | {"size_exponent": 1.157, "slope": 0.630})
 
 
+@pytest.mark.long
 def test_the_map_of_sample(analysis):
     own = analysis(decision="sample", **NOISE)
     estimates, (yes, total) = own.map(), own.data.counts
@@ -122,6 +123,7 @@ def test_two_classes_have_a_local_peak_by_the_reference_values(analysis, pooled)
     assert {title: own.by_title(estimates)[title] for title in expected} == pytest.approx(expected, abs=0.012)
 
 
+@pytest.mark.long
 def test_the_search_finds_a_higher_peak_for_two_classes(analysis):
     """The best known is -0.4751, where one class has an alpha of 0.9999 or more."""
     own = analysis(classes=2, **NOISE)

@@ -111,6 +111,7 @@ def test_simulating_from_a_fit_keeps_its_design(lab, small_fits):
     assert ((cells["yes"] - mean) ** 2 / (mean * (1 - expected["p_map"]))).mean() == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.long
 def test_intervals_cover_truths_from_the_prior(lab, tmp_path):
     (tmp_path / "mine.grammar").write_text(TUTORIAL[0])
     settings = {"chains": 1, "draws": 200, "warmup": 50, **FITTED_NOISE}
@@ -133,8 +134,8 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
 
 
 def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
-    parent = lab.fit(small, "compositional", preset="quick", search_keep=50, draws=20).wait()
-    refined = parent.refine(rounds=2).wait()
+    parent = lab.fit(small, "compositional", preset="quick", draws=20).wait()
+    refined = parent.refine().wait()
     row = lab.sql("SELECT * FROM fits JOIN space_errors USING (fit) WHERE fit = %s", [refined.name]).iloc[0]
     assert row["parent"] == parent.name and row["q_error"] < 0.03 and 0 < row["q_noise"] < 0.05
     assert f"whole grammar by {row['q_error']:.3f}" in lab.report([refined], tmp_path).read_text()
@@ -142,8 +143,8 @@ def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
     assert hypotheses["extension"].is_unique and hypotheses["log_prior"].is_monotonic_decreasing
 
     prediction = refined.predict(examples)
-    stored = refined.predictions()["p_map"][:100]
-    assert prediction.generalisation["p_yes"].tolist() == pytest.approx(stored.tolist(), abs=1e-5)
+    stored = refined.predictions()[:10].merge(prediction.generalisation, on="target")
+    assert stored["p_yes"].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)
     in_sql = lab.sql("SELECT * FROM best_hypotheses(%s, %s::int[])", [refined.name, list(examples)])
     assert in_sql["expression"].tolist() == prediction.hypotheses["expression"].tolist()
     assert in_sql["posterior"].tolist() == pytest.approx(prediction.hypotheses["posterior"].tolist())

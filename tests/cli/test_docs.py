@@ -65,7 +65,7 @@ def test_the_docs_name_only_commands_and_options_that_exist(page):
 def ratings(cli, lab, small):
     """The file `ratings.csv` that the pages speak of, in the working folder."""
     query = "SELECT participant, examples, target, response FROM trials WHERE dataset = %s AND trial <= 30"
-    trials = lab.sql(query, [small])
+    trials = lab.sql(query, [small])[:600]
     trials["examples"] = trials["examples"].map(list)
     trials["condition"] = trials["participant"].map(lambda name: "AB"[int(name[-1]) % 2])
     trials.assign(rt=150 + trials.index).to_csv("ratings.csv", index=False)

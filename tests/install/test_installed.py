@@ -55,7 +55,7 @@ def install(requirement, source):
 
 
 def run_demo(lotfit, folder, *options, **variables):
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(folder / "numba"), **variables}
+    environment = {**os.environ, **variables}
     environment.pop("PYTHONPATH", None)
     result = run(lotfit, "demo", "--preset", "quick", *options, cwd=folder, env=environment)
 
@@ -71,7 +71,8 @@ def test_from_a_wheel(source, tmp_path):
     run(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
     lotfit = install(next(tmp_path.glob("lotfit-*.whl")), source)
 
-    text = run_demo(lotfit, tmp_path, LOTFIT_HOME=str(tmp_path / "own")).stdout
+    fresh = {"LOTFIT_HOME": str(tmp_path / "own"), "NUMBA_CACHE_DIR": str(tmp_path / "numba")}
+    text = run_demo(lotfit, tmp_path, **fresh).stdout
 
     assert "A simulated experiment" in text
     assert re.search(r"^math +0\.6667 +0\.6[5-8]", text, re.MULTILINE)

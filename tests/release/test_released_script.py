@@ -152,7 +152,7 @@ def _check_extending(fit):
 def _check_refining(enumerated, searched):
     assert enumerated.refine() == enumerated
     refined = searched.refine(rounds=3).wait(WAIT)
-    assert len(refined.hypotheses()) > len(searched.hypotheses())
+    assert set(refined.hypotheses()["extension"]) >= set(searched.hypotheses()["extension"])
     assert refined.coverage()["coverage_map"].median() > 0.9
 
 

@@ -148,11 +148,22 @@ def test_the_measured_error_is_the_true_one(listed, summed):
         summed,
         sampled(listed.head(0), 0, Budget(chart=200, extensions=12, ways=30)).to_space(THETA),
     ):
-        runs = np.array([replicate(space, learner, SETS, partial(new_chain, n), 200_000) for n in range(8)])
+        rng = np.random.default_rng(0)
+        runs = np.array(
+            [replicate(space, learner, SETS, partial(new_chain, n), 200_000, rng) for n in range(8)]
+        )
         difference, noise, _ = accuracy(space, learner, SETS, runs)
         true = np.sqrt(((q_of(space, THETA) - q_of(listed, THETA)) ** 2).mean(axis=1))
         assert (noise < 0.005).all() and (np.abs(difference - true) < 3 * noise).all()
     assert (true > 3 * noise).all(), "the crude space is far enough off to tell"
+
+
+def test_a_chain_starts_from_the_tree_that_it_is_given(listed, new_chain):
+    (tree,), chain = listed.trees([len(listed) // 2]), new_chain(GRAMMAR, [4], 10)
+    chain.start_from(tree)
+    chain.advance(1)
+    assert chain.found.trees[0, : len(tree)].tolist() == tree
+    assert (chain.words[0] == listed.words[len(listed) // 2]).all()
 
 
 def test_the_compositional_grammar_has_the_reference_values(new_chain):

@@ -2,7 +2,8 @@
 
 A chain that follows one stimulus's posterior sticks on rare hypotheses that fit well. So one long chain walks
 the prior, and its visits are weighted by each stimulus's likelihood, which is several times more precise. A
-stimulus has a chain of its own only if that one would hardly reach its posterior.
+stimulus has a chain of its own only if that one would hardly reach its posterior. Such a chain might never
+find the one rare rule that explains its examples, so it starts from a draw from the space's posterior.
 """
 
 from collections.abc import Callable, Sequence
@@ -41,6 +42,7 @@ def replicate(
     stimuli: Sequence[Stimulus],
     new_chain: Callable[[Stimulus], TreeChain],
     steps: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Return shape (stimuli, targets + 2): the mass on each target, that inside the space, and all of it."""
     is_hard = _steps_for_one_visit(space, learner, stimuli) > steps
@@ -49,7 +51,9 @@ def replicate(
         visits = _visits(new_chain(_NO_EXAMPLES), steps)
         masses[easy] = _weighted(space, learner, [stimuli[at] for at in easy.tolist()], *visits)
     for at in np.flatnonzero(is_hard).tolist():
-        visits = _visits(new_chain(stimuli[at]), steps // int(is_hard.sum()))
+        chain = new_chain(stimuli[at])
+        chain.start_from(_drawn_tree(space, learner, stimuli[at], rng))
+        visits = _visits(chain, steps // int(is_hard.sum()))
         masses[at] = _weighted(space, learner, [_NO_EXAMPLES], *visits)[0]
     return masses
 
@@ -77,6 +81,12 @@ def _steps_for_one_visit(space: Space, learner: Learner, stimuli: Sequence[Stimu
     mass = np.maximum(space.terms.extension_mass(learner.theta), np.finfo(float).tiny)
     posteriors = _beliefs(space, learner, stimuli).posteriors()
     return np.concatenate([posterior**2 @ (mass.sum() / mass) for _, _, posterior in posteriors])
+
+
+def _drawn_tree(space: Space, learner: Learner, stimulus: Stimulus, rng: np.random.Generator) -> list[int]:
+    ((_, _, (posterior,)),) = _beliefs(space, learner, [stimulus]).posteriors()
+    drawn = space.terms.words[rng.choice(len(posterior), p=posterior)]
+    return next(space.trees([int((space.words == drawn).all(axis=1).argmax())]))
 
 
 def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:

@@ -100,6 +100,9 @@ class TreeChain:
             int(by_extension),
         )
 
+    def start_from(self, tree: Sequence[int]) -> None:
+        self._walker.nodes[: len(tree)], self._walker.length[0] = tree, len(tree)
+
     def advance(self, steps: int) -> None:
         shared = self._interpreter
         while steps:

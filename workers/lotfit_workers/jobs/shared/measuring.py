@@ -37,6 +37,17 @@ class Measuring:
         return []
 
 
+@dataclass
+class _Exact(Measuring):
+    """A searched grammar whose meanings have all been summed."""
+
+    stimuli: list[Stimulus]
+
+    def coverage_records(self, task: Task) -> list[dict]:
+        whole = {"coverage": 1.0, "q_difference": 0.0, "q_noise": 0.0}
+        return [{"position": at, "examples": list(each), **whole} for at, each in enumerate(self.stimuli)]
+
+
 class _Coverage(Measuring):
     def __init__(self, chains: Chains) -> None:
         self._chains, self.tasks = chains, chains.tasks
@@ -64,7 +75,10 @@ class _Accuracy(Measuring):
             )
 
         steps = min(max(search.steps * _LONGER, _FEWEST_STEPS), _MOST_STEPS)
-        return Outcome(result={"masses": replicate(self.space, learner, search.stimuli, new_chain, steps)})
+        rng = np.random.default_rng([search.seed, ACCURACY, number])
+        return Outcome(
+            result={"masses": replicate(self.space, learner, search.stimuli, new_chain, steps, rng)}
+        )
 
     def coverage_records(self, task: Task) -> list[dict]:
         results = load_task_results(task.connection, task.claim.computation_id, task.claim.stage_number - 1)
@@ -77,9 +91,11 @@ class _Accuracy(Measuring):
 
 
 def measuring(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -> Measuring:
-    if space.is_complete:
+    if inputs.model(task, spec).space.is_complete:
         return Measuring()
     search, learner = inputs.search(task, spec.space), inputs.model(task, spec).central_learner(map_values)
+    if space.is_complete:
+        return _Exact(search.stimuli)
     if space.is_summed:
         return _Accuracy(space, search, learner)
     return _Coverage(Chains.of(search, learner, _AT_MAP).for_coverage())
