@@ -18,8 +18,8 @@ class Patterns:
     def __init__(self, data: Observations) -> None:
         sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
         cell = np.unique(data.cell, return_inverse=True)[1]
-        order = data.stimulus.astype(np.int64) * (sitting.max() + 1) + sitting
-        _, first, self._slot = np.unique(order * (data.target.max() + 1) + data.target, True, True)
+        # Sittings are in the order of their sets, so each set's slots lie together.
+        _, first, self._slot = np.unique(sitting * (data.target.max() + 1) + data.target, True, True)
         self._sitting, self._cell, self._tables = sitting[first], cell[first], []
         for start, end in pairwise([0, *np.flatnonzero(np.diff(data.stimulus[first])) + 1, len(first)]):
             person, target = (

@@ -110,7 +110,9 @@ class WeightedModel:
 
     @property
     def has_whole_space(self) -> bool:
-        return self.model.space.is_complete or self._fits_space is not None and self._fits_space.is_complete
+        # Only a summed space can be whole, so no other is loaded to find out.
+        summed = self._fits_space if self._is_summed else None
+        return self.model.space.is_complete or summed is not None and summed.is_complete
 
     def has_seen(self, stimulus: Stimulus) -> bool:
         """Whether the hypotheses for this stimulus can be had without a search."""

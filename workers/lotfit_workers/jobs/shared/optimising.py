@@ -9,7 +9,6 @@ import numpy as np
 from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.specs.fit import FitNotes, ModeSpec, Round
 from lotfit.store.queue.finishing import Outcome, Stage
-from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import Mode, find_mode, usual_starts
 from lotfit_workers.inference.search import refinement
 from lotfit_workers.jobs.shared import inputs
@@ -24,10 +23,9 @@ _ROUGH_ROUNDS, _ROUGHER = 2, 5
 
 
 class Optimum(NamedTuple):
-    """The final mode, with its likelihood and its space's terms. `refined` makes that space if it is new."""
+    """The final mode, with its space's terms. `refined` makes that space if it is new."""
 
     mode: Mode
-    likelihood: Likelihood
     terms: Terms
     notes: FitNotes = FitNotes()
     refined: Callable[[np.ndarray], Space] | None = None
@@ -42,7 +40,7 @@ def start(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     mode = find_mode(likelihood, components, inputs.generator(spec, STARTS))
     if spec.refine:
         return _next_round(mode, [])
-    optimum = Optimum(mode, likelihood, inputs.terms(task, spec, space_id))
+    optimum = Optimum(mode, inputs.terms(task, spec, space_id))
     return replace(conclude(optimum), space_id=space_id)
 
 
@@ -70,7 +68,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     if not settled and len(rounds) < spec.refine.rounds:
         return _next_round(mode, rounds)
     notes = FitNotes(rounds=rounds, settled=settled)
-    return conclude(Optimum(mode, likelihood, summed.terms, notes, summed.to_space))
+    return conclude(Optimum(mode, summed.terms, notes, summed.to_space))
 
 
 def skip_search(task: Task, spec: ModeSpec) -> Outcome:
