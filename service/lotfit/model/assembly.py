@@ -13,8 +13,9 @@ from lotfit.messages import not_found
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.base import Evidence
 from lotfit.model.grammar import Grammar
+from lotfit.model.guessing import Exemplars, Guessing
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import DEFAULTS, FITTED, Block, Choices, Dirichlet, Label, Parameter, Values
+from lotfit.model.parameters import DEFAULTS, EXEMPLAR, FITTED, Block, Choices, Dirichlet, Label, Parameter, Values
 from lotfit.model.population.base import Population
 from lotfit.model.population.classes import Classes
 from lotfit.model.population.covariates import Covariate
@@ -22,8 +23,10 @@ from lotfit.model.population.pooled import Pooled
 from lotfit.model.population.varying import Varying
 from lotfit.model.responding.average import Average
 from lotfit.model.responding.base import Responding
+from lotfit.model.sequences import Sequences
 from lotfit.model.space import space_method
 from lotfit.model.space.base import SpaceMethod
+from lotfit.model.trials import Stimulus
 from lotfit.model.universe.base import Universe
 
 
@@ -77,14 +80,27 @@ class Model:
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         """Every named parameter of a learner, fitted or fixed."""
-        return *self.evidence.parameters, *self.space.parameters, *self.responding.parameters
+        guessing = Exemplars.parameters(self._exemplars) if self._exemplars else ()
+        return *self.evidence.parameters, *self.space.parameters, *self.responding.parameters, *guessing
+
+    @property
+    def has_exemplars(self) -> bool:
+        return self.chosen.get("guess") == EXEMPLAR
+
+    def guessing(self, stimuli: Sequence[Stimulus]) -> Guessing:
+        return Exemplars(self._exemplars, stimuli) if self._exemplars else Guessing()
+
+    @property
+    def _exemplars(self) -> Sequences | None:
+        objects = self.grammar.objects
+        return objects.sequences if objects and self.has_exemplars else None
 
     @cached_property
     def choices(self) -> dict[str, float | str]:
-        """What varies is fitted, and so is a parameter that is not a setting."""
+        """What varies is fitted, and so are a parameter that is not a setting and the exemplars' guess."""
         return {
             each.name: FITTED
-            if each.name in self.vary or each.name not in DEFAULTS
+            if each.name in self.vary or each.name not in DEFAULTS or self.chosen.get(each.name) == EXEMPLAR
             else each.read(self.chosen.get(each.name, each.default))
             for each in self.parameters
         }
@@ -122,7 +138,14 @@ class Model:
         for name in [*self.chosen, *self.vary]:
             is_asked_for = name in self.vary or self.chosen[name] != DEFAULTS[name]
             if name in DEFAULTS and name not in self.choices and is_asked_for:
-                raise InputError(f"The model has no {name} under --decision {self.responding.name}.")
+                cause = f"under --decision {self.responding.name}" if name == "slope" else f"for {self.universe.name}"
+                raise InputError(f"The model has no {name} {cause}.")
+        if self.has_exemplars and not self._exemplars:
+            raise InputError("--guess exemplar needs labelled objects, but the grammar is of numbers.")
+        if self.choices["lapse"] == 1 and not self.has_exemplars:
+            raise InputError(
+                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar allows that."
+            )
         self.responding.check(self.choices)
         self.population.check(self.responding)
 
@@ -135,6 +158,8 @@ class Model:
         """Refuse data that this model cannot give a probability."""
         self.responding.check_data(data, self.choices)
         self.check_participants(data.participants)
+        if self._exemplars:
+            Exemplars.check(self._exemplars, data.stimuli)
         self.evidence.check(
             data.stimuli, self.universe.size, self.central_learner(self.initial_estimates).values
         )

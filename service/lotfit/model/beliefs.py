@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lotfit.model.extensions import mass_on_members
+from lotfit.model.guessing import Guessing, Leaning
 from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus
+from lotfit.model.trials import Stimulus, Trials
 from lotfit.model.universe.base import Universe
-
-_CHUNK_ELEMENTS = 2_000_000
 
 # Each space, with the positions of the stimuli that it serves.
 Spaces = Sequence[tuple[Terms, np.ndarray]]
@@ -46,26 +46,31 @@ class Beliefs:
     stimuli: Sequence[Stimulus]
     spaces: Spaces
     learner: Learner
+    guessing: Guessing = Guessing()
+
+    @cached_property
+    def leaning(self) -> Leaning:
+        return self.guessing.leaning(self.learner.values)
+
+    def values_for(self, trials: Trials) -> Values:
+        """Return the learner's values, with the guess for each trial."""
+        return self.leaning.at(trials.stimulus, trials.target - 1).applied(self.learner.values)
 
     def posteriors(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield, a few stimuli at a time: their positions, the extensions' members, and P(h | D).
 
-        The members have shape (extensions, things), and the posterior (stimuli, extensions).
+        The members have shape (extensions, targets), and the posterior (stimuli, extensions).
         """
         for terms, served in self.spaces:
-            members = terms.members
-            log_prior = log_extension_prior(terms, self.learner)
-            step = max(1, _CHUNK_ELEMENTS // len(members))
-            for start in range(0, len(served), step):
-                rows = served[start : start + step]
-                shown = [self.stimuli[row] for row in rows]
-                log_likelihoods = self.universe.evidence.log_likelihoods(members, shown, self.learner.values)
-                yield rows, members, normalise(log_likelihoods + log_prior, self.universe, shown)
+            log_prior, own = log_extension_prior(terms, self.learner), [self.stimuli[row] for row in served]
+            for rows, members, log_likelihoods in self.universe.evidence.weigh(terms, own, self.learner.values):
+                shown = [own[row] for row in rows]
+                yield served[rows], members, normalise(log_likelihoods + log_prior, self.universe, shown)
 
     @cached_property
     def q(self) -> np.ndarray:
         """The probability that each target is in the concept, with shape (stimuli, targets)."""
         q = np.empty((len(self.stimuli), self.universe.targets))
         for rows, members, posterior in self.posteriors():
-            q[rows] = self.universe.generalise(posterior, members, [self.stimuli[row] for row in rows])
+            q[rows] = mass_on_members(posterior, members)
         return np.minimum(q, 1.0)

@@ -1,6 +1,6 @@
 """The three forms of an extension.
 
-As an integer, bit n - 1 stands for the number n. As words, that integer is split into 64-bit
+As an integer, bit n - 1 stands for the nth thing, such as the number n. As words, that integer is split into 64-bit
 pieces, lowest first. As members, it is a row of booleans over 1..domain.
 """
 
@@ -16,6 +16,14 @@ def member_blocks(members: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
     step = _BLOCK_ELEMENTS // members.shape[1]
     for first in range(0, len(members), step):
         yield slice(first, first + step), members[first : first + step].astype(float, copy=False)
+
+
+def mass_on_members(mass: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Turn a mass of shape (stimuli, extensions) into that on each column of `members`."""
+    summed = np.zeros((len(mass), members.shape[1]))
+    for extensions, block in member_blocks(members):
+        summed += mass[:, extensions] @ block
+    return summed
 
 
 def word_count(domain: int) -> int:
@@ -39,6 +47,13 @@ def words_from_bits(extensions: Sequence[int], domain: int) -> np.ndarray:
     width = word_count(domain)
     packed = b"".join(bits.to_bytes(8 * width, "little") for bits in extensions)
     return np.frombuffer(packed, dtype="<u8").reshape(-1, width).copy()
+
+
+def words_from_members(members: np.ndarray) -> np.ndarray:
+    """Pack the last axis."""
+    padded = np.zeros((*members.shape[:-1], 64 * word_count(members.shape[-1])), bool)
+    padded[..., : members.shape[-1]] = members
+    return np.packbits(padded, axis=-1, bitorder="little").view("<u8")
 
 
 def members_from_words(words: np.ndarray, domain: int) -> np.ndarray:

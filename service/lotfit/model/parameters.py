@@ -9,6 +9,9 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Final, NamedTuple
 
 FITTED: Final = "fit"
+EXEMPLAR: Final = "exemplar"
+# A parameter that is fitted on the log scale cannot start from a default of 0.
+_START_ABOVE_ZERO = 0.5
 _EULER = 0.5772156649015329
 
 # A number for each named parameter of a model.
@@ -110,7 +113,8 @@ class Block(NamedTuple):
 class Parameter(NamedTuple):
     """A setting that is fixed at a number or is fitted, starting from `default`.
 
-    `accepts` says at which numbers it may be fixed, and `allowed` says the same in words.
+    `accepts` says at which numbers it may be fixed, and `allowed` says the same in words. `words` may stand
+    in place of a number.
     """
 
     name: str
@@ -119,28 +123,29 @@ class Parameter(NamedTuple):
     prior: Beta | LogNormal | HalfNormal
     allowed: str
     accepts: Callable[[float], bool]
+    words: tuple[str, ...] = (FITTED,)
 
     def read(self, given: Any) -> float | str:
-        """Return a number or FITTED. The message of a ValueError completes 'NAME is VALUE, but ...'."""
-        if isinstance(given, str) and given.strip().lower() == FITTED:
-            return FITTED
+        """Return a number or a word. The message of a ValueError completes 'NAME is VALUE, but ...'."""
+        if isinstance(given, str) and given.strip().lower() in self.words:
+            return given.strip().lower()
         try:
             # Adding zero turns -0.0 into 0.0, so that both make the same request.
             value = float(given) + 0.0
         except (TypeError, ValueError):
             value = math.nan
         if not self.accepts(value):
-            raise ValueError(f"should be 'fit' or a number {self.allowed}")
+            raise ValueError(f"should be {', '.join(map(repr, self.words))} or a number {self.allowed}")
         return value
 
     @property
     def block(self) -> Block:
-        return Block(self.name, (Label(None, self.name),), (self.default,), self.prior)
+        return Block(self.name, (Label(None, self.name),), (self.default or _START_ABOVE_ZERO,), self.prior)
 
 
 ALPHA = Parameter(
     name="alpha",
-    meaning="Chance that an example comes from the concept",
+    meaning="Chance that an example or a label comes from the concept",
     default=0.9,
     prior=Beta(2.0),
     allowed="above 0 and at most 1",
@@ -151,8 +156,8 @@ LAPSE = Parameter(
     meaning="Chance that a response is a guess",
     default=0.1,
     prior=Beta(2.0),
-    allowed="at least 0 and below 1",
-    accepts=lambda value: 0 <= value < 1,
+    allowed="from 0 to 1",
+    accepts=lambda value: 0 <= value <= 1,
 )
 GUESS = Parameter(
     name="guess",
@@ -161,6 +166,7 @@ GUESS = Parameter(
     prior=Beta(2.0),
     allowed="from 0 to 1",
     accepts=lambda value: 0 <= value <= 1,
+    words=(FITTED, EXEMPLAR),
 )
 SIZE_EXPONENT = Parameter(
     name="size_exponent",
@@ -186,6 +192,14 @@ SLOPE = Parameter(
     allowed="above 0 and at most 1000",
     accepts=lambda value: 0 < value <= 1000,
 )
+DECAY = Parameter(
+    name="decay",
+    meaning="Power by which the labels of objects fade with their age in trials",
+    default=0.0,
+    prior=LogNormal(1.0),
+    allowed="from 0 to 10",
+    accepts=lambda value: 0 <= value <= 10,
+)
 RATING_SD = Parameter(
     name="rating_sd",
     meaning="Standard deviation of a rating about P(yes)",
@@ -195,9 +209,22 @@ RATING_SD = Parameter(
     accepts=lambda value: 0 < value < math.inf,
 )
 
+
+def _rate(name: str, meaning: str) -> Parameter:
+    return Parameter(name, meaning, 1.0, LogNormal(1.0), "above 0", lambda value: 0 < value < math.inf)
+
+
+PULL = _rate("pull", "Weight of the constant guess beside the exemplars")
+EXEMPLAR_DECAY = _rate("exemplar_decay", "Power by which an exemplar fades with its age in trials")
+
+
+def attention_to(feature: str) -> Parameter:
+    return _rate(f"attention_{feature}", "What a difference in this feature takes from the log similarity")
+
+
 NOISE = (ALPHA, LAPSE, GUESS)
 # Each of these is a setting of a fit, and an option of the commands that take settings.
-PARAMETERS = (*NOISE, SIZE_EXPONENT, PRIOR_EXPONENT, SLOPE)
+PARAMETERS = (*NOISE, SIZE_EXPONENT, PRIOR_EXPONENT, SLOPE, DECAY)
 # Any other parameter is always fitted.
 DEFAULTS = {each.name: each.default for each in PARAMETERS}
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Beliefs, Spaces
+from lotfit.model.guessing import Guessing
 from lotfit.model.population.base import People
 from lotfit.model.responding.base import Responding
 from lotfit.model.space.hypotheses import Terms
@@ -30,8 +32,12 @@ class Predictor:
     def responding(self) -> Responding:
         return self.model.responding
 
+    @cached_property
+    def _guessing(self) -> Guessing:
+        return self.model.guessing(self.stimuli)
+
     def beliefs(self, vector: np.ndarray) -> Beliefs:
-        return Beliefs(self.model.universe, self.stimuli, self.spaces, self.model.learner(vector))
+        return Beliefs(self.model.universe, self.stimuli, self.spaces, self.model.learner(vector), self._guessing)
 
     def people(self, estimates: np.ndarray) -> People:
         return self.model.population.people(self, estimates)

@@ -1,5 +1,6 @@
 """A dataset in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,12 +41,14 @@ class ResponseTable:
     attributes: pd.DataFrame
 
     @classmethod
-    def made_up(cls, universe: Universe, participants: int, rng: np.random.Generator) -> Self:
+    def made_up(cls, universe: Universe, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()) -> Self:
         """Return a typical experiment that is yet to be answered: every response is no."""
-        stimuli, trials = universe.draw_experiment(participants, rng)
+        stimuli, trials = universe.draw_experiment(participants, rng, like)
         rows = pd.DataFrame({**trials._asdict(), "yes": 0}, dtype=np.int32)
         rows = rows[["participant", "stimulus", "target", "yes", "total"]]
-        rows = rows.assign(trial=(rows.groupby("participant").cumcount() + 1).astype("Int64"), rt_ms=np.nan)
+        known = universe.groupings(stimuli).take(trials.stimulus).set_axis(rows.index)
+        trial = known["trial"] if "trial" in known else rows.groupby("participant").cumcount() + 1
+        rows = rows.assign(trial=trial.astype("Int64"), rt_ms=np.nan)
         names = tuple(f"sim{number + 1}" for number in range(participants))
         return cls(universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
 

@@ -112,11 +112,12 @@ def summarise_draws(
 
 
 def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
-    """Return the most by which dropped hypotheses would raise the log likelihood of some draws."""
+    """Return the most by which dropped hypotheses would change the log likelihood of some draws."""
     if not likelihood.is_abridged:
         return None
     chosen = thinned(draws, _CHECKED_DRAWS)
-    return float((likelihood.unabridged(chosen).sum(axis=1) - list(map(likelihood.value, chosen))).max())
+    exact = likelihood.unabridged(chosen).reshape(len(chosen), -1).sum(axis=1)
+    return float(np.abs(exact - list(map(likelihood.value, chosen))).max())
 
 
 def posterior_predictions(

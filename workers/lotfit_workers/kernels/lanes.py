@@ -22,6 +22,8 @@ LANES = 32
 _FLOATS = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
 _LN_2 = math.log(2)
+# Adding this rounds a float to a whole number, which its lowest bits then hold.
+_ROUNDER = 1.5 * 2**52
 
 
 class _Lanes(types.Type):
@@ -156,6 +158,17 @@ def _split(_: Any, values: Any) -> Any:
     return types.UniTuple(lanes, 2)(lanes), generate
 
 
+@intrinsic
+def _doubled(_: Any, values: Any, times: Any) -> Any:
+    """Return values * 2 ** k, given `times`, which holds the whole number k in its lowest bits."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        bits, counts = (builder.bitcast(each, _INTEGERS) for each in arguments)
+        return builder.bitcast(builder.add(bits, builder.shl(counts, ir.Constant(_INTEGERS, [52] * LANES))), _FLOATS)
+
+    return lanes(lanes, lanes), generate
+
+
 def _define(function: Callable, instruction: str) -> None:
     @type_callable(function)
     def infer(_: Any) -> Callable:
@@ -204,3 +217,13 @@ def logs_and_reciprocal(first: Any, second: Any) -> tuple[Any, Any, Any]:
     first_log = _log_of_parts((first_mantissa - 1.0) * (second_mantissa + 1.0) * scale, first_exponent)
     second_log = _log_of_parts((second_mantissa - 1.0) * (first_mantissa + 1.0) * scale, second_exponent)
     return first_log, second_log, shared * below
+
+
+@inlined
+def exp(values: Any) -> Any:
+    """Take values from -700 to 700. The relative error is below 1e-13."""
+    rounded = values * (1 / _LN_2) + _ROUNDER
+    rest = values - (rounded - _ROUNDER) * _LN_2
+    series = (((rest * (1 / 39916800) + 1 / 3628800) * rest + 1 / 362880) * rest + 1 / 40320) * rest + 1 / 5040
+    series = ((((series * rest + 1 / 720) * rest + 1 / 120) * rest + 1 / 24) * rest + 1 / 6) * rest + 1 / 2
+    return _doubled((series * rest + 1.0) * rest + 1.0, rounded)

@@ -1,18 +1,19 @@
 """Examples of the concept, each drawn from its members at random, and perhaps some negative examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from lotfit.errors import InputError
-from lotfit.model.evidence.base import Evidence
+from lotfit.model.evidence.base import Evidence, Extensions, Weighed
 from lotfit.model.extensions import member_blocks
 from lotfit.model.parameters import ALPHA, SIZE_EXPONENT, Values
 from lotfit.model.trials import Stimulus, describe_stimulus, negatives, positives
 
 # Likelihoods are measured against chance, and a float holds no more than 1e308.
 _LARGEST_LOG_RATIO = 690
+_CHUNK_ELEMENTS = 2_000_000
 
 
 def example_counts(example_sets: Sequence[Stimulus], domain: int) -> np.ndarray:
@@ -44,7 +45,15 @@ class Examples(Evidence):
 
     parameters = (ALPHA, SIZE_EXPONENT)
 
+    def weigh(self, extensions: Extensions, stimuli: Sequence[Stimulus], values: Values) -> Iterator[Weighed]:
+        members = extensions.members
+        step = max(1, _CHUNK_ELEMENTS // len(members))
+        for first in range(0, len(stimuli), step):
+            some = stimuli[first : first + step]
+            yield Weighed(first + np.arange(len(some)), members, self.log_likelihoods(members, some, values))
+
     def log_likelihoods(self, members: np.ndarray, stimuli: Sequence[Stimulus], values: Values) -> np.ndarray:
+        """Return log P(D | h) with shape (stimuli, extensions). `members` has a row for each extension."""
         alpha, exponent = values["alpha"], values["size_exponent"]
         inside, outside = count_inside(list(map(positives, stimuli)), members)
         stray = (1 - alpha) / float(members.shape[1]) ** exponent
@@ -55,7 +64,8 @@ class Examples(Evidence):
             result += _log_power((1 - alpha) / 2, inside) + _log_power((1 + alpha) / 2, outside)
         return result
 
-    def log_chance(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:
+    def log_scale(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:
+        """The scale is chance: the likelihood if all of the stimulus is noise."""
         lengths = np.array([(len(positives(each)), len(negatives(each))) for each in stimuli])
         return -lengths @ [values["size_exponent"] * np.log(things), np.log(2)]
 
@@ -73,7 +83,7 @@ class Examples(Evidence):
         return [part for length in range(len(whole) + 1) for part in combinations(whole, length)]
 
     def check(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> None:
-        if -self.log_chance(stimuli, things, values).min() > _LARGEST_LOG_RATIO:
+        if -self.log_scale(stimuli, things, values).min() > _LARGEST_LOG_RATIO:
             raise InputError(
                 f"A size_exponent of {values['size_exponent']:g} is too large for sets of "
                 f"{max(map(len, stimuli))} examples, whose likelihoods would overflow. Use a smaller one."
@@ -81,9 +91,6 @@ class Examples(Evidence):
 
     def canonical(self, stimulus: Stimulus) -> Stimulus:
         return tuple(sorted(stimulus, key=lambda number: (number < 0, abs(number))))
-
-    def is_noise_free(self, values: Values) -> bool:
-        return values["alpha"] == 1
 
     def unexplained(self, stimulus: Stimulus) -> InputError:
         return InputError(

@@ -2,6 +2,6 @@
 
 from lotfit.model.grammar.checks import is_searched
 from lotfit.model.grammar.rules import Grammar
-from lotfit.model.grammar.texts import grammar_from_text
+from lotfit.model.grammar.texts import applied_to, grammar_from_text
 
-__all__ = ["Grammar", "grammar_from_text", "is_searched"]
+__all__ = ["Grammar", "applied_to", "grammar_from_text", "is_searched"]

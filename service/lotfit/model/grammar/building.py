@@ -10,10 +10,16 @@ from lotfit.errors import GrammarError
 from lotfit.model.grammar import checks, syntax
 from lotfit.model.grammar.families import MAX_RULES, Member, expand, stand_in
 from lotfit.model.grammar.lowering import Lowering, number
+from lotfit.model.grammar.object_families import expand_over_features, stand_in_features
+from lotfit.model.grammar.object_lowering import ObjectLowering
 from lotfit.model.grammar.operations import CHILD, CONSTANT
 from lotfit.model.grammar.primitives import NUMBER, SET
 from lotfit.model.grammar.rules import Grammar, Nonterminal, Rule
 from lotfit.model.grammar.statements import Family, Layer, Line, Section, Statements, located
+from lotfit.model.grammar.truths import QUANTIFIERS
+from lotfit.model.sequences import Feature
+from lotfit.model.universe.objects import Objects
+from lotfit.model.universe.rule_learning import made_up_sequences
 
 MAX_FITTED_RULES = 500
 MAX_TOTAL_EXPANSION = 3_000_000
@@ -36,14 +42,21 @@ class _Draft:
         return list(groups.values())
 
 
-def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
+def build_grammar(name: str, text: str, statements: Statements, features: tuple[Feature, ...] = ()) -> Grammar:
+    """A grammar of objects is built for these `features`, or else for ones that stand in for a dataset's."""
     domain = int(statements.settings["domain"])
     lowering = Lowering(domain, int(statements.settings.get("ceiling", domain)), statements.definitions)
+    if statements.is_of_objects:
+        features = features or stand_in_features(statements)
+        lowering = ObjectLowering(domain, domain, statements.definitions, features=features)
     drafts: dict[str, _Draft] = {}
     for depth, layer in enumerate(statements.layers):
         _apply_layer(layer, depth, len(statements.layers), drafts, lowering)
     if not drafts:
         raise GrammarError(f"{name} has no rules.")
+    named = _reachable(drafts)
+    if statements.is_of_objects:
+        _drop_dead_ends(drafts)
     reachable = _reachable(drafts)
     in_use = {symbol: draft for symbol, draft in drafts.items() if symbol in reachable}
     _refuse_stand_ins(in_use.values())
@@ -55,7 +68,7 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     for symbol, draft in drafts.items():
         with located(draft.section.place):
             # An inherited nonterminal that the extending grammar makes unreachable is dropped silently.
-            if symbol not in reachable and draft.layer == len(statements.layers) - 1:
+            if symbol not in named and draft.layer == len(statements.layers) - 1:
                 raise GrammarError(f"{symbol} is unreachable from the start, {next(iter(drafts))}")
     _refuse_empty_lines(in_use, statements.layers[-1], lowering)
     nonterminals, rules = _lower_all(in_use, lowering, statements.settings["prior"])
@@ -63,8 +76,23 @@ def build_grammar(name: str, text: str, statements: Statements) -> Grammar:
     grammar = Grammar(
         name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions
     )
+    if statements.is_of_objects:
+        has_quantifier = any(each.name in QUANTIFIERS for rule in rules for each in rule.operation.walk())
+        grammar = replace(grammar, objects=Objects(made_up_sequences(features), has_quantifier))
     checks.check_grammar(grammar)
     return grammar
+
+
+def _drop_dead_ends(drafts: dict[str, _Draft]) -> None:
+    """Drop the rules that lead to a nonterminal for which these features give no rule."""
+    while doomed := [
+        (draft, name)
+        for draft in drafts.values()
+        for name, member in draft.members.items()
+        if any(each in drafts and drafts[each].section.families and not drafts[each].members for each in _names(member))
+    ]:
+        for draft, name in doomed:
+            del draft.members[name]
 
 
 def _apply_layer(
@@ -92,6 +120,8 @@ def _apply_layer(
 def _members(family: Family, lowering: Lowering, is_inherited: bool) -> list[Member]:
     """A new domain may make an inherited family too large or empty. That matters only if it stays in use."""
     try:
+        if isinstance(lowering, ObjectLowering):
+            return expand_over_features(family, lowering.features, lowering)
         return expand(family, lowering)
     except GrammarError as problem:
         if not is_inherited:

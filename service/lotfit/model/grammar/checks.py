@@ -8,6 +8,7 @@ from lotfit.errors import GrammarError
 from lotfit.model.grammar.lowering import RANGE_USES_X
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
+from lotfit.model.grammar.truths import uses_y
 
 MAX_ENUMERATED = 600_000
 
@@ -16,7 +17,10 @@ def check_grammar(grammar: Grammar) -> None:
     start = grammar.start
     if start.kind != SET:
         raise GrammarError(f"{start.place}: the first nonterminal, {start.name}, must stand for a set.")
-    _check_ranges(grammar)
+    if not grammar.objects:
+        _check_ranges(grammar)
+    elif start.name in using_y(grammar):
+        raise GrammarError(f"{start.place}: a tree may speak of y outside a quantifier, such as some(...).")
     if not tree_count(grammar):
         raise GrammarError(f"{start.place}: every tree has more nodes than max_nodes, {grammar.max_nodes}.")
 
@@ -36,6 +40,18 @@ def _check_ranges(grammar: Grammar) -> None:
         ends = [steps.index(end) for step in steps if step.name == "range" for end in step.arguments]
         if any(uses_x(rule, end) for end in ends):
             raise GrammarError(f"{rule.place}: {RANGE_USES_X}.")
+
+
+def using_y(grammar: Grammar) -> set[str]:
+    """Return the nonterminals that may speak of y outside a quantifier."""
+    found: set[str] = set()
+
+    def speaks_of_y(rule: Rule) -> bool:
+        return uses_y(rule.operation, lambda child: rule.children[child] in found)
+
+    while new := {rule.nonterminal for rule in grammar.rules if speaks_of_y(rule)} - found:
+        found |= new
+    return found
 
 
 def _rule_shapes(grammar: Grammar) -> Counter[tuple[str, tuple[str, ...]]]:

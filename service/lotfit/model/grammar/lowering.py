@@ -89,9 +89,7 @@ class Lowering:
     _calls: list[str] = field(default_factory=list)
 
     def lower(self, expression: Expression, scope: Scope) -> Operation:
-        self.expansion += 1
-        if self.expansion > MAX_EXPANSION:
-            raise GrammarError(f"the definitions expand to more than {MAX_EXPANSION:,} operations")
+        self.count_expansion()
         word = expression.word
         parts = [self.lower(part, scope) for part in expression.parts]
         match expression.form:
@@ -118,7 +116,14 @@ class Lowering:
                 return self.apply("filter", parts[0], Operation(CONSTANT, SET, value=(1 << self.domain) - 1))
             case "conditional":
                 return self._conditional(*parts)
+            case "text":
+                raise GrammarError("text in quotes is for the values of objects; see 'universe objects'")
         return parts[0]
+
+    def count_expansion(self) -> None:
+        self.expansion += 1
+        if self.expansion > MAX_EXPANSION:
+            raise GrammarError(f"the definitions expand to more than {MAX_EXPANSION:,} operations")
 
     def apply(self, name: str, *arguments: Operation) -> Operation:
         *expected, kind = SIGNATURES[name]

@@ -9,7 +9,9 @@ import numpy as np
 from lotfit.model.grammar.lowering import Definition
 from lotfit.model.grammar.operations import Operation
 from lotfit.model.grammar.syntax import Expression
+from lotfit.model.universe.base import Universe
 from lotfit.model.universe.numbers import Numbers
+from lotfit.model.universe.objects import Objects
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -41,7 +43,10 @@ class Nonterminal:
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
-    """The first nonterminal is the start. `text` is the whole grammar, with all that it extends."""
+    """The first nonterminal is the start. `text` is the whole grammar, with all that it extends.
+
+    A grammar of `objects` has rules for their features. Until it is applied to a dataset, they are made up.
+    """
 
     name: str
     text: str
@@ -51,9 +56,16 @@ class Grammar:
     nonterminals: Mapping[str, Nonterminal]
     rules: tuple[Rule, ...]
     definitions: Mapping[str, Definition]
+    objects: Objects | None = None
+    # The name and text of each file that it was read from.
+    files: tuple[tuple[str, str], ...] = ()
 
     @property
-    def universe(self) -> Numbers:
+    def universe(self) -> Universe:
+        return self.objects or self.numbers
+
+    @property
+    def numbers(self) -> Numbers:
         return Numbers(self.domain)
 
     @property

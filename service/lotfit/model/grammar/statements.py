@@ -12,10 +12,11 @@ from lotfit.model.grammar.lowering import Definition, not_defined
 from lotfit.model.grammar.primitives import FUNCTIONS
 from lotfit.model.grammar.syntax import Expression
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
+from lotfit.text import as_number
 
 _WHOLE_SETTINGS = {"domain": (MIN_DOMAIN, MAX_DOMAIN), "ceiling": (1, 1_000_000), "max_nodes": (1, 100)}
 _RULE_NAME = re.compile(r"(?:[A-Za-z0-9_]|\{[A-Za-z_][A-Za-z0-9_]*\})+")
-_STATEMENT = re.compile(r"(define|domain|ceiling|max_nodes|prior|fitted|fixed)\s+[\w.]")
+_STATEMENT = re.compile(r"(define|universe|domain|ceiling|max_nodes|prior|fitted|fixed)\s+[\w.]")
 _SETTING_WITH_SIGN = re.compile(r"(domain|ceiling|max_nodes|prior)\s*(?::|=(?!=))")
 MAX_SHAPE = 1_000_000
 MAX_NONTERMINALS = 100
@@ -59,6 +60,7 @@ class Statements:
     settings: dict[str, float] = field(
         default_factory=lambda: {"domain": DEFAULT_DOMAIN, "max_nodes": 25, "prior": 2.0}
     )
+    is_of_objects: bool = False
     definitions: dict[str, Definition] = field(default_factory=dict)
     definition_places: dict[str, str] = field(default_factory=dict)
     setting_places: list[tuple[str, str]] = field(default_factory=list)
@@ -85,6 +87,7 @@ def read_statements(files: list[list[Line]]) -> Statements:
         for line in lines:
             with located(line.place):
                 _read_line(line, statements, stated)
+    _check_universe(statements)
     _check_definitions(statements)
     _check_ceiling(statements)
     return statements
@@ -101,8 +104,15 @@ def _check_definitions(statements: Statements) -> None:
                     continue
                 if word in statements.nonterminals:
                     raise GrammarError(f"the definition of {name} uses {word}; pass it as an argument")
-                if word not in statements.definitions and word not in FUNCTIONS:
+                # Among objects, any other word may be a feature or a value.
+                if not (word in statements.definitions or word in FUNCTIONS or statements.is_of_objects):
                     raise not_defined(word, [*parameters, *statements.definitions])
+
+
+def _check_universe(statements: Statements) -> None:
+    for name, place in statements.setting_places if statements.is_of_objects else ():
+        if name in ("domain", "ceiling"):
+            raise GrammarError(f"{place}: a grammar of objects has no {name}.")
 
 
 def _check_ceiling(statements: Statements) -> None:
@@ -119,7 +129,7 @@ def _read_line(line: Line, statements: Statements, stated: set[str]) -> None:
         if not patterns:
             raise GrammarError("drop must be followed by the names of rules")
         layer.drops += [Line(line.place, pattern) for pattern in patterns]
-    elif "->" not in line.text and _STATEMENT.match(line.text):
+    elif "->" not in line.text and _STATEMENT.match(line.text) and not _is_rule_about_universe(line.text):
         tree = syntax.parse_statement(line.text)
         name = str(tree.children[1 if tree.data == "section" else 0])
         if name in stated:
@@ -139,14 +149,24 @@ def _read_line(line: Line, statements: Statements, stated: set[str]) -> None:
         next(reversed(layer.sections.values())).families.append(_family(line))
 
 
+def _is_rule_about_universe(text: str) -> bool:
+    """A grammar may have a definition or a nonterminal of that name, and begin a rule with it."""
+    return text.split()[0] == "universe" and len(text.split()) > 2
+
+
 def _shape(text: str) -> float:
-    if not 1 <= float(text) <= MAX_SHAPE:
+    if not 1 <= as_number(text) <= MAX_SHAPE:
         raise GrammarError(f"the prior's shape must be from 1 to {MAX_SHAPE:,}, not {text}")
     return float(text)
 
 
 def _read_setting(parts: list, place: str, statements: Statements) -> None:
     name, text = map(str, parts)
+    if name == "universe":
+        if text not in ("numbers", "objects"):
+            raise GrammarError(f"the universe is numbers or objects, not {text}")
+        statements.is_of_objects = text == "objects"
+        return
     if name == "prior":
         statements.settings[name] = _shape(text)
         return

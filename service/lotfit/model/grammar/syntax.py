@@ -51,6 +51,9 @@ class _Expressions(Transformer):
     def name(self, items: list[Token]) -> Expression:
         return _node("name", items[0])
 
+    def text(self, items: list[Token]) -> Expression:
+        return _node("text", items[0][1:-1])
+
     def x(self, _: list) -> Expression:
         return _node("name", "x")
 
@@ -148,7 +151,9 @@ def write(expression: Expression, name_text: Callable[[str, bool], str], as_oper
     match form:
         case "number":
             return word
-        case "call":
+        case "text":
+            return word if word.isalnum() else f'"{word}"'
+        case "call" | "feature":
             return f"{word}({', '.join(parts)})"
         case "prefix":
             return f"not {parts[0]}" if word == "not" else f"-{parts[0]}"

@@ -14,6 +14,7 @@ from lotfit.model.grammar.operations import CHILD, Operation
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
 from lotfit.model.grammar.statements import located
+from lotfit.model.grammar.truths import Truths
 
 Tree = tuple[int, ...]
 
@@ -22,16 +23,18 @@ _SAMPLING_TRIES = 20_000
 
 def extension_of(grammar: Grammar, tree: Sequence[int]) -> int:
     values: list[Any] = []
+    truths = grammar.objects and Truths(grammar.objects)
     for index in reversed(tree):
-        rule = grammar.rules[index]
-        children = [values.pop() for _ in rule.children]
-        values.append(rule.operation.evaluate(children, grammar.domain, grammar.ceiling))
-    return values[0]
+        operation, children = grammar.rules[index].operation, [values.pop() for _ in grammar.rules[index].children]
+        values.append(truths.of(operation, children) if truths else operation.evaluate(children, grammar.domain, grammar.ceiling))
+    return int.from_bytes((values[0][0] & truths.present[0]).tobytes(), "little") if truths else values[0]
 
 
 def evaluate_text(grammar: Grammar, text: str) -> int:
     """Return the extension of an expression, which may use the grammar's definitions and named sets."""
     with located("The expression"):
+        if grammar.objects:
+            raise GrammarError("only sets of numbers can be worked out without a dataset")
         expression = syntax.parse_expression(text)
         lowering = Lowering(grammar.domain, grammar.ceiling, grammar.definitions)
         operation = lowering.lower(expression, _named_sets(grammar, set(syntax.names(expression))))
@@ -118,7 +121,7 @@ def enumerate_trees(grammar: Grammar) -> list[tuple[Tree, int]]:
 
 
 def sample_tree(grammar: Grammar, rng: np.random.Generator) -> tuple[Tree, int]:
-    """Draw a tree with a non-empty extension from the prior, under the initial weights."""
+    """Draw a hypothesis from the prior, under the initial weights."""
     cumulative = {
         name: np.cumsum(grammar.initial_probabilities[symbol.rules])[:-1]
         for name, symbol in grammar.nonterminals.items()
@@ -130,7 +133,7 @@ def sample_tree(grammar: Grammar, rng: np.random.Generator) -> tuple[Tree, int]:
             name = pending.pop()
             tree.append(grammar.nonterminals[name].rules[np.searchsorted(cumulative[name], rng.random())])
             pending += reversed(grammar.rules[tree[-1]].children)
-        if not pending and (bits := extension_of(grammar, tree)):
+        if not pending and ((bits := extension_of(grammar, tree)) or grammar.universe.allows_empty):
             return tuple(tree), bits
     raise GrammarError(
         f"{grammar.start.place}: none of {_SAMPLING_TRIES:,} trees drawn from the grammar "

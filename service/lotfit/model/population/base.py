@@ -84,6 +84,10 @@ class Population(ABC):
         """Return the vector of the learner who stands for everyone, for example in a search."""
         return estimates[..., : self.size]
 
+    def typical(self, estimates: np.ndarray) -> np.ndarray:
+        """Return the vectors of a few learners who stand for all the kinds of people, along a first axis."""
+        return self.centre(estimates)[None]
+
     def limited(self, rules: int) -> list[slice]:
         """Return where the estimates hold a θ, of so many rules, that the limit on recursion applies to."""
         return [slice(rules)]

@@ -57,6 +57,9 @@ class Classes(Population):
     def centre(self, estimates: np.ndarray) -> np.ndarray:
         return np.einsum("...k,...kv->...v", *self.split(estimates))
 
+    def typical(self, estimates: np.ndarray) -> np.ndarray:
+        return self.split(estimates)[1]
+
     def limited(self, rules: int) -> list[slice]:
         return [slice(number * self.size, number * self.size + rules) for number in range(self.count)]
 

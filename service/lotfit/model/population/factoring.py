@@ -62,7 +62,8 @@ class Factoring:
         is_mixed = (kinds_of_extension[terms.extension] > 1) & has_exponent
         if is_mixed.any() and terms.sums.layers:
             raise InputError(
-                "In a refined space, rules cannot vary under a prior exponent. Leave one of them out."
+                "In a space that is summed by meaning, rules cannot vary under a prior exponent. "
+"Leave one of them out, or use --classes."
             )
         keys, group = np.unique(np.where(is_mixed, len(kinds) + terms.extension, kind), return_inverse=True)
         shared = replace(terms, counts=terms.counts - own_counts[:, :-1])

@@ -7,6 +7,8 @@ import numpy as np
 import scipy
 
 from lotfit.model.beliefs import Beliefs, Learner, log_extension_prior
+from lotfit.model.extensions import mass_on_members
+from lotfit.model.guessing import Leaning
 from lotfit.model.observations import Observations
 from lotfit.model.population import integration
 from lotfit.model.population.base import People
@@ -22,7 +24,6 @@ _POINTS_AT_ONCE = 32
 _CHUNK_ELEMENTS = 200_000
 # An answer that rounding makes impossible gets this log probability, so that a climb can leave the point.
 _LEAST_LOG = -345.0
-_LIKELIHOODS_AT_ONCE = 2_000_000
 
 
 def factor(spread: Spread, centre: Beliefs) -> tuple[list[Factoring], np.ndarray]:
@@ -47,19 +48,12 @@ def factor(spread: Spread, centre: Beliefs) -> tuple[list[Factoring], np.ndarray
 
 def _group_mass(centre: Beliefs, factoring: Factoring, group: Terms) -> np.ndarray:
     universe, values = centre.universe, {**centre.learner.values, **factoring.noise_free}
-    log_prior, step, parts = (
-        log_extension_prior(group, centre.learner),
-        _LIKELIHOODS_AT_ONCE // len(group.members) + 1,
-        [],
-    )
-    for first in range(0, len(factoring.shown), step):
-        shown = factoring.shown[first : first + step]
-        log_likelihoods = universe.evidence.log_likelihoods(group.members, shown, values)
-        joint = np.exp(
-            log_likelihoods - universe.evidence.log_chance(shown, universe.size, values)[:, None] + log_prior
-        )
-        parts.append(np.column_stack([universe.generalise(joint, group.members, shown), joint.sum(axis=1)]))
-    return np.concatenate(parts)
+    log_prior, mass = log_extension_prior(group, centre.learner), np.empty((len(factoring.shown), universe.targets + 1))
+    log_scale = universe.evidence.log_scale(factoring.shown, universe.size, values)
+    for rows, members, log_likelihoods in universe.evidence.weigh(group, factoring.shown, values):
+        joint = np.exp(log_likelihoods - log_scale[rows, None] + log_prior)
+        mass[rows] = np.column_stack([mass_on_members(joint, members), joint.sum(axis=1)])
+    return mass
 
 
 class Individuals(People):
@@ -71,12 +65,13 @@ class Individuals(People):
         responding: Independent,
         estimates: np.ndarray,
         centre: Learner,
+        leaning: Leaning,
         factorings: Sequence[Factoring],
         mass: np.ndarray,
     ) -> None:
         self._spread, self._responding, self._estimates = spread, responding, estimates
         self._centre, self._factorings, self._mass = centre, factorings, mass
-        self._values = partial(factorings[0].values, centre)
+        self._values, self._leaning = partial(factorings[0].values, centre), leaning
 
     def q_and_p_yes(self) -> tuple[np.ndarray, np.ndarray]:
         spread = self._spread
@@ -92,12 +87,11 @@ class Individuals(People):
 
         if np.all(values["slope"] == 1):
             at_0, at_1 = (self._responding.p_yes(np.full(len(own), q), values) for q in (0.0, 1.0))
-            return np.minimum(mean_q_times(1.0), 1.0), np.minimum(
-                mean_q_times(at_1 - at_0) + at_0.mean(), 1.0
-            )
+            guessed = self._leaning.offset * np.mean(values["lapse"]) + self._leaning.scale * at_0.mean()
+            return np.minimum(mean_q_times(1.0), 1.0), np.minimum(mean_q_times(at_1 - at_0) + guessed, 1.0)
         p_yes = [
-            self._responding.p_yes(mass @ weights.T * share * len(own), values).mean(axis=1)
-            for mass, share in zip(on_targets, shares, strict=True)
+            self._responding.p_yes(mass @ weights.T * share * len(own), self._leaning.at(row, ..., None).applied(values)).mean(axis=1)
+            for row, (mass, share) in enumerate(zip(on_targets, shares, strict=True))
         ]
         return np.minimum(mean_q_times(1.0), 1.0), np.array(p_yes)
 
@@ -145,7 +139,8 @@ class Individuals(People):
             weights @ self._mass[trials.stimulus[rows], column].swapaxes(1, 2)
             for column in (trials.target[rows] - 1, -1)
         )
-        return self._responding.p_yes(np.minimum(inside / whole, 1.0), self._values(own[:, :, None]))
+        leaning = self._leaning.at(trials.stimulus[rows][:, None], trials.target[rows][:, None] - 1)
+        return self._responding.p_yes(np.minimum(inside / whole, 1.0), leaning.applied(self._values(own[:, :, None])))
 
     def _weights(self, own: np.ndarray) -> np.ndarray:
         return np.hstack([each.weights(self._centre, own) for each in self._factorings])

@@ -38,7 +38,7 @@ class Varying(Population):
     def people(self, experiment: Experiment, estimates: np.ndarray) -> Individuals:
         centre, responding = experiment.beliefs(self.centre(estimates)), experiment.responding
         assert isinstance(responding, Independent), "any other is refused"
-        return Individuals(self.spread, responding, estimates, centre.learner, *factor(self.spread, centre))
+        return Individuals(self.spread, responding, estimates, centre.learner, centre.leaning, *factor(self.spread, centre))
 
     def check(self, responding: Responding) -> None:
         if not isinstance(responding, Independent):
@@ -50,11 +50,15 @@ class Varying(Population):
     def check_data(self, data: Observations) -> None:
         if len(data.participants) < 2:
             raise InputError("--vary needs at least 2 participants, but the data have 1.")
-        if "alpha" in self.names and (longest := max(map(len, data.stimuli))) > MAX_EXAMPLES:
+        if "alpha" not in self.names:
+            return
+        if (longest := max(map(len, data.stimuli))) > MAX_EXAMPLES:
             raise InputError(
                 f"alpha can vary only if no set has more than {MAX_EXAMPLES} examples, negative ones "
                 f"included, but one has {longest}."
             )
+        # This refuses evidence that has no parts.
+        data.universe.evidence.genuine_parts(data.stimuli[0])
 
 
 def _check_names(own: Sequence[Block], names: Sequence[str]) -> None:

@@ -86,4 +86,4 @@ class Independent(Responding):
         return np.bincount(unit, self.log_scores(p_yes, data.yes, data.total, beliefs.learner.values))
 
     def _by_row(self, beliefs: Beliefs, trials: Trials) -> np.ndarray:
-        return self.p_yes(beliefs.q, beliefs.learner.values)[trials.stimulus, trials.target - 1]
+        return self.p_yes(beliefs.q[trials.stimulus, trials.target - 1], beliefs.values_for(trials))

@@ -9,6 +9,7 @@ import scipy
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs
 from lotfit.model.extensions import member_blocks
+from lotfit.model.metrics import cell_log_scores
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import GUESS, LAPSE, Choices
 from lotfit.model.responding.base import Responding
@@ -38,11 +39,11 @@ class Sittings(NamedTuple):
 
     def counts(self, data: Observations) -> tuple["scipy.sparse.csr_array", "scipy.sparse.csr_array"]:
         """Return the yeses and the noes, each with shape (sittings, targets)."""
-        places, shape = (self.of_row, data.target - 1), (len(self.person), data.universe.targets)
-        yes, no = (
-            scipy.sparse.csr_array((each, places), shape) for each in (data.yes, data.total - data.yes)
-        )
-        return yes, no
+        return self.by_target(data, data.yes), self.by_target(data, data.total - data.yes)
+
+    def by_target(self, data: Observations, by_row: np.ndarray) -> "scipy.sparse.csr_array":
+        shape = len(self.person), data.universe.targets
+        return scipy.sparse.csr_array((by_row, (self.of_row, data.target - 1)), shape)
 
 
 class Sample(Responding):
@@ -70,14 +71,15 @@ class Sample(Responding):
     ) -> np.ndarray:
         sittings = Sittings.of(trials.stimulus, trials.participant)
         chance, believed = rng.random(len(sittings.person)), np.zeros(len(trials.total))
+        by_sitting = np.argsort(sittings.of_row, kind="stable")
+        edges = np.searchsorted(sittings.of_row[by_sitting], np.arange(len(chance) + 1))
         for stimuli, members, posteriors in beliefs.posteriors():
-            held = np.full(len(chance), -1)
             for stimulus, cumulative in zip(stimuli, posteriors.cumsum(axis=1), strict=True):
                 for own in sittings.of_stimulus(stimulus, len(chance)):
-                    held[own] = np.searchsorted(cumulative, chance[own] * cumulative[-1])
-            rows = np.flatnonzero(held[sittings.of_row] >= 0)
-            believed[rows] = members[held[sittings.of_row[rows]], trials.target[rows] - 1]
-        return rng.binomial(1, np.where(at_random, 0.5, self.p_yes(believed, beliefs.learner.values)))
+                    held = np.searchsorted(cumulative, chance[own] * cumulative[-1])
+                    rows = by_sitting[edges[own.start] : edges[own.stop]]
+                    believed[rows] = members[held[sittings.of_row[rows] - own.start], trials.target[rows] - 1]
+        return rng.binomial(1, np.where(at_random, 0.5, self.p_yes(believed, beliefs.values_for(trials))))
 
     def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
         sittings = Sittings.of(data.stimulus, unit)
@@ -90,10 +92,9 @@ class Sample(Responding):
         self, beliefs: Beliefs, data: Observations, sittings: Sittings
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
         """Yield a few sittings at a time, with their log probabilities and P(extension | answers)."""
-        outside, inside = self.p_yes(np.array([0.0, 1.0]), beliefs.learner.values)
-        yes, no = sittings.counts(data)
-        holding_nothing = yes.sum(axis=1) * np.log(outside) + no.sum(axis=1) * np.log1p(-outside)
-        gain = yes * np.log(inside / outside) + no * (np.log1p(-inside) - np.log1p(-outside))
+        p_yes = self.p_yes(np.array([[0.0], [1.0]]), beliefs.values_for(data.trials))
+        outside, inside = cell_log_scores(p_yes, data.yes, data.total)
+        holding_nothing, gain = np.bincount(sittings.of_row, outside), sittings.by_target(data, inside - outside)
         for stimuli, members, posteriors in beliefs.posteriors():
             blocks = list(member_blocks(members))
             for stimulus, posterior in zip(stimuli, posteriors, strict=True):

@@ -135,8 +135,8 @@ class _Filler:
         operands[:, 1] = np.concatenate([*whole, np.empty(0, np.int32)])
         roots = self._add_layer(operands, np.ones(len(operands), np.float32), self._meaning[operands[:, 1]])
         words = self._meanings.words(self._meaning[roots])
-        is_filled = words.any(axis=1)
-        return Chart(grammar, Sums(self._layers, self._used), roots[is_filled], words[is_filled], self._taken)
+        is_kept = words.any(axis=1) | grammar.universe.allows_empty
+        return Chart(grammar, Sums(self._layers, self._used), roots[is_kept], words[is_kept], self._taken)
 
     def _fill_level(self, name: str, size: int) -> None:
         parts = list(self._ways_of(name, size))

@@ -29,7 +29,7 @@ class Terms:
     """
 
     words: np.ndarray  # (extensions, words)
-    members: np.ndarray  # (extensions, things)
+    things: int
     counts: np.ndarray  # (signatures, fitted rules)
     signature: np.ndarray
     extension: np.ndarray
@@ -37,19 +37,32 @@ class Terms:
     entry: np.ndarray
     sums: Sums = Sums()
 
+    @cached_property
+    def members(self) -> np.ndarray:
+        """The extensions, with shape (extensions, things). With thousands of things, use `answers`."""
+        return members_from_words(self.words, self.things)
+
+    def answers(self, things: np.ndarray) -> np.ndarray:
+        """Return whether each extension holds each of these things, with shape (things, extensions)."""
+        return (self._octets[things // 8] >> (things[:, None] % 8).astype(np.uint8) & 1).view(bool)
+
+    @cached_property
+    def _octets(self) -> np.ndarray:
+        return np.ascontiguousarray(self.words.view(np.uint8).T)
+
     def extension_mass(self, theta: np.ndarray) -> np.ndarray:
         factors = (
             np.exp(np.einsum("sr,r->s", self.counts, np.log(theta))) * self.sums.values(theta)[self.entry]
         )
-        return np.bincount(self.extension, self.weight * factors[self.signature], len(self.members))
+        return np.bincount(self.extension, self.weight * factors[self.signature], len(self.words))
 
     def subset(self, chosen: np.ndarray) -> "Terms":
         """Return the chosen terms, with only their own extensions and signatures."""
         extensions, extension = np.unique(self.extension[chosen], return_inverse=True)
         signatures, signature = np.unique(self.signature[chosen], return_inverse=True)
-        words, members, counts = self.words[extensions], self.members[extensions], self.counts[signatures]
+        words, counts = self.words[extensions], self.counts[signatures]
         sums, entry = self.sums.renumbered(np.arange(counts.shape[1]), self.entry[signatures])
-        return Terms(words, members, counts, signature, extension, self.weight[chosen], entry, sums)
+        return Terms(words, self.things, counts, signature, extension, self.weight[chosen], entry, sums)
 
     def counting(self, rules: np.ndarray) -> "Terms":
         """Return terms with the same masses, whose `counts` hold every use of these fitted rules."""
@@ -57,13 +70,13 @@ class Terms:
             return self
         if (parts := self.sums.apart(rules, self.entry[self.signature], _MOST_WAYS_APART)) is None:
             raise InputError(
-                "The refined space has too many kinds of tree for these rules to vary. "
-                "Let less vary, use --classes, or leave out --refine."
+                "The summed space has too many kinds of tree for these rules to vary. "
+                "Let less vary, use --classes, or leave out any --refine."
             )
         counts, term = self.counts[self.signature[parts.whole]], parts.whole
         counts[:, rules] += parts.powers
         own = np.arange(len(term)), self.extension[term], self.weight[term]
-        return Terms(self.words, self.members, counts, *own, parts.entry, parts.sums)
+        return Terms(self.words, self.things, counts, *own, parts.entry, parts.sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +147,8 @@ class Space:
         counts, signature = self._signatures()
         fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
         pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
-        members = members_from_words(words, self.grammar.universe.size)
         (extension, signature), entry = np.divmod(pairs, len(counts)), np.full(len(counts), ONE)
-        return Terms(words, members, counts, signature, extension, np.bincount(term, fixed), entry)
+        return Terms(words, self.grammar.universe.size, counts, signature, extension, np.bincount(term, fixed), entry)
 
     def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar import Grammar
 from lotfit.model.space.hypotheses import Space, Terms, unique_rows
 from lotfit.model.space.sums import Sums
@@ -25,9 +24,9 @@ class Masses(NamedTuple):
 
     def terms(self, grammar: Grammar, extensions: np.ndarray) -> Terms:
         words, extension = unique_rows(extensions)
-        members, each = members_from_words(words, grammar.universe.size), np.arange(len(words))
+        things, each = grammar.universe.size, np.arange(len(words))
         counts = np.zeros((len(words), len(grammar.fitted_rules)), np.uint8)
-        return Terms(words, members, counts, each, extension, self.boost, self.entry, self.sums)
+        return Terms(words, things, counts, each, extension, self.boost, self.entry, self.sums)
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,15 +57,17 @@ class Summation:
         return SummedSpace(grammar, trees.nodes, trees.offsets, trees.words, masses, self.is_exact)
 
 
-def sum_exactly(grammar: Grammar, make_meanings: MakeMeanings) -> Summation | None:
+def sum_exactly(
+    grammar: Grammar, make_meanings: MakeMeanings, most_ways: int = MOST_EXACT_WAYS, most_extensions: int = MOST_EXACT_EXTENSIONS
+) -> Summation | None:
     """Return None if the grammar has too many meanings."""
     try:
-        chart = fill_chart(grammar, make_meanings(grammar, MOST_EXACT_WAYS), MOST_EXACT_WAYS)
+        chart = fill_chart(grammar, make_meanings(grammar, most_ways), most_ways)
     except TooLarge:
         return None
-    if len(chart.roots) > MOST_EXACT_EXTENSIONS:
+    if len(chart.roots) > most_extensions:
         return None
-    sums, entry = _in_theta(chart, chart.roots).renumbered(grammar.fitted_rules, chart.roots)
+    sums, entry = _in_theta(chart, chart.roots).commuted().renumbered(grammar.fitted_rules, chart.roots)
     return Summation(chart, np.arange(len(entry)), Masses(sums, entry, np.ones(len(entry))), True)
 
 

@@ -91,6 +91,11 @@ class Sums:
             layers.append(rest.merged() if constants.operands.any() else rest)
         return Sums(layers, self.size)
 
+    def commuted(self) -> "Sums":
+        """Merge the ways that differ only in the order of their operands, as those of `and` do."""
+        layers = [each._replace(operands=np.sort(each.operands, axis=1)).merged() for each in self.layers]
+        return Sums(layers, self.size)
+
     def renumbered(self, inputs: np.ndarray, entries: np.ndarray) -> tuple["Sums", np.ndarray]:
         """Keep only these inputs, and what these entries need. Return the entries' new positions too."""
         layers = self.needed_for(entries).layers

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from lotfit.model.evidence.base import Evidence
 from lotfit.model.trials import Stimulus, Trials
@@ -15,6 +16,12 @@ class Universe(ABC):
 
     Responses and predictions lie on a grid with a row for each stimulus and a column for each target.
     """
+
+    # What it is of, and what cross-validation holds out whole.
+    name: ClassVar[str]
+    unit: ClassVar[str]
+    # Whether a hypothesis may be true of nothing.
+    allows_empty: ClassVar[bool]
 
     @property
     @abstractmethod
@@ -32,29 +39,31 @@ class Universe(ABC):
         """How the stimuli of this universe bear on hypotheses."""
 
     @abstractmethod
-    def read_stimulus(self, given: Any) -> Stimulus:
-        """Check a stimulus as a user typed or passed it."""
+    def units(self, stimuli: Sequence[Stimulus]) -> list[str]:
+        """Return a key for each stimulus's unit. Units that the learner cannot tell apart share one."""
 
     @abstractmethod
-    def generalise(
-        self, posterior: np.ndarray, members: np.ndarray, stimuli: Sequence[Stimulus]
-    ) -> np.ndarray:
-        """Turn a posterior of shape (stimuli, extensions) into q, of shape (stimuli, targets)."""
+    def stimulus_columns(self, stimuli: Sequence[Stimulus]) -> pd.DataFrame:
+        """Return the columns that name each stimulus in a table. The first names its unit."""
 
     @abstractmethod
-    def list_members(self, members: np.ndarray) -> tuple:
-        """Name the things in one extension, which is given as a row of booleans."""
+    def target_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+        """Return the further columns that name these cells. `stimulus` has positions among the stimuli."""
 
     @abstractmethod
-    def describe_members(self, members: np.ndarray) -> str:
-        """Write one extension briefly."""
+    def groupings(self, stimuli: Sequence[Stimulus]) -> pd.DataFrame:
+        """Return the numbers and names by which users can choose and group stimuli."""
+
+    @abstractmethod
+    def describe_cell(self, stimulus: Stimulus, target: int) -> str:
+        """Write it for a message."""
 
     @abstractmethod
     def draw_experiment(
-        self, participants: int, rng: np.random.Generator
+        self, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()
     ) -> tuple[tuple[Stimulus, ...], Trials]:
-        """Make up the stimuli and trials of a typical experiment."""
+        """Make up the stimuli and trials of a typical experiment. It may take after a fit's stimuli."""
 
-    @abstractmethod
-    def check_grammar(self, grammar: str, universe: "Universe", data: str) -> None:
-        """Refuse a grammar over another universe. `data` names the data in this one, for the message."""
+    def cell_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+        named = self.stimulus_columns(stimuli).take(stimulus).reset_index(drop=True)
+        return pd.concat([named, self.target_columns(stimuli, stimulus, target)], axis=1)

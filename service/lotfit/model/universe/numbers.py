@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lotfit.errors import GrammarError
 from lotfit.model.evidence.examples import Examples
-from lotfit.model.extensions import describe_numbers, member_blocks
-from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.trials import Stimulus, Trials, describe_stimulus, negatives, positives
 from lotfit.model.universe.base import Universe
-from lotfit.model.universe.example_sets import parse_examples
 from lotfit.model.universe.number_game import draw_experiment
 
 
@@ -20,6 +17,8 @@ class Numbers(Universe):
     """A stimulus is a set of examples, and any number can be a target."""
 
     domain: int
+
+    name, unit, allows_empty = "numbers", "example set", False
 
     def __str__(self) -> str:
         return f"1..{self.domain}"
@@ -36,32 +35,23 @@ class Numbers(Universe):
     def evidence(self) -> Examples:
         return Examples()
 
-    def read_stimulus(self, given: Any) -> Stimulus:
-        return parse_examples(given, self.domain)
+    def units(self, stimuli: Sequence[Stimulus]) -> list[str]:
+        return [str(list(self.evidence.canonical(stimulus))) for stimulus in stimuli]
 
-    def generalise(
-        self, posterior: np.ndarray, members: np.ndarray, stimuli: Sequence[Stimulus]
-    ) -> np.ndarray:
-        q = np.zeros((len(posterior), self.domain))
-        for extensions, block in member_blocks(members):
-            q += posterior[:, extensions] @ block
-        return q
+    def stimulus_columns(self, stimuli: Sequence[Stimulus]) -> pd.DataFrame:
+        columns = {"examples": list(map(positives, stimuli)), "negatives": list(map(negatives, stimuli))}
+        return pd.DataFrame({name: column for name, column in columns.items() if any(column)})
 
-    def list_members(self, members: np.ndarray) -> tuple[int, ...]:
-        return tuple((np.flatnonzero(members) + 1).tolist())
+    def target_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({"target": target})
 
-    def describe_members(self, members: np.ndarray) -> str:
-        return "{" + describe_numbers(self.list_members(members)) + "}"
+    def groupings(self, stimuli: Sequence[Stimulus]) -> pd.DataFrame:
+        return pd.DataFrame({"n_examples": [len(positives(each)) for each in stimuli]})
+
+    def describe_cell(self, stimulus: Stimulus, target: int) -> str:
+        return f"{target} given {describe_stimulus(stimulus)}"
 
     def draw_experiment(
-        self, participants: int, rng: np.random.Generator
+        self, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()
     ) -> tuple[tuple[Stimulus, ...], Trials]:
         return draw_experiment(self.domain, participants, rng)
-
-    def check_grammar(self, grammar: str, universe: Universe, data: str) -> None:
-        if universe != self:
-            raise GrammarError(
-                f"{data} has the domain {self}, but the grammar {grammar!r} has {universe}. "
-                "Import the data with another --domain, or derive a grammar that matches, in a file with "
-                f"the lines 'extends {grammar}' and 'domain {self.domain}'."
-            )

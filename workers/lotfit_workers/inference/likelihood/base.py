@@ -8,6 +8,7 @@ import numpy as np
 
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
+from lotfit.model.guessing import Leaning
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Choices, Values
 from lotfit.model.space.hypotheses import Terms
@@ -16,7 +17,7 @@ from lotfit_workers.kernels.lanes import from_lanes
 
 
 class FastEvidence(ABC):
-    """One learner's posterior mass, which is not normalised. Likelihoods are measured against chance."""
+    """One learner's posterior mass, which is not normalised. Likelihoods are measured against their scale."""
 
     @abstractmethod
     def on_targets(self, learner: Learner) -> np.ndarray:
@@ -29,21 +30,19 @@ class FastEvidence(ABC):
         Return the slopes in the parameters of the evidence and of the space.
         """
 
-    @staticmethod
-    @abstractmethod
-    def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
-        """Return for each extension a row of whole numbers that settle its likelihood."""
+    def check(self, learner: Learner) -> None:
+        """Refuse stimuli whose mass is too small to be computed."""
+        return
 
-    @abstractmethod
-    def weigh_tallies(self, tallies: np.ndarray, values: Values) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Return each tally's likelihood, and the slopes of its log in the evidence's parameters."""
+
+MakeEvidence = Callable[[Choices, Terms, Sequence[Stimulus]], FastEvidence]
 
 
 class Inputs(NamedTuple):
     model: Model
     terms: Terms
     data: Observations
-    fast_evidence: Callable[[Choices, Terms, Sequence[Stimulus]], FastEvidence]
+    fast_evidence: MakeEvidence
 
 
 class OfEstimates(ABC):
@@ -84,8 +83,16 @@ class Likelihood(OfEstimates):
         return
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
-        """Return `by_participant` at each vector of estimates, with no hypothesis left out for speed."""
+        """Return the value at each vector of estimates, with no hypothesis left out for speed.
+
+        It may be in parts, such as one for each participant, along a second axis.
+        """
         return np.array(list(map(self.by_participant, points)))
+
+    @property
+    def whole(self) -> "Likelihood":
+        """The likelihood that this one stands in for, or else itself."""
+        return self
 
     def given_individuals(self) -> "GivenIndividuals | None":
         """Return the form to sample, if people have values of their own that this one integrates out."""
@@ -117,6 +124,7 @@ class LearnerLikelihood(Likelihood):
     def __init__(self, inputs: Inputs) -> None:
         self._model, self._data = inputs.model, inputs.data
         self._evidence = inputs.fast_evidence(inputs.model.choices, inputs.terms, inputs.data.stimuli)
+        self._guessing = inputs.model.guessing(inputs.data.stimuli)
 
     @abstractmethod
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
@@ -125,11 +133,22 @@ class LearnerLikelihood(Likelihood):
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
         q = from_lanes(q_from(self._evidence.on_targets(learner)), len(self._data.stimuli))
-        return self._model.responding.p_yes(q, learner.values)
+        return self._model.responding.p_yes(q, self._guessing.leaning(learner.values).applied(learner.values))
 
     def check(self, estimates: np.ndarray) -> None:
-        for row, _ in np.argwhere(np.isnan(self.predict(estimates)))[:1]:
-            raise self._model.evidence.unexplained(self._data.stimuli[row])
+        self._evidence.check(self._model.learner(estimates))
+        check_explained(self.predict(estimates), self._model, self._data)
+
+    def _guess_slopes(self, learner: Learner, by_cell: np.ndarray) -> Values:
+        """Turn slopes in each cell's guess, of shape (stimuli, targets), into those in named parameters."""
+        values, scale = learner.values, self._guessing.leaning(learner.values).scale
+        named = self._guessing.pull_back(values, Leaning(by_cell, by_cell * values["guess"]))
+        return {"guess": (by_cell * scale).sum(), **named}
+
+
+def check_explained(p_yes: np.ndarray, model: Model, data: Observations) -> None:
+    for row, _ in np.argwhere(np.isnan(p_yes))[:1]:
+        raise model.evidence.unexplained(data.stimuli[row])
 
 
 def q_from(mass: np.ndarray) -> np.ndarray:

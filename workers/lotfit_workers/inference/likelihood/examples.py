@@ -102,7 +102,10 @@ class FastExamples(FastEvidence):
 
     @staticmethod
     def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
-        """Count its members, the examples inside, all that go against it, and the negatives outside."""
+        """Return for each extension the numbers that settle its likelihood.
+
+        They count its members, the examples inside, all that go against it, and the negatives outside.
+        """
         shown, denied = (np.array(each(stimulus), np.intp) - 1 for each in (positives, negatives))
         hits, wrong = (np.count_nonzero(members[:, each], axis=1) for each in (shown, denied))
         return np.column_stack(
@@ -110,6 +113,7 @@ class FastExamples(FastEvidence):
         )
 
     def weigh_tallies(self, tallies: np.ndarray, values: Values) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return each tally's likelihood, and the slopes of its log in the evidence's parameters."""
         (sizes, hits, against, rightly_denied), alpha = tallies.T, values["alpha"]
         smallness = self._arrays.domain / sizes
         ratio = smallness ** values["size_exponent"]

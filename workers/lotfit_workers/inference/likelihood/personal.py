@@ -1,11 +1,13 @@
 """Each participant's likelihood, given their own value of what varies."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from lotfit.model.beliefs import Learner
+from lotfit.model.guessing import Leaning
 from lotfit.model.population.factoring import Factoring
 from lotfit.model.population.integration import points_for
 from lotfit.model.population.spread import Spread
@@ -27,6 +29,8 @@ class Shared(NamedTuple):
     mass: np.ndarray  # (stimuli, targets + 1, pieces)
     mass_slopes: np.ndarray
     slopes: np.ndarray  # in the logs of the centre's vector
+    leaning: Leaning
+    leaning_slopes: np.ndarray  # (2, stimuli, targets + 1)
 
 
 class PersonalLikelihood:
@@ -34,7 +38,7 @@ class PersonalLikelihood:
 
     def __init__(self, inputs: Inputs, spread: Spread) -> None:
         model, data = inputs.model, inputs.data
-        self._model = model
+        self._model, self._guessing = model, model.guessing(data.stimuli)
         has_exponent, sittings = (
             model.choices["prior_exponent"] != 1,
             Sittings.of(data.stimulus, data.participant),
@@ -78,7 +82,13 @@ class PersonalLikelihood:
         mass = self.factoring.assemble(
             [from_lanes(each.on_targets(learner), shown) for each in self._evidences]
         )
-        return Shared(centre, mass, np.zeros_like(mass), np.zeros(len(vector)))
+        leaning, leaning_slopes = self._guessing.leaning(centre.values), np.zeros((2, *mass.shape[:2]))
+        return Shared(centre, mass, np.zeros_like(mass), np.zeros(len(vector)), leaning, leaning_slopes)
+
+    def check(self, shared: Shared) -> None:
+        """One group of trees may be all but ruled out, but not all."""
+        if len(self._evidences) == 1:
+            self._evidences[0].check(self._noise_free(shared.centre))
 
     def values(self, shared: Shared, own: np.ndarray) -> np.ndarray:
         return self._score(shared, own)[0]
@@ -100,6 +110,13 @@ class PersonalLikelihood:
         )
         shared.slopes[: len(theta_slopes)] += theta_slopes
         common = {"prior_exponent": exponent_slope}
+        if self.scoring.guesses_by_cell:
+            by_cell, cells = named["guess"], self._cell[:, :-1].ravel()
+            counting = by_cell * counted.reshape(-1, 1, LANES)
+            parts = counting, counting * self._by_lane(shared, own)["guess"]
+            for summed, part in zip(shared.leaning_slopes, parts, strict=True):
+                summed += np.bincount(cells, part.ravel(), summed.size).reshape(summed.shape)
+            named["guess"] = (by_cell * self._leaning_by_lane(shared).scale).sum(axis=1)
         for name, by_lane in named.items():
             if (at := self.factoring.named.get(name)) is None:
                 common[name] = counted @ by_lane.ravel()
@@ -116,7 +133,18 @@ class PersonalLikelihood:
             named = evidence.pull_back(learner, slopes, shared.slopes)
             common = {name: slope for name, slope in named.items() if name not in self.factoring.named}
             add_named_slopes(self._model, shared.centre, shared.slopes, common)
+        named = self._guessing.pull_back(learner.values, Leaning(*shared.leaning_slopes[..., :-1]))
+        add_named_slopes(self._model, shared.centre, shared.slopes, named)
         return shared.slopes
+
+    def _by_lane(self, shared: Shared, own: np.ndarray) -> Mapping[str, Any]:
+        by_sitting = own.take(self._person, axis=0).reshape(-1, 1, LANES, own.shape[1])
+        return self.factoring.values(shared.centre, by_sitting)
+
+    def _leaning_by_lane(self, shared: Shared) -> Leaning:
+        if not self.scoring.guesses_by_cell:
+            return shared.leaning
+        return Leaning(*(np.pad(each, [(0, 0), (0, 1)]).take(self._cell[:, :-1]) for each in shared.leaning))
 
     def _noise_free(self, centre: Learner) -> Learner:
         return Learner(centre.theta, {**centre.values, **self.factoring.noise_free})
@@ -125,8 +153,6 @@ class PersonalLikelihood:
         """Return each person's value, and each lane's named slopes and weights. Leave slopes in `_mass`."""
         weights = self.factoring.weights(shared.centre, own).take(self._person, axis=0)
         pieces.combine(shared.mass.reshape(-1, weights.shape[1]), weights, self._cell, self._mass, self._few)
-        values = self.factoring.values(
-            shared.centre, own.take(self._person, axis=0).reshape(-1, 1, LANES, own.shape[1])
-        )
+        values = self._leaning_by_lane(shared).applied(self._by_lane(shared, own))
         by_lane, named = self.scoring.score(self._mass, self._statistics, values, True)
         return self._by_person @ by_lane.ravel(), named, weights

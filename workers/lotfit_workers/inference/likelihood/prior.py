@@ -38,7 +38,7 @@ class FastPrior:
 
 def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorArrays:
     signatures, (signature, rule) = len(terms.counts), np.nonzero(terms.counts)
-    repeats, row = terms.counts[signature, rule], np.zeros(len(terms.members), np.int32)
+    repeats, row = terms.counts[signature, rule], np.zeros(len(terms.words), np.int32)
     row[extensions] = np.arange(len(extensions))
     ways, rules = terms.sums.all_ways().by_target(), terms.counts.shape[1]
     values = max(terms.sums.size, 1 + rules)

@@ -8,6 +8,7 @@ from lotfit.errors import InputError
 from lotfit.model.beliefs import Learner
 from lotfit.model.responding.sample import Sittings
 from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, add_named_slopes
+from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.inference.likelihood.shortlisting import Shortlist, Shortlister
 from lotfit_workers.kernels.lanes import LANES
@@ -23,6 +24,7 @@ class SampleLikelihood(LearnerLikelihood):
     """
 
     is_exact, is_abridged = False, True
+    _evidence: FastExamples
     _list: Shortlist
 
     def __init__(self, inputs: Inputs) -> None:

@@ -14,7 +14,6 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Values
 from lotfit.model.responding.base import ROUNDING, sharpened
-from lotfit.model.trials import describe_stimulus
 from lotfit_workers.inference.likelihood.base import q_from
 from lotfit_workers.kernels.average import SMALLEST_PROBABILITY, score_counts, score_lanes
 
@@ -27,7 +26,7 @@ Scores = tuple[Any, dict[str, Any]]
 
 class Scoring(ABC):
     def __init__(self, model: Model) -> None:
-        self._has_slope = model.choices["slope"] != 1
+        self._has_slope, self.guesses_by_cell = model.choices["slope"] != 1, model.has_exemplars
 
     @abstractmethod
     def statistics(self, data: Observations) -> list[np.ndarray]:
@@ -47,6 +46,7 @@ class Scoring(ABC):
         """Overwrite the mass with its slopes. `statistics` has shape (statistics, blocks, targets, lanes).
 
         If `by_lane`, a value may have shape (blocks, 1, lanes), and the lanes' results are not summed.
+        If `guesses_by_cell`, the guess and its slopes have shape (blocks, targets, lanes).
         """
         if not self._has_slope:
             return self._score_at_slope_1(mass, statistics, values, by_lane)
@@ -60,8 +60,21 @@ class Scoring(ABC):
         mass[:, :-1], mass[:, -1] = in_log_q / q, -in_log_q.sum(axis=1)
         return value, named
 
-    @abstractmethod
     def _score_at_slope_1(
+        self, mass: np.ndarray, statistics: np.ndarray, values: Mapping[str, Any], by_lane: bool
+    ) -> Scores:
+        if not self.guesses_by_cell:
+            return self._score_with_one_guess(mass, statistics, values, by_lane)
+        q, whole, lapse, guess = q_from(mass), mass[:, -1:].copy(), values["lapse"], values["guess"]
+        mass[:, :-1], mass[:, -1] = (1 - lapse) * q + lapse * guess, 1.0
+        value, named = self._score_with_one_guess(mass, statistics, {**values, "lapse": 0.0, "guess": 0.0}, by_lane)
+        named |= {"lapse": _summed(mass[:, :-1] * (guess - q), by_lane), "guess": mass[:, :-1] * lapse}
+        mass[:, :-1] *= (1 - lapse) / whole
+        mass[:, -1] = -(mass[:, :-1] * q).sum(axis=1)
+        return value, named
+
+    @abstractmethod
+    def _score_with_one_guess(
         self, mass: np.ndarray, statistics: np.ndarray, values: Mapping[str, Any], by_lane: bool
     ) -> Scores: ...
 
@@ -82,12 +95,12 @@ class YesOrNo(Scoring):
         never = (p_yes <= SMALLEST_PROBABILITY) & (yes > 0)
         for row, column in np.argwhere(never | (1 - p_yes < _SMALLEST_COMPLEMENT) & (total > yes))[:1]:
             raise InputError(
-                f"Someone answered {'yes' if never[row, column] else 'no'} to {column + 1} given "
-                f"{describe_stimulus(data.stimuli[row])}, which the model rules out. "
+                f"Someone answered {'yes' if never[row, column] else 'no'} to "
+                f"{data.universe.describe_cell(data.stimuli[row], column + 1)}, which the model rules out. "
                 "Use a lapse above 0, with a guess between 0 and 1."
             )
 
-    def _score_at_slope_1(
+    def _score_with_one_guess(
         self, mass: np.ndarray, statistics: np.ndarray, values: Mapping[str, Any], by_lane: bool
     ) -> Scores:
         if by_lane:
@@ -110,7 +123,7 @@ class Rated(Scoring):
         constant = np.log(precision / (2 * np.pi)) - p_yes**2 * precision
         return np.array([constant / 2, p_yes * precision, np.full(p_yes.shape, -precision / 2)])
 
-    def _score_at_slope_1(
+    def _score_with_one_guess(
         self, mass: np.ndarray, statistics: np.ndarray, values: Mapping[str, Any], by_lane: bool
     ) -> Scores:
         (count, sums, squares), q = statistics, q_from(mass)

@@ -9,7 +9,7 @@ from lotfit.model.beliefs import Learner
 from lotfit.model.observations import Observations
 from lotfit.model.responding.sample import Sittings
 from lotfit.model.space.hypotheses import Terms, unique_rows
-from lotfit_workers.inference.likelihood.base import FastEvidence
+from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.kernels.lanes import LANES
@@ -35,7 +35,7 @@ class Shortlist(NamedTuple):
 
 class Shortlister:
     def __init__(
-        self, terms: Terms, data: Observations, sittings: Sittings, evidence: FastEvidence, prior: FastPrior
+        self, terms: Terms, data: Observations, sittings: Sittings, evidence: FastExamples, prior: FastPrior
     ) -> None:
         self._work = f"Fitting --decision sample with {len(terms.members):,} distinct extensions"
         require_memory(len(terms.members) * (5 * data.universe.size + 40 * LANES), self._work, _REMEDY)

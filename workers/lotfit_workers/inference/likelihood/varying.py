@@ -7,7 +7,7 @@ from lotfit.model.population import integration
 from lotfit.model.population.individuals import Individuals
 from lotfit.model.population.varying import Varying
 from lotfit.model.responding.base import Independent
-from lotfit_workers.inference.likelihood.base import GivenIndividuals, Inputs, Likelihood
+from lotfit_workers.inference.likelihood.base import GivenIndividuals, Inputs, Likelihood, check_explained
 from lotfit_workers.inference.likelihood.personal import PersonalLikelihood, Shared
 from lotfit_workers.inference.likelihood.placing import Placing
 
@@ -63,14 +63,14 @@ class VaryingLikelihood(Likelihood):
         assert isinstance(responding, Independent)
         with np.errstate(all="ignore"):
             people = Individuals(
-                self.spread, responding, estimates, shared.centre, [self._personal.factoring], shared.mass
+                self.spread, responding, estimates, shared.centre, shared.leaning, [self._personal.factoring], shared.mass
             )
             return people.q_and_p_yes()[1]
 
     def check(self, estimates: np.ndarray) -> None:
         p_yes = self.predict(estimates)
-        for row, _ in np.argwhere(np.isnan(p_yes))[:1]:
-            raise self._model.evidence.unexplained(self._data.stimuli[row])
+        self._personal.check(self._shared(estimates))
+        check_explained(p_yes, self._model, self._data)
         self._personal.scoring.check(p_yes, self._data)
 
     def given_individuals(self) -> GivenIndividuals:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lotfit.model.beliefs import Beliefs, Learner
-from lotfit.model.extensions import members_from_words
+from lotfit.model.extensions import mass_on_members, members_from_words
 from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.space.sums import row_digests
 from lotfit.model.trials import Stimulus
@@ -107,15 +107,15 @@ def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:
 def _weighted(
     space: Space, learner: Learner, stimuli: Sequence[Stimulus], words: np.ndarray, visits: np.ndarray
 ) -> np.ndarray:
-    universe, values = space.grammar.universe, learner.values
+    universe, values = space.grammar.numbers, learner.values
     is_inside = np.isin(row_digests(*words.T), row_digests(*space.words.T))
-    chance, masses = universe.evidence.log_chance(stimuli, universe.size, values), []
+    chance, masses = universe.evidence.log_scale(stimuli, universe.size, values), []
     for part in np.array_split(np.arange(len(words)), len(words) * len(stimuli) // _ELEMENTS_AT_ONCE + 1):
         members = members_from_words(words[part], universe.size)
         joint = (
             np.exp(universe.evidence.log_likelihoods(members, stimuli, values) - chance[:, None])
             * visits[part]
         )
-        on_targets = universe.generalise(joint, members, stimuli)
+        on_targets = mass_on_members(joint, members)
         masses.append(np.column_stack([on_targets, joint @ is_inside[part], joint.sum(axis=1)]))
     return np.sum(masses, axis=0)

@@ -61,7 +61,7 @@ def _reach(
     terms, width = first.terms, (0,) * words.shape[1]
     masses, sums = np.array(list(map(terms.extension_mass, thetas))), np.zeros((len(words), len(thetas)))
     for stimulus in stimuli:
-        table, marginal = example_table(stimulus, values, first.grammar.universe), np.zeros(len(thetas))
+        table, marginal = example_table(stimulus, values, first.grammar.numbers), np.zeros(len(thetas))
         marginal_likelihoods(terms.words, table, masses, marginal, width)
         # Without noise, a held-out stimulus may be impossible under every hypothesis of the first space.
         add_squared_likelihoods(words, table, 1 / np.where(marginal > 0, marginal, 1), sums, width)

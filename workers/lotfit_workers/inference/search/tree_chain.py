@@ -74,7 +74,7 @@ class TreeChain:
         by_extension: bool = False,
     ) -> None:
         self._interpreter, self._prior, self._keep = interpreter, prior, keep
-        self._evidence = example_table(examples, values, interpreter.grammar.universe)
+        self._evidence = example_table(examples, values, interpreter.grammar.numbers)
         max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
         room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(

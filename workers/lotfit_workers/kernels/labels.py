@@ -1,0 +1,147 @@
+"""Posterior mass after the labels of a sequence's earlier trials. A lane is a hypothesis here.
+
+A *question* belongs to one trial. It asks for the total mass, and for that on each object of the scene. It may
+first weigh each hypothesis by its answers, which gives the likelihood of someone who answers from one alone.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lotfit.model.evidence.labels import HEADROOM
+from lotfit.model.sequences import UNLABELLED
+from lotfit_workers.kernels.compiling import inlined, kernel, pointers
+from lotfit_workers.kernels.lanes import at_least, choose, exp, load, spread, store, total
+
+# Smaller products would be subnormal, and slow.
+_LEAST_LOG = -600.0
+
+
+class Hypotheses(NamedTuple):
+    """Those that each sequence is summed over. Sequence s has the blocks of `prior` from s * stride."""
+
+    # For each row and block, a bit for each lane's answer. Object o has the row `row[o]`.
+    answers: np.ndarray
+    row: np.ndarray
+    prior: np.ndarray
+    log_prior_slope: np.ndarray
+    blocks: int
+    stride: int
+
+
+class Questions(NamedTuple):
+    """Sequence s has the questions edges[s]:edges[s + 1], in the order of their trials."""
+
+    edges: np.ndarray
+    # The first object of each sequence, and each object's trial, from 0, and label.
+    start: np.ndarray
+    step: np.ndarray
+    label: np.ndarray
+    # The first object of each question's scene, and the number of them.
+    first: np.ndarray
+    size: np.ndarray
+    # With shape (questions, targets): what it counts that a hypothesis holds an object, and that it does not.
+    if_inside: np.ndarray
+    if_outside: np.ndarray
+    # The results or else their slopes, with shape (questions, targets + 1). The last column is the total.
+    mass: np.ndarray
+    # By age: a label's weight, and its slope in the decay.
+    fading: np.ndarray
+    fading_slope: np.ndarray
+    # Scratch, for one sequence: each trial's errors, and the lanes of each result.
+    errors: np.ndarray
+    sums: np.ndarray
+    targets: int
+    fades: bool
+    is_weighted: bool
+
+
+@inlined
+def _answers(some: Any, shown: int, block: int) -> Any:
+    return some.answers[some.row[shown] * some.blocks + block]
+
+
+@inlined
+def _count_errors(some: Any, asked: Any, sequence: int, block: int) -> None:
+    """Row t + 1 gets the errors of trial t. If labels do not fade, it gets those of all trials so far."""
+    counted = spread(0.0)
+    store(asked.errors, 0, counted)
+    for shown in range(asked.start[sequence], asked.first[asked.edges[sequence + 1] - 1]):
+        if asked.label[shown] != UNLABELLED:
+            counted = counted + choose(_answers(some, shown, block) ^ -asked.label[shown], 1.0, 0.0)
+        if asked.step[shown + 1] != asked.step[shown]:
+            store(asked.errors, asked.step[shown] + 1, counted)
+            if asked.fades:
+                counted = spread(0.0)
+
+
+@inlined
+def _faded(asked: Any, weights: Any, step: int) -> Any:
+    if not asked.fades:
+        return load(asked.errors, step)
+    faded = spread(0.0)
+    for earlier in range(step):
+        faded = faded + load(asked.errors, earlier + 1) * weights[step - earlier]
+    return faded
+
+
+@inlined
+def _weighed(some: Any, asked: Any, question: int, block: int, joint: Any) -> Any:
+    if asked.is_weighted:
+        for place in range(asked.size[question]):
+            at, answers = question * asked.targets + place, _answers(some, asked.first[question] + place, block)
+            joint = joint * choose(answers, asked.if_inside[at], asked.if_outside[at])
+    return joint
+
+
+@kernel
+def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int, log_ratio: float) -> None:
+    """Fill in the `mass` of these sequences. An error multiplies a likelihood by exp(log_ratio)."""
+    some, asked = pointers(hypotheses), pointers(questions)
+    columns = asked.targets + 1
+    for sequence in range(first, end):
+        begin, stop = asked.edges[sequence], asked.edges[sequence + 1]
+        for row in range((stop - begin) * columns):
+            store(asked.sums, row, 0.0)
+        for block in range(some.blocks):
+            _count_errors(some, asked, sequence, block)
+            prior, step, joint = load(some.prior, sequence * some.stride + block), -1, spread(0.0)
+            for question in range(begin, stop):
+                shown, row = asked.first[question], (question - begin) * columns
+                if asked.step[shown] != step:
+                    step = asked.step[shown]
+                    joint = prior * exp(at_least(_faded(asked, asked.fading, step) * log_ratio + HEADROOM, _LEAST_LOG))
+                term = _weighed(some, asked, question, block, joint)
+                store(asked.sums, row + asked.targets, load(asked.sums, row + asked.targets) + term)
+                for place in range(asked.size[question]):
+                    inside = choose(_answers(some, shown + place, block), term, 0.0)
+                    store(asked.sums, row + place, load(asked.sums, row + place) + inside)
+        for row in range((stop - begin) * columns):
+            asked.mass[begin * columns + row] = total(load(asked.sums, row))
+
+
+@kernel
+def pull_back(
+    hypotheses: Hypotheses, questions: Questions, first: int, end: int, log_ratio: float
+) -> tuple[float, float]:
+    """Take slopes in `mass`, and add to `log_prior_slope`. Return the slopes in log_ratio and in the decay."""
+    some, asked = pointers(hypotheses), pointers(questions)
+    in_ratio, in_decay = spread(0.0), spread(0.0)
+    for sequence in range(first, end):
+        for block in range(some.blocks):
+            _count_errors(some, asked, sequence, block)
+            own, step = sequence * some.stride + block, -1
+            joint, faded, fading, in_prior = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
+            for question in range(asked.edges[sequence], asked.edges[sequence + 1]):
+                shown, row = asked.first[question], question * (asked.targets + 1)
+                if asked.step[shown] != step:
+                    step = asked.step[shown]
+                    faded, fading = _faded(asked, asked.fading, step), _faded(asked, asked.fading_slope, step)
+                    joint = load(some.prior, own) * exp(at_least(faded * log_ratio + HEADROOM, _LEAST_LOG))
+                slope = spread(asked.mass[row + asked.targets])
+                for place in range(asked.size[question]):
+                    slope = slope + choose(_answers(some, shown + place, block), asked.mass[row + place], 0.0)
+                slope = slope * _weighed(some, asked, question, block, joint)
+                in_prior, in_ratio, in_decay = in_prior + slope, in_ratio + slope * faded, in_decay + slope * fading
+            store(some.log_prior_slope, own, load(some.log_prior_slope, own) + in_prior)
+    return total(in_ratio), total(in_decay) * log_ratio
