@@ -1,4 +1,4 @@
-"""Infer the rule probabilities of a language of thought from number-game judgements.
+"""Infer the rule probabilities of a language of thought from people's judgements of concepts.
 
 The names listed here are the public interface. The modules behind them may change.
 """

@@ -4,21 +4,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from lotfit.model.responses import describe_shown, shown_counts
+from lotfit.model.universe.objects import Objects
 from lotfit.specs.details import DatasetDetail
 from lotfit.text import counted, listed
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth."""
+    """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth.
+
+    A dataset of objects has `sequences` and `features`, and no example sets or domain.
+    """
 
     name: str
     participants: int
     responses: int
-    example_sets: int
-    domain: int
+    example_sets: int | None
+    domain: int | None
     skipped: int
     provenance: Mapping[str, Any] = field(repr=False)
+    sequences: int | None = None
+    features: tuple[str, ...] = ()
 
     def _repr_html_(self) -> str:
         from lotfit.writing.markup import notebook_html
@@ -26,18 +33,30 @@ class Dataset:
         skipped = f" Skipped {counted(self.skipped, 'row')} with no response." if self.skipped else ""
         files = listed((each["file"] for each in self.provenance.get("files", ())), 5) or "a DataFrame"
         origin = "Simulated." if "simulated" in self.provenance else f"Imported from {files}.{skipped}"
-        return notebook_html(
-            f"Dataset {self.name}",
-            [f"{describe_size(self)} The numbers run from 1 to {self.domain}.", origin],
+        things = (
+            f"features are {listed(self.features)}"
+            if self.features
+            else f"numbers run from 1 to {self.domain}"
         )
+        return notebook_html(f"Dataset {self.name}", [f"{describe_size(self)} The {things}.", origin])
 
 
 def describe_size(data: Any) -> str:
     """`data` is a Dataset, or a dry run of one."""
     people = f" from {counted(data.participants, 'participant')}" if data.participants else ""
-    return f"{counted(data.responses, 'response')}{people}, on {counted(data.example_sets, 'example set')}."
+    return f"{counted(data.responses, 'response')}{people}, on {describe_shown(data.example_sets, data.sequences)}."
 
 
 def dataset_of(detail: DatasetDetail) -> Dataset:
-    sizes = detail.participants, detail.responses, detail.stimuli, detail.universe.size
-    return Dataset(detail.name, *sizes, detail.provenance["skipped"], detail.provenance)
+    universe = detail.universe
+    features = universe.sequences.features if isinstance(universe, Objects) else ()
+    return Dataset(
+        detail.name,
+        detail.participants,
+        detail.responses,
+        domain=None if features else universe.size,
+        skipped=detail.provenance["skipped"],
+        provenance=detail.provenance,
+        features=tuple(each.name for each in features),
+        **shown_counts(universe, detail.stimuli),
+    )

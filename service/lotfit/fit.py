@@ -19,6 +19,7 @@ from lotfit.queueing.fits import queue_extension, queue_refinement
 from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
+from lotfit.reading.options import Table
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
 
@@ -77,6 +78,10 @@ class Fit(Job):
         """The hypothesis that each most probably held for each set. Empty unless decision is sample."""
         return self._results().participant_hypotheses()
 
+    def trial_hypotheses(self) -> pd.DataFrame:
+        """The three most probable hypotheses at each trial of each sequence. Empty for numbers."""
+        return self._results().trial_hypotheses()
+
     def check(self) -> pd.DataFrame:
         """Set the data beside posterior replicates. A `flagged` row's `finding` says what the fit misses."""
         return self._results().checks()
@@ -111,7 +116,7 @@ class Fit(Job):
 
     def predict(
         self,
-        examples: str | Iterable[int],
+        examples: str | Iterable[int] | Table,
         *,
         alpha: float | None = None,
         lapse: float | None = None,
@@ -121,12 +126,14 @@ class Fit(Job):
         size_exponent: float | None = None,
         prior_exponent: float | None = None,
         slope: float | None = None,
+        decay: float | None = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
+        For a fit of objects, the examples are a file or a DataFrame of labelled objects.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
-        given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope}
+        given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope, "decay": decay}
         given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
         return predict(self._at_map().fixing(given), examples, negatives, top)
 
@@ -140,7 +147,7 @@ class Fit(Job):
         with self._reading():
             at_map = self._at_map()
             data = self._session.filtered(dataset, exclude, at_map.settings.covariate)
-        data.check_grammar(at_map.model.grammar)
+        at_map = at_map.shown(data.table.universe, f"The dataset {data.dataset.name!r}")
         at_map.model.check_scoring(data.observations)
         at_map = at_map.among(data.table, data.selection.kept)
         predictor, with_attribute = (

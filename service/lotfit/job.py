@@ -99,8 +99,9 @@ class Job:
     ) -> "Figure":
         """Return one of the report's figures, and save it if a .pdf, .png or .svg `path` is given.
 
-        A fit's kinds are rules, agreement, sets, lambda0, classes, participants, typicality, traces and
-        coverage. A comparison has scores, and a recovery has recovered and bias. The first is the default.
+        A fit's kinds are rules, agreement, sets, learning, lambda0, classes, participants, typicality,
+        traces and coverage. A comparison has scores, and a recovery recovered and bias. The first is the
+        default.
 
         `ax` is a Matplotlib axes to draw in, or one for each panel. `labels` replaces names with your own
         words. `width` is "single" or "double" for a journal's columns, or a length such as "85mm".

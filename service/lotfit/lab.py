@@ -12,7 +12,9 @@ from lotfit.errors import InputError
 from lotfit.fit import Fit
 from lotfit.job import Job, job_of, plot_jobs
 from lotfit.local.servers import Servers
+from lotfit.model.grammar import applied_to
 from lotfit.model.limits import DEFAULT_DOMAIN
+from lotfit.model.universe.objects import Objects
 from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
 from lotfit.query.results import StudyResults
@@ -29,6 +31,7 @@ from lotfit.queueing.truth import Design, Truth
 from lotfit.queueing.waiting import wait_for
 from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
+from lotfit.reading.labelled import read_labelled
 from lotfit.reading.options import Options, Source, Table, Where
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
@@ -88,6 +91,7 @@ class Lab:
         items: Table | None = None,
         attributes: Table | None = None,
         dry_run: bool = False,
+        features: str | Sequence[str] | None = None,
     ) -> Any:
         """Store responses from files or a DataFrame, and return the Dataset. Repeating this changes nothing.
 
@@ -95,6 +99,7 @@ class Lab:
         {"task": "judge"}, and `yes` and `no` name the keys, buttons or words that mean each. `items` is the
         key to a file with one row for each participant, and `attributes` a table of participants to join.
 
+        With `features`, such as "shape,color,size", each row is an object that those columns describe.
         A `dry_run` stores nothing, and returns an account of what was read.
         """
         names.check_name(name)
@@ -108,6 +113,7 @@ class Lab:
             rt_unit=rt_unit,
             items=items,
             attributes=attributes,
+            features=features,
         )
         request = ImportRequest(source, name, options)
         return (
@@ -136,11 +142,11 @@ class Lab:
         """Queue a fit and return at once. Repeating a request returns its fit.
 
         Settings: preset, sampler, chains, draws, warmup, target_accept, seed, alpha, lapse, guess,
-        size_exponent, prior_exponent, slope, decision, prior, classes, vary, covariate, search_seed,
+        size_exponent, prior_exponent, slope, decay, decision, prior, classes, vary, covariate, search_seed,
         search_steps, search_keep, refine and refine_rounds.
         """
         loaded = load_grammar(grammar)
-        asked = read_settings(FitSettings, settings).completed(loaded)
+        asked = read_settings(FitSettings, settings)
         return Fit(self._session, queue_fit(self._session, dataset, exclude, loaded, asked, name))
 
     def search(
@@ -154,7 +160,7 @@ class Lab:
     ) -> Search:
         """Queue the making of a hypothesis space. Fits with the same search settings and alpha use it."""
         loaded, data = load_grammar(grammar), self._session.filtered(dataset, exclude)
-        data.check_grammar(loaded)
+        loaded = data.applied(loaded)
         asked = read_settings(FitSettings, settings).completed(loaded)
         model, stimuli = asked.model(loaded), data.observations.stimuli
         detail = queue_search(self._session, model, stimuli, asked, name=name, dataset=data.dataset)
@@ -162,7 +168,7 @@ class Lab:
 
     def predict(
         self,
-        examples: str | Iterable[int],
+        examples: str | Iterable[int] | Table,
         grammar: GrammarSource = DEFAULT_GRAMMAR,
         *,
         weights: Mapping[str, float] | None = None,
@@ -172,14 +178,17 @@ class Lab:
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
-        Settings: alpha, lapse, guess, the exponents, slope, and those of the search. With a searched grammar
-        this queues a search for the examples and waits for it, unless that search is stored already.
+        For a grammar of objects, the examples are a file or a DataFrame of labelled objects.
+        Settings: the named parameters, and those of the search. With a searched grammar this queues a search
+        for the examples and waits for it, unless that search is stored already.
         """
         loaded, asked = load_grammar(grammar), read_settings(FitSettings, settings)
         if asked.vary or asked.classes > 1:
             raise InputError(
                 "Only a fit knows how people differ. Predict from one, or leave out vary and classes."
             )
+        if loaded.objects:
+            loaded = applied_to(loaded, Objects(read_labelled(examples, None)), "The file")
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
         return predict(weighted.fixing(settings), examples, negatives, top)
 
@@ -192,8 +201,9 @@ class Lab:
         seed: int = 0,
         name: str | None = None,
     ) -> Comparison:
-        """Queue a cross-validation of fits of the same data, holding out whole "sets" or "participants".
+        """Queue a cross-validation of fits of the same data, on the same folds.
 
+        `holdout` is "sets", or for objects "sequences"; "participants"; or an attribute that groups them.
         `folds` is their number, or else gives each participant's fold, from 0.
         """
         details = [fit._detail() for fit in self._fits(fits)]

@@ -14,12 +14,15 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.predictor import Predictor
+from lotfit.model.sequences import Sequences
 from lotfit.model.trials import negatives, positives
-from lotfit.model.universe.example_sets import with_negatives
+from lotfit.model.universe.example_sets import parse_examples, with_negatives
+from lotfit.model.universe.objects import Objects
 from lotfit.query.draws import thinned
-from lotfit.query.learning import best_hypotheses, generalisation
+from lotfit.query.learning import best_hypotheses, final_hypotheses, generalisation
 from lotfit.query.warnings import MIN_COVERAGE
 from lotfit.queueing.predicting import WeightedModel
+from lotfit.reading.labelled import read_labelled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,6 +43,9 @@ class Prediction:
     the posterior are those of the whole grammar.
 
     If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
+
+    For objects, `generalisation` has a row for each, given the labels of earlier trials. `hypotheses` are
+    those after all the labels, and `examples` is empty.
     """
 
     examples: tuple[int, ...]
@@ -55,6 +61,7 @@ class Prediction:
     prior_exponent: float = 1.0
     slope: float = 1.0
     people_differ: bool = False
+    decay: float = 0.0
 
     def plot(
         self,
@@ -73,19 +80,28 @@ class Prediction:
 
 def predict(
     weighted: WeightedModel,
-    given: str | int | Iterable[int],
+    given: Any,
     denied: str | int | Iterable[int] | None,
     top: int,
 ) -> Prediction:
     """May queue a search for the examples."""
     if not isinstance(top, Integral) or top < 1:
         raise InputError(f"top is {top!r}, but should be 1 or more.")
+    if objects := weighted.model.grammar.objects:
+        if denied:
+            raise InputError("Objects take their labels from the file, so there are no negatives to give.")
+        return _of_objects(
+            weighted, read_labelled(given, [each.name for each in objects.sequences.features]), top
+        )
     model, estimates = weighted.model, weighted.estimates
-    examples = with_negatives(model.universe.read_stimulus(given), denied, model.universe.size)
+    examples = with_negatives(parse_examples(given, model.universe.size), denied, model.universe.size)
     model.evidence.check([examples], model.universe.size, model.central_learner(estimates).values)
     space, coverage, remainder = weighted.measured_space_for(examples)
     learner = model.central_learner(estimates)
-    curve = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
+    grids = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
+    curve = pd.DataFrame(
+        {"target": np.arange(model.universe.size) + 1, **{name: row for name, (row,) in grids.items()}}
+    )
     best = best_hypotheses(space, learner, examples, top)
     if weighted.fit or coverage is None:
         _warn_of_coverage(coverage, learner.values["prior_exponent"])
@@ -95,17 +111,36 @@ def predict(
         curve = curve.assign(q=q, p_yes=model.responding.p_yes(q, learner.values))
         best["posterior"] *= remainder.coverage
         _warn_of_error(error)
-    values: dict[str, Any] = {name: learner.values.get(name, usual) for name, usual in DEFAULTS.items()}
+    shown: dict[str, Any] = {"examples": positives(examples), "negatives": negatives(examples)}
     return Prediction(
-        examples=positives(examples),
-        grammar=model.grammar.name,
-        hypotheses=best,
-        generalisation=curve,
-        coverage=coverage,
-        negatives=negatives(examples),
-        people_differ=model.population.needs_participants,
-        **values,
+        hypotheses=best, generalisation=curve, coverage=coverage, **shown, **_described(weighted)
     )
+
+
+def _of_objects(weighted: WeightedModel, sequences: Sequences, top: int) -> Prediction:
+    weighted, stimuli = weighted.shown(Objects(sequences), "The file"), sequences.stimuli
+    model, space, cells = weighted.model, weighted.space_for(stimuli), (sequences.scene, sequences.target - 1)
+    grids = generalisation(
+        Predictor.in_space(model, stimuli, space.terms), weighted.estimates, _drawn(weighted)
+    )
+    objects = model.universe.cell_columns(stimuli, sequences.scene, sequences.target).drop(columns="sequence")
+    assert model.grammar.objects, "it is of objects"
+    return Prediction(
+        examples=(),
+        hypotheses=final_hypotheses(
+            space, model.grammar.objects, model.central_learner(weighted.estimates), top
+        ),
+        generalisation=objects.assign(**{name: grid[cells] for name, grid in grids.items()}),
+        coverage=1.0,
+        **_described(weighted),
+    )
+
+
+def _described(weighted: WeightedModel) -> dict[str, Any]:
+    model = weighted.model
+    values = model.central_learner(weighted.estimates).values
+    named = {name: values.get(name, usual) for name, usual in DEFAULTS.items()}
+    return {"grammar": model.grammar.name, "people_differ": model.population.needs_participants, **named}
 
 
 def _warn_of_coverage(coverage: float | None, prior_exponent: float) -> None:

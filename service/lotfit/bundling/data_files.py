@@ -1,7 +1,7 @@
 """Write a dataset as a file that an ordinary import reads back exactly."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import pandas as pd
 from lotfit.bundling.manifest import ImportStep
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import negatives, positives
+from lotfit.model.universe.objects import Objects
 from lotfit.reading.responses import read_responses
-from lotfit.reading.roles import USUAL_NAMES
+from lotfit.reading.roles import OBJECT_ROLES, USUAL_NAMES
 from lotfit.reading.scale import RESCALED
 from lotfit.store.data.importing import table_digest
 from lotfit.writing.spreadsheet import write_csv
@@ -21,15 +21,16 @@ from lotfit.writing.spreadsheet import write_csv
 
 def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> ImportStep:
     """Write CSV, or else JSON if CSV that is safe in a spreadsheet would alter some text, such as =1+1."""
-    by_role = _columns(table)
-    headers = {role: _free("rt_ms" if role == "rt" else role, table) for role in by_role}
-    frame = pd.concat([pd.DataFrame(by_role).rename(columns=headers), table.attributes], axis=1)
+    objects = table.universe if isinstance(table.universe, Objects) else None
+    by_role, features = _with_objects(table, objects) if objects else (_with_numbers(table), pd.DataFrame())
+    taken = [*table.attributes, *features]
+    headers = {role: _free("rt_ms" if role == "rt" else role, taken) for role in map(str, by_role)}
+    frame = pd.concat([by_role.rename(columns=headers), features, table.attributes], axis=1)
     # Otherwise an attribute could be taken for a role.
-    turned_off = dict.fromkeys(USUAL_NAMES if len(table.attributes.columns) else (), "")
-    options: dict[str, Any] = {
-        "domain": table.universe.size,
-        "columns": turned_off | headers,
-    }
+    roles = OBJECT_ROLES if objects else USUAL_NAMES
+    turned_off = dict.fromkeys(roles if len(table.attributes.columns) else (), "")
+    options: dict[str, Any] = {"features": list(features)} if objects else {"domain": table.universe.size}
+    options["columns"] = turned_off | headers
     if "response" in by_role:
         options |= {"scale": RESCALED} if table.are_ratings else {"yes": "1", "no": "0"}
     writers: dict[str, Callable[[pd.DataFrame, Path], None]] = {"csv": write_csv, "json": _write_json_lines}
@@ -47,28 +48,40 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
     )
 
 
-def _columns(table: ResponseTable) -> dict[str, Any]:
-    def by_stimulus(part: Callable) -> pd.Series:
-        return rows["stimulus"].map(dict(enumerate(str(list(part(each))) for each in table.stimuli)))
+def _with_numbers(table: ResponseTable) -> pd.DataFrame:
+    cells = table.universe.cell_columns(table.stimuli, *table.trials[:2])
+    sets = cells.columns.drop("target")
+    cells[sets] = cells[sets].map(lambda numbers: str(list(numbers)))
+    return _with_answers(table, cells)
 
-    rows, columns = table.rows, {}
+
+def _with_objects(table: ResponseTable, objects: Objects) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the roles' columns and the features'. Every object follows the responses once more, with none.
+
+    So an object that nobody judged is still shown.
+    """
+    sequences = objects.sequences
+    everything = objects.cell_columns(sequences.stimuli, sequences.scene, sequences.target)
+    judged = _with_answers(table, objects.cell_columns(table.stimuli, *table.trials[:2]))
+    rows = pd.concat([judged.astype(object), everything.astype(object)], ignore_index=True)
+    return rows.drop(columns="features"), pd.DataFrame(rows["features"].tolist(), dtype=object)
+
+
+def _with_answers(table: ResponseTable, cells: pd.DataFrame) -> pd.DataFrame:
+    rows = table.rows
     if table.participants:
-        columns["participant"] = rows["participant"].map(dict(enumerate(table.participants)))
-    columns["examples"] = by_stimulus(positives)
-    if any(map(negatives, table.stimuli)):
-        columns["negatives"] = by_stimulus(negatives)
-    columns["target"] = rows["target"]
+        cells.insert(0, "participant", rows["participant"].map(dict(enumerate(table.participants))))
     if (rows["total"] > 1).any():
-        return columns | {"yes": rows["yes"], "total": rows["total"]}
+        return cells.assign(yes=rows["yes"], total=rows["total"])
     known = {
         role: rows[name] for role, name in (("trial", "trial"), ("rt", "rt_ms")) if rows[name].notna().any()
     }
-    return columns | {"response": rows["yes"], **known}
+    return cells.assign(response=rows["yes"], **known)
 
 
-def _free(header: str, table: ResponseTable) -> str:
+def _free(header: str, taken: Sequence[Any]) -> str:
     """An attribute keeps its name, which rules refer to, so a role gives way. Its unit stays at the end."""
-    return _free(f"_{header}", table) if header in table.attributes else header
+    return _free(f"_{header}", taken) if header in taken else header
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:

@@ -31,7 +31,7 @@ from lotfit.store.data.content import load_grammar_text, load_observations
 from lotfit.store.data.datasets import find_dataset, load_dataset
 from lotfit.store.queue.requests import find_request, statuses
 from lotfit.store.results.fits import StoredFit
-from lotfit.writing.export import tables_of_people, write_results
+from lotfit.writing.export import optional_tables, write_results
 
 
 def result_tables(job: FitResults | StudyResults) -> dict[str, pd.DataFrame]:
@@ -39,7 +39,7 @@ def result_tables(job: FitResults | StudyResults) -> dict[str, pd.DataFrame]:
     if isinstance(job, StudyResults):
         return dict(job.tables)
     tables = {"estimates": job.summary(), "scores": job.scores(), "predictions": job.predictions()}
-    return tables | {"exclusions": job.exclusions(), **tables_of_people(job)}
+    return tables | {"exclusions": job.exclusions(), **optional_tables(job)}
 
 
 class Gathering:
@@ -56,7 +56,7 @@ class Gathering:
         self._datasets = {name: self._load(name, stored, keep_attributes) for name in names}
         self._designs = {job.name: self._design(job) for job in self._jobs if self._has_own_trials(job)}
         tables = [*(table for _, table in self._datasets.values()), *self._designs.values()]
-        self._aliases = Aliases((each for table in tables for each in table.participants), keep_ids)
+        self._aliases = Aliases(tables, keep_ids)
         self.attributes = sorted({name for table in tables for name in table.attributes})
         self.fits: list[FitResults] = []
         self.studies: list[StudyResults] = []
@@ -120,6 +120,7 @@ class Gathering:
         settings = [fit.settings for fit in fits if fit.detail.dataset == name]
         used = {rule.attribute for each in settings for rule in parse_rules(each.exclude)}
         used.update(*(each.covariate for each in settings))
+        used.update(job.settings["holdout"] for job in self._jobs if job.kind == "comparison")
         wanted = [kind["name"] for kind in dataset.attributes if keep_attributes or kind["name"] in used]
         table = load_dataset(self._session.database, dataset, wanted)
         kept = [name for name in wanted if name in used or table.attributes[name].notna().any()]
@@ -139,7 +140,9 @@ class Gathering:
         with self._session.database.connection() as connection:
             data = load_observations(connection, spec.data)
         rows = pd.DataFrame({name: getattr(data, name) for name in COLUMNS})
-        rows = rows[["participant", "stimulus", "target", "yes", "total"]].assign(trial=pd.NA, rt_ms=np.nan)
+        known = data.universe.groupings(data.stimuli).take(data.stimulus).set_axis(rows.index)
+        rows = rows[["participant", "stimulus", "target", "yes", "total"]]
+        rows = rows.assign(trial=known.get("trial", pd.NA), rt_ms=np.nan)
         people = pd.Series(data.participants, dtype="str").reindex(data.participant).reset_index(drop=True)
         covariates = pd.DataFrame(
             {each.attribute: people.map(each.values) for each in spec.parts.covariates}, rows.index
@@ -161,7 +164,7 @@ class Gathering:
         # A participant's fold follows from their id, so under a new one it has to be given.
         assigned = (
             dict(zip(folds["participant"], folds["fold"].tolist(), strict=True))
-            if "participant" in folds
+            if given["holdout"] == "participants"
             else None
         )
         yield ComparisonStep(
@@ -176,7 +179,7 @@ class Gathering:
         spec, settings = RecoverySpec.model_validate(job.spec), _settings(job)
         with self._session.database.connection() as connection:
             grammar, people = (
-                load_grammar_text(connection, spec.grammar),
+                load_grammar_text(connection, spec.grammar, data=spec.data),
                 len(load_observations(connection, spec.data).participants),
             )
         source: dict[str, Any] = {key: job.settings[key] for key in ("fit", "weights", "replicates")}

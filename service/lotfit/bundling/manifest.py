@@ -36,7 +36,8 @@ class Step(BaseModel):
 class ImportStep(Step):
     method: Literal["import_data"] = "import_data"
     source: str
-    domain: int
+    domain: int | None = None
+    features: list[str] | None = None
     columns: dict[str, str]
     scale: str | None = None
     yes: str | None = None

@@ -7,11 +7,12 @@ import pandas as pd
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import FITTED, Beta, Dirichlet, HalfNormal, LogNormal
-from lotfit.query.description import departures, is_noise, worst_mixing
+from lotfit.query.description import departures, describe_stimuli, is_noise, worst_mixing
 from lotfit.query.exclusion_rules import Rule
 from lotfit.query.exclusions import parse_rules
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import FitResults, StudyResults
+from lotfit.specs.comparison import describe_holdout
 from lotfit.text import counted, joined
 from lotfit.writing.markup import as_markdown
 
@@ -67,7 +68,7 @@ def _dataset(data: FilteredDataset) -> str:
     )
     return (
         f"The {simulated}dataset {_named(dataset.name)} held {counted(dataset.responses, kind)}{people}, on "
-        f"{counted(dataset.stimuli, 'example set')} among the numbers 1 to {dataset.universe.size}."
+        f"{describe_stimuli(dataset)}."
     )
 
 
@@ -216,7 +217,7 @@ def _diagnostics(fits: Sequence[FitResults]) -> Iterator[str]:
 
 def _comparison(study: StudyResults) -> str:
     settings = study.record["settings"]
-    held_out = "example sets" if settings["holdout"] == "sets" else "participants"
+    held_out = describe_holdout(settings["holdout"])
     return (
         f"We compared {joined(map(_named, settings['fits']))} by {settings['folds']}-fold cross-validation, "
         f"holding out whole {held_out}, and scoring them at the MAP of the other folds."

@@ -8,6 +8,7 @@ from lotfit.dataset import Dataset, dataset_of
 from lotfit.fit import Fit
 from lotfit.lab import Lab
 from lotfit.model.assembly import Model
+from lotfit.model.grammar import applied_to
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.query.covariates import model_of
@@ -45,7 +46,10 @@ class Analysis:
         kept = apply_rules(table, rules).kept
         observations = Observations.of(table, kept)
         for each, grammar in completed:
-            _check_model(model_of(each, grammar, table, kept), observations)
+            _check_model(
+                model_of(each, each.grammar_to_fit(applied_to(grammar, table.universe)), table, kept),
+                observations,
+            )
         return cls(data, grammars, exclude, settings)
 
     def queue(self, lab: Lab) -> tuple[Dataset, list[Fit]]:
@@ -55,7 +59,6 @@ class Analysis:
 
 
 def _check_model(model: Model, data: Observations) -> None:
-    data.universe.check_grammar(model.grammar.name, model.universe, "The dataset")
     model.check_data(data)
     initial = model.initial_estimates
     if model.evidence.is_noise_free(model.central_learner(initial).values) and (space := model.space.build()):

@@ -38,8 +38,9 @@ def analyze(
 ) -> None:
     """Import a file, fit grammars to it, and write a report.
 
-    The default grammars are the paper's: mixture, independent and compositional. Nothing is stored until
-    everything has been checked, and a repeated command reuses what is stored.
+    The default grammars are the paper's: mixture, independent and compositional. With --features they are
+    conjunctions, dnf and boolean. Nothing is stored until everything has been checked, and a repeated command
+    reuses what is stored.
     """
     options = pop_import_options(settings)
     if dry_run:
@@ -47,14 +48,15 @@ def analyze(
     with working("Importing"):
         from lotfit.cli.analysis_plan import Analysis
         from lotfit.queueing.imports import ImportRequest
-        from lotfit.reading.grammars import PAPER_GRAMMARS
+        from lotfit.reading.grammars import BOOLEAN_GRAMMARS, PAPER_GRAMMARS
         from lotfit.reading.options import Options
         from lotfit.report.files import check_folder
 
         check_folder(out)
         request = ImportRequest(files, name, Options.of(**options))
         session = open_session()
-        plan = Analysis.checked(session, request, grammar or PAPER_GRAMMARS, exclude or (), settings)
+        usual = BOOLEAN_GRAMMARS if request.options.features else PAPER_GRAMMARS
+        plan = Analysis.checked(session, request, grammar or usual, exclude or (), settings)
     with open_lab(session) as lab:
         with working("Storing"):
             dataset, fits = plan.queue(lab)
@@ -66,12 +68,19 @@ def analyze(
 
 
 @takes(PRESET)
-def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any) -> None:
+def demo(
+    out: Out = Path("lotfit-demo"),
+    objects: Annotated[
+        bool, Option("--objects", help="Simulate people who learn rules about objects.")
+    ] = False,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
     """Analyze a simulated experiment, and leave nothing running.
 
     It uses a store of its own, and deletes it afterwards.
     """
-    from lotfit.cli.demo import TRUE_GRAMMAR, queue_demo, throwaway_lab, with_truth
+    from lotfit.cli.demo import queue_demo, throwaway_lab, with_truth
     from lotfit.cli.demo_summary import print_demo
     from lotfit.report.files import check_folder
     from lotfit.specs.settings import FitSettings, read_settings
@@ -81,9 +90,9 @@ def demo(out: Out = Path("lotfit-demo"), as_json: Json = False, **settings: Any)
     say("This demo analyzes simulated data, in a store of its own that it deletes afterwards.")
     with throwaway_lab() as lab:
         with working("Simulating"):
-            dataset, fits = queue_demo(lab, **settings)
+            dataset, fits = queue_demo(lab, objects, **settings)
         outcome = _finish(lab, dataset, fits, out)
-        outcome["recovered"] = with_truth(dataset, next(fit for fit in fits if fit.grammar == TRUE_GRAMMAR))
+        outcome["recovered"] = with_truth(dataset, fits)
     return print_json(outcome) if as_json else print_demo(outcome)
 
 

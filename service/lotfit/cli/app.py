@@ -83,7 +83,7 @@ def _lotfit(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Infer the rule probabilities of a language of thought from number-game judgements."""
+    """Infer the rule probabilities of a language of thought from people's judgements of concepts."""
 
 
 for _title, _commands in _SECTIONS.items():

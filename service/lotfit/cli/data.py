@@ -45,7 +45,10 @@ def datasets(as_json: Json = False) -> None:
     elif frame.empty:
         say("There are no datasets yet. Add one with `lotfit import`.")
     else:
-        print_table(frame.drop(columns=["provenance", "created_at"]), {"responses": ","})
+        shown = frame.drop(columns=["provenance", "created_at", "features"]).dropna(axis=1, how="all")
+        print_table(
+            shown, {"responses": ",", **dict.fromkeys(["example_sets", "domain", "sequences"], ".0f")}
+        )
 
 
 def preview(dataset: DatasetName, exclude: Exclude = None, as_json: Json = False) -> None:

@@ -1,12 +1,12 @@
-"""The paper's analysis of a simulated experiment, in a store that is thrown away."""
+"""The analysis of a simulated experiment, in a store that is thrown away."""
 
 import shutil
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -17,29 +17,57 @@ from lotfit.local.stack import Stack
 from lotfit.messages import log
 from lotfit.reading.grammars import PAPER_GRAMMARS
 
-TRUE_GRAMMAR = "independent"
-
-# Roughly what the paper found. The other rules keep a weight of 1.
-_WEIGHTS = {
-    **{"math": 2, "even": 14, "multiples_of_11": 8, "multiples_of_5": 7, "odd": 5},
-    **{"multiples_of_3": 4, "squares": 3, "primes": 3, "powers_of_2": 2},
-}
-_RANDOM_PARTICIPANTS = 31
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def queue_demo(lab: Lab, preset: str | None) -> tuple[Dataset, list[Fit]]:
-    dataset = lab.simulate(
-        "simulated", TRUE_GRAMMAR, weights=_WEIGHTS, random_participants=_RANDOM_PARTICIPANTS
-    )
-    exclude = [f"typicality:{_RANDOM_PARTICIPANTS}"]
-    return dataset, [lab.fit(dataset.name, each, exclude=exclude, preset=preset) for each in PAPER_GRAMMARS]
+class _Experiment(NamedTuple):
+    """`truth` has the arguments of the simulation. The rules that it does not weigh keep their weights."""
+
+    truth: dict[str, Any]
+    grammars: Sequence[str]
 
 
-def with_truth(dataset: Dataset, fit: Fit) -> pd.DataFrame:
-    """The fit's summary, with the θ that the responses were simulated from."""
-    theta, summary = dataset.provenance["simulated"]["theta"], fit.summary()
-    summary.insert(2, "truth", [theta[row.nonterminal][row.rule] for row in summary.itertuples()])
+# The weights are roughly what the paper found.
+_OF_NUMBERS = _Experiment(
+    {
+        "grammar": "independent",
+        "random_participants": 31,
+        "weights": {
+            **{"math": 2, "even": 14, "multiples_of_11": 8, "multiples_of_5": 7, "odd": 5},
+            **{"multiples_of_3": 4, "squares": 3, "primes": 3, "powers_of_2": 2},
+        },
+    },
+    PAPER_GRAMMARS,
+)
+_OF_OBJECTS = _Experiment(
+    {
+        "grammar": "boolean",
+        "participants": 200,
+        "random_participants": 10,
+        "weights": {
+            "and": 1.5,
+            "or": 0.5,
+            "color_blue": 4,
+            "color_green": 3,
+            "color_yellow": 3,
+            "shape_circle": 2,
+        },
+    },
+    ("conjunctions", "boolean"),
+)
+
+
+def queue_demo(lab: Lab, of_objects: bool, preset: str | None) -> tuple[Dataset, list[Fit]]:
+    truth, grammars = _OF_OBJECTS if of_objects else _OF_NUMBERS
+    dataset, exclude = lab.simulate("simulated", **truth), [f"typicality:{truth['random_participants']}"]
+    return dataset, [lab.fit(dataset.name, each, exclude=exclude, preset=preset) for each in grammars]
+
+
+def with_truth(dataset: Dataset, fits: Sequence[Fit]) -> pd.DataFrame:
+    """The summary of the true grammar's fit, with the θ that the responses were simulated from."""
+    truth = dataset.provenance["simulated"]
+    summary = next(fit for fit in fits if fit.grammar == truth["grammar"]).summary()
+    summary.insert(2, "truth", [truth["theta"][row.nonterminal][row.rule] for row in summary.itertuples()])
     return summary
 
 

@@ -72,10 +72,21 @@ def check(grammar: _Source, as_json: Json = False) -> None:
         for symbol in loaded.nonterminals.values()
     ]
     if as_json:
-        facts = {"grammar": loaded.name, "domain": loaded.domain, "searched": searched}
+        facts = {
+            "grammar": loaded.name,
+            "domain": None if loaded.objects else loaded.domain,
+            "searched": searched,
+        }
         return print_json({**facts, "hypotheses": hypotheses, "nonterminals": symbols})
     size = "is searched" if searched else f"has {hypotheses:,} hypotheses, which are enumerated"
-    print_text(f"{loaded.name} is sound. It is over {loaded.universe}, and {size}.")
+    if loaded.objects:
+        print_text(
+            f"{loaded.name} is sound. It takes its rules from a dataset's features. On made-up "
+            f"{loaded.universe}, "
+            f"it has {hypotheses:,} extensions, which are summed exactly."
+        )
+    else:
+        print_text(f"{loaded.name} is sound. It is over {loaded.universe}, and {size}.")
     print()
     width = max(map(len, loaded.nonterminals)) + 2
     for each in symbols:
@@ -104,9 +115,11 @@ def sample(
         loaded, rng = load_grammar(grammar), np.random.default_rng(seed)
         describe, drawn = Describer(loaded), [sample_tree(loaded, rng) for _ in range(count)]
     frame = pd.DataFrame([_hypothesis(describe(tree), bits) for tree, bits in drawn])
-    if as_json:
-        return print_json(frame)
-    return print_table(frame.assign(members=frame["members"].map(describe_numbers)))
+    if loaded.objects:
+        frame = frame.assign(share=frame["size"] / loaded.universe.size).drop(columns=["size", "members"])
+    elif not as_json:
+        frame["members"] = frame["members"].map(describe_numbers)
+    return print_json(frame) if as_json else print_table(frame, {"share": ".2f"})
 
 
 @app.command("eval")

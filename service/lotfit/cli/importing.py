@@ -40,6 +40,10 @@ IMPORT = {
     "rt_unit": Annotated[str | None, Option(metavar="s|ms", help="The unit of the response times.")],
     "items": _table("The key to a file with a row for each participant: column, examples, target."),
     "attributes": _table("A table of participants to join, such as Prolific's."),
+    "features": Annotated[
+        str | None,
+        Option(metavar="COLUMNS", help="The rows are objects with these features, as in shape,color."),
+    ],
 }
 DryRun = Annotated[
     bool,
@@ -71,7 +75,7 @@ def show_dry_run(files: Sequence[Path], options: dict[str, Any], as_json: bool) 
     else:
         print_heading("Roles")
         for role, headers in run.roles.items():
-            print_text(", ".join(headers), indent=f"  {role:13}")
+            print_text(", ".join(headers), indent=f"  {role:12} ")
         print_text(listed(run.attributes, 100) or "none", indent=f"  {'attributes':13}")
         print()
         print_heading("The first rows, as read")

@@ -48,8 +48,9 @@ def participants(
     if as_json:
         print_json(frame)
     elif hypotheses:
-        shown = ["negatives"] if frame["negatives"].map(len).any() else []
-        columns = ["participant", "examples", *shown, "probability", "size", "expression"]
+        shown = ["sequence", "trial"] if "sequence" in frame else ["examples"]
+        shown += ["negatives"] if "negatives" in frame and frame["negatives"].map(len).any() else []
+        columns = ["participant", *shown, "probability", "size", "expression"]
         print_table(frame[columns], {"probability": ".3f"})
     elif "class" in frame:
         _print_classes(frame)

@@ -1,4 +1,4 @@
-"""`lotfit predict`, which shows what the learner infers from one example set."""
+"""`lotfit predict`, which shows what the learner infers from an example set or a sequence."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +9,7 @@ from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, rea
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
 from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
 from lotfit.errors import InputError
+from lotfit.model.parameters import DEFAULTS
 from lotfit.text import joined
 
 if TYPE_CHECKING:
@@ -19,7 +20,10 @@ _ROW = 10
 
 @takes(FIXED | PRESET | SEARCH)
 def predict(
-    examples: Annotated[list[str], Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64.")],
+    examples: Annotated[
+        list[str],
+        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, or a file of labelled objects."),
+    ],
     negatives: Annotated[
         list[str] | None, repeatable("--negatives", "SET", "Numbers shown to lie outside, as in 10,12.")
     ] = None,
@@ -57,22 +61,46 @@ def predict(
 
 
 def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
-    print_heading(f"Examples: {', '.join(map(str, prediction.examples))}")
+    if prediction.examples:
+        print_heading(f"Examples: {', '.join(map(str, prediction.examples))}")
     if prediction.negatives:
         print_heading(f"Negative examples: {', '.join(map(str, prediction.negatives))}")
-    named = {name: getattr(prediction, name) for name in ("size_exponent", "prior_exponent", "slope")}
+    named = {
+        name: getattr(prediction, name) for name in ("size_exponent", "prior_exponent", "slope", "decay")
+    }
     parts = [f"the MAP of {fit}" if fit else weights, f"alpha {prediction.alpha:.4g}"]
-    parts += [f"{name} {value:.4g}" for name, value in named.items() if value != 1]
+    parts += [f"{name} {value:.4g}" for name, value in named.items() if value != DEFAULTS[name]]
     print_text(f"Grammar {prediction.grammar}, with {joined(parts)}.")
     if prediction.people_differ:
         print_text("People differ in this fit. q is their mean, and all else is for the central learner.")
+    (_print_numbers if prediction.examples else _print_objects)(prediction, fit)
+
+
+def _print_objects(prediction: "Prediction", fit: str | None) -> None:
+    print()
+    print_heading("The most probable hypotheses, after all the labels")
+    _print_hypotheses(prediction, "errors")
+    print_heading("Each object, given the labels of earlier trials")
+    objects = prediction.generalisation
+    shown = objects.assign(
+        features=[" ".join(map(str, each.values())) for each in objects["features"]],
+        label=objects["label"].map({True: "yes", False: "no"}, na_action="ignore"),
+    )
+    print_table(shown, dict.fromkeys(["q", "p_yes", "p_q05", "p_q95"], ".3f"))
+
+
+def _print_hypotheses(prediction: "Prediction", count: str) -> None:
+    best = prediction.hypotheses[["posterior", "prior", "likelihood", count, "expression"]]
+    print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})
+    print()
+
+
+def _print_numbers(prediction: "Prediction", fit: str | None) -> None:
     if prediction.coverage is not None:
         rest = "" if prediction.coverage == 1 else f" q {'leaves out' if fit else 'includes'} the rest."
         print_text(f"Coverage: the hypotheses at hand hold {prediction.coverage:.3f} of the posterior.{rest}")
     print()
-    best = prediction.hypotheses[["posterior", "prior", "likelihood", "size", "expression"]]
-    print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})
-    print()
+    _print_hypotheses(prediction, "size")
     print_heading("q, the probability that each number belongs to the concept")
     q = prediction.generalisation["q"].tolist()
     for start in range(0, len(q), _ROW):

@@ -56,9 +56,9 @@ def plot(
 ) -> None:
     """Draw one of the report's figures.
 
-    A fit's kinds are rules, agreement, sets, lambda0, classes, participants, typicality, traces and coverage.
-    A comparison has scores, and a recovery has recovered and bias. The first is the default. Several fits
-    give lambda0. Under a searched grammar, new --examples queue a search, and the command waits for it.
+    A fit's kinds are rules, agreement, sets, learning, lambda0, classes, participants, typicality, traces
+    and coverage. A comparison has scores, and a recovery has recovered and bias. The first is the default.
+    Several fits give lambda0. Under a searched grammar, new --examples queue a search, which is waited for.
     """
     labels, part = (
         read_labels(label),

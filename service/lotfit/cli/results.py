@@ -54,7 +54,8 @@ def summary(
 def evaluate(
     fit: FitName,
     by: Annotated[
-        str | None, Option(metavar="GROUP", help="examples, n_examples, participant or an attribute.")
+        str | None,
+        Option(metavar="GROUP", help="examples, n_examples, sequence, trial, participant or an attribute."),
     ] = None,
     calibration: Annotated[bool, Option("--calibration", help="Show ten bins of P(yes).")] = False,
     worst: Annotated[int | None, Option(metavar="N", min=1, help="Show the worst-predicted cells.")] = None,

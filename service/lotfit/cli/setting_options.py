@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from typer import Option
 
 from lotfit.cli.options import repeatable
-from lotfit.model.parameters import PARAMETERS, Beta, Parameter
+from lotfit.model.parameters import FITTED, PARAMETERS, Beta, Parameter
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -19,10 +19,11 @@ def _option(kind: type, metavar: str, help: str) -> Any:
     return Annotated[kind | None, Option(metavar=metavar, help=help)]
 
 
-def _parameters(suffix: str) -> dict[str, Any]:
+def _parameters(can_fit: bool) -> dict[str, Any]:
     def option(parameter: Parameter) -> Any:
         metavar = "P" if isinstance(parameter.prior, Beta) else "X"
-        return _option(str, metavar + suffix, f"{parameter.meaning} ({parameter.default:g}).")
+        words = "".join(f"|{word}" for word in parameter.words if can_fit or word != FITTED)
+        return _option(str, metavar + words, f"{parameter.meaning} ({parameter.default:g}).")
 
     return {parameter.name: option(parameter) for parameter in PARAMETERS}
 
@@ -36,7 +37,7 @@ SAMPLING = {
     "target_accept": _option(float, "P", "Acceptance rate that NUTS aims at (0.8)."),
 }
 SEED = {"seed": _option(int, "N", "Random seed (0).")}
-FIXED, FITTABLE = _parameters(""), _parameters("|fit")
+FIXED, FITTABLE = _parameters(can_fit=False), _parameters(can_fit=True)
 SEARCH = {
     "search_seed": _option(int, "N", "Random seed of the hypothesis search (0)."),
     "search_steps": _option(int, "N", "Search steps for each example set."),

@@ -36,12 +36,15 @@ _Participants = Annotated[
 def compare(
     fits: FitNames,
     folds: Annotated[int, Option(metavar="N", help="Number of folds.")] = 5,
-    holdout: Annotated[str, Option(metavar="sets|participants", help="What a fold holds out.")] = "sets",
+    holdout: Annotated[
+        str,
+        Option(metavar="UNIT", help="What a fold holds out: sets, sequences, participants or an attribute."),
+    ] = "sets",
     seed: Annotated[int, Option(metavar="N", help="Random seed of the folds.")] = 0,
     name: Name = None,
     plot: Plot = None,
     save_folds: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Also write the fold of each set or participant.")
+        Path | None, Option(metavar="FILE.csv", help="Also write the fold of each unit.")
     ] = None,
     as_json: Json = False,
 ) -> None:

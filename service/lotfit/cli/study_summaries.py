@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
+from lotfit.specs.comparison import describe_holdout
 from lotfit.studies import Search
 from lotfit.text import counted
 
@@ -36,7 +37,7 @@ def print_comparison(record: dict[str, Any]) -> None:
     scores, settings = record["scores"], record["settings"]
     best = scores.iloc[0]
     print_heading(record["comparison"])
-    held_out = "example sets" if settings["holdout"] == "sets" else "participants"
+    held_out = describe_holdout(settings["holdout"])
     print_text(f"Scores on held-out {held_out}: {settings['folds']} folds, {best['responses']:,} responses.")
     print()
     columns = [scores["fit"]]

@@ -15,7 +15,17 @@ from lotfit.model.evidence.base import Evidence
 from lotfit.model.grammar import Grammar
 from lotfit.model.guessing import Exemplars, Guessing
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import DEFAULTS, EXEMPLAR, FITTED, Block, Choices, Dirichlet, Label, Parameter, Values
+from lotfit.model.parameters import (
+    DEFAULTS,
+    EXEMPLAR,
+    FITTED,
+    Block,
+    Choices,
+    Dirichlet,
+    Label,
+    Parameter,
+    Values,
+)
 from lotfit.model.population.base import Population
 from lotfit.model.population.classes import Classes
 from lotfit.model.population.covariates import Covariate
@@ -138,13 +148,18 @@ class Model:
         for name in [*self.chosen, *self.vary]:
             is_asked_for = name in self.vary or self.chosen[name] != DEFAULTS[name]
             if name in DEFAULTS and name not in self.choices and is_asked_for:
-                cause = f"under --decision {self.responding.name}" if name == "slope" else f"for {self.universe.name}"
+                cause = (
+                    f"under --decision {self.responding.name}"
+                    if name == "slope"
+                    else f"for {self.universe.name}"
+                )
                 raise InputError(f"The model has no {name} {cause}.")
         if self.has_exemplars and not self._exemplars:
             raise InputError("--guess exemplar needs labelled objects, but the grammar is of numbers.")
         if self.choices["lapse"] == 1 and not self.has_exemplars:
             raise InputError(
-                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar allows that."
+                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar "
+                "allows that."
             )
         self.responding.check(self.choices)
         self.population.check(self.responding)

@@ -63,7 +63,9 @@ class Beliefs:
         """
         for terms, served in self.spaces:
             log_prior, own = log_extension_prior(terms, self.learner), [self.stimuli[row] for row in served]
-            for rows, members, log_likelihoods in self.universe.evidence.weigh(terms, own, self.learner.values):
+            for rows, members, log_likelihoods in self.universe.evidence.weigh(
+                terms, own, self.learner.values
+            ):
                 shown = [own[row] for row in rows]
                 yield served[rows], members, normalise(log_likelihoods + log_prior, self.universe, shown)
 

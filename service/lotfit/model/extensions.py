@@ -1,7 +1,7 @@
 """The three forms of an extension.
 
-As an integer, bit n - 1 stands for the nth thing, such as the number n. As words, that integer is split into 64-bit
-pieces, lowest first. As members, it is a row of booleans over 1..domain.
+As an integer, bit n - 1 stands for the nth thing, such as the number n. As words, that integer is split into
+64-bit pieces, lowest first. As members, it is a row of booleans over 1..domain.
 """
 
 from collections.abc import Iterator, Sequence

@@ -9,25 +9,35 @@ from lotfit.errors import InputError
 from lotfit.model.observations import Observations
 
 
-def units(data: Observations, holdout: str) -> tuple[list[str], np.ndarray]:
+def units(
+    data: Observations, holdout: str, groups: Sequence[int] | None = None
+) -> tuple[list[str], np.ndarray]:
     """Return the names of the units that are held out whole, and each row's unit.
 
     Stimuli that the learner cannot tell apart, such as two orders of the same examples, are one unit.
+    `groups` gives each participant's or stimulus's unit instead.
     """
+    if holdout == "participants" and not data.participants:
+        raise InputError(
+            f"These data have no participants to hold out. Hold out {data.universe.unit}s instead."
+        )
+    member = data.participant if holdout == "participants" else data.stimulus
+    if groups is not None:
+        return list(map(str, range(max(groups) + 1))), np.array(groups)[member]
     if holdout == "participants":
-        if not data.participants:
-            raise InputError("These data have no participants to hold out. Hold out sets instead.")
-        return list(data.participants), data.participant
-    forms = [str(list(data.universe.evidence.canonical(stimulus))) for stimulus in data.stimuli]
-    names, unit = np.unique(forms, return_inverse=True)
-    return names.tolist(), unit[data.stimulus]
+        return list(data.participants), member
+    names, unit = np.unique(data.universe.units(data.stimuli), return_inverse=True)
+    return names.tolist(), unit[member]
 
 
-def assign_folds(data: Observations, holdout: str, folds: int, seed: int) -> np.ndarray:
+def assign_folds(
+    data: Observations, holdout: str, folds: int, seed: int, groups: Sequence[int] | None = None
+) -> np.ndarray:
     """Return each row's fold, from 0. Folds differ by at most one unit, and depend on no response."""
-    names, unit = units(data, holdout)
+    names, unit = units(data, holdout, groups)
     if len(names) < folds:
-        raise InputError(f"{folds} folds need at least {folds} {holdout}, but the data have {len(names)}.")
+        what = "groups" if groups else holdout
+        raise InputError(f"{folds} folds need at least {folds} {what}, but the data have {len(names)}.")
     return _shuffled_ranks(names, seed)[unit] % folds
 
 

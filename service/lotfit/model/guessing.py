@@ -56,9 +56,13 @@ class Exemplars(Guessing):
         for at, codes in enumerate(sequences.codes(sequences.shown.kind)):
             key |= (codes[own] != codes[earlier]).astype(np.int64) << at
         features = len(self._attentions)
-        traces, trace = np.unique(key | (sequences.step[own] - sequences.step[earlier]) << features, return_inverse=True)
+        traces, trace = np.unique(
+            key | (sequences.step[own] - sequences.step[earlier]) << features, return_inverse=True
+        )
         # A trace's log weight is minus these times exemplar_decay and the attentions.
-        self._distances = np.column_stack([np.log(traces >> features), traces[:, None] >> np.arange(features) & 1])
+        self._distances = np.column_stack(
+            [np.log(traces >> features), traces[:, None] >> np.arange(features) & 1]
+        )
         places = cell + objects.size * sequences.shown.label[earlier].astype(np.int64), trace
         self._counts = scipy.sparse.csr_array((np.ones(len(cell)), places), (2 * objects.size, len(traces)))
         self._shape = objects.shape

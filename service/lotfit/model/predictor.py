@@ -37,7 +37,9 @@ class Predictor:
         return self.model.guessing(self.stimuli)
 
     def beliefs(self, vector: np.ndarray) -> Beliefs:
-        return Beliefs(self.model.universe, self.stimuli, self.spaces, self.model.learner(vector), self._guessing)
+        return Beliefs(
+            self.model.universe, self.stimuli, self.spaces, self.model.learner(vector), self._guessing
+        )
 
     def people(self, estimates: np.ndarray) -> People:
         return self.model.population.people(self, estimates)

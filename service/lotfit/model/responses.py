@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from lotfit.model.trials import Stimulus, Trials
 from lotfit.model.universe.base import Universe
+from lotfit.model.universe.objects import Objects
+from lotfit.text import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,9 @@ class ResponseTable:
     attributes: pd.DataFrame
 
     @classmethod
-    def made_up(cls, universe: Universe, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()) -> Self:
+    def made_up(
+        cls, universe: Universe, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()
+    ) -> Self:
         """Return a typical experiment that is yet to be answered: every response is no."""
         stimuli, trials = universe.draw_experiment(participants, rng, like)
         rows = pd.DataFrame({**trials._asdict(), "yes": 0}, dtype=np.int32)
@@ -72,3 +76,14 @@ class ResponseTable:
     @property
     def trials(self) -> Trials:
         return Trials(*(self.rows[name].to_numpy() for name in Trials._fields))
+
+
+def shown_counts(universe: Universe, stimuli: int) -> dict[str, Any]:
+    """Count a dataset's example sets and its sequences, of which one is None."""
+    if isinstance(universe, Objects):
+        return {"example_sets": None, "sequences": len(universe.sequences.names)}
+    return {"example_sets": stimuli, "sequences": None}
+
+
+def describe_shown(example_sets: int | None, sequences: int | None) -> str:
+    return counted(sequences, "sequence") if sequences else counted(example_sets or 0, "example set")

@@ -1,8 +1,8 @@
 """What an experiment with objects shows.
 
 An object has a value of each *feature*, and its *kind* numbers that combination of values. A trial shows a
-*scene* of objects, and a *sequence* is a list of trials. The stimulus (n,) is the nth scene of a dataset, with
-all that its sequence showed before it. The targets are the objects of that scene.
+*scene* of objects, and a *sequence* is a list of trials. The stimulus (n,) is the nth scene of a dataset,
+with all that its sequence showed before it. The targets are the objects of that scene.
 """
 
 import hashlib
@@ -36,7 +36,8 @@ class Feature(NamedTuple):
 class Shown(NamedTuple):
     """Parallel arrays with an entry for each object that is shown, in the order of the first three.
 
-    `sequence` counts from 0. `trial` and `position` are the user's own numbers. `label` is 1, 0 or UNLABELLED.
+    `sequence` counts from 0. `trial` and `position` are the user's own numbers. `label` is 1, 0 or
+    UNLABELLED.
     """
 
     sequence: np.ndarray
@@ -131,7 +132,10 @@ class Sequences:
 
     def with_features(self, features: tuple[Feature, ...]) -> Self:
         """Number the kinds as a fit with these features does. Refuse objects of which it knows nothing."""
-        own = {each.name: (each, codes) for each, codes in zip(self.features, self.codes(self.shown.kind), strict=True)}
+        own = {
+            each.name: (each, codes)
+            for each, codes in zip(self.features, self.codes(self.shown.kind), strict=True)
+        }
         if own.keys() != {each.name for each in features}:
             raise InputError(
                 f"The fit knows the features {listed(each.name for each in features)}, "

@@ -9,7 +9,8 @@ import pandas as pd
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.model.responding.sample import Sittings
-from lotfit.model.trials import positives
+from lotfit.model.sequences import UNLABELLED, Sequences
+from lotfit.model.universe.objects import Objects
 from lotfit.query.draws import thinned
 from lotfit.query.patterns import Patterns
 from lotfit.text import counted
@@ -27,6 +28,8 @@ _MEANINGS = {
     "within_set_agreement": "the correlation between the errors of one person's answers to a set",
     "within_set_pattern": "the mean square of that correlation, over pairs of targets",
     "yes_rate": "the mean answer after so many positive examples",
+    "early_accuracy": "the agreement of answers with labels in the first third of each sequence",
+    "late_accuracy": "that agreement in the rest of each sequence",
 }
 
 
@@ -73,7 +76,7 @@ _PATTERN = Statistic(
 def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd.DataFrame:
     """Return a row for each check. `draws` has shape (chains, draws, estimates). The result never varies."""
     measure, rng = _Measures(data), np.random.default_rng(0)
-    work = len(data.stimuli) * len(predictor.spaces[0][0].members) * predictor.model.classes
+    work = len(data.stimuli) * len(predictor.spaces[0][0].words) * predictor.model.classes
     chosen = thinned(draws, int(np.clip(_WORK // work, _FEWEST_DRAWS, REPLICATES)))
     observed, replicated, nobody = [], [], np.zeros(len(data.total), bool)
     for estimates, own in zip(chosen, np.array_split(range(REPLICATES), len(chosen)), strict=True):
@@ -124,20 +127,16 @@ class _Measures:
     def __init__(self, data: Observations) -> None:
         self._data, self._cell = data, np.unique(data.cell, return_inverse=True)[1]
         self._cell_totals = np.bincount(self._cell, data.total)
-        lengths, length = np.unique([len(positives(each)) for each in data.stimuli], return_inverse=True)
-        self._length, self._has_people = length[data.stimulus], len(data.participants) > 1
+        self._rates, self._has_people = _rates_of(data), len(data.participants) > 1
         self._sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
         self._partners = np.bincount(self._sitting) - 1
         self._has_pairs = bool(data.participants and self._partners.any())
-        self._length_totals = np.bincount(self._length, data.total)
+        self._rate_totals = np.bincount(self._rates.group, data.total)
         self._person_totals = np.bincount(data.participant.clip(min=0))
         self.statistics = [_CELLS, *[_PEOPLE] * self._has_people, *[_AGREEMENT] * self._has_pairs]
         self._patterns = Patterns(data)
         self.statistics += [_PATTERN] * bool(self._patterns.count)
-        for count in lengths.tolist():
-            wording = f"After {counted(count, 'example')}, people's {{rate}} is %s than the model's. "
-            wording += "See --size-exponent."
-            self.statistics.append(Statistic("yes_rate", count, wording % "higher", wording % "lower"))
+        self.statistics += self._rates.statistics
 
     def __call__(self, answers: np.ndarray, p_yes: np.ndarray) -> list[float]:
         return list(self._measure(answers.astype(float), answers - self._data.total * p_yes))
@@ -156,4 +155,46 @@ class _Measures:
             yield products / (self._partners @ (self._partners + 1)) / max(squares / len(excess), 1e-12)
         if self._patterns.count:
             yield self._patterns(excess)
-        yield from np.bincount(self._length, answers) / self._length_totals
+        counting = np.where(self._rates.counts_no, self._data.total - answers, answers)
+        yield from (np.bincount(self._rates.group, counting) / self._rate_totals)[
+            : len(self._rates.statistics)
+        ]
+
+
+class _Rates(NamedTuple):
+    """Each statistic is the share of yes in a group of rows, or of no for those that say so.
+
+    The rows of any further group count for nothing.
+    """
+
+    statistics: list[Statistic]
+    group: np.ndarray
+    counts_no: np.ndarray | bool = False
+
+
+def _rates_of(data: Observations) -> _Rates:
+    if isinstance(data.universe, Objects):
+        return _accuracies(data, data.universe.sequences)
+    lengths, length = np.unique(data.universe.groupings(data.stimuli)["n_examples"], return_inverse=True)
+    wording = "After %s, people's {rate} is %s than the model's. See --size-exponent."
+    statistics = [
+        Statistic(
+            "yes_rate", count, *(wording % (counted(count, "example"), side) for side in ("higher", "lower"))
+        )
+        for count in lengths.tolist()
+    ]
+    return _Rates(statistics, length[data.stimulus])
+
+
+def _accuracies(data: Observations, sequences: Sequences) -> _Rates:
+    objects, shown = sequences.objects_of(data.stimuli)[data.stimulus, data.target - 1], sequences.shown
+    trials = np.bincount(shown.sequence, sequences.target == 1)[shown.sequence[objects]]
+    stage = np.where(shown.label[objects] == UNLABELLED, 2, 3 * sequences.step[objects] >= trials)
+    stages, group = np.unique(stage, return_inverse=True)
+    wording = "%s in a sequence, people are %s accurate than the model. See --decay and --guess exemplar."
+    statistics = [
+        Statistic(f"{when.lower()}_accuracy", None, wording % (when, "more"), wording % (when, "less"))
+        for at, when in enumerate(["Early", "Late"])
+        if at in stages
+    ]
+    return _Rates(statistics, group, shown.label[objects] == 0)

@@ -7,7 +7,10 @@ import pandas as pd
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import DEFAULTS, NOISE, Label
+from lotfit.model.responses import describe_shown, shown_counts
+from lotfit.model.universe.objects import Objects
 from lotfit.query.results import FitResults
+from lotfit.specs.details import DatasetDetail
 from lotfit.text import counted, joined
 
 JOINT_SCORE = (
@@ -29,6 +32,12 @@ def score_notes(models: Iterable[Model]) -> list[str]:
     return [note for note, applies in notes.items() if applies]
 
 
+def describe_stimuli(dataset: DatasetDetail) -> str:
+    universe = dataset.universe
+    among = "of" if isinstance(universe, Objects) else "in the domain"
+    return f"{describe_shown(**shown_counts(universe, dataset.stimuli))} {among} {universe}"
+
+
 def is_noise(parameter: str) -> bool:
     return parameter in _NOISE_NAMES
 
@@ -40,12 +49,16 @@ def departures(model: Model) -> list[str]:
         for name, choice in model.choices.items()
         if name in DEFAULTS and not is_noise(name) and choice != DEFAULTS[name]
     ]
+    if model.has_exemplars:
+        phrases.append("a guess follows the labels of similar objects")
     if model.prior:
         phrases.append(f"a Dirichlet prior of shape {model.prior:g}")
     if model.responding.gives_ratings:
         phrases.append("ratings are Normal about P(yes)")
     if model.responding.needs_participants:
-        phrases.append("each person answers a set from one sampled hypothesis")
+        phrases.append(
+            f"each person answers a {'trial' if model.grammar.objects else 'set'} from one sampled hypothesis"
+        )
     if model.classes > 1:
         phrases.append(f"{model.classes} classes of people")
     if model.vary:

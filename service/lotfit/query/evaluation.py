@@ -1,6 +1,6 @@
 """Compare a model's predictions with people's responses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,6 @@ from lotfit.model.observations import COLUMNS, Observations
 from lotfit.model.predictor import Predictor
 from lotfit.model.responding.sample import Sittings
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import negatives, positives
-
-_GROUPINGS = ("examples", "n_examples", "participant")
 
 
 class Evaluation:
@@ -29,6 +26,7 @@ class Evaluation:
     ) -> None:
         """The predictor's stimuli are those that have a kept response."""
         self._table, self._with_attribute = table, with_attribute
+        self._named = table.universe.stimulus_columns(table.stimuli)
         model, people = predictor.model, predictor.people(estimates)
         # The model itself is not kept, since a grammar cannot be sent to another process.
         self._people, self._values = (
@@ -49,8 +47,9 @@ class Evaluation:
     def by(self, grouping: str) -> pd.DataFrame:
         """Return the scores of `overall` for each group.
 
-        `grouping` is "examples", "n_examples", "participant", or the name of an attribute. A group's log
-        score is that of its own responses, with nothing learnt about a person from their others.
+        `grouping` is "participant" or the name of an attribute; for numbers, "examples" or "n_examples"; and
+        for objects, "sequence" or "trial". A group's log score is that of its own responses, with nothing
+        learnt about a person from their others.
         """
         labelled = self._rows.assign(group=self._groups(grouping))
         group, values = pd.factorize(labelled["group"], sort=True, use_na_sentinel=False)
@@ -60,8 +59,8 @@ class Evaluation:
             strict=True,
         )
         frame = pd.DataFrame([self._score(cells, joint) for (_, cells), joint in parts]).pipe(_as_numbers)
-        if grouping == "examples":
-            return self._with_examples(frame, values)
+        if grouping == "examples" and grouping in self._named:
+            return pd.concat([self._named.take(values).reset_index(drop=True), frame], axis=1)
         names = self._table.participants if grouping == "participant" else None
         frame.insert(
             0, grouping, pd.Series([names[each] if names else each for each in values]), allow_duplicates=True
@@ -72,7 +71,9 @@ class Evaluation:
         """Return each cell's counts, share of yes, prediction, error (model minus people) and deviance."""
         cells = self._cells()
         yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
-        share, cells = yes / total, self._with_examples(cells, cells.pop("stimulus"))
+        places = (cells.pop(name).to_numpy() for name in ("stimulus", "target"))
+        named = self._table.universe.cell_columns(self._table.stimuli, *places)
+        share, cells = yes / total, pd.concat([named, cells], axis=1)
         if self._table.are_ratings:
             deviance = total * ((p_map - share) / self._values["rating_sd"]) ** 2
             return cells.drop(columns="yes").assign(mean_rating=share, error=p_map - share, deviance=deviance)
@@ -117,24 +118,18 @@ class Evaluation:
             **rates,
         }
 
-    def _with_examples(self, frame: pd.DataFrame, positions: Iterable[int]) -> pd.DataFrame:
-        stimuli = [self._table.stimuli[at] for at in positions]
-        if any(map(negatives, self._table.stimuli)):
-            frame.insert(0, "negatives", pd.Series(map(negatives, stimuli)))
-        frame.insert(0, "examples", pd.Series(map(positives, stimuli)))
-        return frame
-
     def _groups(self, grouping: str) -> pd.Series | np.ndarray:
-        if grouping == "examples":
-            return self._rows["stimulus"]
-        if grouping == "n_examples":
-            return np.array([len(positives(each)) for each in self._table.stimuli])[self._rows["stimulus"]]
+        by_stimulus = self._table.universe.groupings(self._table.stimuli)
+        if "examples" in self._named:
+            by_stimulus.insert(0, "examples", by_stimulus.index)
+        if grouping in by_stimulus:
+            return by_stimulus[grouping].to_numpy()[self._rows["stimulus"]]
         if grouping == "participant" and not self._table.participants:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
             return self._rows["participant"]
         if grouping not in self._table.attributes:
-            choices = ", ".join([*_GROUPINGS, *self._table.attributes])
+            choices = ", ".join([*by_stimulus, "participant", *self._table.attributes])
             raise InputError(f"Cannot group by {grouping!r}. Choose one of: {choices}.")
         return self._with_attribute(grouping).attributes[grouping]
 

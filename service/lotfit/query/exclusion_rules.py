@@ -11,7 +11,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import positives
+from lotfit.model.universe.numbers import Numbers
 from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
 from lotfit.text import listed
@@ -19,8 +19,6 @@ from lotfit.text import listed
 # Typicalities are rounded to this many decimals before ranking, so that ties stay ties: log(1/2) + log(1/3)
 # and log(1/6) differ in their last bits.
 TIE_DECIMALS = 9
-
-_BUILT_IN = ("participant", "trial", "target", "n_examples")
 
 
 class Verdict(NamedTuple):
@@ -123,19 +121,19 @@ class Subgroup(Rule):
 
 def _built_in(table: ResponseTable, name: str) -> pd.Series:
     """Return what every dataset knows of each row, as if it were an attribute."""
-    rows = table.rows
-    if name not in _BUILT_IN:
+    rows, by_stimulus = table.rows, table.universe.groupings(table.stimuli)
+    own = ["participant", "trial", *(["target"] if isinstance(table.universe, Numbers) else [])]
+    if name not in (built_in := dict.fromkeys([*own, *by_stimulus])):
         available = listed(table.attributes.columns, most=100) or "none"
         raise InputError(
             f"there is no attribute {name!r}. The dataset has {available}, and a rule may also name "
-            f"{', '.join(_BUILT_IN)}"
+            f"{', '.join(built_in)}"
         )
     if name == "participant":
         _require_participants(table)
         return pd.Series(pd.array(table.participants, dtype="str").take(rows[name].to_numpy()), name=name)
-    if name == "n_examples":
-        sizes = np.array([len(positives(each)) for each in table.stimuli], float)
-        return pd.Series(sizes[rows["stimulus"]], name=name)
+    if name in by_stimulus:
+        return by_stimulus[name].take(rows["stimulus"]).set_axis(rows.index)
     if rows[name].isna().all():
         raise InputError("it needs trial numbers, and these data have none")
     return rows[name].astype(float)

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
@@ -35,11 +35,11 @@ def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
     return tuple(map(_parse_rule, [texts] if isinstance(texts, str) else texts))
 
 
-def with_new_ids(rule: Rule, new_id: Mapping[str, str], attributes: Sequence[str]) -> str:
-    """Return the text of the same rule for renamed participants. `attributes` are the dataset's."""
+def with_new_ids(rule: Rule, new_id: Mapping[str, str], roles: Collection[str]) -> str:
+    """Return the text of the same rule for renamed participants. `roles` are the names that hold ids."""
     if isinstance(rule, NamedParticipants):
         return f"participants:{_spell_list([new_id[each] for each in rule.ids])}"
-    if isinstance(rule, Subgroup) and rule.name == "participant" and rule.name not in attributes:
+    if isinstance(rule, Subgroup) and rule.name in roles:
         # NA is the one value that a rule may list without any row having it.
         ids = [new_id.get(each, each) for each in rule.values]
         return f"{'keep' if rule.keep else 'drop'}:{rule.name}={_spell_list(ids)}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import Grammar
+from lotfit.model.grammar import Grammar, applied_to
 from lotfit.model.observations import Observations
 from lotfit.model.responses import ResponseTable
 from lotfit.query.covariates import model_of
@@ -28,10 +28,8 @@ class FilteredDataset:
 
     def model(self, settings: FitSettings, grammar: Grammar) -> Model:
         """Return the model that these settings mean here. The table must hold the covariates' values."""
-        self.check_grammar(grammar)
-        return model_of(settings, grammar, self.table, self.selection.kept)
+        return model_of(settings, self.applied(grammar), self.table, self.selection.kept)
 
-    def check_grammar(self, grammar: Grammar) -> None:
-        self.table.universe.check_grammar(
-            grammar.name, grammar.universe, f"The dataset {self.dataset.name!r}"
-        )
+    def applied(self, grammar: Grammar) -> Grammar:
+        """Return the grammar for these data, or refuse it."""
+        return applied_to(grammar, self.table.universe, f"The dataset {self.dataset.name!r}")

@@ -8,6 +8,7 @@ import pandas as pd
 from lotfit.query import description
 from lotfit.query.results import FitResults, StudyResults
 from lotfit.query.wording import UNDEFINED, Labels, number
+from lotfit.specs.comparison import describe_holdout
 from lotfit.text import counted
 
 _POSTERIOR_ONLY = (
@@ -82,7 +83,7 @@ def _scores(comparison: StudyResults, labels: Labels) -> Table:
         [labels.text(row["fit"]), *scored(row, "log_score", 4), *scored(row, "r2_cells", 3)]
         for row in records
     ]
-    best, held_out = records[0], "example sets" if settings["holdout"] == "sets" else "participants"
+    best, held_out = records[0], describe_holdout(settings["holdout"])
     caption = (
         f"Scores on held-out {held_out}: {settings['folds']} folds, {counted(best['responses'], 'response')}."
     )

@@ -112,7 +112,7 @@ def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bo
     if (notes.shortfall or 0) > MAX_SHORTFALL:
         yield (
             "The chains left out hypotheses that seemed to matter to nobody, but at some draws those would "
-            f"raise the log likelihood by {notes.shortfall:.2g}. The intervals may be too narrow. "
+            f"change the log likelihood by {notes.shortfall:.2g}. The intervals may be too narrow. "
             "The scores are exact."
         )
     if coverage is not None and coverage < MIN_COVERAGE:

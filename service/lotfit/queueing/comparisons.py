@@ -7,10 +7,10 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.observations import Observations
-from lotfit.model.trials import negatives, positives
+from lotfit.model.universe.objects import Objects
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Request
-from lotfit.specs.comparison import ComparisonSettings, ComparisonSpec, Partition, plan_comparison
+from lotfit.specs.comparison import ComparisonSettings, ComparisonSpec, Partition, Unit, plan_comparison
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import FitSpec
 from lotfit.specs.settings import read_settings
@@ -47,10 +47,14 @@ def queue_comparison(
             )
     with session.database.connection() as connection:
         data = load_observations(connection, specs[0].data)
+    own: Unit = "sequences" if isinstance(data.universe, Objects) else "sets"
+    if settings.holdout == "sets":
+        settings = settings.model_copy(update={"holdout": own})
     if given is not None:
         settings = settings.model_copy(update={"assigned": _assigned(given, data, settings)})
+    by, groups = _units(session, fits[0], settings.holdout, own)
     partition = Partition(
-        by=settings.holdout, folds=settings.folds, seed=settings.seed, assigned=settings.assigned
+        by=by, folds=settings.folds, seed=settings.seed, assigned=settings.assigned, groups=groups
     )
     # This refuses more folds than the data can fill.
     partition.assign(data)
@@ -64,6 +68,28 @@ def queue_comparison(
         compared_fits=[fit.id for fit in fits],
     )
     return submit(session.database, request)
+
+
+def _units(session: Session, fit: RequestDetail, holdout: str, own: Unit) -> tuple[Unit, list[int] | None]:
+    """Return what is held out whole, and if that is an attribute, each one's group."""
+    if holdout in (own, "participants"):
+        return "participants" if holdout == "participants" else own, None
+    data = session.filtered(str(fit.dataset), fit.settings["exclude"], [holdout])
+    if holdout not in data.table.attributes:
+        choices = listed([own, "participants", *data.table.attributes], 100)
+        raise InputError(f"holdout is {holdout!r}, but should be one of {choices}.")
+    rows, values = data.table.rows[data.selection.kept], data.table.attributes[holdout][data.selection.kept]
+    if values.isna().any():
+        raise InputError(f"The attribute {holdout!r} is missing for some responses, so they are in no group.")
+    group = pd.Series(pd.factorize(values, sort=True)[0], rows.index)
+    kinds: dict[Unit, str] = {own: "stimulus", "participants": "participant"}
+    for unit, column in kinds.items():
+        if (by_member := group.groupby(rows[column])).nunique().max() == 1:
+            return unit, by_member.first().tolist()
+    raise InputError(
+        f"The attribute {holdout!r} has several values for one stimulus, and for one participant, "
+        "so it cannot say which to hold out."
+    )
 
 
 def _assigned(given: Mapping[str, int], data: Observations, settings: ComparisonSettings) -> list[int]:
@@ -91,7 +117,12 @@ def read_folds(session: Session, comparison: RequestDetail) -> pd.DataFrame:
         data = load_observations(connection, spec.data)
     fold, by_people = spec.partition.assign(data), spec.partition.by == "participants"
     first_rows = np.unique(data.participant if by_people else data.stimulus, return_index=True)[1]
-    shown = {"examples": list(map(positives, data.stimuli)), "negatives": list(map(negatives, data.stimuli))}
-    return pd.DataFrame({"participant": data.participants} if by_people else shown).assign(
-        fold=fold[first_rows]
-    )
+    if by_people:
+        return pd.DataFrame({"participant": data.participants, "fold": fold[first_rows]})
+    named = data.universe.stimulus_columns(data.stimuli).assign(fold=fold[first_rows])
+    if isinstance(data.universe, Objects):
+        by_sequence = named.drop(columns="trial").drop_duplicates(ignore_index=True)
+        return by_sequence if by_sequence["sequence"].is_unique else named
+    if "negatives" not in named:
+        named.insert(1, "negatives", pd.Series([()] * len(named)))
+    return named

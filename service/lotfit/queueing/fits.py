@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from lotfit.messages import log
@@ -25,10 +26,11 @@ def queue_fit(
     name: str | None,
 ) -> RequestDetail:
     """A refined fit is queued together with the unrefined one, as its parent."""
-    data, unrefined = (
-        session.filtered(dataset, exclude, settings.covariate),
-        settings.model_copy(update={"refine": False}),
-    )
+    read = partial(session.filtered, dataset, exclude, settings.covariate)
+    if grammar.objects:
+        grammar = settings.grammar_to_fit(read().applied(grammar))
+    settings = settings.completed(grammar)
+    data, unrefined = read(), settings.model_copy(update={"refine": False})
     if not settings.refine or settings.model(grammar).space.is_complete:
         return submit(session.database, _request(data, grammar, unrefined, name))
     usual_rounds = {"refine_rounds": FitSettings().refine_rounds}

@@ -147,7 +147,8 @@ def _read_differently(
 
 def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Mapping[str, str]]) -> bool:
     options = {key: value for key, value in stored.provenance.items() if key in RECORDED}
-    if options != request.recorded() or stored.universe.size != request.options.domain:
+    has_other_domain = not request.options.features and stored.universe.size != request.options.domain
+    if options != request.recorded() or has_other_domain:
         return False
     is_fingerprinted = files and all(options.get(table, True) for table in ("items", "attributes"))
     if is_fingerprinted and stored.provenance["files"] == files:

@@ -10,14 +10,16 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import Grammar
+from lotfit.model.grammar import Grammar, applied_to
 from lotfit.model.parameters import DEFAULTS, FITTED, SLOPE, Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.remainder import Remainder
 from lotfit.model.trials import Stimulus
+from lotfit.model.universe.base import Universe
 from lotfit.model.universe.example_sets import join_negatives
+from lotfit.model.universe.objects import Objects
 from lotfit.query.covariates import read_covariates
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
@@ -62,6 +64,7 @@ class WeightedModel:
         of_ratings: bool = False,
     ) -> Self:
         """A number for a parameter that varies is its centre."""
+        grammar = settings.grammar_to_fit(grammar)
         completed = settings.fitting_what_varies().completed(grammar)
         model = completed.model(grammar, of_ratings)
         centres = {
@@ -96,6 +99,18 @@ class WeightedModel:
             estimates[model.labels.index(Label(None, name))] = values[name]
         return replace(self, model=model, estimates=estimates)
 
+    def shown(self, universe: Universe, data: str) -> Self:
+        """Return the model for data in this universe, or refuse them. `data` names them, for the message.
+
+        A fit keeps its rules and its scenes, so that the prior exponent raises the extensions that it knew.
+        """
+        grammar, known = self.model.grammar, self.model.grammar.objects
+        if self.fit and known and isinstance(universe, Objects):
+            sequences = universe.sequences.with_features(known.sequences.features)
+            is_same = sequences.digest == known.sequences.digest
+            universe = known if is_same else Objects(sequences, background=known.sequences)
+        return replace(self, model=replace(self.model, grammar=applied_to(grammar, universe, data)))
+
     def among(self, table: ResponseTable, kept: np.ndarray) -> Self:
         """Return the model for these participants, whose covariates the table must hold."""
         covariates = read_covariates(table, kept, self.settings.covariate, self.model.covariates)
@@ -120,7 +135,9 @@ class WeightedModel:
 
     def space_for(self, stimuli: Sequence[Stimulus]) -> Space:
         """Return the fit's space, if any. For new stimuli, queue a search, and add or sum what it finds."""
-        if self.fit is None and (whole := self.model.space.build()) is not None:
+        objects = self.model.grammar.objects
+        has_new_scenes = objects and objects.in_company and objects.background
+        if (self.fit is None or has_new_scenes) and (whole := self.model.space.build()) is not None:
             return whole
         if self._fits_space is not None and all(map(self.has_seen, stimuli)):
             return self._fits_space

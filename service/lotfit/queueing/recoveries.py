@@ -1,11 +1,13 @@
 """Queue the recovery of known weights from simulated data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lotfit.errors import InputError
+from lotfit.model.grammar import applied_to
 from lotfit.model.observations import Observations
 from lotfit.query.covariates import read_covariates
 from lotfit.queueing.truth import Truth
@@ -47,7 +49,14 @@ def queue_recovery(
     )
     model, design = settings.model(grammar, table.are_ratings, covariates), Observations.of(table)
     values = model.estimates_from(source.model, source.estimates) if source.fit or truth.weights else None
-    space = source.fit.space_key() if source.fit and all(map(source.has_seen, design.stimuli)) else None
+    if grammar.objects:
+        # A worker knows only the design's scenes, and its space for them is most often the fit's anyway.
+        model, space = (
+            replace(model, grammar=applied_to(grammar, replace(grammar.objects, background=None))),
+            None,
+        )
+    else:
+        space = source.fit.space_key() if source.fit and all(map(source.has_seen, design.stimuli)) else None
     request = Request(
         kind="recovery",
         plan=lambda planner: plan_recovery(planner, model, design, settings, values, space),

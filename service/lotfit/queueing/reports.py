@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from lotfit.errors import InputError
 from lotfit.model.trials import Stimulus
-from lotfit.model.universe.base import Universe
-from lotfit.model.universe.example_sets import with_negatives
+from lotfit.model.universe.example_sets import parse_examples, with_negatives
 from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
@@ -20,22 +19,23 @@ def choose_stimuli(
     listed = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(each, Iterable) for each in listed):
         raise InputError("examples is a list of sets, such as [[16, 8, 2, 64], [60]].")
-    if not fits:
-        if listed:
-            raise InputError("Example sets are drawn for fits, and there is none here.")
-        return []
-    widest = max((fit.model.universe for fit in fits), key=lambda universe: universe.size)
+    domains = [fit.model.grammar.domain for fit in fits if not fit.model.grammar.objects]
+    if listed and not domains:
+        raise InputError("Example sets are drawn for fits of numbers, and there is none here.")
+    widest = max(domains, default=0)
     stimuli = list(dict.fromkeys(_read(each, widest) for each in listed))
     return [_for_fit(session, fit, stimuli) for fit in fits]
 
 
-def _read(given: str | Iterable[int], universe: Universe) -> Stimulus:
+def _read(given: str | Iterable[int], domain: int) -> Stimulus:
     """Read a set as the report writes it, in which any negative examples follow the word 'without'."""
     parts = re.split(r"\bwithout\b", given, maxsplit=1) if isinstance(given, str) else [given]
-    return with_negatives(universe.read_stimulus(parts[0]), parts[1] if parts[1:] else None, universe.size)
+    return with_negatives(parse_examples(parts[0], domain), parts[1] if parts[1:] else None, domain)
 
 
 def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> ChosenStimuli:
+    if fit.model.grammar.objects:
+        return ChosenStimuli([], [], {})
     canonical = fit.model.evidence.canonical
     possible = [each for each in stimuli if max(map(abs, each)) <= fit.model.universe.size]
     fitted = set(map(canonical, fit.stimuli())) if possible else set()

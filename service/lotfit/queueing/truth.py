@@ -53,9 +53,8 @@ class Truth:
     ) -> Self:
         """The answers are ratings if those of the design's dataset are."""
         asked = read_settings(FitSettings, settings)
-        of_ratings = (
-            design.like is not None and session.filtered(design.like, design.exclude).table.are_ratings
-        )
+        data = None if design.like is None else session.filtered(design.like, design.exclude)
+        grammar, of_ratings = (data.applied(grammar), data.table.are_ratings) if data else (grammar, False)
         source = WeightedModel.of_grammar(session, grammar, weights, asked, of_ratings)
         return cls(source, design, {key: float(weights[key]) for key in weights} if weights else None)
 
@@ -65,7 +64,11 @@ class Truth:
         if design.like is None and design.participants is None:
             exclude = fit.settings.exclude if design.exclude is None else design.exclude
             design = Design(fit.detail.dataset, exclude, None)
-        return cls(WeightedModel.of_fit(session, fit), design)
+        source = WeightedModel.of_fit(session, fit)
+        if design.like is not None:
+            data = session.filtered(design.like, design.exclude)
+            source = source.shown(data.table.universe, f"The dataset {data.dataset.name!r}")
+        return cls(source, design)
 
     @property
     def fit_name(self) -> str | None:
@@ -89,7 +92,8 @@ class Truth:
             raise InputError("Exclusion rules need a dataset to apply to. Name one to take the design from.")
         if like is None:
             count = read_settings(SimulationSettings, {"participants": participants}).participants
-            table = ResponseTable.made_up(model.universe, count, rng := generator(seed, TRIALS))
+            fitted, rng = self.source.fit.stimuli() if self.source.fit else (), generator(seed, TRIALS)
+            table = ResponseTable.made_up(model.universe, count, rng, fitted)
             if not covariates:
                 return table
             if not set(covariates) <= {each.attribute for each in model.covariates}:
@@ -102,8 +106,8 @@ class Truth:
                 table, [each for each in model.covariates if each.attribute in covariates], models
             )
         data = self.source.session.filtered(like, exclude, covariates)
-        data.check_grammar(model.grammar)
-        table, kept = data.table.unanswered(data.selection.kept), data.selection.kept
+        kept = data.selection.kept
+        table = replace(data.table.unanswered(kept), universe=model.universe)
         return _described(
             table, read_covariates(data.table, kept, covariates, model.covariates), table.participants
         )

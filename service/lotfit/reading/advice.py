@@ -25,11 +25,15 @@ def advice(sheet: Sheet, options: Options, roles: Roles) -> str:
     program = _program(sheet)
     if not sheet.is_json and any(header.startswith(('{"', '[{"')) for header in sheet.headers[:1]):
         return " It looks like JSON with other text above it. Delete that text."
-    if options.items is not None:
+    if options.items is not None or options.features:
         return ""
     if not by_role.keys() & {"examples", "target"}:
         if {"Participant id", "Status"} <= set(sheet.headers):
             return " It looks like Prolific's table of participants. Give it as --attributes."
+        if "label" in map(str.casefold, sheet.headers):
+            return (
+                " If its rows are objects, name the columns that describe them, as in --features shape,color."
+            )
         if program == "Qualtrics" or (program is None and _has_many_answer_columns(sheet, options)):
             kind = "an export from Qualtrics" if program else "a wide file"
             ids = " --column participant=ResponseId and" * ("ResponseId" in sheet.headers)

@@ -5,19 +5,34 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lotfit.model.responses import ResponseTable
+from lotfit.model.sequences import Sequences
 from lotfit.model.trials import negatives, positives
+from lotfit.model.universe.objects import Objects
 from lotfit.reading.part import Part
 from lotfit.reading.scale import Scale
-from lotfit.text import counted, listed
+from lotfit.text import counted, joined, listed
 
 _REMEDY = "If so, name them with --yes VALUE --no VALUE, and import them under a new name."
 
 
 def describe_coding(parts: Sequence[Part], table: ResponseTable, scale: Scale | None) -> str:
     coding = _describe_ratings(table, scale) if scale else _describe_answers(parts, table)
+    if isinstance(table.universe, Objects):
+        return f"{coding} {_describe_objects(table.universe.sequences)}"
     if having := sum(bool(negatives(stimulus)) for stimulus in table.stimuli):
         coding += f" Read negative examples in {having:,} of {counted(len(table.stimuli), 'example set')}."
     return coding
+
+
+def _describe_objects(sequences: Sequences) -> str:
+    features = (
+        f"{each.name} ({listed(each.values, 6)}{', in order' * each.ordered})" for each in sequences.features
+    )
+    noes, yeses = (int((sequences.shown.label == label).sum()) for label in (0, 1))
+    return (
+        f"Of {counted(len(sequences.scene), 'object')}, {yeses:,} are labelled yes and {noes:,} no. "
+        f"The features are {joined(features)}."
+    )
 
 
 def doubts_about_coding(table: ResponseTable, scale: Scale | None) -> Iterator[str]:
@@ -51,7 +66,7 @@ def _doubts_about_answers(table: ResponseTable) -> Iterator[str]:
         )
     if means := _if_examples_fare_worse(table):
         yield (
-            f"Warning: Targets that are among the examples got fewer yeses ({means[0]:.1%}) than the "
+            f"Warning: {_expected_yeses(table)} got fewer yeses ({means[0]:.1%}) than the "
             f"other targets ({means[1]:.1%}). Yes and no may be swapped, as when 0 is the Yes button. "
             f"{_REMEDY}"
         )
@@ -69,10 +84,16 @@ def _doubts_about_ratings(table: ResponseTable, scale: Scale) -> Iterator[str]:
         )
     if means := _if_examples_fare_worse(table):
         yield (
-            f"Warning: Targets that are among the examples got a lower mean rating "
+            f"Warning: {_expected_yeses(table)} got a lower mean rating "
             f"({_shown(means[0], scale)}) than the other targets ({_shown(means[1], scale)}). The scale may "
             "be reversed. If so, recode the ratings so that high means yes, and import them under a new name."
         )
+
+
+def _expected_yeses(table: ResponseTable) -> str:
+    return "Targets that are " + (
+        "labelled yes" if isinstance(table.universe, Objects) else "among the examples"
+    )
 
 
 def _shown(rescaled: float, scale: Scale) -> str:
@@ -96,7 +117,14 @@ def _mean(table: ResponseTable, rows: np.ndarray | slice = slice(None)) -> float
 
 
 def _is_an_example(table: ResponseTable) -> np.ndarray:
-    """Say for each row whether its target is one of its positive examples, and not also a negative one."""
+    """Say for each row whether its target is one of its positive examples, and not also a negative one.
+
+    An object counts as one if it is labelled yes.
+    """
+    if isinstance(table.universe, Objects):
+        sequences = table.universe.sequences
+        labels = sequences.shown.label[sequences.objects_of(table.stimuli)]
+        return labels[table.rows["stimulus"], table.rows["target"] - 1] == 1
     holds = np.zeros((len(table.stimuli), table.universe.targets + 1), bool)
     for row, stimulus in zip(holds, table.stimuli, strict=True):
         row[list(positives(stimulus))] = True

@@ -5,7 +5,7 @@ from typing import Self
 
 import pandas as pd
 
-from lotfit.model.trials import negatives, positives
+from lotfit.model.responses import shown_counts
 from lotfit.reading.responses import Reading
 
 _ROWS_SHOWN = 10
@@ -21,7 +21,7 @@ class DryRun:
 
     participants: int
     responses: int
-    example_sets: int
+    example_sets: int | None
     roles: dict[str, list[str]]
     attributes: list[str]
     rows: pd.DataFrame
@@ -32,6 +32,7 @@ class DryRun:
     skipped_at: list[str]
     left_out: int
     notes: list[str]
+    sequences: int | None = None
 
     @classmethod
     def of(cls, reading: Reading) -> Self:
@@ -43,7 +44,7 @@ class DryRun:
         return cls(
             participants=len(table.participants),
             responses=int(table.rows["total"].sum()),
-            example_sets=len(table.stimuli),
+            **shown_counts(table.universe, len(table.stimuli)),
             roles=roles,
             attributes=list(table.attributes),
             rows=_first_rows(reading),
@@ -60,13 +61,13 @@ class DryRun:
 def _first_rows(reading: Reading) -> pd.DataFrame:
     table = reading.table
     rows = table.rows.head(_ROWS_SHOWN)
-    stimuli = [table.stimuli[at] for at in rows["stimulus"]]
+    cells = table.universe.cell_columns(table.stimuli, rows["stimulus"].to_numpy(), rows["target"].to_numpy())
+    for name in {"examples", "negatives"} & set(cells):
+        cells[name] = cells[name].map(lambda numbers: list(numbers) or None)
     shown = {
         "participant": [table.participants[at] if at >= 0 else None for at in rows["participant"]],
         "trial": rows["trial"],
-        "examples": [list(positives(each)) for each in stimuli],
-        "negatives": [list(negatives(each)) or None for each in stimuli],
-        "target": rows["target"],
+        **dict(cells.items()),
     }
     if table.are_ratings:
         shown["rating"] = rows["yes"]

@@ -12,6 +12,7 @@ SUFFIX = ".grammar"
 MAX_FILE_BYTES = 200_000
 MAX_EXTENDS = 10
 PAPER_GRAMMARS = ("mixture", "independent", "compositional")
+BOOLEAN_GRAMMARS = ("conjunctions", "dnf", "boolean")
 
 
 def built_in_names() -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,11 +9,12 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.reading.files import read_table
 from lotfit.reading.limits import MAX_ITEMS, check_limit
-from lotfit.reading.options import Table
-from lotfit.reading.roles import FixedRoles
+from lotfit.reading.objects import Mentions
+from lotfit.reading.options import Options, Table
+from lotfit.reading.roles import FixedRoles, ObjectRoles
+from lotfit.reading.scenes import join_mentions
 from lotfit.reading.sheet import Sheet
-from lotfit.reading.stimuli import read_stimuli
-from lotfit.reading.values import parse_whole
+from lotfit.reading.stimuli import read_cells
 
 _ROLES = FixedRoles(
     ("column", "examples", "target"),
@@ -32,23 +32,28 @@ class Items:
     columns: list[str]
 
     @classmethod
-    def read(cls, table: Table, domain: int) -> Self:
-        whole = read_table(table, "The DataFrame of items", _ROLES)
+    def read(cls, table: Table, options: Options) -> Self:
+        """Among objects, a row that names no column is shown, and not asked about."""
+        features = options.features
+        roles = ObjectRoles(features, {}, needed=["column", "trial", "label"]) if features else _ROLES
+        whole = read_table(table, "The DataFrame of items", roles)
         sheet = whole.take(whole.filled)
         check_limit(sheet.name, len(sheet), MAX_ITEMS, "items")
-        positions = _ROLES.assign(sheet)
+        positions = roles.assign(sheet)
         if not len(sheet):
             raise InputError(f"{sheet.name} lists no items.")
         by_role = {role: sheet.columns[at] for role, at in positions.items()}
         # Checked here, so that a mistake is reported with its line in the key.
         sheet.check_storable()
-        read_stimuli(sheet, by_role["examples"], by_role.get("negatives"), domain)
-        sheet.parse_distinct(by_role["target"], partial(parse_whole, lowest=1, highest=domain))
+        if features:
+            join_mentions([Mentions(sheet, positions, features, options.answers)], features, are_counts=True)
+        else:
+            read_cells(sheet, by_role, options.domain)
         names = by_role["column"]
-        if (empty := ~names.where(bool)).any():
+        if (empty := ~names.where(bool)).any() and not features:
             raise sheet.refusal(names, empty, "is empty, but should name a column of the data")
         columns = [names.at(row) for row in range(len(sheet))]
-        repeated = np.ones(len(sheet), bool)
+        repeated = ~empty
         repeated[np.unique(columns, return_index=True)[1]] = False
         if repeated.any():
             raise sheet.refusal(
@@ -62,11 +67,11 @@ class Items:
         exact = {column: item for item, column in enumerate(self.columns) if column in present}
         loose = {column.casefold(): item for item, column in enumerate(self.columns) if column not in present}
         items = {at: exact.get(header, loose.get(header.casefold())) for at, header in enumerate(headers)}
-        return {at: item for at, item in items.items() if item is not None}
+        return {at: item for at, item in items.items() if item is not None and self.columns[item]}
 
     def check_found(self, headers: Sequence[str]) -> None:
         """Refuse an item that is in none of the files, since its answers may stand under another name."""
         absent = ~np.isin(np.arange(len(self.columns)), list(self.found_in(headers).values()))
-        if absent.any():
-            names = self.sheet.columns[self.positions["column"]]
+        names = self.sheet.columns[self.positions["column"]]
+        if (absent := absent & names.where(bool)).any():
             raise self.sheet.refusal(names, absent, "is not a column of the data")

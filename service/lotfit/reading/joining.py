@@ -8,34 +8,60 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import distinct_in_order
+from lotfit.model.trials import Stimulus, distinct_in_order
+from lotfit.model.universe.base import Universe
 from lotfit.model.universe.numbers import Numbers
+from lotfit.model.universe.objects import Objects
 from lotfit.reading.attributes import join_attribute
 from lotfit.reading.limits import MAX_COUNT, MAX_EXAMPLE_SETS, check_limit, check_shape
+from lotfit.reading.options import Options
 from lotfit.reading.part import Part
+from lotfit.reading.scenes import join_mentions
 from lotfit.reading.sheet import Column
 from lotfit.text import natural_key
 
 T = TypeVar("T")
 NAME = "The dataset"
+# The universe, the stimuli, the columns that name each row's cell, and notes.
+_Shown = tuple[Universe, tuple[Stimulus, ...], dict[str, np.ndarray], list[str]]
 
 
-def join_parts(parts: Sequence[Part], domain: int) -> ResponseTable:
+def join_parts(parts: Sequence[Part], options: Options) -> tuple[ResponseTable, list[str]]:
+    """Return the table, and notes for the user."""
     if not any(map(len, parts)):
         raise InputError(f"{parts[0].name if len(parts) == 1 else NAME} has no row with a response.")
-    sets = distinct_in_order(each for part in parts for each in part.example_sets)
-    check_limit(NAME, len(sets), MAX_EXAMPLE_SETS, "example sets")
     people = [part.participants for part in parts if part.participants is not None]
     ids = sorted({each for column in people for each in column.values}, key=natural_key)
     numbers = {key: np.concatenate([part.numbers[key] for part in parts]) for key in parts[0].numbers}
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
-    numbers["stimulus"] = _recode(sets, [(p.example_sets, p.numbers["stimulus"]) for p in parts])
+    universe, stimuli, cells, notes = (_of_objects if options.features else _of_numbers)(parts, options)
     participant = _recode(ids, [(column.values, column.codes) for column in people]) if people else -1
     yes = np.float64 if numbers["yes"].dtype.kind == "f" else np.int32
-    rows = pd.DataFrame({"participant": participant, **numbers}, copy=False).astype(
-        {"participant": np.int32, "yes": yes, "total": np.int32, "trial": "Int64"}
+    columns = {"participant": participant, "stimulus": None, "target": None, **numbers, **cells}
+    rows = pd.DataFrame(columns, copy=False).astype(
+        {
+            **dict.fromkeys(["participant", "stimulus", "target", "total"], np.int32),
+            "yes": yes,
+            "trial": "Int64",
+        }
     )
-    return ResponseTable(Numbers(domain), sets, tuple(ids), rows, _attributes(parts, rows.index))
+    return ResponseTable(universe, stimuli, tuple(ids), rows, _attributes(parts, rows.index)), notes
+
+
+def _of_numbers(parts: Sequence[Part], options: Options) -> _Shown:
+    sets = distinct_in_order(each for part in parts for each in part.example_sets)
+    check_limit(NAME, len(sets), MAX_EXAMPLE_SETS, "example sets")
+    stimulus = _recode(sets, [(part.example_sets, part.numbers["stimulus"]) for part in parts])
+    return Numbers(options.domain), sets, {"stimulus": stimulus}, []
+
+
+def _of_objects(parts: Sequence[Part], options: Options) -> _Shown:
+    mentions = [part.mentions[at] for at in range(2) for part in parts]
+    sequences, objects, notes = join_mentions(mentions, options.features, not parts[0].holds_trials)
+    answered = objects[: sum(map(len, parts))]
+    scenes, stimulus = np.unique(sequences.scene[answered] + 1, return_inverse=True)
+    stimuli = tuple((scene,) for scene in scenes.tolist())
+    return Objects(sequences), stimuli, {"stimulus": stimulus, "target": sequences.target[answered]}, notes
 
 
 def constant_column(header: str, value: str, rows: int) -> Column:

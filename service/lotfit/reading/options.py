@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MIN_DOMAIN
+from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MAX_FEATURES, MIN_DOMAIN
 from lotfit.reading.answers import Answers
 from lotfit.reading.cells import cell_text
 from lotfit.reading.scale import Scale, read_scale
@@ -20,7 +20,7 @@ Source: TypeAlias = Table | Sequence[str | Path]
 Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
 # The entries of a dataset's provenance that say how its files were read.
-RECORDED = ("columns", "scale", "where", "yes", "no", "rt_unit", "items", "attributes")
+RECORDED = ("columns", "scale", "where", "yes", "no", "rt_unit", "items", "attributes", "features")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,7 @@ class Options:
     rt_unit: str | None
     items: Table | None
     attributes: Table | None
+    features: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -49,6 +50,7 @@ class Options:
         rt_unit: str | None = None,
         items: Table | None = None,
         attributes: Table | None = None,
+        features: str | Sequence[str] | None = None,
     ) -> Self:
         """Check the arguments of `Lab.import_data`."""
         if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
@@ -60,10 +62,20 @@ class Options:
         for flag, table in (("--items", items), ("--attributes", attributes)):
             if not isinstance(table, Table | None):
                 raise InputError(f"{flag} takes one file or DataFrame, not {type(table).__name__}.")
-        ratings = read_scale(scale)
+        ratings, named = read_scale(scale), _read_features(features)
+        if named and domain != DEFAULT_DOMAIN:
+            raise InputError("--domain is for numbers, and --features for objects. Give one or the other.")
         answers = Answers(_texts(yes), _texts(no), ratings)
         return cls(
-            columns or {}, int(domain), ratings, _read_where(where), answers, rt_unit, items, attributes
+            columns or {},
+            int(domain),
+            ratings,
+            _read_where(where),
+            answers,
+            rt_unit,
+            items,
+            attributes,
+            named,
         )
 
     def record(self) -> dict[str, Any]:
@@ -74,6 +86,7 @@ class Options:
             "yes": list(self.answers.yes),
             "no": list(self.answers.no),
             "rt_unit": self.rt_unit,
+            "features": list(self.features),
         }
         return {"columns": dict(self.columns), **{name: value for name, value in given.items() if value}}
 
@@ -87,6 +100,17 @@ def _texts(given: Any) -> list[str]:
     if UNSTORABLE.search("".join(texts)):
         raise InputError(f"The values {texts!r} are not UTF-8 text.")
     return texts
+
+
+def _read_features(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    names = tuple(str(each).strip() for each in (given.split(",") if isinstance(given, str) else given))
+    if not names or "" in names or len({each.casefold() for each in names}) < len(names):
+        raise InputError(f"--features takes distinct columns, as in shape,color,size, not {given!r}.")
+    if len(names) > MAX_FEATURES:
+        raise InputError(f"--features names {len(names)} columns, and the limit is {MAX_FEATURES}.")
+    return names
 
 
 def _read_where(given: Where | None) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """The checked responses of one file or DataFrame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,13 +13,14 @@ from lotfit.reading.answers import Answers
 from lotfit.reading.attributes import name_attributes
 from lotfit.reading.choosing import chosen_rows
 from lotfit.reading.items import Items
+from lotfit.reading.objects import Mentions, names_an_object
 from lotfit.reading.options import Options
 from lotfit.reading.reshaping import Long, from_lists, from_wide
 from lotfit.reading.roles import COUNTS, LISTS, Roles, names_a_mean
 from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.stimuli import read_stimuli
+from lotfit.reading.stimuli import read_cells
 from lotfit.reading.times import read_times
-from lotfit.reading.values import is_missing, parse_count, parse_participant, parse_trial, parse_whole
+from lotfit.reading.values import is_missing, parse_count, parse_participant, parse_trial
 from lotfit.text import counted
 
 _PLACES_KEPT = 10
@@ -35,6 +37,9 @@ class Part:
     and for ratings whose header calls them means. `headers` says where each of the user's roles was found.
 
     `skipped` counts the non-blank rows that had no response, and `left_out` those that were not chosen.
+
+    Objects have no stimulus or target until the parts are joined. Their first `mentions` are the rows with a
+    response, and the others only show objects.
     """
 
     name: str
@@ -50,9 +55,10 @@ class Part:
     skipped_at: list[str]
     left_out: int
     notes: tuple[str, ...]
+    mentions: Sequence[Mentions] = ()
 
     def __len__(self) -> int:
-        return len(self.numbers["target"])
+        return len(self.numbers["total"])
 
 
 def read_part(whole: Sheet, options: Options, roles: Roles, items: Items | None) -> Part:
@@ -82,9 +88,7 @@ def _read_chosen(chosen: Sheet, options: Options, roles: Roles, items: Items | N
     by_role = {role: sheet.columns[position] for role, position in positions.items()}
     if "participant" in by_role:
         sheet.parse_distinct(by_role["participant"], parse_participant)
-    example_sets, stimulus = read_stimuli(
-        sheet, by_role["examples"], by_role.get("negatives"), options.domain
-    )
+    example_sets, numbers = ([], {}) if options.features else read_cells(sheet, by_role, options.domain)
     response, skipped = by_role.get("response"), np.flatnonzero(chosen.filled & ~long.answered)
     if response:
         answers.check(sheet, [response])
@@ -104,7 +108,7 @@ def _read_chosen(chosen: Sheet, options: Options, roles: Roles, items: Items | N
         holds_trials=response is not None and not (options.scale and names_a_mean(response.header)),
         example_sets=example_sets,
         participants=by_role.get("participant"),
-        numbers={"stimulus": stimulus, **_numbers(sheet, by_role, options)},
+        numbers=numbers | _numbers(sheet, by_role, options),
         answers={text: int(answers.parse(text)) for text in response.values}
         if response and not (options.scale or are_lists)
         else {},
@@ -113,7 +117,21 @@ def _read_chosen(chosen: Sheet, options: Options, roles: Roles, items: Items | N
         skipped_at=[f"{chosen.name}, {chosen.place(row)}" for row in skipped[:_PLACES_KEPT]],
         left_out=left_out,
         notes=sheet.notes,
+        mentions=_mentions(long, chosen, found, options, items) if options.features else (),
     )
+
+
+def _mentions(
+    long: Long, chosen: Sheet, found: dict[str, int], options: Options, items: Items | None
+) -> list[Mentions]:
+    read = partial(Mentions, features=options.features, answers=options.answers)
+    if items:
+        # The key says what was shown, whoever answered.
+        shown = {role: at for role, at in long.positions.items() if role != "participant"}
+        return [read(long.sheet, shown), read(items.sheet, items.positions)]
+    unanswered = chosen.take(~long.answered & names_an_object(chosen, found, options.features))
+    unanswered.check_storable()
+    return [read(long.sheet, long.positions), read(unanswered, found)]
 
 
 def _check_options(name: str, found: dict[str, int], options: Options, items: Items | None) -> None:
@@ -149,7 +167,6 @@ def _answered(sheet: Sheet, positions: dict[str, int], answers: Answers) -> Long
 
 
 def _numbers(sheet: Sheet, by_role: dict[str, Column], options: Options) -> dict[str, np.ndarray]:
-    target = sheet.parse(by_role["target"], partial(parse_whole, lowest=1, highest=options.domain), np.int32)
     total = np.ones(len(sheet), np.int32)
     if "response" in by_role:
         yes = sheet.parse(
@@ -159,7 +176,6 @@ def _numbers(sheet: Sheet, by_role: dict[str, Column], options: Options) -> dict
         yes, total = _counts(sheet, by_role)
     absent = np.full(len(sheet), np.nan)
     return {
-        "target": target,
         "yes": yes,
         "total": total,
         "trial": sheet.parse(by_role["trial"], parse_trial, np.float64) if "trial" in by_role else absent,

@@ -18,7 +18,7 @@ from lotfit.reading.limits import check_shape
 from lotfit.reading.options import Options, Source
 from lotfit.reading.part import Part, read_part
 from lotfit.reading.participant_table import with_attributes
-from lotfit.reading.roles import Roles, WideRoles
+from lotfit.reading.roles import ObjectRoles, Roles, WideRoles
 from lotfit.reading.several import reconcile
 from lotfit.reading.values import is_missing
 from lotfit.text import counted, listed
@@ -48,12 +48,14 @@ def read_responses(source: Source, **options: Any) -> Reading:
 
 def read_with(source: Source, options: Options, without_role: Sequence[str] = ()) -> Reading:
     """The columns `without_role` stay attributes, even if a role usually goes by such a name."""
-    items = None if options.items is None else Items.read(options.items, options.domain)
-    roles = (
-        WideRoles(options.columns, items.columns)
-        if items
-        else Roles(options.columns, without_role, options.scale)
-    )
+    items = None if options.items is None else Items.read(options.items, options)
+    roles: Roles
+    if items:
+        roles = WideRoles(options.columns, list(filter(None, items.columns)))
+    elif options.features:
+        roles = ObjectRoles(options.features, options.columns, without_role, options.scale)
+    else:
+        roles = Roles(options.columns, without_role, options.scale)
     notes: list[str] = []
     sources: list[dict[str, str]] = []
     if isinstance(source, pd.DataFrame):
@@ -63,8 +65,13 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
         parts, headers = _read_files(distinct_paths(source), options, roles, items, notes, sources)
     if items:
         items.check_found(list(headers))
-    table, skipped = join_parts(parts, options.domain), sum(part.skipped for part in parts)
-    notes = [*(note for part in parts for note in part.notes), *notes, *_remarks(table, parts, skipped)]
+    (table, on_joining), skipped = join_parts(parts, options), sum(part.skipped for part in parts)
+    notes = [
+        *(note for part in parts for note in part.notes),
+        *notes,
+        *on_joining,
+        *_remarks(table, parts, skipped),
+    ]
     if options.attributes is not None:
         table, on_joining = with_attributes(table, options.attributes, parts[0].headers.get("participant"))
         notes += on_joining
@@ -112,7 +119,8 @@ def _remarks(table: ResponseTable, parts: Sequence[Part], skipped: int) -> Itera
     if left_out := sum(part.left_out for part in parts):
         yield f"Left out {counted(left_out, 'row')} that --where did not choose."
     if skipped:
-        yield f"Skipped {counted(skipped, 'row')} with no response."
+        shown = " Any objects in them are still shown." if parts[0].mentions else ""
+        yield f"Skipped {counted(skipped, 'row')} with no response.{shown}"
     if parts[0].holds_trials and not table.participants:
         yield (
             "There is no participant column, so nothing can be computed by participant. "

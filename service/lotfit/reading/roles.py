@@ -26,12 +26,19 @@ USUAL_NAMES = {
     "yes_targets": "yes_targets",
     "no_targets": "no_targets",
 }
+# These are roles only among objects.
+OBJECT_NAMES = {
+    "sequence": "sequence sequence_id seq",
+    "label": "label labels feedback",
+    "position": "position pos",
+}
 # These name the response only when the responses are ratings.
 _MEANS = ("mean", "meanrating")
 _NO_SCALE_FOR_COUNTS = "--scale is for ratings, and answers of yes and no have no scale. Leave it out."
 TRIAL_ROLES = ("examples", "negatives", "target", "response", "participant", "trial", "rt")
 COUNTS = ("yes", "no", "total")
 COUNT_ROLES = ("examples", "negatives", "target", *COUNTS)
+OBJECT_ROLES = (*OBJECT_NAMES, "trial", "response", "participant", "rt", *COUNTS)
 LISTS = ("yes_targets", "no_targets")
 LIST_ROLES = ("examples", "negatives", *LISTS, "participant", "trial", "rt")
 
@@ -59,6 +66,7 @@ class Roles:
 
     # How many columns hold the answers to one item each.
     items = 0
+    _roles: Collection[str] = USUAL_NAMES
     # Names that serve only if no other column does. `concept` often holds the concept's label instead.
     _last_resorts: Mapping[str, str] = {"examples": "concept"}
 
@@ -69,10 +77,12 @@ class Roles:
         self._usual = _USUAL_ROLE | dict.fromkeys(_MEANS if scale else (), "response")
         self._chosen = {str(role).strip().lower(): str(header).strip() for role, header in chosen.items()}
         for role in self._chosen:
-            if role not in USUAL_NAMES:
+            if role in OBJECT_NAMES and role not in self._roles:
+                raise InputError(f"{role} is a role only in a dataset of objects. Name their --features too.")
+            if role not in self._roles:
                 raise InputError(
                     f"{quoted(role)} is not a role. Write --column ROLE=HEADER, "
-                    f"where ROLE is one of {', '.join(USUAL_NAMES)}."
+                    f"where ROLE is one of {', '.join(self._roles)}."
                 )
         self._counts_chosen, self._lists_chosen = (
             any(map(self._chosen.get, each)) for each in (COUNTS, LISTS)
@@ -168,6 +178,56 @@ class Roles:
 
     def _how_to_choose(self, role: str) -> str:
         return f"Choose with --column {role}=HEADER, or rename one."
+
+
+def feature_role(feature: str) -> str:
+    return f"feature {feature}"
+
+
+class ObjectRoles(Roles):
+    """The roles of a file with a row for each object that was shown. Each feature is a role of its own.
+
+    Its responses are not `needed` if it is a key, or holds only objects to learn from.
+    """
+
+    _roles = OBJECT_ROLES
+    _last_resorts = {}
+
+    def __init__(
+        self,
+        features: Sequence[str],
+        chosen: Mapping[str, str],
+        attributes: Collection[str] = (),
+        scale: Scale | None = None,
+        needed: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(chosen, attributes, scale)
+        self._features, self._needed = {feature_role(name): name for name in features}, needed
+        self._chosen |= self._features
+        self._usual = {name: role for name, role in self._usual.items() if role in self._roles}
+        self._usual |= {_plain(name): role for role, names in OBJECT_NAMES.items() for name in names.split()}
+        self._usual |= {role: role for role in needed or ()}
+
+    def check(self, name: str, headers: Sequence[str]) -> None:
+        for feature in self._features.values():
+            if not positions_of(feature, headers):
+                raise InputError(
+                    f"{name} has no column {quoted(feature)} (--features). Its columns are {listed(headers)}."
+                )
+        super().check(name, headers)
+
+    def _layout(self, found: Candidates) -> Sequence[str]:
+        answers = ("response", "participant", "rt") if self._are_trials(found) else COUNTS
+        return [*self._features, *OBJECT_NAMES, "trial", *(self._needed or answers)]
+
+    def _lacking(self, found: Candidates) -> str | None:
+        needed = [*self._features, *(self._needed or ["trial", "label"])]
+        if not (self._needed or self._are_trials(found) or sum(role in found for role in COUNTS) >= 2):
+            needed += COUNTS if self._counts_chosen else ["response"]
+        return next((role for role in needed if role not in found), None)
+
+    def _without(self, role: str, headers: Sequence[str], present: str) -> str:
+        return f"{role}. {present}" if self._needed else super()._without(role, headers, present)
 
 
 class WideRoles(Roles):

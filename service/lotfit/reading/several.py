@@ -64,6 +64,8 @@ def _named_after_files(parts: Sequence[Part], stems: Sequence[str]) -> list[Part
 
 
 def _named(part: Part, stem: str) -> Part:
+    for each in part.mentions:
+        each.rows["participant"] = stem
     try:
         return replace(part, participants=constant_column("participant", parse_participant(stem), len(part)))
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What each row showed: its examples, with any negative examples."""
+"""What each row of the number game showed: its examples, any negative examples, and its target."""
 
 from functools import partial
 
@@ -7,10 +7,19 @@ import numpy as np
 from lotfit.model.trials import Stimulus
 from lotfit.model.universe.example_sets import join_negatives, parse_example_cell, parse_negative_cell
 from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.values import is_missing
+from lotfit.reading.values import is_missing, parse_whole
 
 
-def read_stimuli(
+def read_cells(
+    sheet: Sheet, by_role: dict[str, Column], domain: int
+) -> tuple[list[Stimulus], dict[str, np.ndarray]]:
+    """Return a list of stimuli, and each row's stimulus and target."""
+    example_sets, stimulus = _read_stimuli(sheet, by_role["examples"], by_role.get("negatives"), domain)
+    target = sheet.parse(by_role["target"], partial(parse_whole, lowest=1, highest=domain), np.int32)
+    return example_sets, {"stimulus": stimulus, "target": target}
+
+
+def _read_stimuli(
     sheet: Sheet, examples: Column, negatives: Column | None, domain: int
 ) -> tuple[list[Stimulus], np.ndarray]:
     """Return a list of stimuli, and each row's index into it."""

@@ -86,14 +86,16 @@ def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float,
     return shapes.add_rectangles(axes, targets - width / 2, targets + width / 2, 0, heights, facecolor=colour)
 
 
-def frame_domain(axes: Axes, examples: Stimulus, domain: int) -> dict[str, Any]:
+def frame_domain(
+    axes: Axes, examples: Stimulus, domain: int, names: Sequence[str] = ("example", "negative example")
+) -> dict[str, Any]:
     """Set the axes to the domain and to probabilities, and return the legend's entries for the examples."""
     axes.set(xlim=(0.3, domain + 0.7), ylim=(-0.14, 1.12), yticks=[0, 1])
     axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
     axes.spines["left"].set_bounds(0, 1)
     kinds = [
-        ("example", positives(examples), "v", style.ACCENT),
-        ("negative example", negatives(examples), "X", style.INK),
+        (names[0], positives(examples), "v", style.ACCENT),
+        (names[1], negatives(examples), "X", style.INK),
     ]
     return {
         name: axes.plot(numbers, [1.06] * len(numbers), mark, color=colour, markersize=4.5, mew=0)[0]

@@ -13,7 +13,7 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.wording import Labels
-from lotfit.report import bars, people, studies, style, violins
+from lotfit.report import bars, learning, people, studies, style, violins
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.canvas import Canvas
 from lotfit.report.diagnostics import coverage_figure, trace_figure
@@ -29,7 +29,8 @@ KINDS = {
     "fit": {
         "rules": "something that is fitted",
         "agreement": "",
-        "sets": "",
+        "sets": "example sets of numbers",
+        "learning": "labelled objects",
         "lambda0": f"a fitted rule named {violins.MIXTURE_RULE}",
         "classes": "--classes",
         "participants": "--classes or --vary",
@@ -40,7 +41,7 @@ KINDS = {
     "comparison": {"scores": ""},
     "recovery": {"recovered": "something that is fitted", "bias": "something that is fitted"},
 }
-_WIDE = ("sets",)
+_WIDE = ("sets", "learning")
 
 
 class Selection(NamedTuple):
@@ -60,7 +61,9 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
             return [draw(violins.rule_figure, results=results, panels=page) for page in pages]
         case "agreement":
             return [draw(agreement_figure, results=results)]
-        case "sets":
+        case "learning":
+            return [draw(learning.curve_figure, drawn=page) for page in learning.pages(results)]
+        case "sets" if not fit.model.grammar.objects:
             return [
                 draw(bars.profile_figure, profiles=page, are_ratings=results.are_ratings)
                 for page in bars.pages(results, selection.chosen)

@@ -1,4 +1,4 @@
-"""The figure of what the learner infers from one set of examples."""
+"""The figure of what the learner infers from a set of examples, or from labelled objects."""
 
 from typing import Any, Protocol
 
@@ -56,7 +56,10 @@ def prediction_figure(canvas: Canvas, prediction: ShownPrediction) -> Figure:
         axes.set_title(column.capitalize(), loc="left")
         axes.set(xlim=(0, 1.7 * best[column].max() or 1), xticks=[])
         axes.spines["bottom"].set_visible(False)
-    targets, stimulus = curve["target"].to_numpy(), join_negatives(prediction.examples, prediction.negatives)
+    targets, stimulus = (
+        np.arange(1, len(curve) + 1),
+        join_negatives(prediction.examples, prediction.negatives),
+    )
     entries: dict[str, Any] = {
         "q: in the concept": add_bars(below, targets, curve["q"].to_numpy(), 0.8, style.PALE),
         "P(yes)": below.plot(targets, curve["p_yes"], "o", color=style.MODEL, markersize=1.8)[0],
@@ -65,8 +68,16 @@ def prediction_figure(canvas: Canvas, prediction: ShownPrediction) -> Figure:
         entries["90% posterior interval"] = shapes.add_segments(
             below, targets, targets, curve["p_q05"], curve["p_q95"], color=style.MODEL
         )
-    entries |= frame_domain(below, stimulus, len(targets))
-    below.set(yticks=[0, 0.5, 1], ylim=(0, 1.12), xlabel="Target")
+    if stimulus:
+        entries |= frame_domain(below, stimulus, len(targets))
+    else:
+        yeses, noes = (targets[(curve["label"] == each).fillna(False)].tolist() for each in (True, False))
+        entries |= frame_domain(
+            below, (*yeses, *(-each for each in noes)), len(targets), ("labelled yes", "labelled no")
+        )
+    below.set(
+        yticks=[0, 0.5, 1], ylim=(0, 1.12), xlabel="Target" if stimulus else "Object, in the order shown"
+    )
     below.set_ylabel("Mean over people" if prediction.people_differ else "Probability")
     return canvas.finish(entries, heading=_heading(canvas, prediction, stimulus))
 
@@ -78,6 +89,5 @@ def _heading(canvas: Canvas, prediction: ShownPrediction, stimulus: Stimulus) ->
         if is_noise(each.name) or getattr(prediction, each.name) != each.default
     ]
     whose = "Central learner: " if prediction.people_differ else ""
-    return (
-        f"{shortened(braced(stimulus), 50)} under {shortened(prediction.grammar)}\n{whose}{', '.join(values)}"
-    )
+    shown = shortened(braced(stimulus), 50) or "Labelled objects"
+    return f"{shown} under {shortened(prediction.grammar)}\n{whose}{', '.join(values)}"

@@ -16,11 +16,11 @@ import jinja2
 from lotfit.errors import InputError
 from lotfit.query import wording
 from lotfit.query.checks import NOTHING_FLAGGED, legend
-from lotfit.query.description import score_notes
+from lotfit.query.description import describe_stimuli, score_notes
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.tables import table_of
-from lotfit.report import figures, files, people, style, violins
+from lotfit.report import figures, files, learning, people, style, violins
 from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
@@ -104,6 +104,7 @@ class Report:
             now=datetime.now(UTC),
             figure_width=gallery.width,
             most_violins=violins.MOST_PER_NONTERMINAL,
+            most_sequences=learning.MOST_SEQUENCES,
             most_compared=people.MOST_COMPARED,
             nothing_flagged=NOTHING_FLAGGED,
         )
@@ -118,6 +119,7 @@ def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[s
     )
     return {
         "dataset": data.dataset,
+        "shown": describe_stimuli(data.dataset),
         "are_ratings": data.table.are_ratings,
         "steps": data.selection.steps,
         "removals": data.selection.removals,
@@ -135,6 +137,7 @@ def _fit_section(gallery: Gallery, place: int, results: ShownFit, chosen: Chosen
         "place": place,
         "results": results,
         "held": people.most_held(results.fit.participant_hypotheses()),
+        "reigns": learning.reigns(results.fit.trial_hypotheses()),
         "outside_universe": chosen.outside_universe,
         **drawn,
     }

@@ -1,7 +1,7 @@
 """The computations of a cross-validation: for each fold a fit to the other data, and then the scores."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field
@@ -12,11 +12,12 @@ from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.fit import FitSpec, ModeSpec
 from lotfit.specs.settings import Seed, Settings
 
-Unit = Literal["sets", "participants"]
+Unit = Literal["sets", "sequences", "participants"]
 
 
 class ComparisonSettings(Settings):
-    holdout: Unit
+    # A kind of unit, or else the attribute by which they are grouped.
+    holdout: str
     folds: int = Field(ge=2, le=100)
     seed: Seed
     fits: list[str]
@@ -27,19 +28,33 @@ class ComparisonSettings(Settings):
         return self.model_dump(mode="json", exclude_none=True)
 
 
+def describe_holdout(holdout: str) -> str:
+    return (
+        "example sets"
+        if holdout == "sets"
+        else holdout
+        if holdout in get_args(Unit)
+        else f"groups by {holdout}"
+    )
+
+
 class Partition(Record):
-    """A division of the data into folds, `by` whole example sets or whole participants."""
+    """A division of the data into folds, `by` whole example sets, sequences or participants.
+
+    `groups` numbers a larger unit for each stimulus or participant.
+    """
 
     by: Unit
     folds: int
     seed: int
     assigned: list[int] | None = None
+    groups: list[int] | None = None
 
     def assign(self, data: Observations) -> np.ndarray:
         """Return each row's fold."""
         if self.assigned is not None:
             return np.array(self.assigned)[data.participant]
-        return assign_folds(data, self.by, self.folds, self.seed)
+        return assign_folds(data, self.by, self.folds, self.seed, self.groups)
 
 
 class Holdout(Partition):

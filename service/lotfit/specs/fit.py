@@ -85,7 +85,7 @@ class ModelSpec(Spec):
 
     grammar: Digest
     # SQL reads this field under its stored name.
-    choices: dict[str, float | Literal["fit"]] = Field(alias="noise")
+    choices: dict[str, float | Literal["fit", "exemplar"]] = Field(alias="noise")
     data: Digest
     space: Key
     seed: int

@@ -7,11 +7,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import Grammar
+from lotfit.model.grammar import Grammar, applied_to, grammar_from_text
 from lotfit.model.grammar.statements import MAX_SHAPE
-from lotfit.model.parameters import DEFAULTS, FITTED, PARAMETERS, Dirichlet, as_stored
+from lotfit.model.parameters import DEFAULTS, EXEMPLAR, FITTED, PARAMETERS, Dirichlet, as_stored
 from lotfit.model.population.covariates import Covariate
 from lotfit.model.responding import RESPONDING
+from lotfit.text import joined
 
 MAX_STORED_VALUES = 50_000_000
 MAX_CHAIN_VALUES = 10_000_000
@@ -37,6 +38,14 @@ _SCHEDULES = {
 }
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
+# A gradient over sequences takes milliseconds, so they get no more draws than the diagnostics need.
+_STANDARD_FOR_OBJECTS = (4, 400, 60)
+_NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
+universe objects
+
+fixed Start:
+    never -> false
+"""
 # With a value for each person, chains start further from the posterior.
 _LEAST_WARMUP_TO_VARY = 150
 
@@ -137,6 +146,17 @@ class FitSettings(_NamedParameters):
         responding = RESPONDING["ratings" if of_ratings else self.decision]
         return Model(grammar, self.choices, responding, self.prior, self.classes, self.vary, covariates)
 
+    def grammar_to_fit(self, grammar: Grammar) -> Grammar:
+        """A pure exemplar model has no use for the grammar that was named."""
+        if not grammar.objects or (self.choices["lapse"], self.choices["guess"]) != (1, EXEMPLAR):
+            return grammar
+        idle = [
+            name for name in ("alpha", "decay", "prior_exponent", "slope") if getattr(self, name) == FITTED
+        ]
+        if idle:
+            raise InputError(f"With lapse 1 nobody follows a rule, so {joined(idle)} cannot be fitted.")
+        return applied_to(grammar_from_text(EXEMPLAR, _NO_RULES), grammar.objects)
+
     def fitting_what_varies(self) -> Self:
         return self.model_copy(update={each.name: FITTED for each in PARAMETERS if each.name in self.vary})
 
@@ -147,6 +167,8 @@ class FitSettings(_NamedParameters):
         self._check_varying()
         sampler = self.sampler or ("mh" if self.preset == "paper" and not self.vary else "nuts")
         schedule = _SCHEDULES[self.preset, sampler]
+        if grammar.objects and (self.preset, sampler) == ("standard", "nuts"):
+            schedule = _STANDARD_FOR_OBJECTS
         if self.vary:
             schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
         free = len(model.labels) - sum(

@@ -8,8 +8,11 @@ from pydantic import ConfigDict, Field
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import DEFAULTS, Values, as_stored
+from lotfit.model.sequences import Sequences
 from lotfit.model.trials import Stimulus, distinct_in_order
+from lotfit.model.universe.objects import Objects
 from lotfit.specs.base import Digest, Key, Planner, Spec
+from lotfit.specs.observations import pack_universe
 from lotfit.specs.settings import FitSettings, Settings
 
 _STEPS_A_SECOND = 4e6
@@ -32,6 +35,12 @@ class SpaceSpec(Spec):
     kind = "space"
 
     grammar: Digest
+
+
+class ObjectSpaceSpec(SpaceSpec):
+    """A space of objects depends on their features too, and if its rules look at scenes, on those."""
+
+    data: Digest
 
 
 class SearchSpec(SpaceSpec):
@@ -77,6 +86,10 @@ def plan_space(
 ) -> Key:
     """A search runs under the model's initial values, unless `estimates` are given."""
     grammar = planner.content(model.grammar.text.encode())
+    if objects := model.grammar.objects:
+        bare = Objects(Sequences.of_table(objects.sequences.features, (), np.empty(0)))
+        data = planner.content(pack_universe(objects if objects.in_company else bare))
+        return planner.computation(ObjectSpaceSpec(grammar=grammar, data=data), cost=3)
     if model.space.is_complete:
         return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)
     learner = model.central_learner(model.initial_estimates if estimates is None else estimates)

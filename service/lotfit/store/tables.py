@@ -4,6 +4,7 @@ A *request* is what somebody asked for by name, and what users know as a job. A 
 behind it, shared by all requests with the same content. It runs in stages, each of one or more *tasks*.
 
 A column `examples` holds a negative example n as -n, after the positive ones. The views show the two apart.
+For objects it holds one number, that of a scene.
 """
 
 from typing import Any
@@ -74,6 +75,8 @@ dataset = Table(
     *_needed(Integer, "domain", "participants"),
     *_needed(BigInteger, "responses"),
     *_needed(JSONB, "attributes", "provenance"),
+    # Only a dataset of objects has these. Its domain is then the most objects that a scene may have.
+    *_optional(JSONB, "features"),
     _check("dataset_not_empty", "responses > 0 AND domain >= 2"),
 )
 
@@ -81,6 +84,16 @@ example_set = Table(
     "example_set", metadata, *_part_of("dataset", "position"), *_needed(ARRAY(Integer), "examples")
 )
 
+# The objects of a dataset. `scene` and `target` say which cell each is, and `place` is the user's position.
+shown_object = Table(
+    "shown_object",
+    metadata,
+    *_part_of("dataset", "scene", "target"),
+    *_needed(Text, "sequence"),
+    *_needed(Integer, "trial", "place", "kind"),
+    *_optional(Boolean, "label"),
+    *_needed(JSONB, "features"),
+)
 participant = Table(
     "participant",
     metadata,
@@ -254,7 +267,15 @@ hypothesis = Table(
     *_needed(ARRAY(Integer), "tree"),
     *_needed(Text, "expression"),
     ForeignKeyConstraint(["space_id", "domain"], ["space.id", "space.domain"], ondelete="CASCADE"),
-    _check("hypothesis_extension", "length(extension) = domain AND bit_count(extension) > 0"),
+    _check("hypothesis_extension", "length(extension) = domain"),
+)
+# What each bit of a space of objects stands for. It has `others` if the grammar looks at scenes.
+space_thing = Table(
+    "space_thing",
+    metadata,
+    *_part_of("space", "position"),
+    *_needed(JSONB, "features"),
+    *_optional(JSONB, "others"),
 )
 
 # Each example set's coverage: under the initial weights for a search, and under the MAP for a fit.
@@ -335,6 +356,14 @@ held_hypothesis = Table(
     *_needed(Double, "probability"),
 )
 
+# The hypotheses that are most probable at the MAP, before each scene is labelled. The ranks count from 1.
+leading_hypothesis = Table(
+    "leading_hypothesis",
+    metadata,
+    *_part_of("computation", "scene", "rank"),
+    *_needed(Integer, "hypothesis"),
+    *_needed(Double, "posterior"),
+)
 # A row for each example set. Its counts and P(yes) cover every target, whether or not anyone was asked.
 # For ratings, `yes` holds their sums.
 prediction = Table(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.model.extensions import describe_numbers
 from lotfit.query.results import FitResults, StudyResults
 from lotfit.query.tables import table_of
 from lotfit.query.wording import Labels
@@ -19,7 +20,7 @@ from lotfit.text import joined
 from lotfit.writing import markup
 from lotfit.writing.spreadsheet import write_csv
 
-_OF_PEOPLE = ("population", "participants", "participant_hypotheses")
+_OPTIONAL = ("population", "participants", "participant_hypotheses", "trial_hypotheses")
 _ORIGIN_FIELDS = (
     *("dataset", "grammar", "owner", "created_at", "finished_at"),
     *("lotfit_version", "algorithm_version", "settings", "grammar_text"),
@@ -37,16 +38,17 @@ def export(job: FitResults | StudyResults, folder: Path) -> Exported:
     if isinstance(job, StudyResults):
         return write_results(job, folder, job.tables)
     tables = {"estimates": job.summary(), "draws": job.draws(), "predictions": job.predictions()}
-    tables |= {"hypotheses": _hypotheses(job), **tables_of_people(job)}
+    tables |= {"hypotheses": _hypotheses(job), **optional_tables(job)}
     if others := [
-        f"{name}.csv" for name in _OF_PEOPLE if name not in tables and os.path.lexists(folder / f"{name}.csv")
+        f"{name}.csv" for name in _OPTIONAL if name not in tables and os.path.lexists(folder / f"{name}.csv")
     ]:
         log.warning("Warning: %s also holds %s, which this fit does not write.", folder, joined(others))
     return write_results(job, folder, tables, {"draws_wide": job.wide_draws()})
 
 
-def tables_of_people(fit: FitResults) -> dict[str, pd.DataFrame]:
-    people = {name: getattr(fit, name)() for name in _OF_PEOPLE}
+def optional_tables(fit: FitResults) -> dict[str, pd.DataFrame]:
+    """Return the tables that only some kinds of fit have."""
+    people = {name: getattr(fit, name)() for name in _OPTIONAL}
     people["participant_hypotheses"] = people["participant_hypotheses"].drop(columns="extension")
     return {name: frame for name, frame in people.items() if len(frame)}
 
@@ -106,10 +108,13 @@ def _hypotheses(fit: FitResults) -> pd.DataFrame:
 
     The stored form is a string of bits, which a spreadsheet would read as a number and round.
     """
-    frame, universe = fit.hypotheses(), fit.model.universe
+    frame = fit.hypotheses()
+    if fit.model.grammar.objects:
+        # With thousands of things, the lists would take gigabytes. SQL has the bits, and what they stand for.
+        return frame.drop(columns="extension")
     codes, distinct = pd.factorize(frame["extension"])
     brief, whole = np.empty((2, len(distinct)), object)
     for at, bits in enumerate(distinct):
-        members = np.frombuffer(bits.encode(), "S1") == b"1"
-        brief[at], whole[at] = universe.describe_members(members), json.dumps(universe.list_members(members))
+        members = (np.flatnonzero(np.frombuffer(bits.encode(), "S1") == b"1") + 1).tolist()
+        brief[at], whole[at] = "{" + describe_numbers(members) + "}", json.dumps(members)
     return frame.assign(extension=brief[codes], members=whole[codes])

@@ -40,7 +40,9 @@ def start(task: Task, spec: ComparisonSpec) -> Outcome:
                 log_scores[model, rows] = cell_log_scores(
                     p_yes[model, rows], data.yes[rows], data.total[rows]
                 )
-    records = score_models(data, p_yes, log_scores, fold, units(data, spec.partition.by)[1])
+    records = score_models(
+        data, p_yes, log_scores, fold, units(data, spec.partition.by, spec.partition.groups)[1]
+    )
     own_id = task.claim.computation_id
     return Outcome(write=lambda to: copy_records(to, tables.held_out_score, records, computation_id=own_id))
 

@@ -7,6 +7,7 @@ import numpy as np
 from lotfit.model.metrics import score_cells
 from lotfit.model.predictor import Predictor
 from lotfit.model.space.hypotheses import Space
+from lotfit.query.learning import leading_hypotheses
 from lotfit.specs.fit import FitNotes, FitSpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
@@ -27,6 +28,8 @@ from lotfit_workers.jobs.shared.measuring import measuring
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
 from lotfit_workers.jobs.shared.task import Task
+
+_LEADERS = 3
 
 
 def start(task: Task, spec: FitSpec) -> Outcome:
@@ -150,9 +153,12 @@ def summarise(task: Task, spec: FitSpec) -> Outcome:
         tables.participant_class: participants.classes(task, spec, likelihood, draws),
         tables.held_hypothesis: participants.held_hypotheses(task, spec, map_values),
     }
-    if space.is_summed:
+    if space.is_summed and not model.grammar.objects:
         log_priors = space.log_prior(model.central_learner(map_values).theta)
         records[tables.summed_prior_at_map] = [{"log_priors": log_priors}]
+    if model.grammar.objects:
+        leaders = leading_hypotheses(space, model.central_learner(map_values), data.stimuli, _LEADERS)
+        records[tables.leading_hypothesis] = leaders.to_dict("records")
     notes = FitNotes(shortfall=shortfall(likelihood, draws))
 
     def write(connection: Connection) -> None:

@@ -1,7 +1,8 @@
 """Posterior mass after the labels of a sequence's earlier trials. A lane is a hypothesis here.
 
-A *question* belongs to one trial. It asks for the total mass, and for that on each object of the scene. It may
-first weigh each hypothesis by its answers, which gives the likelihood of someone who answers from one alone.
+A *question* belongs to one trial. It asks for the total mass, and for that on each object of the scene. It
+may first weigh each hypothesis by its answers, which gives the likelihood of someone who answers from one
+alone.
 """
 
 from typing import Any, NamedTuple
@@ -89,7 +90,10 @@ def _faded(asked: Any, weights: Any, step: int) -> Any:
 def _weighed(some: Any, asked: Any, question: int, block: int, joint: Any) -> Any:
     if asked.is_weighted:
         for place in range(asked.size[question]):
-            at, answers = question * asked.targets + place, _answers(some, asked.first[question] + place, block)
+            at, answers = (
+                question * asked.targets + place,
+                _answers(some, asked.first[question] + place, block),
+            )
             joint = joint * choose(answers, asked.if_inside[at], asked.if_outside[at])
     return joint
 
@@ -110,7 +114,9 @@ def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int,
                 shown, row = asked.first[question], (question - begin) * columns
                 if asked.step[shown] != step:
                     step = asked.step[shown]
-                    joint = prior * exp(at_least(_faded(asked, asked.fading, step) * log_ratio + HEADROOM, _LEAST_LOG))
+                    joint = prior * exp(
+                        at_least(_faded(asked, asked.fading, step) * log_ratio + HEADROOM, _LEAST_LOG)
+                    )
                 term = _weighed(some, asked, question, block, joint)
                 store(asked.sums, row + asked.targets, load(asked.sums, row + asked.targets) + term)
                 for place in range(asked.size[question]):
@@ -124,7 +130,7 @@ def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int,
 def pull_back(
     hypotheses: Hypotheses, questions: Questions, first: int, end: int, log_ratio: float
 ) -> tuple[float, float]:
-    """Take slopes in `mass`, and add to `log_prior_slope`. Return the slopes in log_ratio and in the decay."""
+    """Take slopes in `mass`, and add to `log_prior_slope`. Return those in log_ratio and in the decay."""
     some, asked = pointers(hypotheses), pointers(questions)
     in_ratio, in_decay = spread(0.0), spread(0.0)
     for sequence in range(first, end):
@@ -142,6 +148,10 @@ def pull_back(
                 for place in range(asked.size[question]):
                     slope = slope + choose(_answers(some, shown + place, block), asked.mass[row + place], 0.0)
                 slope = slope * _weighed(some, asked, question, block, joint)
-                in_prior, in_ratio, in_decay = in_prior + slope, in_ratio + slope * faded, in_decay + slope * fading
+                in_prior, in_ratio, in_decay = (
+                    in_prior + slope,
+                    in_ratio + slope * faded,
+                    in_decay + slope * fading,
+                )
             store(some.log_prior_slope, own, load(some.log_prior_slope, own) + in_prior)
     return total(in_ratio), total(in_decay) * log_ratio

@@ -164,7 +164,9 @@ def _doubled(_: Any, values: Any, times: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         bits, counts = (builder.bitcast(each, _INTEGERS) for each in arguments)
-        return builder.bitcast(builder.add(bits, builder.shl(counts, ir.Constant(_INTEGERS, [52] * LANES))), _FLOATS)
+        return builder.bitcast(
+            builder.add(bits, builder.shl(counts, ir.Constant(_INTEGERS, [52] * LANES))), _FLOATS
+        )
 
     return lanes(lanes, lanes), generate
 
@@ -224,6 +226,8 @@ def exp(values: Any) -> Any:
     """Take values from -700 to 700. The relative error is below 1e-13."""
     rounded = values * (1 / _LN_2) + _ROUNDER
     rest = values - (rounded - _ROUNDER) * _LN_2
-    series = (((rest * (1 / 39916800) + 1 / 3628800) * rest + 1 / 362880) * rest + 1 / 40320) * rest + 1 / 5040
+    series = (
+        ((rest * (1 / 39916800) + 1 / 3628800) * rest + 1 / 362880) * rest + 1 / 40320
+    ) * rest + 1 / 5040
     series = ((((series * rest + 1 / 720) * rest + 1 / 120) * rest + 1 / 24) * rest + 1 / 6) * rest + 1 / 2
     return _doubled((series * rest + 1.0) * rest + 1.0, rounded)

@@ -40,7 +40,7 @@ class Evidence(ABC):
 
     @abstractmethod
     def log_scale(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:
-        """Return for each stimulus the log of what to measure likelihoods against, so that they fit a float."""
+        """Return the log of what to measure each stimulus's likelihoods against, so that they fit a float."""
 
     @abstractmethod
     def unexplained(self, stimulus: Stimulus) -> InputError:

@@ -54,7 +54,11 @@ class Labels(Evidence):
                 objects = scenes[row][scenes[row] != NO_OBJECT]
                 members = np.zeros((scenes.shape[1], len(own)), bool)
                 members[: len(objects)] = answers[objects - span.start]
-                lost = own * log_error_ratio(values["alpha"]) if values["alpha"] < 1 else np.where(own, -np.inf, 0)
+                lost = (
+                    own * log_error_ratio(values["alpha"])
+                    if values["alpha"] < 1
+                    else np.where(own, -np.inf, 0)
+                )
                 yield Weighed(np.array([row]), members.T, (flawless[row] + lost)[None])
 
     def log_scale(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:

@@ -16,7 +16,7 @@ from lotfit.model.grammar.operations import CHILD, CONSTANT
 from lotfit.model.grammar.primitives import NUMBER, SET
 from lotfit.model.grammar.rules import Grammar, Nonterminal, Rule
 from lotfit.model.grammar.statements import Family, Layer, Line, Section, Statements, located
-from lotfit.model.grammar.truths import QUANTIFIERS
+from lotfit.model.grammar.truths import looks_at_scene
 from lotfit.model.sequences import Feature
 from lotfit.model.universe.objects import Objects
 from lotfit.model.universe.rule_learning import made_up_sequences
@@ -42,7 +42,9 @@ class _Draft:
         return list(groups.values())
 
 
-def build_grammar(name: str, text: str, statements: Statements, features: tuple[Feature, ...] = ()) -> Grammar:
+def build_grammar(
+    name: str, text: str, statements: Statements, features: tuple[Feature, ...] = ()
+) -> Grammar:
     """A grammar of objects is built for these `features`, or else for ones that stand in for a dataset's."""
     domain = int(statements.settings["domain"])
     lowering = Lowering(domain, int(statements.settings.get("ceiling", domain)), statements.definitions)
@@ -77,8 +79,8 @@ def build_grammar(name: str, text: str, statements: Statements, features: tuple[
         name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions
     )
     if statements.is_of_objects:
-        has_quantifier = any(each.name in QUANTIFIERS for rule in rules for each in rule.operation.walk())
-        grammar = replace(grammar, objects=Objects(made_up_sequences(features), has_quantifier))
+        in_company = any(looks_at_scene(each) for rule in rules for each in rule.operation.walk())
+        grammar = replace(grammar, objects=Objects(made_up_sequences(features), in_company))
     checks.check_grammar(grammar)
     return grammar
 
@@ -89,7 +91,10 @@ def _drop_dead_ends(drafts: dict[str, _Draft]) -> None:
         (draft, name)
         for draft in drafts.values()
         for name, member in draft.members.items()
-        if any(each in drafts and drafts[each].section.families and not drafts[each].members for each in _names(member))
+        if any(
+            each in drafts and drafts[each].section.families and not drafts[each].members
+            for each in _names(member)
+        )
     ]:
         for draft, name in doomed:
             del draft.members[name]

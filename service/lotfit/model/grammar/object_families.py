@@ -8,7 +8,7 @@ from lotfit.errors import GrammarError
 from lotfit.model.grammar import syntax
 from lotfit.model.grammar.families import MAX_RULES, Member, expand
 from lotfit.model.grammar.lowering import Lowering
-from lotfit.model.grammar.object_lowering import find_feature, is_reading, plain_value, without_brackets
+from lotfit.model.grammar.object_lowering import feature_read, find_feature, plain_value, without_brackets
 from lotfit.model.grammar.statements import Family, Statements
 from lotfit.model.grammar.syntax import Expression
 from lotfit.model.grammar.truths import COMPARISONS
@@ -47,7 +47,9 @@ def _member(family: Family, row: Bound, weight: float) -> Member:
 
 
 def _values(given: Expression, row: Bound, features: tuple[Feature, ...]) -> Sequence[str]:
-    words = [row.get(each.word, each.word) if each.form == "name" else plain_value(each) for each in given.parts]
+    words = [
+        row.get(each.word, each.word) if each.form == "name" else plain_value(each) for each in given.parts
+    ]
     match given.form, given.word:
         case "name", "features" | "ordered_features":
             return [each.name for each in features if each.ordered or given.word == "features"]
@@ -55,7 +57,9 @@ def _values(given: Expression, row: Bound, features: tuple[Feature, ...]) -> Seq
             return features[find_feature(features, words[0])].values
         case "literal", _ if None not in words:
             return list(map(str, words))
-    raise GrammarError("an index runs over features, ordered_features, values(f), or a list such as {red, blue}")
+    raise GrammarError(
+        "an index runs over features, ordered_features, values(f), or a list such as {red, blue}"
+    )
 
 
 def _holds(condition: Expression, row: Bound) -> bool:
@@ -81,7 +85,9 @@ def stand_in_features(statements: Statements) -> tuple[Feature, ...]:
 
     They are the usual three, unless the grammar names features or values beyond those.
     """
-    families = [each for layer in statements.layers for part in layer.sections.values() for each in part.families]
+    families = [
+        each for layer in statements.layers for part in layer.sections.values() for each in part.families
+    ]
     families += [Family("", None, body, None, (), None) for _, body in statements.definitions.values()]
     named: dict[str, set[str]] = {}
     for family in families:
@@ -107,7 +113,10 @@ def _stand_in(name: str, named: set[str]) -> Feature:
 
 def _mentions(family: Family) -> Iterator[tuple[str, str | None]]:
     """Yield each feature that the line names, with any value that it is compared with."""
-    lists = {name: [plain_value(each) for each in given.parts] if given.form == "literal" else [] for name, given in family.indices}
+    lists = {
+        name: [plain_value(each) for each in given.parts] if given.form == "literal" else []
+        for name, given in family.indices
+    }
     for _, given in family.indices:
         if given[:2] == ("call", "values") and given.parts[0].word not in lists:
             yield given.parts[0].word, None
@@ -117,6 +126,6 @@ def _mentions(family: Family) -> Iterator[tuple[str, str | None]]:
         sides = list(map(without_brackets, expression.parts)) if expression.form == "chain" else []
         words = [plain_value(each) for each in sides]
         values = [value for word in words if word is not None for value in lists.get(word, [word])]
-        for reading in filter(is_reading, sides):
-            for feature in lists.get(reading.word, [reading.word]):
+        for name, _ in filter(None, map(feature_read, sides)):
+            for feature in lists.get(name, [name]):
                 yield from ((str(feature), value) for value in [None, *values])

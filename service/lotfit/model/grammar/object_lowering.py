@@ -1,4 +1,4 @@
-"""Lower the expressions of a grammar of objects. Every nonterminal stands for a truth about x, and perhaps y."""
+"""Lower the expressions of a grammar of objects. A nonterminal is a truth about x, and perhaps y."""
 
 import difflib
 import math
@@ -12,7 +12,7 @@ from lotfit.model.grammar.lowering import MAX_OPERATIONS, Lowering, Scope
 from lotfit.model.grammar.operations import CHILD, Operation
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.syntax import Expression
-from lotfit.model.grammar.truths import CONNECTIVES, QUANTIFIERS, TEST, Reading, Test
+from lotfit.model.grammar.truths import CONNECTIVES, EXTREMES, QUANTIFIERS, TEST, Reading, Test
 from lotfit.model.sequences import Feature
 from lotfit.text import as_number, listed, quoted
 
@@ -24,10 +24,14 @@ def without_brackets(expression: Expression) -> Expression:
     return without_brackets(expression.parts[0]) if expression.form == "group" else expression
 
 
-def is_reading(expression: Expression) -> bool:
-    """Say whether it reads a feature of an object, as color(x) does."""
-    arguments = [each[:2] for each in expression.parts]
-    return expression.form in ("call", "feature") and arguments in ([("name", "x")], [("name", "y")])
+def feature_read(expression: Expression) -> tuple[str, str] | None:
+    """Return the feature and the source of a reading such as color(x) or max(size), or None if it is none."""
+    form, word, parts, _ = expression
+    if form not in ("call", "feature") or len(parts) != 1:
+        return None
+    if parts[0][:2] in (("name", "x"), ("name", "y")):
+        return word, parts[0].word
+    return (parts[0].word, word) if word in EXTREMES and parts[0].form in ("name", "text") else None
 
 
 def plain_value(expression: Expression) -> str | None:
@@ -66,8 +70,8 @@ class ObjectLowering(Lowering):
                 return reduce(lambda left, right: self.apply("and", left, right), tests)
             case "infix" | "prefix" if word in CONNECTIVES:
                 return self.apply(word, *(self.lower(each, scope) for each in parts))
-            case "call" | "feature" if is_reading(expression):
-                raise GrammarError(f"{word}({parts[0].word}) is a value; compare it, as in {word}(x) == {word}(y)")
+            case "call" | "feature" if feature_read(expression):
+                raise GrammarError(f"{word}({parts[0].word}) is a value; compare it, as in color(x) == red")
             case "call" | "name":
                 return self._call(word, [self.lower(each, scope) for each in parts])
         written = syntax.write(expression, lambda name, _: name)
@@ -92,20 +96,27 @@ class ObjectLowering(Lowering):
 
     def _test(self, sign: str, *given: Expression) -> Operation:
         sides = list(map(without_brackets, given))
-        features = [self.features[find_feature(self.features, each.word)] for each in sides if is_reading(each)]
-        if not features or not all(is_reading(each) or plain_value(each) is not None for each in sides):
-            raise GrammarError("a comparison is of a feature with a value or a feature, as in color(x) == red")
+        read = list(filter(None, map(feature_read, sides)))
+        features = [self.features[find_feature(self.features, name)] for name, _ in read]
+        if not features or not all(feature_read(each) or plain_value(each) is not None for each in sides):
+            raise GrammarError(
+                "a comparison is of a feature with a value or a feature, as in color(x) == red"
+            )
         unordered = [each for each in features if not each.ordered]
-        if unordered and sign not in ("==", "!="):
-            raise GrammarError(f"the values of {quoted(unordered[0].name)} are not numbers, so they have no order")
+        if unordered and (sign not in ("==", "!=") or any(source in EXTREMES for _, source in read)):
+            raise GrammarError(
+                f"the values of {quoted(unordered[0].name)} are not numbers, so they have no order"
+            )
         texts = sorted({value for each in features for value in each.values})
         scale = {text: at if unordered else as_number(text) for at, text in enumerate(texts)}
-        return Operation(TEST, SET, value=Test(sign, *(self._reading(each, features[0], scale, sign) for each in sides)))
+        return Operation(
+            TEST, SET, value=Test(sign, *(self._reading(each, features[0], scale, sign) for each in sides))
+        )
 
     def _reading(self, side: Expression, compared: Feature, scale: Mapping[str, float], sign: str) -> Reading:
-        if is_reading(side):
-            at = find_feature(self.features, side.word)
-            return Reading(tuple(scale[each] for each in self.features[at].values), at, side.parts[0].word == "y")
+        if read := feature_read(side):
+            at = find_feature(self.features, read[0])
+            return Reading(tuple(scale[each] for each in self.features[at].values), at, read[1])
         text = str(plain_value(side))
         number = as_number(text) if compared.ordered else scale.get(text, math.nan)
         if math.isnan(number) or sign in ("==", "!=") and number not in scale.values():

@@ -28,7 +28,9 @@ def grammar_from_text(name: str, text: str) -> Grammar:
 def applied_to(grammar: Grammar, universe: Universe, data: str = "The dataset") -> Grammar:
     """Return the grammar for data in this universe, or refuse it. `data` names them, for the message."""
     if universe.name != grammar.universe.name:
-        remedy = "boolean" if isinstance(universe, Objects) else "independent, or import objects with --features"
+        remedy = (
+            "boolean" if isinstance(universe, Objects) else "independent, or import objects with --features"
+        )
         raise GrammarError(
             f"{data} is of {universe.name}, but the grammar {grammar.name!r} is of {grammar.universe.name}. "
             f"Use a grammar such as {remedy}."
@@ -51,7 +53,9 @@ def without_comment(line: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def grammar_from_files(name: str, chain: tuple[GrammarFile, ...], features: tuple[Feature, ...] = ()) -> Grammar:
+def grammar_from_files(
+    name: str, chain: tuple[GrammarFile, ...], features: tuple[Feature, ...] = ()
+) -> Grammar:
     layers: list[list[Line]] = []
     for file_name, text in chain:
         layers.append([])

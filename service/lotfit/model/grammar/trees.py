@@ -25,8 +25,15 @@ def extension_of(grammar: Grammar, tree: Sequence[int]) -> int:
     values: list[Any] = []
     truths = grammar.objects and Truths(grammar.objects)
     for index in reversed(tree):
-        operation, children = grammar.rules[index].operation, [values.pop() for _ in grammar.rules[index].children]
-        values.append(truths.of(operation, children) if truths else operation.evaluate(children, grammar.domain, grammar.ceiling))
+        operation, children = (
+            grammar.rules[index].operation,
+            [values.pop() for _ in grammar.rules[index].children],
+        )
+        values.append(
+            truths.of(operation, children)
+            if truths
+            else operation.evaluate(children, grammar.domain, grammar.ceiling)
+        )
     return int.from_bytes((values[0][0] & truths.present[0]).tobytes(), "little") if truths else values[0]
 
 

@@ -1,7 +1,7 @@
 """What the operations of a grammar of objects compute.
 
-A *truth* holds a bit for each thing x, packed in words, and has shape (..., 1, words). One that speaks of y has
-a row for each *partner* that y may be: first x itself, and then each other object of its scene.
+A *truth* holds a bit for each thing x, packed in words, and has shape (..., 1, words). One that speaks of y
+has a row for each *partner* that y may be: first x itself, and then each other object of its scene.
 """
 
 import operator
@@ -22,9 +22,12 @@ COMPARISONS: dict[str, Callable] = {
     **{"<=": operator.le, ">": operator.gt, ">=": operator.ge},
 }
 CONNECTIVES: dict[str, Callable] = {
-    **{"and": operator.and_, "or": operator.or_, "not": operator.invert},
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.invert,
     "iff": lambda first, second: ~(first ^ second),
 }
+EXTREMES: dict[str, Callable] = {"max": np.max, "min": np.min}
 # What each quantifier demands, and the first partner that it counts.
 QUANTIFIERS = {
     **{"some": ("some", 0), "all": ("all", 0), "one": ("one", 0)},
@@ -33,11 +36,11 @@ QUANTIFIERS = {
 
 
 class Reading(NamedTuple):
-    """One side of a comparison: for each value of a feature, a number. It is read from x or from y."""
+    """One side of a comparison: a number for each value of a feature. `source` is x, y, max or min."""
 
     numbers: tuple[float, ...]
     feature: int | None = None
-    of_y: bool = False
+    source: str = "x"
 
 
 class Test(NamedTuple):
@@ -45,13 +48,21 @@ class Test(NamedTuple):
     left: Reading
     right: Reading
 
+    @property
+    def sources(self) -> set[str]:
+        return {self.left.source, self.right.source}
+
+
+def looks_at_scene(operation: Operation) -> bool:
+    return operation.name in QUANTIFIERS or operation.name == TEST and operation.value.sources != {"x"}
+
 
 def uses_y(operation: Operation, child_uses_y: Callable[[int], bool]) -> bool:
     """Say whether the operation speaks of a y that no quantifier within it has bound."""
     if operation.name == CHILD:
         return child_uses_y(operation.value)
     if operation.name == TEST:
-        return operation.value.left.of_y or operation.value.right.of_y
+        return "y" in operation.value.sources
     return operation.name in CONNECTIVES and any(uses_y(each, child_uses_y) for each in operation.arguments)
 
 
@@ -60,7 +71,8 @@ class Truths:
 
     def __init__(self, objects: Objects) -> None:
         kinds = objects.things.T
-        self.present, self._shape = words_from_members(kinds != NO_OBJECT), kinds.shape
+        self._is_present = kinds != NO_OBJECT
+        self.present = words_from_members(self._is_present)
         self._codes, self._tested = objects.sequences.codes(kinds.clip(min=0)), cache(self._test)
 
     def of(self, operation: Operation, children: Sequence[np.ndarray]) -> np.ndarray:
@@ -75,12 +87,15 @@ class Truths:
 
     def _test(self, test: Test) -> np.ndarray:
         holds = COMPARISONS[test.sign](self._read(test.left), self._read(test.right))
-        return words_from_members(np.broadcast_to(holds, (len(holds), self._shape[1])))
+        return words_from_members(np.broadcast_to(holds, (len(holds), self._is_present.shape[1])))
 
     def _read(self, reading: Reading) -> np.ndarray:
         if reading.feature is None:
             return np.array([reading.numbers])
-        return np.array(reading.numbers)[self._codes[reading.feature][: None if reading.of_y else 1]]
+        numbers = np.array(reading.numbers)[self._codes[reading.feature]]
+        if reading.source in EXTREMES:
+            return EXTREMES[reading.source](np.where(self._is_present, numbers, numbers[0]), axis=0)[None]
+        return numbers if reading.source == "y" else numbers[:1]
 
     def _quantified(self, demand: str, first: int, truth: np.ndarray) -> np.ndarray:
         found = (~truth if demand == "all" else truth) & self.present

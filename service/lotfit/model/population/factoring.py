@@ -63,7 +63,7 @@ class Factoring:
         if is_mixed.any() and terms.sums.layers:
             raise InputError(
                 "In a space that is summed by meaning, rules cannot vary under a prior exponent. "
-"Leave one of them out, or use --classes."
+                "Leave one of them out, or use --classes."
             )
         keys, group = np.unique(np.where(is_mixed, len(kinds) + terms.extension, kind), return_inverse=True)
         shared = replace(terms, counts=terms.counts - own_counts[:, :-1])

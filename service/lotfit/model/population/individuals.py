@@ -48,7 +48,10 @@ def factor(spread: Spread, centre: Beliefs) -> tuple[list[Factoring], np.ndarray
 
 def _group_mass(centre: Beliefs, factoring: Factoring, group: Terms) -> np.ndarray:
     universe, values = centre.universe, {**centre.learner.values, **factoring.noise_free}
-    log_prior, mass = log_extension_prior(group, centre.learner), np.empty((len(factoring.shown), universe.targets + 1))
+    log_prior, mass = (
+        log_extension_prior(group, centre.learner),
+        np.empty((len(factoring.shown), universe.targets + 1)),
+    )
     log_scale = universe.evidence.log_scale(factoring.shown, universe.size, values)
     for rows, members, log_likelihoods in universe.evidence.weigh(group, factoring.shown, values):
         joint = np.exp(log_likelihoods - log_scale[rows, None] + log_prior)
@@ -90,7 +93,9 @@ class Individuals(People):
             guessed = self._leaning.offset * np.mean(values["lapse"]) + self._leaning.scale * at_0.mean()
             return np.minimum(mean_q_times(1.0), 1.0), np.minimum(mean_q_times(at_1 - at_0) + guessed, 1.0)
         p_yes = [
-            self._responding.p_yes(mass @ weights.T * share * len(own), self._leaning.at(row, ..., None).applied(values)).mean(axis=1)
+            self._responding.p_yes(
+                mass @ weights.T * share * len(own), self._leaning.at(row, ..., None).applied(values)
+            ).mean(axis=1)
             for row, (mass, share) in enumerate(zip(on_targets, shares, strict=True))
         ]
         return np.minimum(mean_q_times(1.0), 1.0), np.array(p_yes)
@@ -140,7 +145,9 @@ class Individuals(People):
             for column in (trials.target[rows] - 1, -1)
         )
         leaning = self._leaning.at(trials.stimulus[rows][:, None], trials.target[rows][:, None] - 1)
-        return self._responding.p_yes(np.minimum(inside / whole, 1.0), leaning.applied(self._values(own[:, :, None])))
+        return self._responding.p_yes(
+            np.minimum(inside / whole, 1.0), leaning.applied(self._values(own[:, :, None]))
+        )
 
     def _weights(self, own: np.ndarray) -> np.ndarray:
         return np.hstack([each.weights(self._centre, own) for each in self._factorings])

@@ -18,7 +18,10 @@ class Mixture(People):
         self.beliefs = list(map(experiment.beliefs, vectors))
 
     def q_and_p_yes(self) -> tuple[np.ndarray, np.ndarray]:
-        grids = [(each.q, self._responding.p_yes(each.q, each.leaning.applied(each.learner.values))) for each in self.beliefs]
+        grids = [
+            (each.q, self._responding.p_yes(each.q, each.leaning.applied(each.learner.values)))
+            for each in self.beliefs
+        ]
         q, p_yes = np.einsum("k,kgst->gst", self._shares, np.array(grids))
         return q, p_yes
 

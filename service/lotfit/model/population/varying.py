@@ -38,7 +38,9 @@ class Varying(Population):
     def people(self, experiment: Experiment, estimates: np.ndarray) -> Individuals:
         centre, responding = experiment.beliefs(self.centre(estimates)), experiment.responding
         assert isinstance(responding, Independent), "any other is refused"
-        return Individuals(self.spread, responding, estimates, centre.learner, centre.leaning, *factor(self.spread, centre))
+        return Individuals(
+            self.spread, responding, estimates, centre.learner, centre.leaning, *factor(self.spread, centre)
+        )
 
     def check(self, responding: Responding) -> None:
         if not isinstance(responding, Independent):

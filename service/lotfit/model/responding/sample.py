@@ -94,7 +94,10 @@ class Sample(Responding):
         """Yield a few sittings at a time, with their log probabilities and P(extension | answers)."""
         p_yes = self.p_yes(np.array([[0.0], [1.0]]), beliefs.values_for(data.trials))
         outside, inside = cell_log_scores(p_yes, data.yes, data.total)
-        holding_nothing, gain = np.bincount(sittings.of_row, outside), sittings.by_target(data, inside - outside)
+        holding_nothing, gain = (
+            np.bincount(sittings.of_row, outside),
+            sittings.by_target(data, inside - outside),
+        )
         for stimuli, members, posteriors in beliefs.posteriors():
             blocks = list(member_blocks(members))
             for stimulus, posterior in zip(stimuli, posteriors, strict=True):

@@ -148,7 +148,9 @@ class Space:
         fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
         pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
         (extension, signature), entry = np.divmod(pairs, len(counts)), np.full(len(counts), ONE)
-        return Terms(words, self.grammar.universe.size, counts, signature, extension, np.bincount(term, fixed), entry)
+        return Terms(
+            words, self.grammar.universe.size, counts, signature, extension, np.bincount(term, fixed), entry
+        )
 
     def _signatures(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the distinct rows of fitted-rule counts, and each hypothesis's row."""

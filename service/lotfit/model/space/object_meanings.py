@@ -48,7 +48,9 @@ class ObjectMeanings:
         for index in np.unique(rules):
             rule, ways = self._rules[index], np.flatnonzero(rules == index)
             table = self._tables[rule.nonterminal]
-            for some in np.array_split(ways, min(len(ways) * self._truths.present.size // _WORDS_AT_ONCE + 1, len(ways))):
+            for some in np.array_split(
+                ways, min(len(ways) * self._truths.present.size // _WORDS_AT_ONCE + 1, len(ways))
+            ):
                 given = [self._tables[name].rows[children[some, at]] for at, name in enumerate(rule.children)]
                 truths = self._truths.of(rule.operation, given) & self._truths.present[: table.rows.shape[1]]
                 meanings[some] = table.number(np.broadcast_to(truths, (len(some), *table.rows.shape[1:])))

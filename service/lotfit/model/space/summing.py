@@ -58,7 +58,10 @@ class Summation:
 
 
 def sum_exactly(
-    grammar: Grammar, make_meanings: MakeMeanings, most_ways: int = MOST_EXACT_WAYS, most_extensions: int = MOST_EXACT_EXTENSIONS
+    grammar: Grammar,
+    make_meanings: MakeMeanings,
+    most_ways: int = MOST_EXACT_WAYS,
+    most_extensions: int = MOST_EXACT_EXTENSIONS,
 ) -> Summation | None:
     """Return None if the grammar has too many meanings."""
     try:

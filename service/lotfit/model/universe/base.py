@@ -47,7 +47,9 @@ class Universe(ABC):
         """Return the columns that name each stimulus in a table. The first names its unit."""
 
     @abstractmethod
-    def target_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    def target_columns(
+        self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray
+    ) -> pd.DataFrame:
         """Return the further columns that name these cells. `stimulus` has positions among the stimuli."""
 
     @abstractmethod
@@ -64,6 +66,8 @@ class Universe(ABC):
     ) -> tuple[tuple[Stimulus, ...], Trials]:
         """Make up the stimuli and trials of a typical experiment. It may take after a fit's stimuli."""
 
-    def cell_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    def cell_columns(
+        self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray
+    ) -> pd.DataFrame:
         named = self.stimulus_columns(stimuli).take(stimulus).reset_index(drop=True)
         return pd.concat([named, self.target_columns(stimuli, stimulus, target)], axis=1)

@@ -42,7 +42,9 @@ class Numbers(Universe):
         columns = {"examples": list(map(positives, stimuli)), "negatives": list(map(negatives, stimuli))}
         return pd.DataFrame({name: column for name, column in columns.items() if any(column)})
 
-    def target_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    def target_columns(
+        self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray
+    ) -> pd.DataFrame:
         return pd.DataFrame({"target": target})
 
     def groupings(self, stimuli: Sequence[Stimulus]) -> pd.DataFrame:

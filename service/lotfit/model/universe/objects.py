@@ -19,10 +19,10 @@ from lotfit.text import joined, quoted
 
 @dataclass(frozen=True, eq=False)
 class Objects(Universe):
-    """The things are all the kinds of object. `in_company`, they are the objects of the scenes instead.
+    """The things are all the kinds of object, or if `in_company`, the objects of the scenes.
 
-    Two of those are one thing if they are of one kind, and so are the others of their scenes. The scenes of the
-    `background` add things but no stimuli.
+    Two of those are one thing if they are of one kind, and so are the others of their scenes. The scenes of
+    the `background` add things but no stimuli.
     """
 
     sequences: Sequences
@@ -58,7 +58,9 @@ class Objects(Universe):
             return np.arange(math.prod(len(each.values) for each in own.features))[:, None], own.shown.kind
         parts = [own, self.background] if self.background else [own]
         widest = max(each.in_scenes.shape[1] for each in parts)
-        things, thing = np.unique(np.vstack([_with_others(each, widest) for each in parts]), axis=0, return_inverse=True)
+        things, thing = np.unique(
+            np.vstack([_with_others(each, widest) for each in parts]), axis=0, return_inverse=True
+        )
         return things, thing[: len(own.scene)]
 
     def units(self, stimuli: Sequence[Stimulus]) -> list[str]:
@@ -73,7 +75,9 @@ class Objects(Universe):
         names = pd.array(self.sequences.names, dtype="str").take(shown.sequence[first])
         return pd.DataFrame({"sequence": names, "trial": shown.trial[first].astype(np.int64)})
 
-    def target_columns(self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray) -> pd.DataFrame:
+    def target_columns(
+        self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray
+    ) -> pd.DataFrame:
         shown, objects = self.sequences.shown, self.sequences.objects_of(stimuli)[stimulus, target - 1]
         kinds, kind = np.unique(shown.kind[objects], return_inverse=True)
         columns = {
@@ -87,7 +91,9 @@ class Objects(Universe):
         return self.stimulus_columns(stimuli)
 
     def describe_cell(self, stimulus: Stimulus, target: int) -> str:
-        sequence, trial, position, *_ = self.cell_columns([stimulus], np.zeros(1, int), np.array([target])).iloc[0]
+        sequence, trial, position, *_ = self.cell_columns(
+            [stimulus], np.zeros(1, int), np.array([target])
+        ).iloc[0]
         return f"the object at position {position} in trial {trial} of the sequence {quoted(sequence)}"
 
     def draw_experiment(

@@ -36,7 +36,11 @@ def made_up_sequences(features: tuple[Feature, ...]) -> Sequences:
         codes = [rng.integers(len(each.values), size=len(trial)) for each in features]
         tested = np.resize(rng.permutation(len(features)), 3)
         label = concept(*(codes[at] == rng.choice(codes[at]) for at in tested))
-        tables.append(np.column_stack([np.full(len(trial), sequence), trial, position, kinds_of(features, codes), label]))
+        tables.append(
+            np.column_stack(
+                [np.full(len(trial), sequence), trial, position, kinds_of(features, codes), label]
+            )
+        )
     names = [f"concept{number}" for number in range(1, len(tables) + 1)]
     return Sequences.of_table(features, names, np.vstack(tables))
 
@@ -53,4 +57,6 @@ def deal_sequences(
     person = np.repeat(np.arange(len(dealt)) // each, [len(groups[at][1]) for at in dealt])
     sitting, column = np.nonzero(is_shown[rows])
     used, stimulus = np.unique(rows[sitting], return_inverse=True)
-    return tuple(stimuli[at] for at in used), Trials(stimulus, column + 1, person[sitting], np.ones_like(column))
+    return tuple(stimuli[at] for at in used), Trials(
+        stimulus, column + 1, person[sitting], np.ones_like(column)
+    )

@@ -15,6 +15,7 @@ MAX_NAME_BYTES = 63
 _INPUTS = (
     "dataset",
     "example_set",
+    "shown_object",
     "participant",
     "response",
     "content",

@@ -3,10 +3,10 @@
 import hashlib
 
 from lotfit.errors import NotFoundError
-from lotfit.model.grammar import Grammar, grammar_from_text
+from lotfit.model.grammar import Grammar, applied_to, grammar_from_text
 from lotfit.model.observations import Observations
 from lotfit.specs.base import Digest
-from lotfit.specs.observations import unpack_observations
+from lotfit.specs.observations import unpack_observations, unpack_universe
 from lotfit.store.database import Connection
 
 
@@ -19,8 +19,13 @@ def store_content(connection: Connection, content: bytes) -> Digest:
     return digest
 
 
-def load_grammar_text(connection: Connection, digest: Digest, name: str | None = None) -> Grammar:
-    return grammar_from_text(name or "the grammar", _load(connection, digest).decode())
+def load_grammar_text(
+    connection: Connection, digest: Digest, name: str | None = None, data: Digest | None = None
+) -> Grammar:
+    """A grammar of objects is applied to those of the `data`."""
+    grammar = grammar_from_text(name or "the grammar", _load(connection, digest).decode())
+    objects = unpack_universe(_load(connection, data))[0] if data and grammar.objects else None
+    return applied_to(grammar, objects) if objects else grammar
 
 
 def load_observations(connection: Connection, digest: Digest) -> Observations:

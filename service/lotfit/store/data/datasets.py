@@ -10,6 +10,7 @@ from lotfit.model.responses import ResponseTable
 from lotfit.model.universe.numbers import Numbers
 from lotfit.specs.details import AttributeKind, DatasetDetail
 from lotfit.store import names
+from lotfit.store.data.objects import load_objects
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
 
@@ -22,7 +23,7 @@ _ROW = np.dtype(
 _DETAIL = """
 SELECT id, name, owner, created_at, digest, domain, participants, responses,
     (SELECT count(*) FROM lotfit_private.example_set_detail WHERE dataset_id = id) AS stimuli,
-    attributes, provenance
+    attributes, provenance, features
 FROM lotfit_private.dataset_detail WHERE name = %s
 """
 
@@ -39,7 +40,8 @@ FROM lotfit_private.response_detail WHERE dataset_id = %s
 def look_up(database: Database, name: str) -> DatasetDetail | None:
     if not (found := names.is_valid(name) and database.row(_DETAIL, [name])):
         return None
-    return DatasetDetail(*found)._replace(universe=Numbers(found.domain))
+    universe = load_objects(database, found.id, found.features) if found.features else Numbers(found.domain)
+    return DatasetDetail(*found[:-1])._replace(universe=universe)
 
 
 def find_dataset(database: Database, name: str) -> DatasetDetail:

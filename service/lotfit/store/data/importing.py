@@ -11,10 +11,13 @@ import pandas as pd
 from psycopg.types.json import Jsonb
 
 from lotfit.errors import InputError
+from lotfit.model.limits import MIN_DOMAIN
 from lotfit.model.responses import ResponseTable
+from lotfit.model.universe.objects import Objects
 from lotfit.query.typicality import typicality
 from lotfit.store import tables
 from lotfit.store.copying import NULL, copy_records, copy_text, escaped
+from lotfit.store.data.objects import store_objects
 from lotfit.store.database import Connection, Database
 from lotfit.store.names import check_name
 from lotfit.store.tuning import contended_transaction
@@ -22,8 +25,9 @@ from lotfit.store.tuning import contended_transaction
 _CHUNK_ROWS = 100_000
 
 _INSERT = """
-INSERT INTO lotfit_private.dataset (name, digest, domain, participants, responses, attributes, provenance)
-VALUES (%s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
+INSERT INTO lotfit_private.dataset
+    (name, digest, domain, participants, responses, attributes, provenance, features)
+VALUES (%s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
 """
 
 
@@ -35,9 +39,15 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
         {"name": key, "numeric": column.dtype == float, "personal": key in personal}
         for key, column in table.attributes.items()
     ]
-    sizes = table.universe.size, len(table.participants), int(table.rows["total"].sum())
+    sequences = table.universe.sequences if isinstance(table.universe, Objects) else None
+    described = (
+        Jsonb(kinds),
+        Jsonb(provenance),
+        sequences and Jsonb([each._asdict() for each in sequences.features]),
+    )
+    sizes = max(table.universe.targets, MIN_DOMAIN), len(table.participants), int(table.rows["total"].sum())
     with contended_transaction(database, idle_seconds=600) as connection:
-        made = connection.execute(_INSERT, [name, digest, *sizes, Jsonb(kinds), Jsonb(provenance)]).fetchone()
+        made = connection.execute(_INSERT, [name, digest, *sizes, *described]).fetchone()
         if made is None:
             query = "SELECT FROM lotfit_private.dataset_detail WHERE name = %s AND digest = %s"
             if connection.execute(query, [name, digest]).rowcount:
@@ -45,13 +55,16 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
             raise InputError(f"A dataset named {name!r} exists, and holds other data. Choose another name.")
         sets = [{"position": at, "examples": list(examples)} for at, examples in enumerate(table.stimuli)]
         copy_records(connection, tables.example_set, sets, dataset_id=made.id)
+        if sequences:
+            store_objects(connection, made.id, sequences)
         _store_participants(connection, made.id, table, personal)
         copy_text(connection, tables.response, _response_chunks(made.id, table, personal))
     return True
 
 
 def table_digest(table: ResponseTable) -> str:
-    header = json.dumps([table.universe.size, table.stimuli, table.participants, list(table.attributes)])
+    shown = table.universe.sequences.digest if isinstance(table.universe, Objects) else table.universe.size
+    header = json.dumps([shown, table.stimuli, table.participants, list(table.attributes)])
     digest = hashlib.sha256(header.encode())
     for _, column in (*table.rows.items(), *table.attributes.items()):
         codes, values = pd.factorize(column)

@@ -80,7 +80,9 @@ class StoredFit:
     @_whole
     def model(self) -> Model:
         with self._database.connection() as connection:
-            return self.spec.model(load_grammar_text(connection, self.spec.grammar, self.detail.grammar))
+            return self.spec.model(
+                load_grammar_text(connection, self.spec.grammar, self.detail.grammar, self.spec.data)
+            )
 
     @_whole
     def record(self) -> Mapping[str, Any]:
@@ -127,7 +129,14 @@ class StoredFit:
 
     @_whole
     def participant_hypotheses(self) -> pd.DataFrame:
-        return read_view(self._database, "participant_hypotheses", fit=self.name)
+        held = read_view(self._database, "participant_hypotheses", fit=self.name)
+        return held.drop(
+            columns=["examples", "negatives"] if self.model.grammar.objects else ["sequence", "trial"]
+        )
+
+    @_whole
+    def trial_hypotheses(self) -> pd.DataFrame:
+        return read_view(self._database, "trial_hypotheses", fit=self.name)
 
     @_whole
     def observations(self) -> Observations:
@@ -167,7 +176,8 @@ class StoredFit:
 
     @_whole
     def predictions(self) -> pd.DataFrame:
-        return read_view(self._database, "predictions", fit=self.name)
+        view = "object_predictions" if self.model.grammar.objects else "predictions"
+        return read_view(self._database, view, fit=self.name)
 
     @_whole
     def scores(self) -> pd.DataFrame:

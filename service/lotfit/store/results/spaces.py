@@ -14,10 +14,11 @@ from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.space.summed import SummedSpace
 from lotfit.store import tables
 from lotfit.store.copying import copy_records, copy_text, escaped
+from lotfit.store.data.objects import store_things
 from lotfit.store.database import Connection
 from lotfit.store.packing import pack, unpack
 
-_CHUNK = 20_000
+_ROWS_AT_ONCE, _BITS_AT_ONCE = 20_000, 20_000_000
 
 
 def load_space(connection: Connection, space_id: int | None, grammar: Grammar) -> Space:
@@ -56,14 +57,17 @@ def store_space(connection: Connection, computation_id: int, space: Space) -> No
         )
     ]
     copy_records(connection, tables.space_rule, rules, space_id=space_id)
+    if grammar.objects:
+        store_things(connection, space_id, grammar.objects)
     copy_text(connection, tables.hypothesis, _hypothesis_chunks(space_id, space))
 
 
 def _hypothesis_chunks(space_id: int, space: Space) -> Iterator[dict[str, Any]]:
     size, describe = space.grammar.universe.size, Describer(space.grammar)
     log_prior = space.log_prior(space.grammar.initial_theta)
-    for start in range(0, len(space), _CHUNK):
-        chunk = range(start, min(start + _CHUNK, len(space)))
+    step = min(_ROWS_AT_ONCE, _BITS_AT_ONCE // size + 1)
+    for start in range(0, len(space), step):
+        chunk = range(start, min(start + step, len(space)))
         trees = list(space.trees(chunk))
         digits = members_from_words(space.words[chunk], size).view(np.uint8) + np.uint8(ord("0"))
         yield {

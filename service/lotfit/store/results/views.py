@@ -19,6 +19,7 @@ _ORDERS = {
     "fit_warnings": "position",
     "hypotheses": "hypothesis",
     "jobs": "created_at, name",
+    "object_predictions": "sequence, trial, position",
     "participant_classes": "position",
     "participant_estimates": "position",
     "participant_hypotheses": "position",
@@ -27,6 +28,8 @@ _ORDERS = {
     "recoveries": "position",
     "recovery_replicates": "replicate, position",
     "search_chains": _BY_EXAMPLES,
+    "space_objects": "bit",
+    "trial_hypotheses": "sequence, trial, rank",
 }
 
 
@@ -35,4 +38,5 @@ def read_view(database: Database, view: str, **equal: Any) -> pd.DataFrame:
     conditions = " AND ".join(f"{column} = %({column})s" for column in equal) or "true"
     order = f"ORDER BY {_ORDERS[view]}" if view in _ORDERS else ""
     frame = read_frame(database, f"SELECT * FROM public.{view} WHERE {conditions} {order}", equal)
-    return frame.drop(columns=[*equal, "position"], errors="ignore")
+    # An object's position is its own, but any other serves only to order the rows.
+    return frame.drop(columns=[*equal, *([] if "features" in frame else ["position"])], errors="ignore")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from lotfit.model.assembly import Model
 from lotfit.model.evidence.examples import Examples
+from lotfit.model.evidence.labels import Labels
 from lotfit.model.observations import Observations
 from lotfit.model.population.classes import Classes
 from lotfit.model.population.pooled import Pooled
@@ -12,14 +13,13 @@ from lotfit.model.responding.average import Average
 from lotfit.model.responding.ratings import Ratings
 from lotfit.model.responding.sample import Sample
 from lotfit.model.space.hypotheses import Terms
-from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, Likelihood, MakeEvidence
 from lotfit_workers.inference.likelihood.abridged import likelihood_of_labels
-from lotfit_workers.inference.likelihood.scenes import SceneLikelihood
-from lotfit.model.evidence.labels import Labels
+from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, Likelihood, MakeEvidence
 from lotfit_workers.inference.likelihood.cells import CellLikelihood
 from lotfit_workers.inference.likelihood.classes import ClassesLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.sample import SampleLikelihood
+from lotfit_workers.inference.likelihood.scenes import SceneLikelihood
 from lotfit_workers.inference.likelihood.varying import VaryingLikelihood
 
 

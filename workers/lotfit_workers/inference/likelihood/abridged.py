@@ -1,4 +1,4 @@
-"""A likelihood that climbs and samples with a few of each sequence's hypotheses, and does all else exactly."""
+"""A likelihood that climbs and samples with a few of each sequence's hypotheses, and is else exact."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,9 @@ from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihoo
 from lotfit_workers.inference.likelihood.labels import KEPT, FastLabels
 
 
-def likelihood_of_labels(model: Model, terms: Terms, build: Callable[[MakeEvidence], Likelihood]) -> Likelihood:
+def likelihood_of_labels(
+    model: Model, terms: Terms, build: Callable[[MakeEvidence], Likelihood]
+) -> Likelihood:
     evidences: list[FastLabels] = []
 
     def make_evidence(choices: Choices, own: Terms, stimuli: Sequence[Stimulus]) -> FastLabels:
@@ -26,14 +28,16 @@ def likelihood_of_labels(model: Model, terms: Terms, build: Callable[[MakeEviden
 
 
 class Abridged(Likelihood):
-    """A correction gives it the exact value and gradient at its focus, so the sample errs only in curvature."""
+    """A correction makes its value and gradient exact at the focus, so it errs only in curvature."""
 
     is_exact, is_abridged = False, True
 
     def __init__(self, model: Model, whole: Likelihood, evidences: Sequence[FastLabels]) -> None:
         self._model, self._whole, self._evidences = model, whole, evidences
         blocks = model.population.declared
-        self._is_effect = np.array([isinstance(each.prior, Normal) for each in blocks for _ in each.labels], bool)
+        self._is_effect = np.array(
+            [isinstance(each.prior, Normal) for each in blocks for _ in each.labels], bool
+        )
 
     @property
     def whole(self) -> Likelihood:
@@ -93,7 +97,10 @@ class Abridged(Likelihood):
 
     def _correction(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
         """It is linear in the logs near the focus, and levels off, so that it cannot outgrow a prior."""
-        now, then = (np.where(self._is_effect, each, np.log(np.where(self._is_effect, 1, each))) for each in (estimates, self._focus))
+        now, then = (
+            np.where(self._is_effect, each, np.log(np.where(self._is_effect, 1, each)))
+            for each in (estimates, self._focus)
+        )
         half = np.tanh((now - then) / 2)
         return self._offset + 2 * half @ self._tilt, (1 - half**2) * self._tilt
 

@@ -46,7 +46,9 @@ class CellLikelihood(LearnerLikelihood):
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        p_yes = self._model.responding.p_yes(q_from(self._evidence.on_targets(learner)), self._values(learner))
+        p_yes = self._model.responding.p_yes(
+            q_from(self._evidence.on_targets(learner)), self._values(learner)
+        )
         return self._personal @ self._scoring.features(p_yes, learner.values).ravel()
 
     def check(self, estimates: np.ndarray) -> None:

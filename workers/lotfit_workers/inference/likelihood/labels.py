@@ -92,7 +92,9 @@ class FastLabels(FastEvidence):
             np.multiply(mass[self._kept], self._boost, out=self._sampled.prior.ravel())
         questions.fading[:] = fading(ages, learner.values["decay"])
         questions.fading_slope[:] = -questions.fading * np.log(np.maximum(ages, 1))
-        labels.sum_mass(self._hypotheses, questions, 0, len(self._spans), log_error_ratio(learner.values["alpha"]))
+        labels.sum_mass(
+            self._hypotheses, questions, 0, len(self._spans), log_error_ratio(learner.values["alpha"])
+        )
         return questions.mass
 
     def pull_back_answers(self, questions: Questions, learner: Learner, theta_slopes: np.ndarray) -> Values:
@@ -101,7 +103,9 @@ class FastLabels(FastEvidence):
         some.log_prior_slope[:] = 0
         in_ratio, in_decay = labels.pull_back(some, questions, 0, len(self._spans), log_error_ratio(alpha))
         in_logs = some.log_prior_slope.ravel()
-        in_logs = in_logs[: self._count] if some is self._whole else np.bincount(self._kept, in_logs, self._count)
+        in_logs = (
+            in_logs[: self._count] if some is self._whole else np.bincount(self._kept, in_logs, self._count)
+        )
         np.divide(in_logs, prior.mass, out=prior.mass_slope, where=prior.mass > 0)
         named = {"alpha": -2 * in_ratio / (1 - alpha**2)} if self._choices["alpha"] == FITTED else {}
         return {**named, "decay": in_decay, **self._prior.pull_back(learner, theta_slopes)}
@@ -114,7 +118,7 @@ class FastLabels(FastEvidence):
         kept, boost = np.zeros((len(self._spans), KEPT), np.intp), np.zeros((len(self._spans), KEPT))
         guides, answers, rows = list(map(self._guide, learners)), [], 0
         for at, span in enumerate(self._spans):
-            chance = chances(sum(self._importance(at, *each) for each in guides), KEPT)
+            chance = chances(np.sum([self._importance(at, *each) for each in guides], axis=0), KEPT)
             chosen = systematic_sample(chance, rng)[:KEPT]
             kept[at, : len(chosen)], boost[at, : len(chosen)] = chosen, 1 / chance[chosen]
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
@@ -135,7 +139,11 @@ class FastLabels(FastEvidence):
         q = np.minimum(mass[:, :-1] / whole, 1)
         inside, outside = (is_shown / np.sqrt(share + _RARE) / whole for share in (q, 1 - q))
         mass[:, :-1], mass[:, -1] = inside - outside, outside.sum(axis=1)
-        return self._whole._replace(prior=self._whole.prior.copy()), asked, log_error_ratio(learner.values["alpha"])
+        return (
+            self._whole._replace(prior=self._whole.prior.copy()),
+            asked,
+            log_error_ratio(learner.values["alpha"]),
+        )
 
     def _importance(self, sequence: int, whole: Hypotheses, asked: Questions, log_ratio: float) -> np.ndarray:
         whole.log_prior_slope[:] = 0

@@ -25,7 +25,10 @@ class SceneLikelihood(LearnerLikelihood):
         patterns, pattern = np.unique(np.vstack([unanswered, given]), axis=0, return_inverse=True)
         self._stimulus, (self._yeses, self._noes) = patterns[:, 0], np.hsplit(patterns[:, 1:], 2)
         self._total, self._pattern = pattern[self._stimulus], pattern[len(stimuli) :]
-        self._person, self._questions = sittings.person, self._evidence.questions(self._stimulus, is_weighted=True)
+        self._person, self._questions = (
+            sittings.person,
+            self._evidence.questions(self._stimulus, is_weighted=True),
+        )
 
     def value(self, estimates: np.ndarray) -> float:
         return self.by_participant(estimates).sum()
@@ -38,12 +41,17 @@ class SceneLikelihood(LearnerLikelihood):
         (by_pattern, p_yes, guess), lapse = self._by_pattern(learner), learner.values["lapse"]
         counted = np.bincount(self._pattern, None if weights is None else weights[self._person], len(mass))
         held = mass[:, :-1] / mass[:, -1:]
-        outside, inside = np.array([1 - held, held]) * counted[:, None] * (self._yeses / p_yes - self._noes / (1 - p_yes))
+        outside, inside = (
+            np.array([1 - held, held]) * counted[:, None] * (self._yeses / p_yes - self._noes / (1 - p_yes))
+        )
         in_guess = np.zeros((len(self._data.stimuli), held.shape[1]))
         np.add.at(in_guess, self._stimulus, lapse * (outside + inside))
         mass[:, :-1], mass[:, -1] = 0, (counted - np.bincount(self._total, counted, len(mass))) / mass[:, -1]
         named = [
-            {"lapse": (outside * guess + inside * (guess - 1)).sum(), **self._guess_slopes(learner, in_guess)},
+            {
+                "lapse": (outside * guess + inside * (guess - 1)).sum(),
+                **self._guess_slopes(learner, in_guess),
+            },
             self._evidence.pull_back_answers(self._questions, learner, slopes),
         ]
         add_named_slopes(self._model, learner, slopes, *named)
@@ -51,7 +59,10 @@ class SceneLikelihood(LearnerLikelihood):
 
     def _by_pattern(self, learner: Learner) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each pattern's log probability, P(yes) outside and inside a hypothesis, and the guess."""
-        values, asked = self._guessing.leaning(learner.values).at(self._stimulus).applied(learner.values), self._questions
+        values, asked = (
+            self._guessing.leaning(learner.values).at(self._stimulus).applied(learner.values),
+            self._questions,
+        )
         p_yes = self._model.responding.p_yes(np.array([0.0, 1.0])[:, None, None], values)
         asked.if_outside[:], asked.if_inside[:] = p_yes**self._yeses * (1 - p_yes) ** self._noes
         totals = self._evidence.answer(asked, learner)[:, -1]

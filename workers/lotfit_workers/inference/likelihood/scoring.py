@@ -67,7 +67,9 @@ class Scoring(ABC):
             return self._score_with_one_guess(mass, statistics, values, by_lane)
         q, whole, lapse, guess = q_from(mass), mass[:, -1:].copy(), values["lapse"], values["guess"]
         mass[:, :-1], mass[:, -1] = (1 - lapse) * q + lapse * guess, 1.0
-        value, named = self._score_with_one_guess(mass, statistics, {**values, "lapse": 0.0, "guess": 0.0}, by_lane)
+        value, named = self._score_with_one_guess(
+            mass, statistics, {**values, "lapse": 0.0, "guess": 0.0}, by_lane
+        )
         named |= {"lapse": _summed(mass[:, :-1] * (guess - q), by_lane), "guess": mass[:, :-1] * lapse}
         mass[:, :-1] *= (1 - lapse) / whole
         mass[:, -1] = -(mass[:, :-1] * q).sum(axis=1)

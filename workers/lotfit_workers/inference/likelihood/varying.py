@@ -63,7 +63,13 @@ class VaryingLikelihood(Likelihood):
         assert isinstance(responding, Independent)
         with np.errstate(all="ignore"):
             people = Individuals(
-                self.spread, responding, estimates, shared.centre, shared.leaning, [self._personal.factoring], shared.mass
+                self.spread,
+                responding,
+                estimates,
+                shared.centre,
+                shared.leaning,
+                [self._personal.factoring],
+                shared.mass,
             )
             return people.q_and_p_yes()[1]
 

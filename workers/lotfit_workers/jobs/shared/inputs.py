@@ -45,8 +45,8 @@ def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
     return kept[key]
 
 
-def grammar(task: Task, digest: Digest) -> Grammar:
-    return load_grammar_text(task.connection, digest)
+def grammar(task: Task, digest: Digest, data: Digest | None = None) -> Grammar:
+    return load_grammar_text(task.connection, digest, data=data)
 
 
 def model(task: Task, spec: ModelSpec) -> Model:
@@ -54,8 +54,10 @@ def model(task: Task, spec: ModelSpec) -> Model:
 
 
 def components(task: Task, spec: ModelSpec) -> Components:
-    key = spec.grammar, str(spec.choices), spec.parts.model_dump_json()
-    return remembered("components", key, lambda: Components(spec.model(grammar(task, spec.grammar))))
+    key = spec.grammar, spec.data, str(spec.choices), spec.parts.model_dump_json()
+    return remembered(
+        "components", key, lambda: Components(spec.model(grammar(task, spec.grammar, spec.data)))
+    )
 
 
 def observations(task: Task, digest: Digest) -> Observations:
@@ -102,4 +104,6 @@ def likelihood(task: Task, spec: ModelSpec, space_id: int) -> Likelihood:
 
 def _space_key(task: Task, spec: ModelSpec, space_id: int) -> Hashable:
     # An id alone could repeat, in a store restored from a backup.
-    return space_id, spec.space if space_id == first_space_id(task, spec) else task.claim.key
+    # A space of objects may serve several datasets, but its grammar is applied to one.
+    applied = model(task, spec).grammar.objects and spec.data
+    return space_id, applied, spec.space if space_id == first_space_id(task, spec) else task.claim.key

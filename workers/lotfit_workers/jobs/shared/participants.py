@@ -45,7 +45,7 @@ def own_estimates(task: Task, spec: FitSpec) -> Rows:
 
 
 def classes(task: Task, spec: FitSpec, likelihood: Likelihood, draws: np.ndarray) -> Rows:
-    if not isinstance(likelihood, ClassesLikelihood):
+    if not isinstance(likelihood := likelihood.whole, ClassesLikelihood):
         return []
     numbers = inputs.model(task, spec).population.class_numbers(draws.mean(axis=(0, 1)))
     chosen = thinned(draws, _MEMBERSHIP_DRAWS)
