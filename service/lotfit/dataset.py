@@ -44,7 +44,8 @@ class Dataset:
 def describe_size(data: Any) -> str:
     """`data` is a Dataset, or a dry run of one."""
     people = f" from {counted(data.participants, 'participant')}" if data.participants else ""
-    return f"{counted(data.responses, 'response')}{people}, on {describe_shown(data.example_sets, data.sequences)}."
+    shown = describe_shown(data.example_sets, data.sequences)
+    return f"{counted(data.responses, 'response')}{people}, on {shown}."
 
 
 def dataset_of(detail: DatasetDetail) -> Dataset:

@@ -143,7 +143,8 @@ class _Joining:
         )
 
     def _trial(self, row: int) -> str:
-        return f"trial {self._rows['trial'][row]} of the sequence {quoted(self._names[self._rows['sequence'][row]])}"
+        sequence, trial = self._rows.loc[row, _SCENE]
+        return f"trial {trial} of the sequence {quoted(self._names[sequence])}"
 
     def _place(self, row: int) -> str:
         edges = np.cumsum([0, *(len(each.rows) for each in self._mentions)])

@@ -38,8 +38,8 @@ _SCHEDULES = {
 }
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
-# A gradient over sequences takes milliseconds, so they get no more draws than the diagnostics need.
-_STANDARD_FOR_OBJECTS = (4, 400, 60)
+# A gradient over sequences takes milliseconds, so a model of objects with few estimates gets fewer draws.
+_SMALL_OF_OBJECTS, _FEW_ESTIMATES = (4, 500, 100), 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
 universe objects
 
@@ -167,8 +167,9 @@ class FitSettings(_NamedParameters):
         self._check_varying()
         sampler = self.sampler or ("mh" if self.preset == "paper" and not self.vary else "nuts")
         schedule = _SCHEDULES[self.preset, sampler]
-        if grammar.objects and (self.preset, sampler) == ("standard", "nuts"):
-            schedule = _STANDARD_FOR_OBJECTS
+        is_small = len(model.labels) <= _FEW_ESTIMATES and not self.vary
+        if grammar.objects and is_small and (self.preset, sampler) == ("standard", "nuts"):
+            schedule = _SMALL_OF_OBJECTS
         if self.vary:
             schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
         free = len(model.labels) - sum(

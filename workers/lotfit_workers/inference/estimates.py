@@ -112,12 +112,7 @@ def summarise_draws(
 
 
 def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
-    """Return the most by which dropped hypotheses would change the log likelihood of some draws."""
-    if not likelihood.is_abridged:
-        return None
-    chosen = thinned(draws, _CHECKED_DRAWS)
-    exact = likelihood.unabridged(chosen).reshape(len(chosen), -1).sum(axis=1)
-    return float(np.abs(exact - list(map(likelihood.value, chosen))).max())
+    return likelihood.shortfall(thinned(draws, _CHECKED_DRAWS))
 
 
 def posterior_predictions(
@@ -133,7 +128,7 @@ def posterior_predictions(
         part = slice(first, first + stimuli_at_once)
         each = np.empty((len(chosen), *mean[part].shape), np.float32)
         for estimates, row in zip(chosen, each, strict=True):
-            row[:] = p_yes = likelihood.predict(estimates)[part]
+            row[:] = p_yes = likelihood.predict_nearby(estimates)[part]
             mean[part] += p_yes / len(chosen)
         low[part], high[part] = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}

@@ -10,7 +10,14 @@ from lotfit.model.parameters import Choices, Normal
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.trials import Stimulus
 from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, MakeEvidence, OfEstimates
-from lotfit_workers.inference.likelihood.labels import KEPT, FastLabels
+from lotfit_workers.inference.likelihood.labels import FastLabels
+from lotfit_workers.kernels.lanes import LANES
+
+# How many hypotheses each sequence keeps at first. For the chains that is doubled until the error has no more
+# than this sd among some points, which lie further apart than their draws will.
+_FEWEST, _LARGEST_ERROR, _POINTS = 12 * LANES, 0.35, 16
+# The correction is linear in each estimate until that nears this multiple of its value at the focus.
+_REACH = 10
 
 
 def likelihood_of_labels(
@@ -24,13 +31,14 @@ def likelihood_of_labels(
         return evidences[-1]
 
     whole = build(make_evidence)
-    return Abridged(model, whole, evidences) if len(terms.words) > KEPT else whole
+    return Abridged(model, whole, evidences) if len(terms.words) > _FEWEST else whole
 
 
 class Abridged(Likelihood):
     """A correction makes its value and gradient exact at the focus, so it errs only in curvature."""
 
     is_exact, is_abridged = False, True
+    _missed: np.ndarray | None
 
     def __init__(self, model: Model, whole: Likelihood, evidences: Sequence[FastLabels]) -> None:
         self._model, self._whole, self._evidences = model, whole, evidences
@@ -44,15 +52,18 @@ class Abridged(Likelihood):
         return self._whole
 
     def focus(self, points: np.ndarray) -> None:
-        self._focus = points[0]
-        typical = list(map(self._model.learner, self._model.population.typical(self._focus)))
-        for evidence in self._evidences:
-            evidence.abridge_for(typical)
         self._whole.focus(points)
-        value, slopes = self._whole.gradient(self._focus)
-        with self.abridging():
-            rough_value, rough_slopes = self._whole.gradient(self._focus)
-        self._offset, self._tilt = value - rough_value, slopes - rough_slopes
+        self._focus, self._missed, size = points[0], None, _FEWEST
+        typical = list(map(self._model.learner, self._model.population.typical(self._focus)))
+        exact, (value, slopes) = list(map(self._whole.value, points[1:_POINTS])), self._whole.gradient(self._focus)
+        while True:
+            for evidence in self._evidences:
+                evidence.abridge_for(typical, size)
+            with self.abridging():
+                rough_value, rough_slopes = self._whole.gradient(self._focus)
+            self._offset, self._tilt, size = value - rough_value, slopes - rough_slopes, 2 * size
+            if not np.std([0, *np.subtract(exact, list(map(self.value, points[1:_POINTS])))]) > _LARGEST_ERROR:
+                return
 
     def value(self, estimates: np.ndarray) -> float:
         return self.value_of(self._whole, estimates)
@@ -63,8 +74,14 @@ class Abridged(Likelihood):
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         return self._whole.by_participant(estimates)
 
-    def unabridged(self, points: np.ndarray) -> np.ndarray:
-        return np.array(list(map(self._whole.value, points)))
+    def shortfall(self, points: np.ndarray) -> float:
+        """The error has either sign. No posterior mean is off by more posterior sds than the error's sd."""
+        return float(np.std([self._whole.value(each) - self.value(each) for each in points]))
+
+    def predict_nearby(self, estimates: np.ndarray) -> np.ndarray:
+        if self._missed is None:
+            self._missed = self.predict(self._focus) - self._predict_roughly(self._focus)
+        return np.clip(self._predict_roughly(estimates) + self._missed, 0, 1)
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         return self._whole.predict(estimates)
@@ -95,14 +112,16 @@ class Abridged(Likelihood):
             for evidence in self._evidences:
                 evidence.is_abridged = False
 
+    def _predict_roughly(self, estimates: np.ndarray) -> np.ndarray:
+        with self.abridging():
+            return self._whole.predict(estimates)
+
     def _correction(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
-        """It is linear in the logs near the focus, and levels off, so that it cannot outgrow a prior."""
-        now, then = (
-            np.where(self._is_effect, each, np.log(np.where(self._is_effect, 1, each)))
-            for each in (estimates, self._focus)
-        )
-        half = np.tanh((now - then) / 2)
-        return self._offset + 2 * half @ self._tilt, (1 - half**2) * self._tilt
+        """It levels off far from the focus, so that it cannot outgrow a prior."""
+        ratio = estimates / np.where(self._is_effect, 1, self._focus)
+        ratio[self._is_effect] = np.exp(estimates - self._focus)[self._is_effect]
+        damping = _REACH / (ratio + _REACH - 1)
+        return self._offset + (ratio - 1) * damping @ self._tilt, ratio * damping**2 * self._tilt
 
 
 class _GivenIndividuals(GivenIndividuals):

@@ -83,11 +83,18 @@ class Likelihood(OfEstimates):
         return
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
-        """Return the value at each vector of estimates, with no hypothesis left out for speed.
-
-        It may be in parts, such as one for each participant, along a second axis.
-        """
+        """Return `by_participant` at each vector of estimates, with no hypothesis left out for speed."""
         return np.array(list(map(self.by_participant, points)))
+
+    def shortfall(self, points: np.ndarray) -> float | None:
+        """Say how far the hypotheses that it leaves out would move the log likelihood among some draws."""
+        if not self.is_abridged:
+            return None
+        return float((self.unabridged(points).sum(axis=1) - list(map(self.value, points))).max())
+
+    def predict_nearby(self, estimates: np.ndarray) -> np.ndarray:
+        """Do as `predict` does, perhaps sooner, for estimates near the focus."""
+        return self.predict(estimates)
 
     @property
     def whole(self) -> "Likelihood":

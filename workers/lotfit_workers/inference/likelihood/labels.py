@@ -18,8 +18,6 @@ from lotfit_workers.kernels import labels
 from lotfit_workers.kernels.labels import Hypotheses, Questions
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, from_lanes, in_lanes
 
-# How many hypotheses a sequence keeps while it is abridged.
-KEPT = 12 * LANES
 _THINGS_AT_ONCE = 256
 # A total mass below this is too near to the least that the kernel gives.
 _LEAST_MASS = 1e-200
@@ -110,16 +108,20 @@ class FastLabels(FastEvidence):
         named = {"alpha": -2 * in_ratio / (1 - alpha**2)} if self._choices["alpha"] == FITTED else {}
         return {**named, "decay": in_decay, **self._prior.pull_back(learner, theta_slopes)}
 
-    def abridge_for(self, learners: Sequence[Learner]) -> None:
-        """Choose each sequence's sample: all that matters much to these learners, and some of the rest."""
-        if self._count <= KEPT:
+    def abridge_for(self, learners: Sequence[Learner], size: int) -> None:
+        """Choose each sequence's sample: all that matters much to these learners, and some of the rest.
+
+        Its `size` is a whole number of blocks.
+        """
+        if self._count <= size:
+            self._sampled = self._whole
             return
         rng, row = np.random.default_rng(0), np.zeros(len(self._whole.row), np.intp)
-        kept, boost = np.zeros((len(self._spans), KEPT), np.intp), np.zeros((len(self._spans), KEPT))
+        kept, boost = np.zeros((len(self._spans), size), np.intp), np.zeros((len(self._spans), size))
         guides, answers, rows = list(map(self._guide, learners)), [], 0
         for at, span in enumerate(self._spans):
-            chance = chances(np.sum([self._importance(at, *each) for each in guides], axis=0), KEPT)
-            chosen = systematic_sample(chance, rng)[:KEPT]
+            chance = chances(np.sum([self._importance(at, *each) for each in guides], axis=0), size)
+            chosen = systematic_sample(chance, rng)[:size]
             kept[at, : len(chosen)], boost[at, : len(chosen)] = chosen, 1 / chance[chosen]
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
             answers.append(_in_blocks((blocks >> kept[at] % LANES & 1).astype(bool)))
