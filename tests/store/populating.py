@@ -25,6 +25,13 @@ fitted Set:
     multiples_of_{n} -> map(n * x, 1..domain)   for n in 1..5
 """
 
+OF_SCENES = """
+universe objects
+fitted Start:
+    {f}_{v}  -> f(x) == v   for f in features, v in values(f)
+    largest  -> all(size(y) <= size(x))
+    never    -> false
+"""
 SETS = ["4 8", "3 9 12", "10", "6 7 9", "5 15", "2 16"]
 UNSEEN = [5, 10]
 QUICK = {"chains": 2, "draws": 20, "warmup": 30, "search_steps": 500, "search_keep": 10}
@@ -68,6 +75,25 @@ def invented_negatives():
     return trials.assign(negatives=negatives.where(trials["participant"] < "003"))
 
 
+def invented_objects():
+    rows = [
+        {
+            "participant": f"{person:03}",
+            "sequence": AWKWARD if person % 2 else "plain",
+            "trial": trial,
+            "position": position,
+            "color": ["red", "blue"][(trial + position) % 2],
+            "size": 1 + trial * position % 3,
+            "label": (trial + position) % 2 if trial < 4 else None,
+            "response": (trial + position + person // 4) % 2 if trial > 1 else None,
+        }
+        for person in range(6)
+        for trial in range(1, 5)
+        for position in range(1, 2 + trial % 3)
+    ]
+    return pd.DataFrame(rows)
+
+
 def finish_every_kind_of_job(lab, folder):
     """Needs a worker."""
     finite, recursive = write_grammars(folder)
@@ -76,6 +102,8 @@ def finish_every_kind_of_job(lab, folder):
     lab.import_data(counts, "counts", domain=20)
     lab.import_data(invented_ratings(), "ratings", domain=20, scale="1..7")
     lab.import_data(invented_negatives(), "negatives", domain=20)
+    lab.import_data(invented_objects(), "objects", features="color,size")
+    (folder / "scenes.grammar").write_text(OF_SCENES)
     lab.simulate("simulated", finite, weights={"multiples_of_3": 4}, like="trials", random_participants=1)
     trimmed = {"exclude": ["typicality:1"], **QUICK}
     first = lab.fit("simulated", finite, name="finite", lapse="fit", **trimmed)
@@ -93,6 +121,14 @@ def finish_every_kind_of_job(lab, folder):
         lab.fit("negatives", finite, name="varying", vary="lapse", covariate="age", **QUICK),
         lab.fit("ratings", finite, name="of ratings", slope="fit", **QUICK),
         lab.fit("negatives", recursive, name="of negatives", size_exponent=0.5, **QUICK),
+        lab.fit(
+            "objects",
+            folder / "scenes.grammar",
+            name="of objects",
+            decision="sample",
+            guess="exemplar",
+            **QUICK,
+        ),
     ]
     lab.wait(later, timeout=300)
     first.to_arviz(log_likelihood=True)

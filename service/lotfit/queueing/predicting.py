@@ -68,7 +68,9 @@ class WeightedModel:
         completed = settings.fitting_what_varies().completed(grammar)
         model = completed.model(grammar, of_ratings)
         centres = {
-            name: value for name, value in settings.choices.items() if name in model.vary and value != FITTED
+            name: value
+            for name, value in settings.choices.items()
+            if name in model.vary and not isinstance(value, str)
         }
         return cls(session, model, model.estimates_with(weights or {}), completed).fixing(centres)
 
@@ -93,7 +95,7 @@ class WeightedModel:
                 "This refined fit's space holds a weighted sample, so it takes no prior exponent."
             )
         estimates = model.estimates_from(self.model, self.estimates)
-        for name in values.keys() & set(model.vary):
+        for name in (name for name in model.vary if isinstance(values.get(name), float)):
             if name != SLOPE.name and values[name] in (0, 1):
                 raise InputError(f"{name} varies in log odds, so its centre must lie between 0 and 1.")
             estimates[model.labels.index(Label(None, name))] = values[name]

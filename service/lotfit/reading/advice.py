@@ -27,13 +27,11 @@ def advice(sheet: Sheet, options: Options, roles: Roles) -> str:
         return " It looks like JSON with other text above it. Delete that text."
     if options.items is not None or options.features:
         return ""
+    if "target" not in by_role and "label" in map(str.casefold, sheet.headers):
+        return " If its rows are objects, name the columns that describe them, as in --features shape,color."
     if not by_role.keys() & {"examples", "target"}:
         if {"Participant id", "Status"} <= set(sheet.headers):
             return " It looks like Prolific's table of participants. Give it as --attributes."
-        if "label" in map(str.casefold, sheet.headers):
-            return (
-                " If its rows are objects, name the columns that describe them, as in --features shape,color."
-            )
         if program == "Qualtrics" or (program is None and _has_many_answer_columns(sheet, options)):
             kind = "an export from Qualtrics" if program else "a wide file"
             ids = " --column participant=ResponseId and" * ("ResponseId" in sheet.headers)

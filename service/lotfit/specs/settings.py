@@ -158,7 +158,8 @@ class FitSettings(_NamedParameters):
         return applied_to(grammar_from_text(EXEMPLAR, _NO_RULES), grammar.objects)
 
     def fitting_what_varies(self) -> Self:
-        return self.model_copy(update={each.name: FITTED for each in PARAMETERS if each.name in self.vary})
+        fixed = [name for name in self.vary if name in DEFAULTS and getattr(self, name) != EXEMPLAR]
+        return self.model_copy(update=dict.fromkeys(fixed, FITTED))
 
     def completed(self, grammar: Grammar) -> "FitSettings":
         """Fill in the preset's values, and refuse settings that cannot work together."""
@@ -193,7 +194,7 @@ class FitSettings(_NamedParameters):
                 "--vary needs --sampler nuts. A random walk cannot explore a value for each person."
             )
         for name in self.model_fields_set.intersection(self.vary, DEFAULTS):
-            if getattr(self, name) != FITTED:
+            if getattr(self, name) not in (FITTED, EXEMPLAR):
                 raise InputError(
                     f"{name} varies, so its centre is fitted, and cannot be fixed at {getattr(self, name):g}."
                 )

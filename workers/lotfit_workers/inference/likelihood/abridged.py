@@ -55,14 +55,20 @@ class Abridged(Likelihood):
         self._whole.focus(points)
         self._focus, self._missed, size = points[0], None, _FEWEST
         typical = list(map(self._model.learner, self._model.population.typical(self._focus)))
-        exact, (value, slopes) = list(map(self._whole.value, points[1:_POINTS])), self._whole.gradient(self._focus)
+        exact, (value, slopes) = (
+            list(map(self._whole.value, points[1:_POINTS])),
+            self._whole.gradient(self._focus),
+        )
         while True:
             for evidence in self._evidences:
                 evidence.abridge_for(typical, size)
             with self.abridging():
                 rough_value, rough_slopes = self._whole.gradient(self._focus)
             self._offset, self._tilt, size = value - rough_value, slopes - rough_slopes, 2 * size
-            if not np.std([0, *np.subtract(exact, list(map(self.value, points[1:_POINTS])))]) > _LARGEST_ERROR:
+            if (
+                not np.std([0, *np.subtract(exact, list(map(self.value, points[1:_POINTS])))])
+                > _LARGEST_ERROR
+            ):
                 return
 
     def value(self, estimates: np.ndarray) -> float:
