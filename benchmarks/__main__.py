@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.workload import Workload
 
 SPEED = ["startup", "search", "independent", "gradient", "whole", "store"]
-PEOPLE = ["people", "classes"]
+MODELS = ["people", "classes", "objects"]
 ACCURACY = ["refinement", "calibration", "halves"]
 
 
@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument(
         "names",
         nargs="*",
-        help=f"by default {' '.join(SPEED)}; also {' '.join(PEOPLE + ACCURACY)}. "
+        help=f"by default {' '.join(SPEED)}; also {' '.join(MODELS + ACCURACY)}. "
         "Choose a part of people or calibration as in people:sample",
     )
     parser.add_argument(
@@ -43,7 +43,7 @@ def main() -> None:
         help="the paper's trials; by default those in LOTFIT_TEST_DATA, or else simulated ones",
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - {*SPEED, *PEOPLE, *ACCURACY, *_parts()}:
+    if unknown := set(arguments.names) - {*SPEED, *MODELS, *ACCURACY, *_parts()}:
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     logging.getLogger("lotfit").setLevel(logging.ERROR)
     for name in ("LOTFIT_DATABASE_URL", "LOTFIT_BROKER_URL"):

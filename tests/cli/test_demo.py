@@ -1,4 +1,4 @@
-"""How the demo ends early. The tests of installation run it to its end."""
+"""The demo of objects, and how a demo ends early. The tests of installation run that of numbers."""
 
 import os
 import signal
@@ -60,3 +60,12 @@ def test_an_error_leaves_nothing():
 def test_a_mistake_is_caught_before_anything_starts(offline_cli):
     assert "preset" in offline_cli("demo", "--preset", "fast").refusal
     assert "not a folder" in offline_cli("demo", "--out", "no-home").refusal
+
+
+@pytest.mark.long
+@pytest.mark.needs_servers
+def test_the_demo_of_objects_recovers_its_truth(offline_cli, tmp_path):
+    outcome = offline_cli("demo", "--objects", "--preset", "quick", "--json").json
+    assert outcome["features"] == ["shape", "color", "size"] and "simulated" in outcome["provenance"]
+    assert all(abs(row["mean"] - row["truth"]) < 4 * row["sd"] for row in outcome["recovered"])
+    assert "Learning curves" in (tmp_path / "lotfit-demo/report.html").read_text()

@@ -137,6 +137,7 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     ("page", "start", "made"),
     [
         ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
+        ("objects", "", ["curves.pdf", "learning/report.html", "labelled.png"]),
         ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
     ],
 )

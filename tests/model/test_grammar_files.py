@@ -83,8 +83,8 @@ def test_the_tutorial_evaluates_its_rules_by_name(load):
 
 def test_the_table_of_built_ins_is_true():
     actual = {}
-    for name in built_in_names():
-        grammar = load_grammar(name)
+    for grammar in (each for each in map(load_grammar, built_in_names()) if not each.objects):
+        name = grammar.name
         size = "searched" if is_searched(grammar) else f"{len(all_hypotheses(grammar)):,}"
         actual[name] = [str(len(grammar.fitted_rules)), size]
     assert {row[0]: row[2:] for row in documented_rows("Built-in grammars")} == actual

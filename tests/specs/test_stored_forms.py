@@ -34,8 +34,8 @@ def test_ratings_have_a_format_of_their_own():
 
 
 def test_a_later_format_is_refused():
-    with pytest.raises(InputError, match="format 3.*Upgrade lotfit"):
-        unpack_observations(np.array([3, *RELEASED[1:]], "<i4").tobytes())
+    with pytest.raises(InputError, match="format 4.*Upgrade lotfit"):
+        unpack_observations(np.array([4, *RELEASED[1:]], "<i4").tobytes())
 
 
 def test_a_worker_runs_no_sampler_that_it_does_not_know():

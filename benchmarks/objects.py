@@ -1,0 +1,120 @@
+"""Objects: the gradient beside a dense one and at ten times the sequences, and whole fits."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import Figure, MemoryWatch, median_seconds, usage
+from benchmarks.people import convergence_of
+from benchmarks.workload import Workload, empty_store
+from lotfit.model.assembly import Model
+from lotfit.model.grammar import applied_to
+from lotfit.model.observations import Observations
+from lotfit.model.space.hypotheses import Terms
+from lotfit.reading.grammars import load_grammar
+from lotfit.reading.responses import read_responses
+from lotfit_workers.inference.likelihood import make_likelihood
+from lotfit_workers.inference.likelihood.prior import FastPrior
+
+FEATURES, FILE = "shape,color,size", "piantadosi2016_trials.csv.gz"
+EVERYTHING = {
+    **dict.fromkeys(["alpha", "lapse", "decay", "prior_exponent", "slope"], "fit"),
+    "guess": "exemplar",
+}
+FITS = {"boolean": (["keep:list=L1", "keep:kind=boolean"], 60), "quantified": (["keep:list=L1"], 900)}
+
+
+def dense_gradient(model: Model, terms: Terms, data: Observations) -> Callable[[np.ndarray], np.ndarray]:
+    """Matrix products over every extension, for θ and the decay. It borrows lotfit's pass over the prior."""
+    assert model.grammar.objects
+    sequences, thing, (yes, total) = (
+        model.grammar.objects.sequences,
+        model.grammar.objects.evidence.thing,
+        data.counts,
+    )
+    prior, prepared = (
+        FastPrior(model.choices, terms, np.ones(len(terms.weight), bool), np.arange(len(terms.words))),
+        [],
+    )
+    for sequence, rows in sequences.by_sequence(data.stimuli):
+        span, scenes = sequences.span(sequence), sequences.objects_of(data.stimuli)[rows]
+        answers, step = terms.answers(thing[span]).astype(float), sequences.step[span]
+        in_trial = step == np.arange(step[-1] + 1)[:, None]
+        ages = (step[scenes[:, :1] - span.start] - np.arange(len(in_trial))).astype(float)
+        errors = in_trial @ np.abs(answers - sequences.shown.label[span, None])
+        prepared.append((rows, ages, errors, answers[(scenes - span.start).clip(min=0)]))
+
+    def gradient(estimates: np.ndarray) -> np.ndarray:
+        learner, slopes = model.learner(estimates), np.zeros(len(estimates))
+        mass, log_ratio, in_decay = prior.weigh(learner), np.log(0.1 / 1.9), 0.0
+        for rows, ages, errors, answers in prepared:
+            weights = log_ratio * (ages > 0) * ages.clip(min=1) ** -learner.values["decay"]
+            joint = mass * np.exp(weights @ errors)
+            whole = joint.sum(axis=1, keepdims=True)
+            q = (answers @ joint[..., None])[..., 0] / whole
+            in_q = 0.9 * (yes[rows] / (0.9 * q + 0.05) - (total - yes)[rows] / (0.95 - 0.9 * q)) / whole
+            joint *= (in_q[:, None] @ answers)[:, 0] - (in_q * q).sum(axis=1, keepdims=True)
+            prior.arrays.mass_slope[:] += joint.sum(axis=0) / mass
+            in_decay -= (joint @ errors.T * weights * np.log(ages.clip(min=1))).sum()
+        prior.pull_back(learner, slopes)
+        slopes[-1] = in_decay * learner.values["decay"]
+        return slopes
+
+    return gradient
+
+
+def _prepared(trials: pd.DataFrame) -> tuple[Model, Terms, Observations]:
+    data = Observations.of(read_responses(trials, features=FEATURES).table)
+    model = Model(applied_to(load_grammar("boolean"), data.universe), {"decay": "fit"})
+    space = model.space.build()
+    assert space is not None
+    return model, space.terms, data
+
+
+def _gradients(file: Path) -> Iterator[Figure]:
+    trials = pd.read_csv(file).query("list == 'L1' and kind == 'boolean'")
+    copies = pd.concat(trials.assign(sequence=trials["sequence"] + f" {copy}") for copy in range(10))
+    few, many = _prepared(trials), _prepared(copies)
+    estimates, small, large = few[0].initial_estimates, make_likelihood(*few), make_likelihood(*many)
+    for each in (small, large):
+        each.focus(estimates[None])
+    dense = dense_gradient(*few)
+    gradients = small.gradient, small.whole.gradient, dense, large.gradient
+    np.testing.assert_allclose(dense(estimates), small.whole.gradient(estimates)[1], rtol=1e-6)
+    sampled, exact, densely, tenfold = median_seconds(
+        *(partial(each, estimates) for each in gradients), repeats=15
+    )
+    yield Figure("Objects: a gradient of `boolean`", 1000 * sampled, "ms")
+    yield Figure("Objects: dense gradient over the chains' gradient", densely / sampled, "times")
+    yield Figure("Objects: dense gradient over the exact gradient", densely / exact, "times")
+    yield Figure("Objects: a gradient at 10 times the sequences", tenfold / sampled, "times", at_most=12)
+
+
+def _fits(file: Path) -> Iterator[Figure]:
+    for grammar, (exclude, seconds) in FITS.items():
+        with empty_store(2) as (stack, lab):
+            lab.import_data(file, "objects", features=FEATURES)
+            lab.simulate("warm-up", "conjunctions", participants=3)
+            sizes = {"preset": "quick", "draws": 10, "warmup": 10}
+            lab.wait(
+                [lab.fit("warm-up", "conjunctions", seed=seed, **sizes) for seed in range(2)], progress=False
+            )
+            with MemoryWatch(lambda: [stack.status()["workers"][0]["pid"]]) as memory, usage(stack) as used:
+                fit = lab.fit("objects", grammar, exclude=exclude, **EVERYTHING).wait(progress=False)
+            (r_hat, ess), notes, warnings = convergence_of(fit), fit._detail().notes, fit.warnings()
+        yield Figure(f"`{grammar}`: all of `lotfit fit`", used.wall, "s", at_most=seconds)
+        yield Figure(f"`{grammar}`: largest R-hat", r_hat, at_most=1.01)
+        yield Figure(f"`{grammar}`: least bulk ESS", ess, at_least=400)
+        yield Figure(f"`{grammar}`: sd of the chains' error in the log likelihood", notes["shortfall"])
+        yield Figure(f"`{grammar}`: warnings", len(warnings))
+        yield Figure(f"`{grammar}`: largest worker process", memory.peak, "MB", at_most=2000)
+
+
+def run(workload: Workload) -> Iterator[Figure]:
+    if not (file := workload.file.with_name(FILE)).exists():
+        raise SystemExit(f"This benchmark needs {FILE}, beside the trials of the number game.")
+    yield from _gradients(file)
+    yield from _fits(file)
