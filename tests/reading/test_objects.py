@@ -81,6 +81,11 @@ def test_other_spellings_read_alike(read_objects, text, options):
     assert table.rows["yes"].tolist() == [0, 1, 1, 0, 1]
 
 
+def test_an_accent_is_one_value_however_it_is_encoded(read_objects):
+    table = read_objects(CLEAN.replace("red", "rose\u0301", 1).replace("red", "ros\u00e9")).table
+    assert table.universe.sequences.features[0].values == ("blue", "ros\u00e9")
+
+
 def test_swapped_buttons_do_not_swap_the_labels(read_objects):
     table = read_objects(CLEAN, yes=0, no=1).table
     assert cells_of(table) == CELLS and table.rows["yes"].tolist() == [1, 0, 0, 1, 0]

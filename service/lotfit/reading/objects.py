@@ -1,5 +1,6 @@
 """The objects that the rows of one sheet show."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -57,8 +58,8 @@ def _parse_name(text: str) -> str:
 
 
 def _parse_value(text: str, column: Column) -> str:
-    """Spell a number in one way, however it was saved."""
-    _parse_name(text)
+    """Spell a number or an accent in one way, however it was saved."""
+    text = unicodedata.normalize("NFC", _parse_name(text))
     if column.decimal_comma and not THOUSANDS.fullmatch(text) and as_number(text.replace(",", ".")) > -np.inf:
         return comparable(text.replace(",", "."))
     return comparable(text)
