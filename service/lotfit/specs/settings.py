@@ -39,7 +39,7 @@ _SCHEDULES = {
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
 # A gradient over sequences takes milliseconds, so a model of objects with few estimates gets fewer draws.
-_SMALL_OF_OBJECTS, _FEW_ESTIMATES = (4, 500, 100), 40
+_SMALL_OF_OBJECTS, _FEW_ESTIMATES = (4, 600, 100), 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
 universe objects
 
