@@ -27,6 +27,7 @@ def test_every_setting_reaches_the_fit(idle_cli, queued):
             "size_exponent": 0.5,
             "prior_exponent": "fit",
             "slope": 2,
+            "decay": 0,
             "decision": "average",
             "prior": 3,
             "classes": 2,

@@ -42,7 +42,7 @@ def summary(grammar):
         (rule.nonterminal, rule.name, rule.weight, rule.children, str(rule.operation.value))
         for rule in grammar.rules
     ]
-    return grammar.universe.domain, grammar.ceiling, grammar.max_nodes, shapes, rules
+    return grammar.universe.size, grammar.ceiling, grammar.max_nodes, shapes, rules
 
 
 def rules_of(grammar, nonterminal):

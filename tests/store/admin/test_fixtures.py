@@ -54,6 +54,9 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
         theta = fit.to_arviz().posterior["theta"].mean(["chain", "draw"]).to_numpy()
         assert theta == pytest.approx(means[: len(theta)])
         # This reads the stored grammar, space and MAP, and works the predictions out afresh.
+        if "sequence" in cells:
+            assert fit.evaluate().cells()["p_map"].tolist() == pytest.approx(cells["p_map"].tolist())
+            continue
         stored = cells[(cells["examples"] == (4, 8)) & (cells["negatives"] == ())]
         predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]
         assert predicted[stored["target"]].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)

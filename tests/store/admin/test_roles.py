@@ -27,6 +27,7 @@ RESULTS = [
 ]
 RESULTS += ["held_out_score", "recovered", "warning"]
 RESULTS += ["participant_estimate", "participant_class", "held_hypothesis", "summed_prior_at_map"]
+RESULTS += ["space_thing", "leading_hypothesis"]
 
 
 @pytest.fixture(scope="module")

@@ -162,4 +162,5 @@ def test_the_results_of_participants(edit, small_fits):
     assert fit.view("participant_classes", "*") == [[fit.name, "007", 2, 0.8, 1000]]
     assert fit.view("participant_hypotheses", "*") == [
         [fit.name, "007", (3, 1), (9,), held["hypothesis"], held["expression"], held.name, 3, 0.6, 1000]
+        + [None, None]
     ]

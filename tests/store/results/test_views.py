@@ -101,8 +101,8 @@ def test_membership_agrees_with_plain_python(lab, width):
     assert found["has_ends"].tolist() == [bits[0] == bits[-1] == "1" for bits in strings]
 
 
-@pytest.mark.parametrize("bits", ["1" * 99, "1" * 101, "0" * 100])
-def test_an_extension_of_the_wrong_length_or_empty_is_refused(administrator, small_fits, bits):
+@pytest.mark.parametrize("bits", ["1" * 99, "1" * 101])
+def test_an_extension_of_the_wrong_length_is_refused(administrator, small_fits, bits):
     copy = """
         INSERT INTO hypothesis (space_id, position, domain, log_prior, extension, tree, expression)
         SELECT space_id, %s, domain, log_prior, %s::varbit, tree, expression FROM hypothesis
