@@ -56,8 +56,10 @@ def pages(results: ShownFit) -> list[list[Curve]]:
 
 
 def curve_figure(canvas: Canvas, drawn: Sequence[Curve]) -> Figure:
-    columns, entries = min(2 if canvas.is_narrow else 4, len(drawn)), {}
-    panels = canvas.panels([0.85] * -(-len(drawn) // columns), columns, len(drawn))
+    columns, entries = min(3 if canvas.is_narrow else 4, len(drawn)), {}
+    panels = canvas.panels(
+        [0.5 if canvas.is_narrow else 0.85] * -(-len(drawn) // columns), columns, len(drawn)
+    )
     for at, (axes, curve) in enumerate(zip(panels, drawn, strict=True)):
         axes.axhline(0.5, color=style.GRID, linewidth=0.6)
         entries["people"] = axes.plot(curve.trials, curve.people, "o-", color=style.ACCENT, ms=1.8, lw=0.6)[0]
