@@ -24,11 +24,12 @@ if TYPE_CHECKING:
     from lotfit.lab import Lab
     from lotfit.prediction import Prediction
     from lotfit.query.evaluation import Evaluation
-    from lotfit.studies import Comparison, Recovery, Search
+    from lotfit.studies import Comparison, Design, Power, Recovery, Search
 
 __all__ = [
     "Comparison",
     "Dataset",
+    "Design",
     "Evaluation",
     "Fit",
     "GrammarError",
@@ -38,6 +39,7 @@ __all__ = [
     "Lab",
     "LotfitError",
     "NotFoundError",
+    "Power",
     "Prediction",
     "Recovery",
     "Search",
@@ -49,7 +51,8 @@ __all__ = [
 # Loaded on first use, so that `lotfit --help` does not wait for pandas.
 _MODULES = {
     **{"Dataset": "dataset", "Fit": "fit", "Job": "job", "Lab": "lab", "Prediction": "prediction"},
-    **{"Evaluation": "query.evaluation", "Comparison": "studies", "Recovery": "studies", "Search": "studies"},
+    **dict.fromkeys(["Comparison", "Design", "Power", "Recovery", "Search"], "studies"),
+    "Evaluation": "query.evaluation",
 }
 
 

@@ -14,7 +14,7 @@ from lotfit.query.results import ChosenStimuli, StudyResults
 from lotfit.query.tables import table_of
 from lotfit.query.wording import Labels
 from lotfit.queueing.reports import choose_stimuli
-from lotfit.queueing.results import REPORTED, results_of
+from lotfit.queueing.results import REPORTED, results_of, study_results
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import unfinished_error, wait_for
 from lotfit.specs.details import RequestDetail, RequestStatus
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Job:
-    """A fit, search, comparison or recovery that somebody asked for by name.
+    """Work that somebody asked for by name, such as a fit.
 
     Get one from a Lab. It holds no results itself, and reads them from the store when asked.
     """
@@ -100,8 +100,8 @@ class Job:
         """Return one of the report's figures, and save it if a .pdf, .png or .svg `path` is given.
 
         A fit's kinds are rules, agreement, sets, learning, lambda0, classes, participants, typicality,
-        traces and coverage. A comparison has scores, and a recovery recovered and bias. The first is the
-        default.
+        traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves,
+        and a design stimuli. The first is the default.
 
         `ax` is a Matplotlib axes to draw in, or one for each panel. `labels` replaces names with your own
         words. `width` is "single" or "double" for a journal's columns, or a length such as "85mm".
@@ -145,6 +145,9 @@ class Job:
 
     def _results(self) -> StoredFit | StudyResults:
         return results_of(self._session, self._finished())
+
+    def _study(self) -> StudyResults:
+        return study_results(self._session, self._finished())
 
     def _reading(self) -> AbstractContextManager[None]:
         return unless_deleted(self._session.database, "job", self._id)

@@ -19,15 +19,18 @@ from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
 from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import queue_comparison
+from lotfit.queueing.designs import queue_design
+from lotfit.queueing.experiments import GivenDesign, TrialSource
 from lotfit.queueing.fits import queue_fit
 from lotfit.queueing.imports import Import, ImportRequest
+from lotfit.queueing.power import queue_power
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.recoveries import queue_recovery
 from lotfit.queueing.reports import choose_stimuli
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
 from lotfit.queueing.simulations import simulate
-from lotfit.queueing.truth import Design, Truth
+from lotfit.queueing.truth import Truth
 from lotfit.queueing.waiting import wait_for
 from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
@@ -40,7 +43,8 @@ from lotfit.store.database import Arguments
 from lotfit.store.queue import requests
 from lotfit.store.results.views import read_view
 from lotfit.store.sql import run_read_only
-from lotfit.studies import Comparison, Recovery, Search
+from lotfit.studies import Comparison, Design, Power, Recovery, Search
+from lotfit.writing.spreadsheet import check_csv_path, save_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -219,17 +223,23 @@ class Lab:
         like: str | None = None,
         exclude: Sequence[str] | None = None,
         participants: int | None = None,
+        design: Table | Design | None = None,
+        sets_per_participant: int | None = None,
         random_participants: int = 0,
         seed: int = 0,
         **settings: Any,
     ) -> Dataset:
         """Store responses simulated from a grammar with `weights`, or from a fit's MAP.
 
-        The trials are those of the dataset `like`, else of the fit, else of a fresh experiment of
-        the paper's design. Settings: the named parameters, and for a grammar decision, vary and the search's.
+        The trials are those of the dataset `like` or of a `design`, else of the fit, else of a fresh
+        experiment like the paper's. A design is a table of examples and targets, of whose sets each
+        participant sees `sets_per_participant`, or else all.
+
+        Settings: the named parameters, and for a grammar decision, vary and the search's.
         With a searched grammar this may queue a search for the example sets, and wait for it.
         """
-        truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
+        origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
+        truth = self._truth(grammar, fit, weights, origin, settings)
         return dataset_of(simulate(truth, name, random_participants, seed, settings))
 
     def recover(
@@ -241,6 +251,8 @@ class Lab:
         like: str | None = None,
         exclude: Sequence[str] | None = None,
         participants: int | None = None,
+        design: Table | Design | None = None,
+        sets_per_participant: int | None = None,
         replicates: int = 50,
         name: str | None = None,
         **settings: Any,
@@ -251,15 +263,65 @@ class Lab:
         for each round. Settings are those of `fit`; a fit's own are the defaults.
         The simulated people differ only as the model allows, so a real study of this size has larger errors.
         """
-        truth = self._truth(grammar, fit, weights, like, exclude, participants, settings)
+        origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
+        truth = self._truth(grammar, fit, weights, origin, settings)
         return Recovery(self._session, queue_recovery(truth, replicates, name, settings))
+
+    def power(
+        self,
+        fit: Fit | str,
+        participants: int | str | Iterable[int] = (20, 50, 200),
+        *,
+        effect: Mapping[str, float] | None = None,
+        design: Table | Design | None = None,
+        sets_per_participant: int | None = None,
+        seed: int = 0,
+        name: str | None = None,
+    ) -> Power:
+        """Queue a power analysis for studies of these sizes, whose people vary as those of the fit do.
+
+        `effect` gives true differences between two groups, as in {"math": 0.1}. The stimuli are the fit's
+        own, or else a `design`, as in `simulate`.
+        """
+        pilot = self._fits([fit])[0]._results()
+        given = GivenDesign.read(_table_of(design), sets_per_participant, pilot.model.universe)
+        asked = {"effect": effect, "seed": seed}
+        return Power(self._session, queue_power(self._session, pilot, participants, given, name, asked))
+
+    def design(
+        self,
+        fits: Sequence[Fit | str] | Fit | str,
+        *,
+        sets: int,
+        targets: int,
+        out: str | os.PathLike[str] | None = None,
+        candidates: Table | None = None,
+        name: str | None = None,
+        **settings: Any,
+    ) -> Design:
+        """Queue the choice of example sets and targets that best measure one fit, or tell several apart.
+
+        With `out`, this waits and writes the table to that CSV file. `candidates` is a table to choose from.
+        Settings: about, set_sizes, include_sets, omit_sets, include_targets, omit_targets, participants,
+        sets_per_participant, replicates and seed.
+        """
+        stored, asked = (
+            [fit._results() for fit in self._fits(fits)],
+            {"sets": sets, "targets": targets, **settings},
+        )
+        if out is not None:
+            check_csv_path(Path(out), [candidates])
+        job = Design(self._session, queue_design(self._session, stored, candidates, name, asked))
+        if out is not None:
+            save_csv(job.wait().stimuli(), Path(out))
+        return job
 
     def get_fit(self, name: str) -> Fit:
         """Return the fit of this name, whether it has finished or not."""
         return Fit(self._session, requests.find_request(self._session.database, name, "fit"))
 
     def get_job(self, name: str) -> Job:
-        """Return the Fit, Search, Comparison or Recovery of this name."""
+        """Return the job of this name, as the class of its kind."""
         return job_of(self._session, requests.find_request(self._session.database, name))
 
     def wait(self, jobs: Iterable[Job | str], timeout: float | None = None, *, progress: bool = True) -> None:
@@ -288,7 +350,7 @@ class Lab:
         labels: Mapping[str, str] | None = None,
         width: str | float = "double",
     ) -> Path:
-        """Write `report.html` and each figure into the folder, for fits, comparisons and recoveries.
+        """Write `report.html` and each figure into the folder, for jobs of any kind but searches.
 
         `labels` and `width` are as in `plot`. `examples` are further sets to draw. If a searched fit has not
         seen one of those sets, this queues a search for it and waits.
@@ -298,7 +360,7 @@ class Lab:
 
         jobs, gallery = self._jobs(fits), Gallery.of(figure_format, width, labels)
         if not jobs:
-            raise InputError("A report needs at least one fit, comparison or recovery.")
+            raise InputError("A report needs at least one job.")
         check_folder(Path(folder))
         results = [job._results() for job in jobs]
         stored = [each for each in results if not isinstance(each, StudyResults)]
@@ -352,7 +414,7 @@ class Lab:
         given = [jobs] if isinstance(jobs, str | Job) else jobs
         return list(dict.fromkeys(job if isinstance(job, Job) else self.get_job(job) for job in given))
 
-    def _fits(self, fits: Sequence[Fit | str] | Fit) -> list[Fit]:
+    def _fits(self, fits: Sequence[Fit | str] | Fit | str) -> list[Fit]:
         given = [fits] if isinstance(fits, str | Fit) else fits
         return [fit if isinstance(fit, Fit) else self.get_fit(fit) for fit in given]
 
@@ -361,15 +423,16 @@ class Lab:
         grammar: GrammarSource | None,
         fit: Fit | str | None,
         weights: Mapping[str, float] | None,
-        like: str | None,
-        exclude: Sequence[str] | None,
-        participants: int | None,
+        origin: TrialSource,
         settings: dict[str, Any],
     ) -> Truth:
-        design = Design(like, exclude, participants)
         if fit is None:
             loaded = load_grammar(grammar or DEFAULT_GRAMMAR)
-            return Truth.of_grammar(self._session, loaded, weights, design, settings)
+            return Truth.of_grammar(self._session, loaded, weights, origin, settings)
         if grammar is not None or weights is not None:
             raise InputError("Simulate from a fit, or from a grammar with weights, but not from both.")
-        return Truth.of_fit(self._session, self._fits([fit])[0]._results(), design)
+        return Truth.of_fit(self._session, self._fits([fit])[0]._results(), origin)
+
+
+def _table_of(design: Table | Design | None) -> Table | None:
+    return design.stimuli() if isinstance(design, Design) else design

@@ -5,7 +5,6 @@ import pandas as pd
 from lotfit.job import Job
 from lotfit.queueing.comparisons import read_folds
 from lotfit.queueing.recoveries import caveat
-from lotfit.queueing.results import study_results
 from lotfit.store.results.views import read_view
 
 
@@ -41,15 +40,12 @@ class Comparison(Job):
 
     def by_fold(self) -> pd.DataFrame:
         """The same scores, for each fold."""
-        return study_results(self._session, self._finished()).tables["comparison_folds"]
+        return self._study().tables["comparison_folds"]
 
     def folds(self) -> pd.DataFrame:
         """The fold that holds out each participant or example set, to score another model on the same."""
         with self._reading():
             return read_folds(self._session, self._detail())
-
-    def _score_notes(self) -> list[str]:
-        return study_results(self._session, self._finished()).notes
 
 
 class Recovery(Job):
@@ -66,3 +62,31 @@ class Recovery(Job):
     def warnings(self) -> list[str]:
         """What these results cannot show."""
         return [caveat(self.settings)]
+
+
+class Power(Job):
+    """What studies of several sizes would measure, if their people vary as a pilot's did."""
+
+    def summary(self) -> pd.DataFrame:
+        """For each size and estimate, the standard error. For an effect, the power and the size needed."""
+        return self._study().summary
+
+    def curves(self) -> pd.DataFrame:
+        """The same, at sizes from 5 to 20,000."""
+        return self._study().tables["power_curves"]
+
+
+class Design(Job):
+    """Example sets and targets that were chosen for an experiment."""
+
+    def stimuli(self) -> pd.DataFrame:
+        """A row for each example set and target. `simulate`, `recover` and `power` take it as `design`."""
+        return self._study().tables["stimuli"]
+
+    def summary(self) -> pd.DataFrame:
+        """How many times as many responses the pilot's stimuli, or random ones, would need."""
+        return self._study().summary
+
+    def attributions(self) -> pd.DataFrame:
+        """With several fits, how often data simulated from each are best predicted by it."""
+        return self._study().tables["attributions"]

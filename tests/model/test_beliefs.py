@@ -82,7 +82,9 @@ def test_the_true_model_reaches_the_noise_ceiling_when_most_cells_have_one_respo
     model, rng, gaps = Model(load_grammar("mixture")), np.random.default_rng(0), []
     terms = all_hypotheses(model.grammar).terms
     for _ in range(20):
-        design = Observations.of(ResponseTable.made_up(model.universe, 30, rng))
+        design = Observations.of(
+            ResponseTable.made_up(model.universe, *model.universe.draw_experiment(30, rng))
+        )
         asked = design.counts[1] > 0
         p = Predictor.in_space(model, design.stimuli, terms).p_yes(model.initial_estimates)[asked]
         total = design.counts[1][asked].astype(int)

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from lotfit import InputError
-from lotfit.query.tables import Table
+from lotfit.query.results import Table
 from lotfit.writing import markup
 
 

@@ -127,15 +127,15 @@ class Gathering:
         return dataset, replace(table, attributes=table.attributes[kept])
 
     def _has_own_trials(self, job: RequestDetail) -> bool:
-        """Whether this is a recovery that took trials from a dataset, other than those of its true fit."""
-        if not job.settings.get("like"):
+        """Whether this is a recovery that was given trials, other than those of its true fit."""
+        if not (job.settings.get("like") or job.settings.get("design")):
             return False
         fitted = [self._session.stored_fit(each).observations() for each in self._true_fit(job)]
         unanswered = [pack_observations(replace(data, yes=np.zeros_like(data.yes))) for data in fitted]
         return job.spec["data"] not in [hashlib.sha256(each).hexdigest() for each in unanswered]
 
     def _design(self, recovery: RequestDetail) -> ResponseTable:
-        """Return the trials that a recovery took from a dataset. It does not record their exclusions."""
+        """Return the trials that a recovery was given. It records neither exclusions nor a design's file."""
         spec = RecoverySpec.model_validate(recovery.spec)
         with self._session.database.connection() as connection:
             data = load_observations(connection, spec.data)
@@ -197,9 +197,8 @@ class Gathering:
                 )
             )
             source["like"] = trials.name
-        yield RecoveryStep(
-            **source, participants=None if job.settings["like"] else people, settings=settings, **own
-        )
+        is_made_up = not (job.settings["like"] or job.name in self._designs)
+        yield RecoveryStep(**source, participants=people if is_made_up else None, settings=settings, **own)
 
     def _write_data(self, name: str, table: ResponseTable, folder: Path, place: int) -> ImportStep:
         return write_dataset(name, self._aliases.table(table), folder, f"data/{numbered(place, name)}")

@@ -31,6 +31,11 @@ def write_bundle(
     """The folder is touched only once the whole bundle has been made elsewhere."""
     if not jobs:
         raise InputError("A bundle needs at least one fit, comparison or recovery.")
+    for job in jobs:
+        if job.kind not in ("fit", "comparison", "recovery"):
+            raise InputError(
+                f"A bundle holds fits, comparisons and recoveries, and {job.name!r} is a {job.kind} job."
+            )
     check_folder(folder, "a bundle")
     _replaceable(folder)
     gathering = Gathering(session, jobs, keep_ids, keep_attributes)

@@ -15,6 +15,7 @@ from lotfit.cli import (
     jobs,
     operations,
     people,
+    planning,
     predicting,
     publishing,
     results,
@@ -40,6 +41,7 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
         publishing.reproduce,
     ],
     "Checks": [people.check, studies.compare, studies.simulate, studies.recover],
+    "Planning": [planning.power, planning.design],
     "Jobs": [jobs.jobs, jobs.wait, jobs.cancel, jobs.retry, jobs.delete],
 }
 

@@ -42,6 +42,14 @@ Weights = Annotated[
     list[str] | None,
     repeatable("--weight", "RULE=W", "Replace a fitted rule's initial weight, as in even=8."),
 ]
+DesignFile = Annotated[
+    Path | None,
+    Option("--design", metavar="FILE", help="Take the stimuli from a table of examples and targets."),
+]
+SetsEach = Annotated[
+    int | None,
+    Option("--sets-per-participant", metavar="N", help="How many of the design's sets each sees (all)."),
+]
 # Typed as a list so that `one_grammar` can refuse a second --grammar, which would otherwise silently replace
 # the first.
 OneGrammar = Annotated[
@@ -60,13 +68,17 @@ def read_labels(given: Sequence[str] | None) -> dict[str, str]:
 
 
 def read_weights(given: Sequence[str] | None) -> dict[str, float] | None:
-    weights = {}
-    for rule, text in read_pairs(given, "--weight", "RULE=WEIGHT, such as even=8").items():
+    return read_numbers(given, "weight", "RULE=WEIGHT, such as even=8", "a positive number")
+
+
+def read_numbers(given: Sequence[str] | None, noun: str, form: str, wanted: str) -> dict[str, float] | None:
+    numbers = {}
+    for rule, text in read_pairs(given, f"--{noun}", form).items():
         try:
-            weights[rule] = float(text)
+            numbers[rule] = float(text)
         except ValueError:
-            raise InputError(f"The weight of {rule} is {text!r}, but should be a positive number.") from None
-    return weights or None
+            raise InputError(f"The {noun} of {rule} is {text!r}, but should be {wanted}.") from None
+    return numbers or None
 
 
 def read_pairs(given: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:

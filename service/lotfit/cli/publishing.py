@@ -12,7 +12,7 @@ from lotfit.cli.plain import visible
 
 REPORT_FOLDER = Path("lotfit-report")
 
-_Jobs = Annotated[list[str], Argument(metavar="JOB", help="Fits, comparisons or recoveries.")]
+_Jobs = Annotated[list[str], Argument(metavar="JOB", help="See `lotfit jobs`.")]
 _Examples = Annotated[
     list[str] | None, repeatable("--examples", "SET", "A set to draw, as in 16,8,2,64 or '16,8 without 10'.")
 ]
@@ -57,8 +57,10 @@ def plot(
     """Draw one of the report's figures.
 
     A fit's kinds are rules, agreement, sets, learning, lambda0, classes, participants, typicality, traces
-    and coverage. A comparison has scores, and a recovery has recovered and bias. The first is the default.
-    Several fits give lambda0. Under a searched grammar, new --examples queue a search, which is waited for.
+    and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves, and a
+    design stimuli. The first is the default. Several fits give lambda0.
+
+    Under a searched grammar, new --examples queue a search, which is waited for.
     """
     labels, part = (
         read_labels(label),
@@ -70,7 +72,7 @@ def plot(
 
 
 def export(
-    job: Annotated[str, Argument(metavar="JOB", help="A fit, comparison or recovery.")],
+    job: Annotated[str, Argument(metavar="JOB", help="See `lotfit jobs`.")],
     out: Out = Path("lotfit-export"),
     as_json: Json = False,
 ) -> None:

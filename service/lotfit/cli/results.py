@@ -31,7 +31,7 @@ _FORMATS = {
 
 
 def summary(
-    job: Annotated[str, Argument(metavar="JOB", help="A fit, search, comparison or recovery.")],
+    job: Annotated[str, Argument(metavar="JOB", help="See `lotfit jobs`.")],
     table: Annotated[
         str | None, Option(metavar="latex|markdown", help="Print only the main table, for a paper.")
     ] = None,

@@ -1,36 +1,32 @@
 """Commands that test models: cross-validation, simulation and recovery."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.data import dataset_record, describe_dataset
 from lotfit.cli.options import (
+    DesignFile,
     Exclude,
     FitNames,
     Json,
     Name,
     OneGrammar,
     Plot,
+    SetsEach,
     Weights,
     one_grammar,
     read_weights,
 )
-from lotfit.cli.output import print_json, print_text, say
+from lotfit.cli.output import print_json, print_text
 from lotfit.cli.setting_options import FITTABLE, FIXED, PRESET, SAMPLING, SEARCH, SEED, STRUCTURE, takes
-from lotfit.cli.summaries import show
-from lotfit.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from lotfit.cli.summaries import show, show_rows
 
 _FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
 _Like = Annotated[str | None, Option(metavar="DATASET", help="Take the trials from this dataset.")]
-_Participants = Annotated[
-    int | None, Option(metavar="N", help="The size of a fresh experiment of the paper's design (606).")
-]
+_Participants = Annotated[int | None, Option(metavar="N", help="The size of a fresh experiment (606).")]
 
 
 def compare(
@@ -49,29 +45,14 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Cross-validate fits of the same data, on the same folds."""
+    from lotfit.writing.spreadsheet import save_csv
+
     with open_lab() as lab:
         comparison = lab.compare(fits, folds=folds, holdout=holdout, seed=seed, name=name)
         if save_folds:
-            _save_folds(comparison.folds(), save_folds)
+            save_csv(comparison.folds(), save_folds)
         comparison.wait()
-        if plot:
-            comparison.plot(plot)
-        if as_json:
-            print_json(comparison.summary())
-            for note in comparison._score_notes():
-                say(note)
-        else:
-            show(comparison, as_json)
-
-
-def _save_folds(folds: "pd.DataFrame", path: Path) -> None:
-    from lotfit.writing.spreadsheet import write_csv
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(folds, path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+        show_rows(comparison, plot, as_json)
 
 
 # Only a fit says how classes differ or what a covariate does, and a prior plays no part in simulating.
@@ -84,6 +65,8 @@ def simulate(
     like: _Like = None,
     exclude: Exclude = None,
     participants: _Participants = None,
+    design: DesignFile = None,
+    sets_per_participant: SetsEach = None,
     random_participants: Annotated[int, Option(metavar="N", help="How many answer at random.")] = 0,
     seed: Annotated[int, Option(metavar="N", help="Random seed.")] = 0,
     as_json: Json = False,
@@ -91,10 +74,12 @@ def simulate(
 ) -> None:
     """Store a dataset simulated from a grammar or a fit.
 
-    The default grammar is independent. A fit also gives the trials, unless --like or --participants does.
+    The default grammar is independent. A fit also gives the trials, unless --like, --design or --participants
+    does.
     Under a searched grammar this may queue a search, and wait for it.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
+    source |= {"design": design, "sets_per_participant": sets_per_participant}
     with open_lab() as lab:
         dataset = lab.simulate(name, random_participants=random_participants, seed=seed, **source, **settings)
     if as_json:
@@ -111,6 +96,8 @@ def recover(
     like: _Like = None,
     exclude: Exclude = None,
     participants: _Participants = None,
+    design: DesignFile = None,
+    sets_per_participant: SetsEach = None,
     replicates: Annotated[int, Option(metavar="N", help="How often to simulate and fit.")] = 50,
     name: Name = None,
     as_json: Json = False,
@@ -122,6 +109,7 @@ def recover(
     only as the model allows, so a real study of this size has larger errors.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
+    source |= {"design": design, "sets_per_participant": sets_per_participant}
     with open_lab() as lab:
         show(lab.recover(replicates=replicates, name=name, **source, **settings).wait(), as_json)
 

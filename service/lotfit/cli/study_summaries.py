@@ -1,10 +1,13 @@
-"""The results of searches, comparisons and recoveries."""
+"""The results of jobs other than fits."""
 
 from typing import Any
 
 import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
+from lotfit.query.results import StudyResults
+from lotfit.query.tables import table_of
+from lotfit.query.wording import Labels
 from lotfit.specs.comparison import describe_holdout
 from lotfit.studies import Search
 from lotfit.text import counted
@@ -70,3 +73,22 @@ def print_recovery(record: dict[str, Any]) -> None:
     print()
     for warning in record["warnings"]:
         print_text(warning, indent="Warning: ")
+
+
+def print_main_table(record: dict[str, Any]) -> None:
+    kind, tables = (
+        next(iter(record)),
+        {key: each for key, each in record.items() if isinstance(each, pd.DataFrame)},
+    )
+    study = StudyResults(record[kind], kind, record, tables, record["notes"])
+    table = table_of(study, Labels(are_raw=True))
+    print_heading(study.name)
+    print_text(table.caption)
+    print()
+    rows = [[f"  {row[0]}", *row[1:]] if row[1:] else row for row in table.rows]
+    print_table(
+        pd.DataFrame(rows if min(map(len, rows)) == 1 else table.rows, columns=table.headers).fillna("")
+    )
+    print()
+    for note in table.notes:
+        print_text(note)

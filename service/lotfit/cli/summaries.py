@@ -1,9 +1,10 @@
 """A finished job of any kind, as a record for JSON or as text."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lotfit.cli.output import print_heading, print_json, print_text
+from lotfit.cli.output import print_heading, print_json, print_text, say
 
 if TYPE_CHECKING:
     from lotfit.job import Job
@@ -26,7 +27,10 @@ def record_of(job: Any) -> dict[str, Any]:
     if job.kind == "search":
         return heading_of(job) | study_summaries.space_of(job)
     if job.kind == "comparison":
-        return heading_of(job) | {"scores": job.summary(), "score_notes": job._score_notes()}
+        return heading_of(job) | {"scores": job.summary(), "score_notes": job._study().notes}
+    if job.kind in ("power", "design"):
+        study = job._study()
+        return heading_of(job) | dict(study.tables) | {"notes": study.notes}
     if job.kind == "likelihood":
         # This refuses a job that is not done, as reading any other's results does.
         job._finished()
@@ -42,6 +46,19 @@ def show(job: "Job", as_json: bool) -> None:
         print_records([record])
 
 
+def show_rows(job: "Job", plot: Path | None, as_json: bool) -> None:
+    """Show a study whose JSON is the rows of its main table. Its notes are then messages."""
+    if plot:
+        job.plot(plot)
+    if not as_json:
+        return show(job, as_json)
+    study = job._study()
+    print_json(study.summary)
+    for note in study.notes:
+        say(note)
+    return None
+
+
 def print_records(records: Sequence[dict[str, Any]]) -> None:
     from lotfit.cli import fit_summary, study_summaries
 
@@ -50,6 +67,8 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
         "search": study_summaries.print_search,
         "comparison": study_summaries.print_comparison,
         "recovery": study_summaries.print_recovery,
+        "power": study_summaries.print_main_table,
+        "design": study_summaries.print_main_table,
         "likelihood": _print_likelihood,
     }
     for number, record in enumerate(records):

@@ -38,6 +38,7 @@ from lotfit.model.space import space_method
 from lotfit.model.space.base import SpaceMethod
 from lotfit.model.trials import Stimulus
 from lotfit.model.universe.base import Universe
+from lotfit.text import natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,11 +199,25 @@ class Model:
     def central_learner(self, estimates: np.ndarray) -> Learner:
         return self.learner(self.population.centre(estimates))
 
+    @property
+    def as_one_learner(self) -> Self:
+        """The model of people who are all the central learner, and whose answers are independent."""
+        fitted = {
+            name: FITTED for name in self.vary if name in DEFAULTS and self.chosen.get(name) != EXEMPLAR
+        }
+        responding = Average() if self.responding.needs_participants else self.responding
+        return replace(self.fixing(fitted), responding=responding, classes=1, vary=(), covariates=())
+
+    def stand_ins(self, count: int, rng: np.random.Generator) -> tuple[str, ...]:
+        """Name so many simulated people after fitted ones, whose covariates they then have."""
+        known = sorted(self.covariates[0].values, key=natural_key) if self.covariates else [""]
+        return tuple(rng.choice(known, count).tolist())
+
     def evidence_values(self, learner: Learner) -> Values:
         """Return those of a learner's values on which the posterior over hypotheses depends."""
         return {each.name: learner.values[each.name] for each in self.evidence.parameters}
 
-    def fixing(self, values: Values) -> Self:
+    def fixing(self, values: Choices) -> Self:
         return replace(self, chosen={**self.chosen, **values})
 
     def estimates_from(self, other: "Model", estimates: np.ndarray) -> np.ndarray:
@@ -255,13 +270,15 @@ class Model:
 
 
 def _find_rule(grammar: Grammar, key: str) -> int:
-    """Return a fitted rule's position in θ, given its name or Nonterminal.name."""
-    labels = grammar.fitted_labels
-    matches = [at for at, (nonterminal, rule) in enumerate(labels) if key in (rule, f"{nonterminal}.{rule}")]
+    labels = [Label(*each) for each in grammar.fitted_labels]
+    return find_label(labels, key, "fitted rule", f"lotfit grammar check {grammar.name}")
+
+
+def find_label(labels: Sequence[Label], key: str, what: str, listing: str) -> int:
+    """Return the position of a name or Nonterminal.name. The command `listing` would show them all."""
+    matches = [at for at, label in enumerate(labels) if key in (label.name, label.parameter)]
     if not matches:
-        raise not_found(
-            "fitted rule", key, [rule for _, rule in labels], f"lotfit grammar check {grammar.name}"
-        )
+        raise not_found(what, key, [label.name for label in labels], listing)
     if len(matches) > 1:
-        raise InputError(f"Several rules are named {key!r}. Write it as {labels[matches[0]][0]}.{key}.")
+        raise InputError(f"Several rules are named {key!r}. Write it as {labels[matches[0]].parameter}.")
     return matches[0]

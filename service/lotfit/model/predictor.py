@@ -10,6 +10,7 @@ import numpy as np
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Beliefs, Spaces
 from lotfit.model.guessing import Guessing
+from lotfit.model.observations import Observations
 from lotfit.model.population.base import People
 from lotfit.model.responding.base import Responding
 from lotfit.model.space.hypotheses import Terms
@@ -46,6 +47,16 @@ class Predictor:
 
     def p_yes(self, estimates: np.ndarray) -> np.ndarray:
         return self.people(estimates).q_and_p_yes()[1]
+
+    def simulated_data(
+        self, estimates: np.ndarray, trials: Trials, participants: tuple[str, ...], rng: np.random.Generator
+    ) -> Observations:
+        """Return the trials in their order, with simulated answers."""
+        stimulus, target, participant, total = trials
+        yes, shown = self.simulate(estimates, trials, participants, rng), tuple(self.stimuli)
+        return Observations(
+            self.model.universe, shown, participants, stimulus, target, participant, yes, total
+        )
 
     def simulate(
         self,

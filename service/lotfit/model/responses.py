@@ -1,6 +1,5 @@
 """A dataset in memory."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,17 +42,14 @@ class ResponseTable:
     attributes: pd.DataFrame
 
     @classmethod
-    def made_up(
-        cls, universe: Universe, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()
-    ) -> Self:
-        """Return a typical experiment that is yet to be answered: every response is no."""
-        stimuli, trials = universe.draw_experiment(participants, rng, like)
+    def made_up(cls, universe: Universe, stimuli: tuple[Stimulus, ...], trials: Trials) -> Self:
+        """Return an experiment that simulated participants are yet to answer: every response is no."""
         rows = pd.DataFrame({**trials._asdict(), "yes": 0}, dtype=np.int32)
         rows = rows[["participant", "stimulus", "target", "yes", "total"]]
         known = universe.groupings(stimuli).take(trials.stimulus).set_axis(rows.index)
         trial = known["trial"] if "trial" in known else rows.groupby("participant").cumcount() + 1
         rows = rows.assign(trial=trial.astype("Int64"), rt_ms=np.nan)
-        names = tuple(f"sim{number + 1}" for number in range(participants))
+        names = tuple(f"sim{number + 1}" for number in range(trials.participant.max() + 1))
         return cls(universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
 
     def unanswered(self, kept: np.ndarray) -> Self:

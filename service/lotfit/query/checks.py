@@ -8,8 +8,8 @@ import pandas as pd
 
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding.sample import Sittings
 from lotfit.model.sequences import UNLABELLED, Sequences
+from lotfit.model.sittings import Sittings
 from lotfit.model.universe.objects import Objects
 from lotfit.query.draws import thinned
 from lotfit.query.patterns import Patterns

@@ -9,8 +9,8 @@ from lotfit.errors import InputError
 from lotfit.model import metrics
 from lotfit.model.observations import COLUMNS, Observations
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding.sample import Sittings
 from lotfit.model.responses import ResponseTable
+from lotfit.model.sittings import Sittings
 
 
 class Evaluation:

@@ -7,7 +7,8 @@ import numpy as np
 from lotfit.model.observations import Observations
 from lotfit.model.population.mixture import Mixture
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding.sample import Sample, Sittings
+from lotfit.model.responding.sample import Sample
+from lotfit.model.sittings import Sittings
 from lotfit.model.space.hypotheses import Space, unique_rows
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from lotfit.model.metrics import constant_log_scores, noise_ceiling, squared_correlation
 from lotfit.model.observations import Observations
 from lotfit.model.population.base import People
-from lotfit.model.responding.sample import Sittings
+from lotfit.model.sittings import Sittings
 
 POOLED = -1
 _MOST_GROUPS = 300

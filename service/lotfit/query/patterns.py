@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from lotfit.model.observations import Observations
-from lotfit.model.responding.sample import Sittings
+from lotfit.model.sittings import Sittings
 
 
 class Patterns:

@@ -35,10 +35,20 @@ class ChosenStimuli(NamedTuple):
     with_extremes: bool = True
 
 
-class StudyResults(NamedTuple):
-    """A comparison or a recovery. `record` says who asked for it, when, and with which settings.
+class Table(NamedTuple):
+    """Words and rounded numbers. A row of one cell is the heading of the rows below it."""
 
-    `tables` are named like their exported files. `notes` say what a reader of them must know.
+    caption: str
+    headers: list[str]
+    rows: list[list[str]]
+    notes: list[str]
+
+
+class StudyResults(NamedTuple):
+    """A job other than a fit. `record` says who asked for it, when, and with which settings.
+
+    `tables` are named like their exported files, the main one first.
+    `notes` say what a reader of them must know.
     """
 
     name: str
@@ -49,7 +59,7 @@ class StudyResults(NamedTuple):
 
     @property
     def summary(self) -> pd.DataFrame:
-        return self.tables[self.kind]
+        return next(iter(self.tables.values()))
 
 
 class FitResults(Protocol):

@@ -1,12 +1,13 @@
 """A job's main results as a table of words and rounded numbers, for a paper or a notebook."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from lotfit.query import description
-from lotfit.query.results import FitResults, StudyResults
+from lotfit.query.planning import design_table, power_table
+from lotfit.query.results import FitResults, StudyResults, Table
 from lotfit.query.wording import UNDEFINED, Labels, number
 from lotfit.specs.comparison import describe_holdout
 from lotfit.text import counted
@@ -20,19 +21,11 @@ _BOTH_INTERVALS = (
 )
 
 
-class Table(NamedTuple):
-    """A row of one cell is the heading of the rows below it."""
-
-    caption: str
-    headers: list[str]
-    rows: list[list[str]]
-    notes: list[str]
-
-
 def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
     if not isinstance(results, StudyResults):
         return _estimates(results, labels)
-    return (_scores if results.kind == "comparison" else _recovered)(results, labels)
+    tables = {"comparison": _scores, "recovery": _recovered, "power": power_table, "design": design_table}
+    return tables[results.kind](results, labels)
 
 
 def _estimates(fit: FitResults, labels: Labels) -> Table:

@@ -48,17 +48,25 @@ def shortened(text: str, length: int = 36) -> str:
 
 
 class Labels:
-    """The words that figures and tables show for stored names, with any that the user has `given` instead."""
+    """The words that figures and tables show for stored names, with any that the user has `given` instead.
 
-    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+    Names that `are_raw` stay as commands take them.
+    """
+
+    def __init__(self, given: Mapping[str, str] | None = None, *, are_raw: bool = False) -> None:
         if not isinstance(given, Mapping | None):
             raise InputError('labels maps names to your own words, as in {"multiples_of_11": "elevens"}.')
         self._given = {str(name): str(words) for name, words in (given or {}).items()}
+        self._are_raw = are_raw
         self._used: set[str] = set()
 
     def name(self, name: str, nonterminal: Any = None) -> str:
         """Write a rule, parameter or nonterminal as words: multiples_of_11 is "multiples of 11"."""
-        words = _SPELLINGS.get(name, name.replace("_", " ")) if name.isidentifier() else name
+        words = (
+            _SPELLINGS.get(name, name.replace("_", " "))
+            if name.isidentifier() and not self._are_raw
+            else name
+        )
         return self._chosen([f"{nonterminal}.{name}", name, words], words)
 
     def parameter(self, parameter: str) -> str:

@@ -1,6 +1,6 @@
 """Get a model ready to predict, which may take a search for stimuli that its space has not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -28,7 +28,7 @@ from lotfit.specs.base import Key, Planner
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.remainder import plan_remainder
 from lotfit.specs.settings import FitSettings, read_settings
-from lotfit.specs.space import plan_summing
+from lotfit.specs.space import plan_space, plan_summing
 from lotfit.store.queue.requests import request_detail
 from lotfit.store.results.computations import request_arrays
 from lotfit.store.results.fits import StoredFit
@@ -147,6 +147,20 @@ class WeightedModel:
             return self._space_of(self._search(stimuli, then=partial(plan_summing, model=self.model)))
         return self._with_fits_space(self._search(stimuli))
 
+    def plan_spaces(self, stimuli: Sequence[Stimulus]) -> Callable[[Planner], list[Key]]:
+        """Return the plan of a fit's `space_for`, for a job to wait for. The space is the keys' union."""
+        assert self.fit, "a job plans only from a fit"
+        own, unseen = self.fit.space_key(), [each for each in stimuli if not self.has_seen(each)]
+        (model, settings, estimates), is_summed = self._search_inputs(), self._is_summed
+
+        def plan(planner: Planner) -> list[Key]:
+            if not unseen:
+                return [own]
+            search = plan_space(planner, model, stimuli if is_summed else unseen, settings, estimates)
+            return [plan_summing(planner, search, model)] if is_summed else [own, search]
+
+        return plan
+
     def measured_space_for(self, stimulus: Stimulus) -> MeasuredSpace:
         """Do as `space_for` does, and find out how much of the posterior the space holds."""
         if self.model.space.is_complete or self._is_summed:
@@ -212,17 +226,20 @@ class WeightedModel:
         found = self._space_of(search)
         return found if self._fits_space is None else self._fits_space.union(found)
 
-    def _search(self, stimuli: Sequence[Stimulus], **options: Any) -> RequestDetail:
+    def _search_inputs(self) -> tuple[Model, FitSettings, np.ndarray | None]:
         """Search as the fit did, which is under the initial weights unless it was refined.
 
         Without a fit, search under the weights at hand.
         """
         model, settings = self.model, self.settings
-        estimates: np.ndarray | None = self.estimates
         if self.fit and (size := self.fit.spec.refine) and not self._is_summed:
             settings = settings.model_copy(update={"search_steps": size.steps, "search_keep": size.keep})
         elif not (self._is_summed or self.searches_under_given_weights):
-            model, estimates = settings.model(model.grammar), None
+            return settings.model(model.grammar), settings, None
+        return model, settings, self.estimates
+
+    def _search(self, stimuli: Sequence[Stimulus], **options: Any) -> RequestDetail:
+        model, settings, estimates = self._search_inputs()
         search = queue_search(self.session, model, stimuli, settings, estimates, **options)
         if search.state != "done":
             log.info("These examples need a search for hypotheses, which is queued as %r.", search.name)

@@ -21,7 +21,7 @@ CAVEAT = (
     "A recovery simulates identical people, so it promises too much: real participants differ, which makes "
     "the errors larger and the posterior intervals too narrow. For the mixture grammar and 20 participants, "
     "a recovery gives an error of 0.016 and 90% coverage, where real groups of 20 gave 0.109 and 25%. "
-    "Do not choose a sample size from it."
+    "To choose a sample size, use `lotfit power`."
 )
 CAVEAT_WITH_DIFFERENCES = (
     "A recovery simulates people who differ only in the ways that the model allows. Real participants differ "
@@ -38,7 +38,7 @@ def queue_recovery(
 ) -> RequestDetail:
     """With neither a fit nor weights, each replicate draws its true values from the prior."""
     source, grammar = truth.source, truth.source.model.grammar
-    origin = {"fit": truth.fit_name, "weights": truth.weights, "like": truth.design.like}
+    origin = {"fit": truth.fit_name, "weights": truth.weights, **truth.trial_settings}
     fitting = _fit_settings(truth, given).model_dump()
     settings = read_settings(RecoverySettings, {**fitting, **origin, "replicates": replicates})
     if settings.refine:

@@ -1,11 +1,10 @@
 """Work out what a report needs for example sets that the user chose, so that the report itself only reads."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from lotfit.errors import InputError
 from lotfit.model.trials import Stimulus
-from lotfit.model.universe.example_sets import parse_examples, with_negatives
+from lotfit.model.universe.example_sets import parse_stimuli
 from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
@@ -16,21 +15,11 @@ def choose_stimuli(
     session: Session, fits: Sequence[StoredFit], given: Sequence[str | Iterable[int]]
 ) -> list[ChosenStimuli]:
     """Return one for each fit. May queue a search for each set that is new to a searched fit."""
-    listed = [given] if isinstance(given, str) else list(given)
-    if not all(isinstance(each, Iterable) for each in listed):
-        raise InputError("examples is a list of sets, such as [[16, 8, 2, 64], [60]].")
     domains = [fit.model.grammar.domain for fit in fits if not fit.model.grammar.objects]
-    if listed and not domains:
+    if len(given) and not domains:
         raise InputError("Example sets are drawn for fits of numbers, and there is none here.")
-    widest = max(domains, default=0)
-    stimuli = list(dict.fromkeys(_read(each, widest) for each in listed))
+    stimuli = parse_stimuli(given, max(domains, default=0))
     return [_for_fit(session, fit, stimuli) for fit in fits]
-
-
-def _read(given: str | Iterable[int], domain: int) -> Stimulus:
-    """Read a set as the report writes it, in which any negative examples follow the word 'without'."""
-    parts = re.split(r"\bwithout\b", given, maxsplit=1) if isinstance(given, str) else [given]
-    return with_negatives(parse_examples(parts[0], domain), parts[1] if parts[1:] else None, domain)
 
 
 def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> ChosenStimuli:

@@ -1,43 +1,65 @@
 """Read the results of a finished job, whatever its kind."""
 
 from lotfit.errors import InputError
+from lotfit.model.assembly import Model
 from lotfit.query.description import score_notes
+from lotfit.query.planning import design_notes, power_notes
 from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import compared_fits, read_folds
 from lotfit.queueing.recoveries import caveat
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestDetail
 from lotfit.store.deletion import unless_deleted
-from lotfit.store.queue.requests import request_record
+from lotfit.store.queue.requests import find_request, request_record
 from lotfit.store.results.fits import StoredFit
 from lotfit.store.results.views import read_view
 
-# The kinds of job that have figures, tables and files.
-REPORTED = ("fit", "comparison", "recovery")
+# The kinds of job other than fits that have figures, tables and files. Each has a column that names the job
+# in its views, and those views by the names of their tables, the main one first.
+_VIEWS = {
+    "comparison": ("comparison", {"comparison": "comparisons", "comparison_folds": "comparison_folds"}),
+    "recovery": ("recovery", {"recovery": "recoveries", "recovery_replicates": "recovery_replicates"}),
+    "power": ("job", {"power_estimates": "power_estimates", "power_curves": "power_curves"}),
+    "design": (
+        "design",
+        {"gains": "design_gains", "stimuli": "design_stimuli", "attributions": "design_attributions"},
+    ),
+}
+REPORTED = ("fit", *_VIEWS)
 
 
 def results_of(session: Session, job: RequestDetail) -> StoredFit | StudyResults:
     if job.kind == "fit":
         return session.stored_fit(job)
     if job.kind not in REPORTED:
-        raise InputError(f"{job.name!r} is a {job.kind}, but this takes a fit, a comparison or a recovery.")
+        raise InputError(f"{job.name!r} is a {job.kind}, which has no figures, tables or files.")
     return study_results(session, job)
 
 
 def study_results(session: Session, job: RequestDetail) -> StudyResults:
-    database, own = session.database, {job.kind: job.name}
+    database, (column, views) = session.database, _VIEWS[job.kind]
     with unless_deleted(database, "job", job.id):
-        if job.kind == "comparison":
-            by_fold = (
-                read_view(database, "comparison_folds", **own).dropna(subset="fold").astype({"fold": int})
-            )
-            tables = {"comparison": read_view(database, "comparisons", **own), "comparison_folds": by_fold}
-            tables["folds"] = read_folds(session, job)
-            notes = score_notes(session.stored_fit(each).model for each in compared_fits(session, job))
-        else:
-            views = {"recovery": "recoveries", "recovery_replicates": "recovery_replicates"}
-            tables, notes = (
-                {name: read_view(database, view, **own) for name, view in views.items()},
-                [caveat(job.settings)],
-            )
+        tables = {name: read_view(database, view, **{column: job.name}) for name, view in views.items()}
+        match job.kind:
+            case "comparison":
+                by_fold = tables["comparison_folds"].dropna(subset="fold").astype({"fold": int})
+                tables |= {"comparison_folds": by_fold, "folds": read_folds(session, job)}
+                notes = score_notes(_models(session, job))
+            case "recovery":
+                notes = [caveat(job.settings)]
+            case "power":
+                sizes = dict.fromkeys(["needed", "needed_low", "needed_high"], "Int64")
+                tables = {name: frame.astype(sizes) for name, frame in tables.items()}
+                pilot = session.stored_fit(find_request(database, job.settings["fit"], "fit"))
+                notes = power_notes(
+                    tables["power_estimates"], job.settings, len(pilot.observations().participants)
+                )
+            case _:
+                if not any(tables["stimuli"]["negatives"]):
+                    del tables["stimuli"]["negatives"]
+                notes = design_notes(_models(session, job))
         return StudyResults(job.name, job.kind, request_record(database, job.id), tables, notes)
+
+
+def _models(session: Session, job: RequestDetail) -> list[Model]:
+    return [session.stored_fit(each).model for each in compared_fits(session, job)]

@@ -52,7 +52,7 @@ def simulate(
     guessers = np.sort(rng.permutation(len(table.participants))[: asked.random_participants]).tolist()
     record = {
         "fit": truth.fit_name,
-        "like": truth.design.like,
+        **truth.trial_settings,
         **_true_values(source),
         "seed": asked.seed,
         "random_participants": [table.participants[index] for index in guessers],

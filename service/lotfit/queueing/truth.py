@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.model.grammar import Grammar
 from lotfit.model.population.covariates import Covariate
+from lotfit.model.questions import trials_of
 from lotfit.model.responses import ResponseTable
 from lotfit.query.covariates import read_covariates
+from lotfit.queueing.experiments import GivenDesign, TrialSource
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.settings import FitSettings, SimulationSettings, read_settings
 from lotfit.store.results.fits import StoredFit
-from lotfit.text import natural_key
 
 # The trials and the responses each have a random stream of their own.
 TRIALS, RESPONSES = range(2)
@@ -26,20 +28,12 @@ def generator(seed: int, purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(purpose,)))
 
 
-class Design(NamedTuple):
-    """The trials of the dataset `like`, or else of a made-up experiment with so many `participants`."""
-
-    like: str | None
-    exclude: Sequence[str] | None
-    participants: int | None
-
-
 @dataclass(frozen=True)
 class Truth:
     """A fit's MAP, or a grammar that may have been given `weights`."""
 
     source: WeightedModel
-    design: Design
+    origin: TrialSource
     weights: dict[str, float] | None = None
 
     @classmethod
@@ -48,31 +42,43 @@ class Truth:
         session: Session,
         grammar: Grammar,
         weights: Mapping[str, float] | None,
-        design: Design,
+        origin: TrialSource,
         settings: Mapping[str, Any],
     ) -> Self:
-        """The answers are ratings if those of the design's dataset are."""
+        """The answers are ratings if those of the trials' dataset are."""
         asked = read_settings(FitSettings, settings)
-        data = None if design.like is None else session.filtered(design.like, design.exclude)
+        data = None if origin.like is None else session.filtered(origin.like, origin.exclude)
         grammar, of_ratings = (data.applied(grammar), data.table.are_ratings) if data else (grammar, False)
         source = WeightedModel.of_grammar(session, grammar, weights, asked, of_ratings)
-        return cls(source, design, {key: float(weights[key]) for key in weights} if weights else None)
+        return cls(source, origin, {key: float(weights[key]) for key in weights} if weights else None)
 
     @classmethod
-    def of_fit(cls, session: Session, fit: StoredFit, design: Design) -> Self:
+    def of_fit(cls, session: Session, fit: StoredFit, origin: TrialSource) -> Self:
         """The trials are the fit's own, unless others are asked for."""
-        if design.like is None and design.participants is None:
-            exclude = fit.settings.exclude if design.exclude is None else design.exclude
-            design = Design(fit.detail.dataset, exclude, None)
+        if origin.like is None and origin.participants is None and origin.design is None:
+            exclude = fit.settings.exclude if origin.exclude is None else origin.exclude
+            origin = origin._replace(like=fit.detail.dataset, exclude=exclude)
         source = WeightedModel.of_fit(session, fit)
-        if design.like is not None:
-            data = session.filtered(design.like, design.exclude)
+        if origin.like is not None:
+            data = session.filtered(origin.like, origin.exclude)
             source = source.shown(data.table.universe, f"The dataset {data.dataset.name!r}")
-        return cls(source, design)
+        return cls(source, origin)
 
     @property
     def fit_name(self) -> str | None:
         return self.source.fit.name if self.source.fit else None
+
+    @cached_property
+    def design(self) -> GivenDesign | None:
+        if self.origin.design is not None and self.origin.like is not None:
+            raise InputError("Take the trials from --design or from --like, but not from both.")
+        return GivenDesign.read(
+            self.origin.design, self.origin.sets_per_participant, self.source.model.universe
+        )
+
+    @property
+    def trial_settings(self) -> dict[str, Any]:
+        return {"like": self.origin.like, **(self.design.settings if self.design else {})}
 
     def trials(self, seed: int, covariates: Sequence[str]) -> ResponseTable:
         """Return the trials, with every response still no, and with the covariates as attributes."""
@@ -83,7 +89,7 @@ class Truth:
         return replace(table, rows=table.rows.astype({"yes": kind}))
 
     def _unanswered(self, seed: int, covariates: Sequence[str]) -> ResponseTable:
-        (like, exclude, participants), model = self.design, self.source.model
+        (like, exclude, participants, *_), design, model = self.origin, self.design, self.source.model
         if like is not None and participants is not None:
             raise InputError(
                 "The design comes from a dataset here, so the number of participants cannot be chosen."
@@ -93,18 +99,20 @@ class Truth:
         if like is None:
             count = read_settings(SimulationSettings, {"participants": participants}).participants
             fitted, rng = self.source.fit.stimuli() if self.source.fit else (), generator(seed, TRIALS)
-            table = ResponseTable.made_up(model.universe, count, rng, fitted)
+            if design:
+                design.check_size(count)
+                drawn = trials_of(design.questions, design.sets_each, count, rng)
+            else:
+                drawn = model.universe.draw_experiment(count, rng, fitted)
+            table = ResponseTable.made_up(model.universe, *drawn)
             if not covariates:
                 return table
             if not set(covariates) <= {each.attribute for each in model.covariates}:
                 raise InputError(
                     "Made-up participants have no covariates. Take the trials from a dataset, with --like."
                 )
-            # Each takes after one of the fit's own participants.
-            models = rng.choice(sorted(model.covariates[0].values, key=natural_key), count).tolist()
-            return _described(
-                table, [each for each in model.covariates if each.attribute in covariates], models
-            )
+            wanted = [each for each in model.covariates if each.attribute in covariates]
+            return _described(table, wanted, model.stand_ins(count, rng))
         data = self.source.session.filtered(like, exclude, covariates)
         kept = data.selection.kept
         table = replace(data.table.unanswered(kept), universe=model.universe)

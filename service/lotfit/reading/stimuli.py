@@ -14,15 +14,14 @@ def read_cells(
     sheet: Sheet, by_role: dict[str, Column], domain: int
 ) -> tuple[list[Stimulus], dict[str, np.ndarray]]:
     """Return a list of stimuli, and each row's stimulus and target."""
-    example_sets, stimulus = _read_stimuli(sheet, by_role["examples"], by_role.get("negatives"), domain)
+    example_sets, stimulus = read_stimuli(sheet, by_role, domain)
     target = sheet.parse(by_role["target"], partial(parse_whole, lowest=1, highest=domain), np.int32)
     return example_sets, {"stimulus": stimulus, "target": target}
 
 
-def _read_stimuli(
-    sheet: Sheet, examples: Column, negatives: Column | None, domain: int
-) -> tuple[list[Stimulus], np.ndarray]:
+def read_stimuli(sheet: Sheet, by_role: dict[str, Column], domain: int) -> tuple[list[Stimulus], np.ndarray]:
     """Return a list of stimuli, and each row's index into it."""
+    examples, negatives = by_role["examples"], by_role.get("negatives")
     sets = sheet.parse_distinct(examples, partial(parse_example_cell, domain=domain))
     if negatives is None:
         return sets, examples.codes

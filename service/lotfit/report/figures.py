@@ -13,7 +13,7 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.wording import Labels
-from lotfit.report import bars, learning, people, studies, style, violins
+from lotfit.report import bars, learning, people, planning, studies, style, violins
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.canvas import Canvas
 from lotfit.report.diagnostics import coverage_figure, trace_figure
@@ -40,6 +40,8 @@ KINDS = {
     },
     "comparison": {"scores": ""},
     "recovery": {"recovered": "something that is fitted", "bias": "something that is fitted"},
+    "power": {"curves": ""},
+    "design": {"stimuli": ""},
 }
 _WIDE = ("sets", "learning")
 
@@ -98,6 +100,13 @@ def study_drawings(kind: str, study: StudyResults) -> list[Drawing]:
                 partial(studies.bias_figure, summary=summary[at : at + size])
                 for at in range(0, len(summary), size)
             ]
+        case "curves":
+            return [
+                partial(planning.curve_figure, curves=page, asked=summary)
+                for page in planning.curve_pages(study)
+            ]
+        case "stimuli":
+            return [partial(planning.stimulus_figure, sets=page) for page in planning.stimulus_pages(study)]
     return []
 
 
@@ -106,7 +115,7 @@ def check_kind(
 ) -> str:
     """Return the kind of figure that is meant. `selecting` holds the options that choose a part of one."""
     if not jobs:
-        raise InputError("A figure needs a fit, comparison or recovery.")
+        raise InputError("A figure needs a job.")
     asked = [name for name, value in selecting.items() if value]
     kinds = KINDS[jobs[0].kind]
     kind = given or ("lambda0" if jobs[1:] else "sets" if "examples" in asked else next(iter(kinds)))
@@ -115,7 +124,7 @@ def check_kind(
             "Only the figure lambda0 shows several jobs, which must be fits. Draw each by itself."
         )
     if kind not in kinds:
-        raise InputError(f"A {jobs[0].kind} has no figure of the kind {kind!r}. It has {joined(kinds)}.")
+        raise InputError(f"{jobs[0].name!r} has no figure of the kind {kind!r}. It has {joined(kinds)}.")
     for name in asked:
         if kind != (needed := "sets" if name == "examples" else "rules"):
             raise InputError(f"{name} is only for a fit's figure of the kind {needed}.")

@@ -1,5 +1,7 @@
 """The computation of a recovery: simulate a dataset and fit it, many times."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
@@ -9,14 +11,23 @@ from lotfit.specs.base import Key, Planner
 from lotfit.specs.fit import ModelSpec, Sampling, plan_model
 from lotfit.specs.settings import FitSettings
 
+_OF_A_DESIGN = ("design", "sets_per_participant")
+
 
 class RecoverySettings(FitSettings):
-    """`fit` or `weights` gave the truth, and the dataset `like` the trials."""
+    """`fit` or `weights` gave the truth, and the dataset `like` or the file `design` the trials."""
 
     replicates: int = Field(ge=1, le=10_000)
     fit: str | None = None
     weights: dict[str, float] | None = None
     like: str | None = None
+    design: str | None = None
+    sets_per_participant: int | None = None
+
+    def stored(self) -> dict[str, Any]:
+        """A recovery without a design is stored as it was before there were any."""
+        stored = super().stored()
+        return stored if self.design else {key: stored[key] for key in stored if key not in _OF_A_DESIGN}
 
 
 class RecoverySpec(ModelSpec):

@@ -16,6 +16,9 @@ from lotfit.text import joined
 
 MAX_STORED_VALUES = 50_000_000
 MAX_CHAIN_VALUES = 10_000_000
+MAX_PARTICIPANTS = 20_000
+# The fewest for which an error is clustered by participant.
+MIN_PARTICIPANTS = 5
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sampler = Literal["nuts", "mh"]
@@ -211,7 +214,7 @@ def check_stored_values(chains: int, draws: int, values_a_draw: int) -> None:
 
 class SimulationSettings(Settings):
     # As many as the paper has.
-    participants: int = Field(default=606, ge=1, le=20_000)
+    participants: int = Field(default=606, ge=1, le=MAX_PARTICIPANTS)
     random_participants: int = Field(default=0, ge=0)
     seed: Seed = 0
 

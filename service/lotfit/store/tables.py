@@ -408,3 +408,41 @@ recovered = Table(
     *_optional(Double, "r_hat"),
     *_needed(Integer, "divergences"),
 )
+
+# `asked` marks the sizes that the user named. The others fill out the curves.
+planned_error = Table(
+    "planned_error",
+    metadata,
+    *_part_of("computation", "participants", "position"),
+    *_optional(Text, "nonterminal"),
+    *_needed(Text, "name"),
+    *_needed(Boolean, "asked", "rough"),
+    *_needed(Double, "se", "se_low", "se_high"),
+    *_optional(Double, "effect", "power", "power_low", "power_high"),
+    *_optional(Integer, "needed", "needed_low", "needed_high"),
+)
+
+chosen_set = Table(
+    "chosen_set",
+    metadata,
+    *_part_of("computation", "position"),
+    *_needed(ARRAY(Integer), "examples", "targets"),
+)
+
+design_gain = Table(
+    "design_gain",
+    metadata,
+    *_part_of("computation", "position"),
+    *_needed(Text, "baseline"),
+    *_needed(Integer, "responses"),
+    *_needed(Double, "gain", "gain_low", "gain_high"),
+)
+
+# `model` is the position of the true fit among those that the design compares.
+attribution = Table(
+    "attribution",
+    metadata,
+    *_part_of("computation", "model", "responses"),
+    Column("stimuli", Text, primary_key=True),
+    *_needed(Double, "correct"),
+)

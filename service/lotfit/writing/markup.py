@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from lotfit.errors import InputError
-from lotfit.query.tables import Table
+from lotfit.query.results import Table
 
 _LATEX = str.maketrans(
     {

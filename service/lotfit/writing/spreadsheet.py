@@ -11,6 +11,8 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from lotfit.errors import InputError
+
 BATCH_ROWS = 50_000
 
 # Text that a spreadsheet would run as a formula. Spreadsheets skip leading space, and some also accept the
@@ -32,6 +34,23 @@ def write_csv(frame: pd.DataFrame, destination: Path | str | TextIO) -> None:
         batch = frame.iloc[start : start + BATCH_ROWS]
         destination.write(_lines([_fields(column) for _, column in batch.items()]))
     return None
+
+
+def check_csv_path(path: Path, inputs: Sequence[object] = ()) -> None:
+    """Refuse a path, before any long work, that is not a CSV file's or would overwrite one of the inputs."""
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"The table is written as CSV, so end the name {path} in .csv.")
+    if any(isinstance(each, str | Path) and Path(each).resolve() == path.resolve() for each in inputs):
+        raise InputError(f"Writing {path} would overwrite the table that is read. Choose another name.")
+
+
+def save_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a file that the user named, in a folder that may be new."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_csv(frame, path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _lines(columns: Sequence[list[str]]) -> str:

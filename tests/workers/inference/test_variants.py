@@ -120,7 +120,7 @@ def sampled(spaces):
     space, rng = spaces["mixture"], np.random.default_rng(0)
     model = Model(space.grammar, NOISE, RESPONDING["sample"])
     design, truth = (
-        Observations.of(ResponseTable.made_up(model.universe, 12, rng)),
+        Observations.of(ResponseTable.made_up(model.universe, *model.universe.draw_experiment(12, rng))),
         np.array([0.6, 0.4, 0.7, 0.15, 0.3]),
     )
     predictor = Predictor.in_space(model, design.stimuli, space.terms)

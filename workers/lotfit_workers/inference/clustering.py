@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lotfit.specs.settings import MIN_PARTICIPANTS
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import curvature
 from lotfit_workers.inference.posterior import Geometry, LogRatios
 
-MIN_PARTICIPANTS = 5
 _STEP = 1e-4
 
 
@@ -29,36 +29,46 @@ class Clustering(NamedTuple):
         return np.sqrt((self.influence**2).sum(axis=0) + self.prior_variance)
 
 
+class Linearised:
+    """How the reported estimates would follow small changes in the data, near a posterior's mode."""
+
+    def __init__(self, posterior: LogRatios, mode: np.ndarray) -> None:
+        self._posterior, self._mode, layout = posterior, mode, posterior.layout
+        components = posterior.components(mode)
+        log_moves = layout.log_moves(components, posterior.free)
+        eigenvalues, eigenvectors = curvature(posterior.gradient, mode)
+        moves = layout.moves(components, log_moves)
+        response = eigenvectors / eigenvalues @ eigenvectors.T @ moves
+        twins, shape = (column[layout.of_estimate] for column in (layout.multiplicity, layout.shapes))
+        estimates, population = layout.estimates(components), layout.model.population
+        share_variance = estimates**2 * (twins - 1) / (shape + 1)
+        if population.derived:
+            reporting = differences(population.reported, estimates)
+            response, moves = response @ reporting, moves @ reporting
+            share_variance = share_variance @ reporting**2
+        self._response, self.estimates = response, population.reported(estimates)
+        prior = layout.prior_precision(log_moves)
+        self.prior_variance = ((prior @ response) * response).sum(axis=0) + share_variance
+        self.posterior_variance = (moves * response).sum(axis=0) + share_variance
+
+    def influence(self, likelihood: Likelihood, people: int) -> np.ndarray:
+        """Return how far each participant moves each estimate, with shape (people, estimates)."""
+        scores = differences(
+            lambda ratios: likelihood.by_participant(self._posterior.estimates(ratios)), self._mode
+        )
+        scores = scores.reshape(-1, people).T
+        return (scores - scores.mean(axis=0)) @ self._response * np.sqrt(people / (people - 1))
+
+
 def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, people: int) -> Clustering | None:
     """Return None if there are too few people. The likelihood must be focused near the mode."""
     if people < MIN_PARTICIPANTS:
         return None
-    posterior = LogRatios(likelihood, layout, geometry.free)
-    components = posterior.components(geometry.mode)
-    same_simplex = (layout.group[:, None] == layout.group) & layout.is_normalised
-    log_jacobian = (np.eye(len(components)) - components * same_simplex)[:, geometry.free]
-    # Taken in θ itself, the prior's curvature also covers a weight that the data pin against zero.
-    precisions = layout.shapes.copy()
-    for position, own in layout.unbounded.items():
-        precisions[position] = own.log_moments[1] ** -2
-    prior = log_jacobian.T @ (precisions[:, None] * log_jacobian)
-    eigenvalues, eigenvectors = curvature(posterior.gradient, geometry.mode)
-    response = eigenvectors / eigenvalues @ eigenvectors.T @ layout.moves(components, log_jacobian.T)
-    twins, shape = (column[layout.of_estimate] for column in (layout.multiplicity, layout.shapes))
-    estimates, population = layout.estimates(components), layout.model.population
-    share_variance = estimates**2 * (twins - 1) / (shape + 1)
-    if population.derived:
-        reporting = _differences(population.reported, estimates)
-        response, share_variance = response @ reporting, share_variance @ reporting**2
-    scores = _differences(
-        lambda ratios: likelihood.by_participant(posterior.estimates(ratios)), geometry.mode
-    )
-    scores = scores.reshape(-1, people).T
-    influence = (scores - scores.mean(axis=0)) @ response * np.sqrt(people / (people - 1))
-    return Clustering(influence, ((prior @ response) * response).sum(axis=0) + share_variance)
+    near = Linearised(LogRatios(likelihood, layout, geometry.free), geometry.mode)
+    return Clustering(near.influence(likelihood, people), near.prior_variance)
 
 
-def _differences(function: Callable[[np.ndarray], np.ndarray], point: np.ndarray) -> np.ndarray:
+def differences(function: Callable[[np.ndarray], np.ndarray], point: np.ndarray) -> np.ndarray:
     """Return the function's slopes, with shape (inputs, outputs)."""
     moves = np.eye(len(point)) * _STEP
     return np.array([function(point + move) - function(point - move) for move in moves]) / (2 * _STEP)

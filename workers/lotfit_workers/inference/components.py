@@ -82,6 +82,18 @@ class Components:
         """Interchangeable rules get equal shares. This works along the last axis."""
         return self._with_effects(components.take(self.of_estimate, axis=-1) * self._share)
 
+    def log_moves(self, components: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """Return how the log ratio of each `free` component moves the logs, with shape (free, components)."""
+        same_simplex = (self.group[:, None] == self.group) & self.is_normalised
+        return (np.eye(len(components)) - components * same_simplex)[:, free].T
+
+    def prior_precision(self, log_moves: np.ndarray) -> np.ndarray:
+        """Taken in θ itself, the prior's curvature also covers a weight that the data pin against zero."""
+        precisions = self.shapes.copy()
+        for position, prior in self.unbounded.items():
+            precisions[position] = prior.log_moments[1] ** -2
+        return log_moves @ (precisions[:, None] * log_moves.T)
+
     def moves(self, components: np.ndarray, log_moves: np.ndarray) -> np.ndarray:
         """Turn small moves of the logs, of shape (moves, components), into moves of the estimates."""
         moves = (components * log_moves).take(self.of_estimate, axis=-1) * self._share

@@ -99,7 +99,7 @@ def _whitening(gradient: Gradient, point: np.ndarray) -> np.ndarray:
     return eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
 
 
-def _ascend(
+def ascend(
     likelihood: Likelihood, density: LogRatios, start: np.ndarray, scale: np.ndarray | None = None
 ) -> tuple[float, np.ndarray]:
     """Do as `_climb` does. A likelihood that is not exact is focused and climbed in turn."""
@@ -131,9 +131,9 @@ def find_mode(
         if others:
             likelihood.focus(layout.estimates(best)[None])
         scale = _whitening(posterior.gradient, posterior.ratios(best))
-        level, mode = _ascend(likelihood, posterior, posterior.ratios(best), scale)
+        level, mode = ascend(likelihood, posterior, posterior.ratios(best), scale)
         on_simplexes = LogRatios(likelihood, layout, posterior.free, jacobian=False)
-        map_values = posterior.estimates(_ascend(likelihood, on_simplexes, mode, scale)[1])
+        map_values = posterior.estimates(ascend(likelihood, on_simplexes, mode, scale)[1])
         has_rival = any(_is_rival(peak, posterior, level, mode, scale) for peak in others)
     likelihood.check(map_values)
     return Mode(map_values, has_rival, partial(_geometry, posterior, mode, scale))
@@ -165,7 +165,7 @@ def _peaks(likelihood: Likelihood, layout: Components, starts: list[np.ndarray])
     """Climb roughly from each vector of estimates. Return the peaks reached, the highest first."""
     points = [np.maximum(layout.of(values), 1e-8) for values in starts]
     rough = LogRatios(likelihood, layout, all_but_largest(layout, points[0]))
-    climbs = [_ascend(likelihood, rough, rough.ratios(point)) for point in points]
+    climbs = [ascend(likelihood, rough, rough.ratios(point)) for point in points]
     return [
         (level, rough.components(ratios)) for level, ratios in sorted(climbs, key=lambda climb: -climb[0])
     ]

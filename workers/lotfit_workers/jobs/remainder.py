@@ -1,20 +1,17 @@
 """Measure what some spaces lack of the posterior for one stimulus."""
 
-from functools import reduce
-
 import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs, Learner
 from lotfit.model.parameters import DEFAULTS
-from lotfit.model.space.hypotheses import Space
 from lotfit.specs.remainder import RemainderSpec
 from lotfit.store.queue.finishing import Outcome
 from lotfit.store.results.computations import find_computation
-from lotfit.store.results.spaces import load_space
 from lotfit_workers.inference.search.coverage import REMAINDER_CHAINS, SEGMENT, measure_remainder
 from lotfit_workers.inference.search.found import digests_of
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
+from lotfit_workers.jobs.shared.finished import united_space
 from lotfit_workers.jobs.shared.task import Task
 from lotfit_workers.jobs.shared.tree_chains import REMAINDER, interpreter_of
 
@@ -22,8 +19,7 @@ from lotfit_workers.jobs.shared.tree_chains import REMAINDER, interpreter_of
 def start(task: Task, spec: RemainderSpec) -> Outcome:
     interpreter = interpreter_of(task, spec.grammar)
     grammar = interpreter.grammar
-    space_ids = [find_computation(task.connection, key).space_id for key in spec.spaces]
-    space = reduce(Space.union, [load_space(task.connection, each, grammar) for each in space_ids])
+    space = united_space(task, spec.spaces, grammar)
     learner, universe = Learner(np.array(spec.theta), DEFAULTS | spec.evidence), grammar.universe
     (q,) = Beliefs(universe, [spec.stimulus], [(space.terms, np.arange(1))], learner).q
     prior = make_prior(grammar, learner.theta)
@@ -36,7 +32,9 @@ def start(task: Task, spec: RemainderSpec) -> Outcome:
         raise InputError(
             "Hypotheses that explain these examples exactly are too rare to count. Use an alpha below 1."
         )
-    return Outcome(arrays=remainder._asdict(), space_id=space_ids[-1])
+    return Outcome(
+        arrays=remainder._asdict(), space_id=find_computation(task.connection, spec.spaces[-1]).space_id
+    )
 
 
 SPEC = RemainderSpec

@@ -48,6 +48,10 @@ class Responding(ABC):
             "guess"
         ]
 
+    def variance(self, p_yes: np.ndarray, values: Values) -> np.ndarray:
+        """Return the variance of a single answer."""
+        return p_yes * (1 - p_yes)
+
     @abstractmethod
     def simulate(
         self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator

@@ -12,6 +12,9 @@ class Ratings(Independent):
     parameters = (LAPSE, GUESS, SLOPE, RATING_SD)
     gives_ratings = True
 
+    def variance(self, p_yes: np.ndarray, values: Values) -> np.ndarray:
+        return np.full_like(p_yes, values["rating_sd"] ** 2)
+
     def draw(
         self,
         p_yes: np.ndarray,

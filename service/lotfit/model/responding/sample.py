@@ -1,10 +1,8 @@
 """A participant draws one hypothesis from a stimulus's posterior, and answers all its targets from it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
 
 import numpy as np
-import scipy
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs
@@ -13,37 +11,11 @@ from lotfit.model.metrics import cell_log_scores
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import GUESS, LAPSE, Choices
 from lotfit.model.responding.base import Responding
+from lotfit.model.sittings import Sittings
 from lotfit.model.trials import Trials
 
 MAX_ANSWERS = 1000
 _CHUNK_ELEMENTS = 4_000_000
-
-
-class Sittings(NamedTuple):
-    """A *sitting* is all of one person's answers to one stimulus. They are in the order of their stimuli."""
-
-    stimulus: np.ndarray
-    person: np.ndarray
-    of_row: np.ndarray
-
-    @classmethod
-    def of(cls, stimulus: np.ndarray, person: np.ndarray) -> Self:
-        """Take the stimulus and the person of each row."""
-        people = int(person.max()) + 1
-        keys, of_row = np.unique(stimulus.astype(np.int64) * people + person, return_inverse=True)
-        return cls(keys // people, keys % people, of_row)
-
-    def of_stimulus(self, stimulus: int, at_once: int) -> list[slice]:
-        first, end = np.searchsorted(self.stimulus, [stimulus, stimulus + 1]).tolist()
-        return [slice(at, min(at + at_once, end)) for at in range(first, end, max(at_once, 1))]
-
-    def counts(self, data: Observations) -> tuple["scipy.sparse.csr_array", "scipy.sparse.csr_array"]:
-        """Return the yeses and the noes, each with shape (sittings, targets)."""
-        return self.by_target(data, data.yes), self.by_target(data, data.total - data.yes)
-
-    def by_target(self, data: Observations, by_row: np.ndarray) -> "scipy.sparse.csr_array":
-        shape = len(self.person), data.universe.targets
-        return scipy.sparse.csr_array((by_row, (self.of_row, data.target - 1)), shape)
 
 
 class Sample(Responding):

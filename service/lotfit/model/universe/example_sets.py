@@ -27,6 +27,26 @@ def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAI
         raise InputError(f"{quoted(text)} {error}.") from None
 
 
+def parse_stimuli(given: str | Iterable[str | Iterable[int]], domain: int) -> list[Stimulus]:
+    """Read distinct sets as figures write them, in which any negative examples follow the word 'without'."""
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if not all(isinstance(each, Iterable) for each in listed):
+        raise InputError("Give a list of sets, such as [[16, 8, 2, 64], [60]].")
+    stimuli = []
+    for each in listed:
+        shown, *denied = re.split(r"\bwithout\b", each, maxsplit=1) if isinstance(each, str) else [each]
+        stimuli.append(with_negatives(parse_examples(shown, domain), denied[0] if denied else None, domain))
+    return list(dict.fromkeys(stimuli))
+
+
+def parse_targets(given: str | int | Iterable[int | str], domain: int) -> list[int]:
+    text = _as_text(given)
+    try:
+        return sorted(set(parse_number_list(text.strip(), domain)))
+    except ValueError as error:
+        raise InputError(f"{quoted(text)} {error}.") from None
+
+
 def with_negatives(examples: Stimulus, given: str | int | Iterable[int] | None, domain: int) -> Stimulus:
     """Add negative examples, which are written like positive ones. None or an empty set adds nothing."""
     text = "" if given is None else _as_text(given)
@@ -71,7 +91,7 @@ def parse_number_list(text: str, domain: int, noun: str = "target") -> tuple[int
     return numbers
 
 
-def _as_text(given: str | int | Iterable[int]) -> str:
+def _as_text(given: str | int | Iterable[int | str]) -> str:
     pieces = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return " ".join(map(str, pieces))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lotfit.model.questions import deal
 from lotfit.model.trials import Stimulus, Trials, distinct_in_order
 
 EXAMPLE_SETS = 255
@@ -42,12 +43,8 @@ def draw_experiment(
     """Each participant judges 30 random targets for each of 15 sets."""
     example_sets = draw_example_sets(domain, min(EXAMPLE_SETS, participants * SETS_EACH), rng)
     sets_each, targets_each = min(SETS_EACH, len(example_sets)), min(TARGETS_EACH, domain)
-    # Dealing from shuffled decks shows every set about equally often.
-    hands = len(example_sets) // sets_each
-    decks = [
-        rng.permutation(len(example_sets))[: hands * sets_each] for _ in range(-(-participants // hands))
-    ]
-    shown, example_set = np.unique(np.concatenate(decks)[: participants * sets_each], return_inverse=True)
+    dealt = deal(len(example_sets), sets_each, participants, rng)
+    shown, example_set = np.unique(dealt, return_inverse=True)
     targets = np.concatenate([rng.choice(domain, targets_each, replace=False) + 1 for _ in example_set])
     participant = np.arange(participants).repeat(sets_each * targets_each)
     trials = Trials(example_set.repeat(targets_each), targets, participant, np.ones_like(targets))

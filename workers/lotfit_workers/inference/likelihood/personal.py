@@ -11,7 +11,7 @@ from lotfit.model.guessing import Leaning
 from lotfit.model.population.factoring import Factoring
 from lotfit.model.population.integration import points_for
 from lotfit.model.population.spread import Spread
-from lotfit.model.responding.sample import Sittings
+from lotfit.model.sittings import Sittings
 from lotfit_workers.inference.likelihood.base import Inputs, add_named_slopes
 from lotfit_workers.inference.likelihood.scoring import scoring_of
 from lotfit_workers.inference.memory import require_memory

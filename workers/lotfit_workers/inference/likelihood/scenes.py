@@ -3,7 +3,7 @@
 import numpy as np
 
 from lotfit.model.beliefs import Learner
-from lotfit.model.responding.sample import Sittings
+from lotfit.model.sittings import Sittings
 from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, add_named_slopes
 from lotfit_workers.inference.likelihood.labels import FastLabels
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lotfit.model.beliefs import Learner
 from lotfit.model.observations import Observations
-from lotfit.model.responding.sample import Sittings
+from lotfit.model.sittings import Sittings
 from lotfit.model.space.hypotheses import Terms, unique_rows
 from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.prior import FastPrior

@@ -1,0 +1,95 @@
+"""Queue a power analysis."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lotfit.errors import InputError
+from lotfit.model.assembly import find_label
+from lotfit.model.parameters import Beta, Dirichlet
+from lotfit.queueing.experiments import GivenDesign
+from lotfit.queueing.predicting import WeightedModel
+from lotfit.queueing.session import Session
+from lotfit.specs.base import Key, Planner, Request
+from lotfit.specs.design import FitWithSpaces
+from lotfit.specs.details import RequestDetail
+from lotfit.specs.power import MAX_SIZES, PowerSettings, PowerSpec
+from lotfit.specs.settings import MIN_PARTICIPANTS, read_settings
+from lotfit.store.queue.submitting import submit
+from lotfit.store.results.fits import StoredFit
+from lotfit.text import counted
+
+
+def queue_power(
+    session: Session,
+    fit: StoredFit,
+    participants: int | str | Iterable[int],
+    design: GivenDesign | None,
+    name: str | None,
+    given: Mapping[str, Any],
+) -> RequestDetail:
+    _check_pilot(fit)
+    asked = {**given, "fit": fit.name, "participants": _sizes(participants)}
+    settings = read_settings(PowerSettings, asked | (design.settings if design else {}))
+    sizes, effects = sorted(set(settings.participants)), _effects(fit, settings.effect)
+    questions = design.questions if design else []
+    spaces = WeightedModel.of_fit(session, fit).plan_spaces([each.examples for each in questions])
+    planned: dict[str, Any] = (
+        {"design": questions, "sets_each": design.sets_each, "seed": settings.seed} if design else {}
+    )
+
+    def plan(planner: Planner) -> Key:
+        pilot = FitWithSpaces(fit=fit.detail.key, spaces=spaces(planner))
+        return planner.computation(PowerSpec(pilot=pilot, participants=sizes, effects=effects, **planned), 10)
+
+    request = Request(
+        kind="power",
+        plan=plan,
+        settings=settings,
+        name=name,
+        default_name=f"{fit.name}/power",
+        dataset_id=fit.detail.dataset_id,
+        compared_fits=[fit.detail.id],
+    )
+    return submit(session.database, request)
+
+
+def _check_pilot(fit: StoredFit) -> None:
+    people = len(fit.observations().participants)
+    if not people:
+        raise InputError(
+            f"The data of {fit.name!r} are counts or name no participants, so they cannot tell how people "
+            "vary, which decides a study's power. Import the pilot's trials, with who gave each answer."
+        )
+    if people < MIN_PARTICIPANTS:
+        raise InputError(
+            f"{fit.name!r} has {counted(people, 'participant')}, and it takes at least {MIN_PARTICIPANTS} "
+            "to tell how people vary."
+        )
+    if not fit.model.labels:
+        raise InputError(f"{fit.name!r} fits nothing, so there is no estimate whose error to predict.")
+
+
+def _sizes(given: int | str | Iterable[int]) -> list[Any]:
+    listed = given.replace(",", " ").split() if isinstance(given, str) else given
+    sizes = list(listed) if isinstance(listed, Iterable) else [listed]
+    if any(isinstance(size, str) and size.startswith("0") and size[1:] for size in sizes):
+        raise InputError(f"Commas part the sizes in {given!r}, so write a thousand as 1000.")
+    if not 1 <= len(sizes) <= MAX_SIZES:
+        raise InputError(f"participants takes 1 to {MAX_SIZES} sizes, as in 20,50,200.")
+    return sizes
+
+
+def _effects(fit: StoredFit, given: Mapping[str, float]) -> dict[int, float]:
+    population, effects = fit.model.population, {}
+    is_probability = [
+        isinstance(block.prior, Dirichlet | Beta) for block in population.own for _ in block.labels
+    ]
+    for key, difference in given.items():
+        at = find_label(population.own_labels, key, "estimate", f"lotfit summary {fit.name}")
+        if not difference or (is_probability[at] and abs(difference) >= 1):
+            wanted = "a difference between probabilities, such as 0.1" if difference else "other than 0"
+            raise InputError(f"The effect on {key} is {difference:g}, but should be {wanted}.")
+        if at in effects:
+            raise InputError(f"{key} is given two effects.")
+        effects[at] = difference
+    return effects

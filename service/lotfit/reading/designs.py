@@ -1,0 +1,41 @@
+"""Read a table of example sets and targets: a design, or the candidates for one."""
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.model.questions import Question
+from lotfit.model.trials import Stimulus, distinct_in_order
+from lotfit.reading.files import read_table
+from lotfit.reading.limits import MAX_DESIGN_ROWS, MAX_DESIGN_SETS, check_limit
+from lotfit.reading.options import Table
+from lotfit.reading.roles import FixedRoles
+from lotfit.reading.stimuli import read_cells, read_stimuli
+
+_DESIGN = FixedRoles(("examples", "target"), ("negatives",), "A design has the headers examples and target.")
+_CANDIDATES = FixedRoles(
+    ("examples",), ("target", "negatives"), "Candidates have the header examples, and may have target."
+)
+
+
+def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> list[Question]:
+    """The result does not depend on the order of the rows. A row that is repeated is asked again."""
+    if not isinstance(table, Table):
+        raise InputError(f"Give the example sets as a file or a DataFrame, not {type(table).__name__}.")
+    roles = _DESIGN if needs_targets else _CANDIDATES
+    whole = read_table(table, "The DataFrame", roles)
+    sheet = whole.take(whole.filled)
+    check_limit(sheet.name, len(sheet), MAX_DESIGN_ROWS, "rows")
+    by_role = {role: sheet.columns[at] for role, at in roles.assign(sheet).items()}
+    if not len(sheet):
+        raise InputError(f"{sheet.name} lists no example sets.")
+    sheet.check_storable()
+    targets: dict[Stimulus, list[int]] = {}
+    if "target" in by_role:
+        stimuli, cells = read_cells(sheet, by_role, domain)
+        for row in np.argsort(cells["target"], kind="stable"):
+            targets.setdefault(stimuli[cells["stimulus"][row]], []).append(int(cells["target"][row]))
+    else:
+        stimuli, _ = read_stimuli(sheet, by_role, domain)
+    distinct = distinct_in_order(stimuli)
+    check_limit(sheet.name, len(distinct), MAX_DESIGN_SETS, "example sets")
+    return [Question(each, tuple(targets.get(each, ()))) for each in distinct]

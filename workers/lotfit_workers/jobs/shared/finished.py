@@ -1,0 +1,73 @@
+"""A finished fit, as the input of another computation."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+
+from lotfit.model.grammar import Grammar
+from lotfit.model.space.hypotheses import Space, Terms
+from lotfit.specs.base import Key
+from lotfit.specs.fit import FitSpec
+from lotfit.store.results.computations import find_computation, load_arrays, load_draws
+from lotfit.store.results.spaces import load_space
+from lotfit_workers.inference.clustering import Clustering
+from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.inference.posterior import Geometry
+from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.jobs.shared.task import Task
+
+_MOST_STRETCH = 1.5
+
+
+def united_space(task: Task, keys: Sequence[Key], grammar: Grammar) -> Space:
+    ids = [find_computation(task.connection, key).space_id for key in keys]
+    return reduce(Space.union, [load_space(task.connection, each, grammar) for each in ids])
+
+
+class FinishedFit:
+    def __init__(self, task: Task, key: Key) -> None:
+        stored = find_computation(task.connection, key)
+        assert stored.space_id is not None, "a task starts only when all that it needs has finished"
+        self._task, self._id, self._space_id = task, stored.id, stored.space_id
+        self.spec, self.arrays = FitSpec.model_validate(stored.spec), load_arrays(task.connection, stored.id)
+        self.components, self.data = inputs.components(task, self.spec), inputs.training_data(task, self.spec)
+        self.model, self.map_values = self.components.model, self.arrays["map_values"]
+        self.geometry = Geometry(*(self.arrays[name] for name in Geometry._fields))
+
+    @property
+    def terms(self) -> Terms:
+        return inputs.terms(self._task, self.spec, self._space_id)
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return inputs.likelihood(self._task, self.spec, self._space_id)
+
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """The model's own vector of estimates, with shape (chains, draws, estimates)."""
+        shape = self.spec.sampling.chains, self.spec.sampling.draws, len(self.model.reported_labels)
+        return load_draws(self._task.connection, self._id, shape)[..., len(self.model.population.derived) :]
+
+    def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return some of the draws, spread out in their logs to the errors clustered by participant."""
+        layout, draws = (
+            self.components,
+            self.draws.reshape(self.draws[..., 0].size if self.model.labels else 1, -1),
+        )
+        chosen = rng.choice(draws, count)
+        if "influence" not in self.arrays or not self.model.labels:
+            return chosen
+        clustered = Clustering(*(self.arrays[name] for name in Clustering._fields)).standard_error
+        spread, centre = np.ones(len(layout.group)), layout.of(draws.mean(axis=0))
+        spread[layout.of_estimate] = np.maximum(clustered[-draws.shape[1] :] / draws.std(axis=0), 1)
+        # The stretch is kept within bounds, because a weight near zero has a long tail in its log.
+        logs = np.log([layout.of(each) / centre for each in chosen])
+        stretched = centre * np.exp(logs + np.clip((spread - 1) * logs, -_MOST_STRETCH, _MOST_STRETCH))
+        return np.array([layout.estimates(layout.normalise(each)) for each in stretched])
+
+    def terms_in(self, spaces: Sequence[Key]) -> Terms:
+        """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""
+        return inputs.remembered(
+            "union", tuple(spaces), lambda: united_space(self._task, spaces, self.model.grammar).terms
+        )
