@@ -27,8 +27,8 @@ def power_notes(rows: pd.DataFrame, settings: Mapping[str, Any], pilot: int) -> 
         )
     if rows["rough"].any():
         notes.append(
-            "† Rough: at this size the estimate is near a bound, or rests mostly on its prior, so the figure "
-            "may be several times out."
+            "† Rough: the estimate is near a bound or rests mostly on its prior, at this size or in the "
+            "pilot. The figure may be far out."
         )
     if settings["design"]:
         notes.append(
@@ -62,7 +62,7 @@ def power_table(study: StudyResults, labels: Labels) -> Table:
         )
         notes.append(
             f"A power of {WANTED_POWER:.0%} for a difference of {own[0].effect:g} in {name} needs {needed} "
-            f"participants in each group ({low} to {high})."
+            f"participants in each group ({low} to {high}).{' †' * own[-1].rough}"
         )
     headers = [labels.text("Estimate"), *(f"N = {size:,}" for size in summary["participants"].unique())]
     caption = (
@@ -100,13 +100,13 @@ def design_table(study: StudyResults, labels: Labels) -> Table:
         for row in gains.to_dict("records")
     ]
     if attributions.empty:
-        caption += f" The gain is how many times its {responses:,} responses other stimuli would need."
+        caption += f" The gain is how many times its {responses:,} responses other stimuli need."
         return Table(
             caption, list(map(labels.text, ["Compared with", "Gain", "90% range"])), rows, study.notes
         )
     caption += (
-        f" Of {settings['replicates']:,} studies simulated from each fit, these shares were best predicted by "
-        "that fit's MAP."
+        f" Of {settings['replicates']:,} studies simulated from each fit, these shares were best predicted "
+        "by that fit's MAP."
     )
     notes = [
         f"{name} would need {gain} times as many as its {responses:,} responses (90% range {spread})."

@@ -18,6 +18,9 @@ from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
 from lotfit.text import counted
 
+# An effect may be at most so many times its estimate's distance from 0 or 1.
+_MOST_TIMES = 10
+
 
 def queue_power(
     session: Session,
@@ -89,6 +92,12 @@ def _effects(fit: StoredFit, given: Mapping[str, float]) -> dict[int, float]:
         if not difference or (is_probability[at] and abs(difference) >= 1):
             wanted = "a difference between probabilities, such as 0.1" if difference else "other than 0"
             raise InputError(f"The effect on {key} is {difference:g}, but should be {wanted}.")
+        value = fit.summary()["mean"][at]
+        if abs(difference) > _MOST_TIMES * (min(value, 1 - value) if is_probability[at] else value):
+            raise InputError(
+                f"The pilot puts {key} at {value:.3g}, so near a bound that it cannot tell how people would "
+                f"vary in groups that differ by {difference:g}."
+            )
         if at in effects:
             raise InputError(f"{key} is given two effects.")
         effects[at] = difference

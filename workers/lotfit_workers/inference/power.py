@@ -15,32 +15,34 @@ _SPACING = 3
 _ENDS = 0.05, 0.95
 # An error is rough if it is over this share of its estimate's distance from a bound, or mostly the prior's.
 _ROUGH = 0.5
+# It is rough too if the prior would move the estimate by so many errors from the pilot's.
+_STRAYED = 2
 
 
 def computed_sizes(pilot: int) -> list[float]:
     """Return the sizes between which the errors are interpolated. The pilot's own is one of them."""
     spaced = pilot * float(_SPACING) ** np.arange(-12, 13)
-    inner = spaced[(spaced > 1.5 * MIN_PARTICIPANTS) & (spaced < MAX_PARTICIPANTS / 1.5)]
+    inner = spaced[(spaced > 1.5 * MIN_PARTICIPANTS) & (spaced < MAX_PARTICIPANTS / 5)]
     return sorted({MIN_PARTICIPANTS, pilot, *inner.tolist(), MAX_PARTICIPANTS})
 
 
 class Curves:
-    """`is_probability` and `is_positive` say how each estimate is bounded.
+    """Takes the errors at a pilot's `computed_sizes`, and how each estimate is bounded.
 
     Results have a first axis of three: the best guess, and the low and high ends of its interval.
     """
 
     def __init__(
         self,
-        sizes: Sequence[float],
+        pilot: int,
         errors: Sequence[Errors],
         is_probability: np.ndarray,
         is_positive: np.ndarray,
     ) -> None:
         by_size = np.array(errors)
-        # All but the estimate itself are positive, and nearly powers of the size.
-        by_size[:, 1:] = np.log(np.maximum(by_size[:, 1:], 1e-300))
-        self._sizes, self._by_size = np.log(sizes), by_size
+        # All but the first two are positive, and nearly powers of the size.
+        by_size[:, 2:] = np.log(np.maximum(by_size[:, 2:], 1e-300))
+        self._pilot, self._sizes, self._by_size = pilot, np.log(computed_sizes(pilot)), by_size
         self._is_probability, self._is_positive = is_probability, is_positive
 
     def standard_errors(self, sizes: np.ndarray) -> np.ndarray:
@@ -49,13 +51,14 @@ class Curves:
         return np.sqrt(_sampling_variances(errors) + errors.prior)
 
     def is_rough(self, sizes: np.ndarray) -> np.ndarray:
-        """Mark where a normal approximation is poor, with shape (sizes, estimates)."""
-        errors = self._at(sizes)
-        room = np.where(
-            self._is_probability, np.minimum(errors.estimate, 1 - errors.estimate), errors.estimate
-        )
-        is_near_a_bound = self._is_positive & (self.standard_errors(sizes)[0] > _ROUGH * room)
-        return is_near_a_bound | (errors.pull < _ROUGH)
+        """Mark where a normal approximation is poor, or was for the pilot, with shape (sizes, estimates)."""
+        sizes = np.append(sizes, self._pilot)
+        errors, se = self._at(sizes), self.standard_errors(sizes)[0]
+        value = errors.estimate
+        room = np.where(self._is_probability, np.minimum(value, 1 - value), value)
+        has_strayed = np.abs(value - value[-1]) > _STRAYED * np.maximum(se, se[-1])
+        is_rough = (self._is_positive & (se > _ROUGH * room)) | (errors.pull < _ROUGH) | has_strayed
+        return is_rough[:-1] | is_rough[-1]
 
     def power(self, sizes: np.ndarray, estimate: int, difference: float) -> np.ndarray:
         """Return shape (3, sizes), for the t test of `lotfit difference` between two groups of each size."""
@@ -84,11 +87,12 @@ class Curves:
         """Return the least size from which the power is enough, or None if the largest is too small."""
         sizes = np.unique(np.geomspace(MIN_PARTICIPANTS, MAX_PARTICIPANTS, 4000).round())
         enough = self.power(sizes, estimate, difference)[[0, 2, 1]] >= WANTED_POWER
-        return [int(sizes[each.argmax()]) if each.any() else None for each in enough]
+        stays = np.logical_and.accumulate(enough[:, ::-1], axis=1)[:, ::-1]
+        return [int(sizes[each.argmax()]) if each.any() else None for each in stays]
 
     def _at(self, sizes: np.ndarray, estimates: int | slice = slice(None)) -> Errors:
         values = PchipInterpolator(self._sizes, self._by_size[..., estimates])(np.log(sizes)).swapaxes(0, 1)
-        return Errors(values[0], *np.exp(values[1:]))
+        return Errors(*values[:2], *np.exp(values[2:]))
 
 
 def _sampling_variances(errors: Errors) -> np.ndarray:

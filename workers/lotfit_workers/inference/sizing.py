@@ -27,10 +27,10 @@ class Errors(NamedTuple):
     """
 
     estimate: np.ndarray
+    pull: np.ndarray
     sampling: np.ndarray
     freedom: np.ndarray
     prior: np.ndarray
-    pull: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -114,4 +114,4 @@ def _errors(near: Linearised, shares: np.ndarray) -> Errors:
     people, sampling = len(shares), np.maximum(shares.sum(axis=0), 1e-300)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
     freedom = 2 / np.clip(unevenness, 2 / (people - 1), 1)
-    return Errors(near.estimates, sampling, freedom, near.prior_variance, _pull(near))
+    return Errors(near.estimates, _pull(near), sampling, freedom, near.prior_variance)

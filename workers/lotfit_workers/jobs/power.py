@@ -73,9 +73,7 @@ def summarise(task: Task, spec: PowerSpec) -> Outcome:
     ]
     layout, derived = fit.components, len(fit.model.population.derived)
     bounds = layout.is_normalised[layout.of_estimate], ~layout.is_effect
-    curves = Curves(
-        computed_sizes(len(fit.data.participants)), errors, *(np.r_[each[:derived], each] for each in bounds)
-    )
+    curves = Curves(len(fit.data.participants), errors, *(np.r_[each[:derived], each] for each in bounds))
     records = list(_records(fit, spec, curves))
     return Outcome(write=lambda to: copy_records(to, tables.planned_error, records, computation_id=own_id))
 

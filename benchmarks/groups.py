@@ -1,0 +1,91 @@
+"""Studies of groups that are drawn, with replacement, from a real or simulated crowd."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import brentq
+
+from lotfit import Fit
+from lotfit.model.observations import Observations
+from lotfit.model.space.hypotheses import Terms
+from lotfit_workers.inference.clustering import cluster
+from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.likelihood.base import Inputs
+from lotfit_workers.inference.likelihood.cells import CellLikelihood
+from lotfit_workers.inference.likelihood.examples import FastExamples
+from lotfit_workers.inference.mode import find_mode
+from lotfit_workers.inference.posterior import LogRatios
+
+
+class Fitted(NamedTuple):
+    """The posterior's mode, its errors clustered by participant, and each participant's influence."""
+
+    estimates: np.ndarray
+    errors: np.ndarray
+    influence: np.ndarray
+
+
+class Crowd:
+    """Responses, and the pooled model with which groups of them are fitted."""
+
+    def __init__(self, layout: Components, terms: Terms, data: Observations) -> None:
+        self.layout, self._terms, self._data, self.size = layout, terms, data, len(data.participants)
+        self._rows = np.split(
+            np.argsort(data.participant, kind="stable"), np.bincount(data.participant).cumsum()
+        )
+
+    @cached_property
+    def _evidence(self) -> FastExamples:
+        return FastExamples(self.layout.model.choices, self._terms, self._data.stimuli)
+
+    def _likelihood(self, data: Observations) -> CellLikelihood:
+        """All groups share what depends on the stimuli alone, which takes longer to make than a fit does."""
+        return CellLikelihood(Inputs(self.layout.model, self._terms, data, lambda *_: self._evidence))
+
+    @classmethod
+    def of(cls, fit: Fit, data: Observations | None = None) -> Self:
+        stored = fit._results()
+        return cls(Components(stored.model), stored.space().terms, data or stored.observations())
+
+    def group(self, people: np.ndarray) -> Observations:
+        """Someone who is drawn twice counts as two participants."""
+        rows = [self._rows[person] for person in people]
+        data, names = self._data.take(np.concatenate(rows)), tuple(map(str, range(len(people))))
+        data = replace(
+            data, participants=names, participant=np.arange(len(people)).repeat(list(map(len, rows)))
+        )
+        return data
+
+    def fitted(self, people: np.ndarray) -> Fitted:
+        likelihood = self._likelihood(self.group(people))
+        starts = [self.layout.model.initial_estimates]
+        geometry = find_mode(likelihood, self.layout, np.random.default_rng(0), starts).geometry
+        clustering = cluster(likelihood, self.layout, geometry, len(people))
+        estimates = LogRatios(likelihood, self.layout, geometry.free).estimates(geometry.mode)
+        return Fitted(estimates, clustering.standard_error, clustering.influence)
+
+    def studies(
+        self, participants: int, count: int, rng: np.random.Generator, chances: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the estimates and their errors, each with shape (studies, estimates)."""
+        fits = [self.fitted(rng.choice(self.size, participants, p=chances)) for _ in range(count)]
+        return np.array([each.estimates for each in fits]), np.array([each.errors for each in fits])
+
+    def tilted(self, estimate: int, shift: float) -> np.ndarray:
+        """Return chances of drawing each person, under which an estimate is higher by `shift`."""
+        everyone = self.fitted(np.arange(self.size))
+        leaning = everyone.influence[:, estimate] / everyone.influence[:, estimate].std()
+        likelihood = self._likelihood(self._data)
+        whole_gradient = likelihood.gradient
+
+        def chances(tilt: float) -> np.ndarray:
+            return np.exp(tilt * leaning) / np.exp(tilt * leaning).sum()
+
+        def miss(tilt: float) -> float:
+            likelihood.gradient = lambda estimates: whole_gradient(estimates, self.size * chances(tilt))
+            found = find_mode(likelihood, self.layout, np.random.default_rng(0), [everyone.estimates])
+            return found.map_values[estimate] - everyone.estimates[estimate] - shift
+
+        return chances(brentq(miss, -1, 1, xtol=1e-4))

@@ -1,0 +1,95 @@
+"""Whether `power` predicts what groups of the participants show."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from benchmarks.groups import Crowd
+from benchmarks.measuring import Figure
+from benchmarks.workload import DATASET, TRIM, Workload
+from lotfit import Fit, Lab
+
+_SIZES, _EFFECT = (20, 50, 100, 200), 0.1
+_STUDIES, _WIDER_STUDIES = 1000, 200
+_PILOTS, _PILOT_SIZES = 60, (20, 50)
+
+
+def found_share(
+    crowd: Crowd, participants: int, effect: float, studies: int, rng: np.random.Generator
+) -> float:
+    """Return how often two groups, whose first estimates truly differ by so much, are found to differ."""
+    (high, high_errors), (low, low_errors) = (
+        crowd.studies(participants, studies, rng, crowd.tilted(0, side * effect / 2)) for side in (1, -1)
+    )
+    reach = stdtrit(participants - 1, 0.975) * np.hypot(high_errors, low_errors)
+    return float((np.abs(high - low) > reach)[:, 0].mean())
+
+
+def run(workload: Workload) -> Iterator[Figure]:
+    with workload.store(processes=2) as (_, lab):
+        mixture, independent = (
+            lab.fit(DATASET, name, exclude=TRIM).wait() for name in ("mixture", "independent")
+        )
+        yield from _mixture(lab, mixture)
+        yield from _independent(lab, independent)
+        for fit in (mixture, independent):
+            yield from _small_pilots(lab, fit)
+
+
+def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
+    began, crowd, rng = time.perf_counter(), Crowd.of(fit), np.random.default_rng(0)
+    rows = lab.power(fit, _SIZES, effect={"math": _EFFECT}).wait().summary().query("rule == 'math'")
+    yield Figure("Power: mixture, time", time.perf_counter() - began, "s")
+    for row in rows.itertuples():
+        title = f"Power: mixture, {row.participants} participants"
+        yield Figure(f"{title}, predicted error of math", row.se, "")
+        yield Figure(
+            f"{title}, error in groups", crowd.studies(row.participants, _STUDIES, rng)[0][:, 0].std(), ""
+        )
+        yield Figure(f"{title}, predicted power", 100 * row.power, "%")
+        found = found_share(crowd, row.participants, _EFFECT, _STUDIES, rng)
+        yield Figure(f"{title}, share of studies that find the effect", 100 * found, "%")
+
+
+def _independent(lab: Lab, fit: Fit) -> Iterator[Figure]:
+    crowd, rng, truth = Crowd.of(fit), np.random.default_rng(1), fit.summary()["mean"].to_numpy()
+    rows = lab.power(fit, _SIZES).wait().summary()
+    shown = [
+        np.sqrt(((crowd.studies(size, _WIDER_STUDIES, rng)[0] - truth) ** 2).mean(axis=0)) for size in _SIZES
+    ]
+    for is_rough, ratios in (rows["se"] / np.concatenate(shown)).groupby(rows["rough"]):
+        title = f"Power: independent, {len(ratios)} errors {'' if is_rough else 'not '}marked rough"
+        yield Figure(f"{title}, share within 20% of the groups'", 100 * ratios.between(0.8, 1.2).mean(), "%")
+        yield Figure(f"{title}, least ratio to the groups'", ratios.min(), "times")
+        yield Figure(f"{title}, greatest ratio to the groups'", ratios.max(), "times")
+
+
+def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
+    """How often a small pilot's interval holds the error that all the participants predict."""
+
+    def predicted(pilot: Fit) -> pd.Series:
+        return lab.power(pilot, 200).wait(progress=False).summary().iloc[0]
+
+    everyone, rng, truth = (
+        np.array(fit._results().observations().participants),
+        np.random.default_rng(2),
+        predicted(fit),
+    )
+    trimmed = lab.preview_exclusions(DATASET, TRIM).removals["participant"].tolist()
+    for size in _PILOT_SIZES:
+        rules = [
+            "participants:" + ",".join([*rng.permutation(everyone)[size:], *trimmed]) for _ in range(_PILOTS)
+        ]
+        pilots = [
+            lab.fit(DATASET, fit.grammar, exclude=[rule], chains=1, draws=50, warmup=20) for rule in rules
+        ]
+        lab.wait(pilots, progress=False)
+        rows, title = pd.DataFrame(map(predicted, pilots)), f"Power: {fit.grammar}, pilots of {size}"
+        held = (rows["se_low"] < truth["se"]) & (truth["se"] < rows["se_high"])
+        yield Figure(f"{title}, 90% intervals that hold the error of math", 100 * held.mean(), "%")
+        yield Figure(
+            f"{title}, median share of that error predicted", 100 * rows["se"].median() / truth["se"], "%"
+        )
