@@ -53,10 +53,9 @@ class Crowd:
         """Someone who is drawn twice counts as two participants."""
         rows = [self._rows[person] for person in people]
         data, names = self._data.take(np.concatenate(rows)), tuple(map(str, range(len(people))))
-        data = replace(
+        return replace(
             data, participants=names, participant=np.arange(len(people)).repeat(list(map(len, rows)))
         )
-        return data
 
     def fitted(self, people: np.ndarray) -> Fitted:
         likelihood = self._likelihood(self.group(people))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.groups import Crowd
 from benchmarks.halves import fit_halves
 from tests import plain
 
@@ -130,3 +131,42 @@ def test_resemblance_has_its_documented_score_on_the_sealed_fifth(lab, paper):
     assert sealed.iloc[1][["r2_cells_difference", "r2_cells_difference_se"]].tolist() == pytest.approx(
         [-0.070, 0.027], abs=5e-4
     )
+
+
+def test_power_predicts_the_error_of_real_groups(lab, fits):
+    rows = lab.power(fits["mixture"], [20, 200]).wait(300).summary().query("rule == 'math'")
+    assert rows["se"].iloc[0] == pytest.approx(0.11, abs=0.01)
+    crowd, rng = Crowd.of(fits["mixture"]), np.random.default_rng(0)
+    shown = [crowd.studies(size, 150, rng)[0][:, 0].std() for size in rows["participants"]]
+    assert rows["se"].tolist() == pytest.approx(shown, rel=0.2)
+
+
+def test_the_papers_stimuli_need_four_times_the_responses_of_chosen_ones(lab, fits):
+    design = lab.design(fits["independent"], sets=60, targets=30).wait(300)
+    theta = estimates(fits["independent"])["map"]
+    paper, chosen = fits["independent"].predictions(), design.stimuli().assign(total=1)
+
+    def log_determinant(cells, responses):
+        """The three rules with one extension have one weight. The references are interval and even."""
+        twins, sets = ["multiples_of_10", "ends_with_0", "contains_0"], cells["examples"].unique()
+        free = [twins, *([rule] for rule in theta.index if rule not in [*twins, "interval", "even"])]
+        likelihoods = np.array([plain.likelihood(plain.MEMBERS, each, 0.9) for each in sets])
+        rows = cells["examples"].map({each: at for at, each in enumerate(sets)})
+
+        def predicted(scaled):
+            weights = theta * np.where(theta.index.isin(scaled), 1 + 1e-6, 1)
+            weights /= weights.groupby(theta.index.isin(plain.MATH)).transform("sum")
+            joint = likelihoods * plain.independent_prior(weights["math"], weights)
+            q = joint @ plain.MEMBERS / joint.sum(axis=1, keepdims=True)
+            return 0.9 * q[rows, cells["target"] - 1] + 0.05, np.log(weights.to_numpy())
+
+        (p, logs), moved = predicted([]), [predicted(each) for each in free]
+        slopes, prior = (
+            np.array([(each[at] - base) / 1e-6 for each in moved]) for at, base in enumerate((p, logs))
+        )
+        answers = responses * cells["total"].to_numpy() / cells["total"].sum()
+        return np.linalg.slogdet(slopes * answers / (p * (1 - p)) @ slopes.T + 2 * prior @ prior.T)[1]
+
+    gain, reached = design.summary()["gain"][0], log_determinant(chosen, 45_000)
+    assert gain > 5
+    assert log_determinant(paper, 0.9 * gain * 45_000) < reached < log_determinant(paper, 1.1 * gain * 45_000)

@@ -100,3 +100,18 @@ def test_a_recovery_says_that_its_people_are_identical(cli):
     options = "--grammar", "mixture", "--participants", 2, "--replicates", 2, "--preset", "quick"
     assert "Warning: A recovery simulates identical people" in cli("recover", *options).prose
     assert "identical people" in cli("recover", *options, "--json").json["warnings"][0]
+
+
+def test_power_and_design_print_their_results(cli, small_fits):
+    fit = small_fits["mixture"].name
+    chosen = cli("design", fit, "--sets", 4, "--targets", 5, "--out", "d.csv", "--json").json
+    assert len(chosen["stimuli"]) == 20 and chosen["gains"][0]["gain"] > 1
+    assert f"The pilot's stimuli {chosen['gains'][0]['gain']:.1f}" in cli("summary", chosen["design"]).prose
+    asked = "power", fit, "--participants", "20,50", "--effect", "math=0.1", "--design", "d.csv"
+    rows = cli(*asked, "--json").json
+    assert [(row["participants"], row["nonterminal"], row["rule"]) for row in rows] == [
+        (size, "Start", rule) for size in (20, 50) for rule in ("math", "interval")
+    ]
+    assert rows[0]["se"] > rows[2]["se"] and rows[0]["power"] < rows[2]["power"] and rows[1]["power"] is None
+    assert f"needs {rows[0]['needed']:,} participants in each group" in cli(*asked).prose
+    assert "should be a number" in cli("power", fit, "--effect", "math=large").refusal

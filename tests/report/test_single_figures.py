@@ -30,6 +30,8 @@ def having(lab, small_fits, variants, studies):
     """For each kind of figure, a job that has it."""
     special = {"classes": variants["classes"], "participants": variants["vary"], "scores": studies[0]}
     special |= dict.fromkeys(KINDS["recovery"], studies[1])
+    special["curves"] = lab.power(small_fits["independent"]).wait(120)
+    special["stimuli"] = lab.design(small_fits["mixture"], sets=50, targets=3).wait(120)
     objects = lab.simulate("shown/objects", "conjunctions", participants=4).name
     special["learning"] = lab.fit(objects, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
     return lambda kind: special.get(kind, small_fits["compositional"])
@@ -45,7 +47,14 @@ def test_every_figure_fits_one_column_and_two(having, kind):
 
 
 def test_a_report_has_no_figure_that_plot_lacks(lab, having, studies, read_page, tmp_path):
-    jobs = [having("coverage"), having("classes"), having("learning"), *studies]
+    jobs = [
+        having("coverage"),
+        having("classes"),
+        having("learning"),
+        having("curves"),
+        having("stimuli"),
+        *studies,
+    ]
     page = read_page(lab.report(jobs, tmp_path, figure_format="svg", labels={"const_2": "two"}))
     assert {file.removesuffix(".svg").rpartition("-")[2] for file in page.figures} == {
         kind for kinds in KINDS.values() for kind in kinds

@@ -115,6 +115,16 @@ def finish_every_kind_of_job(lab, folder):
         lab.search("trials", recursive, name="search", search_steps=300, search_keep=5),
         lab.compare([first, second], folds=2, name="comparison"),
         lab.recover(finite, like="trials", replicates=2, name="recovery", **QUICK),
+        lab.power(first, [10, 40], effect={"interval": 0.1}, name="power"),
+        lab.design(
+            [first, second],
+            sets=2,
+            targets=3,
+            candidates=counts.assign(examples=SETS[:2])[["examples"]],
+            participants=2,
+            replicates=2,
+            name="design",
+        ),
     ]
     later += [
         lab.fit("negatives", finite, name="sampling classes", decision="sample", classes=2, **QUICK),

@@ -40,6 +40,7 @@ def test_every_kind_and_state_of_job_is_there(opened):
     jobs = [lab.get_job(name) for name in expected["jobs"]]
     assert {job.name: [job.kind, job.state] for job in jobs} == expected["jobs"]
     later = {"likelihood"} if "class_estimates" in expected["views"] else set()
+    later |= {"power", "design"} if "design_gains" in expected["views"] else set()
     assert {job.kind for job in jobs} == {"fit", "search", "comparison", "recovery", *later}
     assert {job.state for job in jobs} == {"done", "queued", "cancelled", "failed"}
     assert AWKWARD in set(lab.sql("SELECT attributes ->> 'group' AS text FROM participants")["text"])

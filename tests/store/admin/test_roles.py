@@ -27,7 +27,7 @@ RESULTS = [
 ]
 RESULTS += ["held_out_score", "recovered", "warning"]
 RESULTS += ["participant_estimate", "participant_class", "held_hypothesis", "summed_prior_at_map"]
-RESULTS += ["space_thing", "leading_hypothesis"]
+RESULTS += ["space_thing", "leading_hypothesis", "planned_error", "chosen_set", "design_gain", "attribution"]
 
 
 @pytest.fixture(scope="module")

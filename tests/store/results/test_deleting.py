@@ -23,6 +23,8 @@ READS = {
     "search": [lambda search: search.hypotheses(), lambda search: search.coverage()],
     "comparison": [lambda comparison: comparison.summary(), lambda comparison: comparison.by_fold()],
     "recovery": [lambda recovery: recovery.summary(), lambda recovery: recovery.replicates()],
+    "power": [lambda power: power.summary()],
+    "design": [lambda design: design.stimuli()],
 }
 
 

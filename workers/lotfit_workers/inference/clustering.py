@@ -30,7 +30,10 @@ class Clustering(NamedTuple):
 
 
 class Linearised:
-    """How the reported estimates would follow small changes in the data, near a posterior's mode."""
+    """How the reported estimates would follow small changes in the data, near a posterior's mode.
+
+    `response` turns a slope of the log likelihood in the log ratios into a move of the estimates.
+    """
 
     def __init__(self, posterior: LogRatios, mode: np.ndarray) -> None:
         self._posterior, self._mode, layout = posterior, mode, posterior.layout
@@ -46,18 +49,20 @@ class Linearised:
             reporting = differences(population.reported, estimates)
             response, moves = response @ reporting, moves @ reporting
             share_variance = share_variance @ reporting**2
-        self._response, self.estimates = response, population.reported(estimates)
+        self.response, self.estimates = response, population.reported(estimates)
         prior = layout.prior_precision(log_moves)
         self.prior_variance = ((prior @ response) * response).sum(axis=0) + share_variance
         self.posterior_variance = (moves * response).sum(axis=0) + share_variance
 
+    def slopes(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return the slopes of a function of the estimates, with shape (outputs, log ratios)."""
+        slopes = differences(lambda ratios: function(self._posterior.estimates(ratios)).ravel(), self._mode)
+        return slopes.T
+
     def influence(self, likelihood: Likelihood, people: int) -> np.ndarray:
         """Return how far each participant moves each estimate, with shape (people, estimates)."""
-        scores = differences(
-            lambda ratios: likelihood.by_participant(self._posterior.estimates(ratios)), self._mode
-        )
-        scores = scores.reshape(-1, people).T
-        return (scores - scores.mean(axis=0)) @ self._response * np.sqrt(people / (people - 1))
+        scores = self.slopes(likelihood.by_participant).reshape(people, -1)
+        return (scores - scores.mean(axis=0)) @ self.response * np.sqrt(people / (people - 1))
 
 
 def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, people: int) -> Clustering | None:

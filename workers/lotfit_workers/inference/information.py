@@ -17,7 +17,7 @@ from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 
 _STEP = 1e-5
 # Without lapses a model may be certain of an answer, which would then seem to tell without limit.
-_LEAST_VARIANCE = 1e-4
+LEAST_VARIANCE = 1e-4
 _MOST_GAIN = 1000.0
 
 
@@ -90,7 +90,7 @@ class CentralLearner:
 
     def _sd(self, p_yes: np.ndarray, vector: np.ndarray) -> np.ndarray:
         variance = self.model.responding.variance(p_yes, self.model.learner(vector).values)
-        return np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
+        return np.sqrt(np.maximum(variance, LEAST_VARIANCE))
 
     def _linearised(self, vector: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return in log ratios: P(yes)'s slopes over `sd`, the prior precision, and the estimates' slopes."""

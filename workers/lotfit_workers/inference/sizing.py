@@ -4,19 +4,26 @@ A study of n people like the N of a pilot has, on average, the pilot's log likel
 are clustered around the mode of that posterior, so they allow for the prior's pull on a small study.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from lotfit.model.assembly import Model
+from lotfit.model.observations import Observations
+from lotfit.model.sittings import Sittings
+from lotfit.model.space.hypotheses import Terms
 from lotfit_workers.inference.clustering import Linearised
 from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.information import LEAST_VARIANCE
+from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood, OfEstimates
 from lotfit_workers.inference.mode import ascend
 from lotfit_workers.inference.posterior import WARP_SLOPE, Geometry, LogRatios
 
-# The pilot's differences between people are not scaled up by more than the inverse of this.
-_LEAST_PULL = 0.5
+# What the pilot shows of a difference between people is taken to be at least this share of the whole.
+_LEAST_SHARE = 0.4
 
 
 class Errors(NamedTuple):
@@ -65,11 +72,37 @@ class Study(NamedTuple):
         return Linearised(posterior, mode)
 
 
-class BySitting(NamedTuple):
-    """A pilot's likelihood with each sitting as a participant of its own, and whose each sitting is."""
+class BySitting:
+    """A pooled pilot, in which each sitting counts as a participant of its own."""
 
-    likelihood: Likelihood
-    person: np.ndarray
+    def __init__(self, model: Model, terms: Terms, data: Observations) -> None:
+        sittings = Sittings.of(data.stimulus, data.participant)
+        self._model, self._count = model, len(sittings.person)
+        apart = replace(data, participant=sittings.of_row, participants=("",) * self._count)
+        self._likelihood = make_likelihood(model, terms, apart)
+        self._asked = sparse.csr_array(
+            (data.total, (sittings.of_row, data.cell)), (self._count, data.counts[1].size)
+        )
+        self._by_person = sparse.csr_array((np.ones(self._count), (sittings.person, np.arange(self._count))))
+
+    def lasting(self, near: Linearised, whole: np.ndarray) -> np.ndarray:
+        """Return the part of each person's squared influence, `whole`, that stays with them from set to set.
+
+        Products of two different sittings' influences show it. They miss each sitting's product with itself,
+        which is made up for by how evenly the information is spread over a person's sittings.
+        """
+        self._likelihood.focus(near.estimates[None])
+        across = whole - self._by_person @ near.influence(self._likelihood, self._count) ** 2
+        p_yes, values = (
+            self._likelihood.predict(near.estimates).ravel(),
+            self._model.learner(near.estimates).values,
+        )
+        variance = np.maximum(self._model.responding.variance(p_yes, values), LEAST_VARIANCE)
+        told = self._asked @ (
+            (near.slopes(self._likelihood.predict) @ near.response) ** 2 / variance[:, None]
+        )
+        with_itself = (told**2).sum(axis=0) / np.maximum(((self._by_person @ told) ** 2).sum(axis=0), 1e-300)
+        return across / np.maximum(1 - with_itself, _LEAST_SHARE)
 
 
 def errors_as_piloted(pilot: Study, participants: float) -> Errors:
@@ -87,18 +120,19 @@ def errors_redesigned(
     stimuli. Without `sittings`, the model already holds that part.
     """
     then, now, times = pilot.of_size(participants), planned.of_size(participants), participants / pilot.people
-    whole = fresh = then.influence(pilot.likelihood, pilot.people) ** 2 * times
-    if sittings:
-        sittings.likelihood.focus(then.estimates[None])
-        fresh = np.zeros_like(whole)
-        np.add.at(
-            fresh, sittings.person, then.influence(sittings.likelihood, len(sittings.person)) ** 2 * times
-        )
-        fresh = np.where(fresh.sum(axis=0) < whole.sum(axis=0), fresh, whole)
+    whole = then.influence(pilot.likelihood, pilot.people) ** 2
+    lasting = times * (sittings.lasting(then, whole) if sittings else np.zeros_like(whole))
+    # Answers that are independent would give the model's own variance, so only what exceeds that can last.
+    room = times * whole.sum(axis=0) - _pull(then) * then.posterior_variance
+    found = lasting.sum(axis=0)
+    lasting *= np.divide(
+        np.minimum(found, room), found, out=np.zeros_like(found), where=(found > 0) & (room > 0)
+    )
+    fresh = times * whole - lasting
     excess = fresh / then.posterior_variance
     # For what the pilot's stimuli hardly inform, the excess is taken to be that of the other estimates.
     excess += (1 - _pull(then)) * excess.sum(axis=1, keepdims=True) / _pull(then).sum()
-    lasting = (whole - fresh) * (_pull(now) / np.maximum(_pull(then), _LEAST_PULL)) ** 2
+    lasting *= (_pull(now) / np.maximum(_pull(then), _LEAST_SHARE)) ** 2
     return _errors(now, excess * _pull(now) * now.posterior_variance + lasting)
 
 

@@ -23,7 +23,7 @@ from lotfit_workers.jobs.shared.finished import FinishedFit
 from lotfit_workers.jobs.shared.task import Task
 
 # The design is chosen for so many scenarios, and its gain is measured in others.
-_CHOOSING_SCENARIOS, _MEASURING_SCENARIOS = 8, 20
+_CHOOSING_SCENARIOS, _MEASURING_SCENARIOS = 8, 40
 _RANDOM_DESIGNS = 5
 _STIMULI = ("chosen", "random")
 # The first number of a random stream.

@@ -1,14 +1,12 @@
 """A power analysis: each task finds the errors at one size, and the last draws curves through them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lotfit.model.predictor import Predictor
 from lotfit.model.questions import trials_of
-from lotfit.model.sittings import Sittings
 from lotfit.specs.power import PowerSpec
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS
 from lotfit.store import tables
@@ -23,7 +21,7 @@ from lotfit_workers.jobs.shared.finished import FinishedFit
 from lotfit_workers.jobs.shared.task import Task
 
 # New stimuli are answered by simulated people, who give about so many responses but are never too few.
-_SIMULATED_RESPONSES, _SIMULATED_PEOPLE = 400_000, (200, 2000)
+_SIMULATED_RESPONSES, _SIMULATED_PEOPLE = 400_000, (200, 600)
 _CURVE = np.geomspace(MIN_PARTICIPANTS, MAX_PARTICIPANTS, 40).round()
 
 
@@ -45,11 +43,7 @@ def size(task: Task, spec: PowerSpec) -> Outcome:
 
 
 def _by_sitting(fit: FinishedFit) -> BySitting | None:
-    if fit.model.population.needs_participants:
-        return None
-    sittings = Sittings.of(fit.data.stimulus, fit.data.participant)
-    apart = replace(fit.data, participant=sittings.of_row, participants=("",) * len(sittings.person))
-    return BySitting(make_likelihood(fit.model, fit.terms, apart), sittings.person)
+    return None if fit.model.population.needs_participants else BySitting(fit.model, fit.terms, fit.data)
 
 
 def _simulated_study(fit: FinishedFit, spec: PowerSpec) -> Study:
