@@ -74,7 +74,7 @@ def _precision(crowd: Crowd, participants: int, rng: np.random.Generator) -> tup
     Errors are from the whole crowd's estimates. The precision is that of the distinct weights' log ratios.
     """
     layout, truth = crowd.layout, crowd.fitted(np.arange(crowd.size)).estimates
-    estimates = crowd.studies(participants, _STUDIES, rng)[0]
+    estimates = crowd.estimates(participants, _STUDIES, rng)
     logs = np.log([layout.of(each) / layout.of(truth) for each in estimates])
     contrasts = np.hstack([np.diff(logs[:, layout.group == group]) for group in np.unique(layout.group)])
     return -np.linalg.slogdet(contrasts.T @ contrasts)[1], np.sqrt(((estimates - truth) ** 2).mean(axis=0))

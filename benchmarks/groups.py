@@ -15,8 +15,8 @@ from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Inputs
 from lotfit_workers.inference.likelihood.cells import CellLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
-from lotfit_workers.inference.mode import find_mode
-from lotfit_workers.inference.posterior import LogRatios
+from lotfit_workers.inference.mode import ascend, find_mode
+from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 
 
 class Fitted(NamedTuple):
@@ -65,12 +65,14 @@ class Crowd:
         estimates = LogRatios(likelihood, self.layout, geometry.free).estimates(geometry.mode)
         return Fitted(estimates, clustering.standard_error, clustering.influence)
 
-    def studies(
-        self, participants: int, count: int, rng: np.random.Generator, chances: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the estimates and their errors, each with shape (studies, estimates)."""
-        fits = [self.fitted(rng.choice(self.size, participants, p=chances)) for _ in range(count)]
-        return np.array([each.estimates for each in fits]), np.array([each.errors for each in fits])
+    def estimates(self, participants: int, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the posterior modes of so many groups, with shape (groups, estimates)."""
+        initial, modes = self.layout.of(self.layout.model.initial_estimates), []
+        for _ in range(count):
+            likelihood = self._likelihood(self.group(rng.choice(self.size, participants)))
+            posterior = LogRatios(likelihood, self.layout, all_but_largest(self.layout, initial))
+            modes.append(posterior.estimates(ascend(likelihood, posterior, posterior.ratios(initial))[1]))
+        return np.array(modes)
 
     def tilted(self, estimate: int, shift: float) -> np.ndarray:
         """Return chances of drawing each person, under which an estimate is higher by `shift`."""

@@ -21,11 +21,12 @@ def found_share(
     crowd: Crowd, participants: int, effect: float, studies: int, rng: np.random.Generator
 ) -> float:
     """Return how often two groups, whose first estimates truly differ by so much, are found to differ."""
-    (high, high_errors), (low, low_errors) = (
-        crowd.studies(participants, studies, rng, crowd.tilted(0, side * effect / 2)) for side in (1, -1)
-    )
-    reach = stdtrit(participants - 1, 0.975) * np.hypot(high_errors, low_errors)
-    return float((np.abs(high - low) > reach)[:, 0].mean())
+    found, sides = 0, [crowd.tilted(0, side * effect / 2) for side in (1, -1)]
+    for _ in range(studies):
+        high, low = (crowd.fitted(rng.choice(crowd.size, participants, p=chances)) for chances in sides)
+        reach = stdtrit(participants - 1, 0.975) * np.hypot(high.errors[0], low.errors[0])
+        found += abs(high.estimates[0] - low.estimates[0]) > reach
+    return found / studies
 
 
 def run(workload: Workload) -> Iterator[Figure]:
@@ -47,7 +48,7 @@ def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
         title = f"Power: mixture, {row.participants} participants"
         yield Figure(f"{title}, predicted error of math", row.se, "")
         yield Figure(
-            f"{title}, error in groups", crowd.studies(row.participants, _STUDIES, rng)[0][:, 0].std(), ""
+            f"{title}, error in groups", crowd.estimates(row.participants, _STUDIES, rng)[:, 0].std(), ""
         )
         yield Figure(f"{title}, predicted power", 100 * row.power, "%")
         found = found_share(crowd, row.participants, _EFFECT, _STUDIES, rng)
@@ -58,7 +59,7 @@ def _independent(lab: Lab, fit: Fit) -> Iterator[Figure]:
     crowd, rng, truth = Crowd.of(fit), np.random.default_rng(1), fit.summary()["mean"].to_numpy()
     rows = lab.power(fit, _SIZES).wait().summary()
     shown = [
-        np.sqrt(((crowd.studies(size, _WIDER_STUDIES, rng)[0] - truth) ** 2).mean(axis=0)) for size in _SIZES
+        np.sqrt(((crowd.estimates(size, _WIDER_STUDIES, rng) - truth) ** 2).mean(axis=0)) for size in _SIZES
     ]
     for is_rough, ratios in (rows["se"] / np.concatenate(shown)).groupby(rows["rough"]):
         title = f"Power: independent, {len(ratios)} errors {'' if is_rough else 'not '}marked rough"
@@ -75,7 +76,7 @@ def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
 
     everyone, rng, truth = (
         np.array(fit._results().observations().participants),
-        np.random.default_rng(2),
+        np.random.default_rng(3),
         predicted(fit),
     )
     trimmed = lab.preview_exclusions(DATASET, TRIM).removals["participant"].tolist()

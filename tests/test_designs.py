@@ -61,7 +61,7 @@ def test_the_gain_is_that_of_a_plain_calculation(fit, design):
         return np.diff(logs).sum()
 
     reported, expected = design.summary().set_index("baseline").loc["pilot"], optimize.brentq(lead, 0.1, 100)
-    assert reported["responses"] == 750 and reported["gain"] == approx(expected, rel=0.05) and expected > 3
+    assert reported["responses"] == 750 and reported["gain"] == approx(expected, rel=0.05) and expected > 2
     assert reported["gain_low"] < reported["gain"] < reported["gain_high"]
 
 

@@ -137,7 +137,7 @@ def test_power_predicts_the_error_of_real_groups(lab, fits):
     rows = lab.power(fits["mixture"], [20, 200]).wait(300).summary().query("rule == 'math'")
     assert rows["se"].iloc[0] == pytest.approx(0.11, abs=0.01)
     crowd, rng = Crowd.of(fits["mixture"]), np.random.default_rng(0)
-    shown = [crowd.studies(size, 150, rng)[0][:, 0].std() for size in rows["participants"]]
+    shown = [crowd.estimates(size, 150, rng)[:, 0].std() for size in rows["participants"]]
     assert rows["se"].tolist() == pytest.approx(shown, rel=0.2)
 
 

@@ -143,9 +143,11 @@ def _pull(near: Linearised) -> np.ndarray:
 def _errors(near: Linearised, shares: np.ndarray) -> Errors:
     """`shares` has each pilot participant's part of each sampling variance.
 
-    The degrees of freedom are Satterthwaite's: fewer where a few people account for most of the variance.
+    Satterthwaite's degrees of freedom are fewer where a few people account for most of the variance. They
+    take the pilot's curvature as known. In small pilots of real people it adds as much doubt again, so they
+    are halved.
     """
     people, sampling = len(shares), np.maximum(shares.sum(axis=0), 1e-300)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
-    freedom = 2 / np.clip(unevenness, 2 / (people - 1), 1)
+    freedom = 1 / np.clip(unevenness, 2 / (people - 1), 0.5)
     return Errors(near.estimates, _pull(near), sampling, freedom, near.prior_variance)
