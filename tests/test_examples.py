@@ -16,6 +16,7 @@ OUTCOMES = {
     "compare_grammars": ("---:|\n| example-evens/independent", ["comparison.svg"]),
     "individual_differences": ("more than the model allows", ["participants.pdf"]),
     "recover_parameters": ("10 simulated datasets", ["recovery.pdf"]),
+    "plan_next_study": ("participants in each group", ["design.csv", "power.pdf"]),
     "bundle_and_reproduce": ("example-study/mixture   exact", ["bundle"]),
 }
 

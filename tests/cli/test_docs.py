@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _SMALL = "--preset", "quick"
 _SMALLER = {"analyze": (*_SMALL, "--grammar", "mixture"), "fit": _SMALL, "search": _SMALL, "recover": _SMALL}
+_SMALLER["design"] = "--replicates", 3
 # Draws differ between kinds of processor, and so does the output of these commands.
 _SAMPLED = {"fit", "extend", "difference"}
 
@@ -138,6 +139,7 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     [
         ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
         ("objects", "", ["curves.pdf", "learning/report.html", "labelled.png"]),
+        ("planning", "", ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"]),
         ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
     ],
 )

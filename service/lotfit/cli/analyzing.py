@@ -99,15 +99,15 @@ def demo(
 def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dict[str, Any]:
     say(describe_dataset(dataset))
     say(f"Fitting {', '.join(fit.grammar for fit in fits)}.")
-    from lotfit.queueing.waiting import wait_for
+    from lotfit.queueing.waiting import going_on, wait_for
     from lotfit.report.page import Gallery, Report
 
     report, waiting = Report(Gallery.of()), list(fits)
     while waiting:
         finished = wait_for(lab._session, [fit.name for fit in waiting], None, True, for_first=True)
         for fit in [fit for fit in waiting if fit.name in finished]:
-            with working(f"Drawing {fit.grammar}"):
-                report.add_fit(fits.index(fit) + 1, fit._results())
             waiting.remove(fit)
+            with going_on([each.name for each in waiting]), working(f"Drawing {fit.grammar}"):
+                report.add_fit(fits.index(fit) + 1, fit._results())
     page = report.write(out)
     return {**dataset_record(dataset), "fits": [record_of(fit) for fit in fits], "report": page}

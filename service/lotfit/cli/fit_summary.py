@@ -26,8 +26,8 @@ _SCORES = ["stage", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", 
 
 
 def results_of(fit: Fit) -> dict[str, Any]:
-    coverage, removals, model = fit.coverage(), fit.exclusions(), fit._results().model
-    space = fit._results().record()
+    stored, coverage, removals = fit._results(), fit.coverage(), fit.exclusions()
+    model, space = stored.model, stored.record()
     medians = {stage: coverage[f"coverage_{stage}"].median() for stage in ("initial", "map")}
     return {
         "dataset": fit.dataset,
@@ -35,7 +35,7 @@ def results_of(fit: Fit) -> dict[str, Any]:
         "excluded_participants": removals.loc[removals["whole"].astype(bool), "participant"]
         .dropna()
         .tolist(),
-        "overview": overview(fit._results()),
+        "overview": overview(stored),
         "model": departures(model),
         "estimates": fit.summary(),
         "population": fit.population(),
@@ -97,9 +97,10 @@ def print_caveats(records: Sequence[dict[str, Any]]) -> None:
         + (remedy if clustered else "These data name too few participants to allow for that."),
         indent="- ",
     )
+    is_searched = any(record["median_coverage"] and not record["space_error"] for record in records)
     print_text(
-        "They are conditional on the hypothesis space, which R-hat cannot check. "
-        "For a searched grammar, use --refine.",
+        "They are conditional on the hypothesis space, which R-hat cannot check."
+        + " For a searched grammar, use --refine." * is_searched,
         indent="- ",
     )
     ratings = all(DENSITY_SCORE in record["score_notes"] for record in records)

@@ -16,6 +16,7 @@ def repeatable(flag: str, metavar: str, help: str) -> Any:
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Wait = Annotated[bool, Option("--wait", help="Wait until it is done, and print its summary.")]
 Name = Annotated[str | None, Option("--name", metavar="NAME", help="A name of your choice for the job.")]
+Seed = Annotated[int, Option(metavar="N", help="Random seed.")]
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Also draw it, to a .pdf, .png or .svg file.")]
 

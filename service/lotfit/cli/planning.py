@@ -13,14 +13,13 @@ from lotfit.cli.options import (
     Json,
     Name,
     Plot,
+    Seed,
     SetsEach,
     read_numbers,
     repeatable,
 )
 from lotfit.cli.output import say
 from lotfit.cli.summaries import show, show_rows
-
-_Seed = Annotated[int, Option(metavar="N", help="Random seed.")]
 
 
 def power(
@@ -34,7 +33,7 @@ def power(
     ] = None,
     design: DesignFile = None,
     sets_per_participant: SetsEach = None,
-    seed: _Seed = 0,
+    seed: Seed = 0,
     name: Name = None,
     plot: Plot = None,
     as_json: Json = False,
@@ -91,7 +90,7 @@ def design(
     replicates: Annotated[
         int | None, Option(metavar="N", help="How many studies to simulate from each of several fits (100).")
     ] = None,
-    seed: _Seed = 0,
+    seed: Seed = 0,
     name: Name = None,
     plot: Plot = None,
     as_json: Json = False,

@@ -15,6 +15,7 @@ from lotfit.cli.options import (
     Name,
     OneGrammar,
     Plot,
+    Seed,
     SetsEach,
     Weights,
     one_grammar,
@@ -68,7 +69,7 @@ def simulate(
     design: DesignFile = None,
     sets_per_participant: SetsEach = None,
     random_participants: Annotated[int, Option(metavar="N", help="How many answer at random.")] = 0,
-    seed: Annotated[int, Option(metavar="N", help="Random seed.")] = 0,
+    seed: Seed = 0,
     as_json: Json = False,
     **settings: Any,
 ) -> None:

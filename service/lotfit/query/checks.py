@@ -25,7 +25,7 @@ NOTHING_FLAGGED = "No check is flagged: in these respects the data are like the 
 _MEANINGS = {
     "cell_spread": "the root mean square distance of cells from their predictions",
     "participant_spread": "the standard deviation of participants' mean answers",
-    "within_set_agreement": "the correlation between the errors of one person's answers to a set",
+    "within_set_agreement": "the correlation between the errors of one person's answers to a set or trial",
     "within_set_pattern": "the mean square of that correlation, over pairs of targets",
     "yes_rate": "the mean answer after so many positive examples",
     "early_accuracy": "the agreement of answers with labels in the first third of each sequence",
@@ -46,7 +46,7 @@ _CELLS = Statistic(
     "cell_spread",
     None,
     "Cells lie further from their predictions than chance explains, so the model misses some of what people "
-    "make of the examples. See `lotfit evaluate --worst 20`, and try another grammar.",
+    "make of the {evidence}. See `lotfit evaluate --worst 20`, and try another grammar.",
     "Cells lie closer to their predictions than chance allows, so the model takes people to be noisier, or "
     "more unlike, than they are.",
 )
@@ -59,17 +59,17 @@ _PEOPLE = Statistic(
 _AGREEMENT = Statistic(
     "within_set_agreement",
     None,
-    "One person's answers to a set go together more than the model allows, as if each had settled on a "
-    "hypothesis or a standard of their own. See {sample}--vary and --classes.",
-    "One person's answers to a set go together less than the model expects.",
+    "One person's answers to a {shown} go together more than the model allows, as if each had settled on "
+    "a hypothesis or a standard of their own. See {sample}--vary and --classes.",
+    "One person's answers to a {shown} go together less than the model expects.",
 )
 _PATTERN = Statistic(
     "within_set_pattern",
     None,
-    "One person's answers to a set form a pattern that the model does not expect, as if each had a "
+    "One person's answers to a {shown} form a pattern that the model does not expect, as if each had a "
     "hypothesis of their own. See {sample}--vary and --classes, or another grammar if cell_spread is "
     "flagged too.",
-    "One person's answers to a set form less of a pattern than the model expects.",
+    "One person's answers to a {shown} form less of a pattern than the model expects.",
 )
 
 
@@ -90,6 +90,10 @@ def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd
     words = {"rate": "yes rate", "sample": "--decision sample, "}
     if data.are_ratings:
         words = {"rate": "mean rating", "sample": ""}
+    of_objects = isinstance(data.universe, Objects)
+    words |= (
+        {"shown": "trial", "evidence": "labels"} if of_objects else {"shown": "set", "evidence": "examples"}
+    )
     return pd.DataFrame([_judge(*each, words) for each in columns]).astype({"n_examples": "Int64"})
 
 

@@ -2,7 +2,8 @@
 
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from rich.console import Console
@@ -45,6 +46,17 @@ def unfinished_error(name: str, state: str, error: str | None) -> JobError:
     return JobError(f"{name!r} is still {state}. To wait for it, run: {_command('wait', [name])}")
 
 
+@contextmanager
+def going_on(names: Sequence[str]) -> Iterator[None]:
+    """After Ctrl-C, say that these jobs are still running."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if names:
+            log.warning("The work goes on. To come back to it, run: %s", _command("wait", names))
+        raise
+
+
 def wait_for(
     session: Session, names: Sequence[str], timeout: float | None, progress: bool, for_first: bool = False
 ) -> list[str]:
@@ -58,12 +70,8 @@ def wait_for(
     bars = Progress(
         *columns, TextColumn("{task.fields[note]}"), console=console, transient=True, disable=not shown
     )
-    try:
-        with bars:
-            rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout, for_first)
-    except KeyboardInterrupt:
-        log.warning("The work goes on. To come back to it, run: %s", _command("wait", names))
-        raise
+    with going_on(names), bars:
+        rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout, for_first)
     done = [row.name for row in rows if row.state == "done"]
     for row in rows:
         if row.state != "done" and not (for_first and done):
