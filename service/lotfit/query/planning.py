@@ -33,7 +33,9 @@ def power_notes(rows: pd.DataFrame, settings: Mapping[str, Any], pilot: int) -> 
     if settings["design"]:
         notes.append(
             f"Each person sees {counted(settings['sets_per_participant'], 'set')} of {settings['design']}. "
-            "People are taken to vary as they did in the pilot."
+            "People are taken to vary as they did in the pilot. The ranges do not cover that doubt, and a "
+            "lesser rule's error may be out by a factor of two or three. A second pilot with these stimuli "
+            "would settle it."
         )
     return notes
 

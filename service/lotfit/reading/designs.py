@@ -3,6 +3,7 @@
 import numpy as np
 
 from lotfit.errors import InputError
+from lotfit.messages import log
 from lotfit.model.questions import Question
 from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.reading.files import read_table
@@ -10,6 +11,7 @@ from lotfit.reading.limits import MAX_DESIGN_ROWS, MAX_DESIGN_SETS, check_limit
 from lotfit.reading.options import Table
 from lotfit.reading.roles import FixedRoles
 from lotfit.reading.stimuli import read_cells, read_stimuli
+from lotfit.text import listed
 
 _DESIGN = FixedRoles(("examples", "target"), ("negatives",), "A design has the headers examples and target.")
 _CANDIDATES = FixedRoles(
@@ -25,7 +27,10 @@ def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> 
     whole = read_table(table, "The DataFrame", roles)
     sheet = whole.take(whole.filled)
     check_limit(sheet.name, len(sheet), MAX_DESIGN_ROWS, "rows")
-    by_role = {role: sheet.columns[at] for role, at in roles.assign(sheet).items()}
+    positions = roles.assign(sheet)
+    by_role = {role: sheet.columns[at] for role, at in positions.items()}
+    if unused := [each for at, each in enumerate(sheet.headers) if each and at not in positions.values()]:
+        log.info("%s: only examples, negatives and target are read, and not %s.", sheet.name, listed(unused))
     if not len(sheet):
         raise InputError(f"{sheet.name} lists no example sets.")
     sheet.check_storable()

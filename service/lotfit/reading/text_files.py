@@ -45,6 +45,9 @@ def read_text(name: str, content: bytes, roles: Roles) -> Sheet:
         )
         notes = (f"{name}: ignored {counted(above, 'line')} above the first trial.",) if above else ()
         return replace(read_psiturk(name, rows, roles.items), notes=notes)
+    if len(top[-1]) == 1 and roles.suffice(top[-1]):
+        # In a list with one column, a comma is part of the value.
+        delimiter = "\t"
     if any(map(LINE_END.search, top[-1])):
         raise InputError(f"{name}, line {len(top)}: a column name has a line break or an unclosed quote.")
     sheet = read_under_header(
