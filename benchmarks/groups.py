@@ -12,7 +12,8 @@ from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.components import Components
-from lotfit_workers.inference.likelihood.base import Inputs
+from lotfit_workers.inference.likelihood import make_likelihood
+from lotfit_workers.inference.likelihood.base import Inputs, Likelihood
 from lotfit_workers.inference.likelihood.cells import CellLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.mode import ascend, find_mode
@@ -28,7 +29,7 @@ class Fitted(NamedTuple):
 
 
 class Crowd:
-    """Responses, and the pooled model with which groups of them are fitted."""
+    """Responses, and the model with which groups of them are fitted."""
 
     def __init__(self, layout: Components, terms: Terms, data: Observations) -> None:
         self.layout, self._terms, self._data, self.size = layout, terms, data, len(data.participants)
@@ -40,8 +41,10 @@ class Crowd:
     def _evidence(self) -> FastExamples:
         return FastExamples(self.layout.model.choices, self._terms, self._data.stimuli)
 
-    def _likelihood(self, data: Observations) -> CellLikelihood:
+    def _likelihood(self, data: Observations) -> Likelihood:
         """All groups share what depends on the stimuli alone, which takes longer to make than a fit does."""
+        if self.layout.model.needs_participants:
+            return make_likelihood(self.layout.model, self._terms, data)
         return CellLikelihood(Inputs(self.layout.model, self._terms, data, lambda *_: self._evidence))
 
     @classmethod
@@ -65,9 +68,11 @@ class Crowd:
         estimates = LogRatios(likelihood, self.layout, geometry.free).estimates(geometry.mode)
         return Fitted(estimates, clustering.standard_error, clustering.influence)
 
-    def estimates(self, participants: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    def estimates(
+        self, participants: int, count: int, rng: np.random.Generator, start: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return the posterior modes of so many groups, with shape (groups, estimates)."""
-        initial, modes = self.layout.of(self.layout.model.initial_estimates), []
+        initial, modes = self.layout.of(self.layout.model.initial_estimates if start is None else start), []
         for _ in range(count):
             likelihood = self._likelihood(self.group(rng.choice(self.size, participants)))
             posterior = LogRatios(likelihood, self.layout, all_but_largest(self.layout, initial))

@@ -14,6 +14,7 @@ from lotfit import Fit, Lab
 
 _SIZES, _EFFECT = (20, 50, 100, 200), 0.1
 _STUDIES, _WIDER_STUDIES = 1000, 200
+_DIFFERING = {"two classes": {"classes": 2, "guess": "fit"}, "varying people": {"vary": ["Start", "guess"]}}
 _PILOTS, _PILOT_SIZES = 60, (20, 50)
 
 
@@ -38,6 +39,10 @@ def run(workload: Workload) -> Iterator[Figure]:
         yield from _independent(lab, independent)
         for fit in (mixture, independent):
             yield from _small_pilots(lab, fit)
+        for people, settings in _DIFFERING.items():
+            yield from _differing(
+                lab, lab.fit(DATASET, "mixture", exclude=TRIM, preset="quick", **settings), people
+            )
 
 
 def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
@@ -46,9 +51,9 @@ def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
     yield Figure("Power: mixture, time", time.perf_counter() - began, "s")
     for row in rows.itertuples():
         title = f"Power: mixture, {row.participants} participants"
-        yield Figure(f"{title}, predicted error of math", row.se, "")
+        yield Figure(f"{title}, predicted error of math", row.se)
         yield Figure(
-            f"{title}, error in groups", crowd.estimates(row.participants, _STUDIES, rng)[:, 0].std(), ""
+            f"{title}, error in groups", crowd.estimates(row.participants, _STUDIES, rng)[:, 0].std()
         )
         yield Figure(f"{title}, predicted power", 100 * row.power, "%")
         found = found_share(crowd, row.participants, _EFFECT, _STUDIES, rng)
@@ -94,3 +99,14 @@ def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
         yield Figure(
             f"{title}, median share of that error predicted", 100 * rows["se"].median() / truth["se"], "%"
         )
+
+
+def _differing(lab: Lab, fit: Fit, people: str) -> Iterator[Figure]:
+    fit.wait()
+    began, title = time.perf_counter(), f"Power: mixture with {people}"
+    predicted = lab.power(fit, 50).wait().summary()["se"][0]
+    yield Figure(f"{title}, time", time.perf_counter() - began, "s")
+    start, rng = fit._results().arrays()["map_values"], np.random.default_rng(4)
+    centres = fit._results().model.population.centre(Crowd.of(fit).estimates(50, _WIDER_STUDIES, rng, start))
+    yield Figure(f"{title}, 50 participants, predicted error of math", predicted)
+    yield Figure(f"{title}, 50 participants, error in groups", centres[:, 0].std())

@@ -197,3 +197,12 @@ def test_pilots_that_cannot_tell_how_people_vary_are_refused(lab, variants):
         lab.power(three.wait(120))
     with pytest.raises(NotFoundError, match="Did you mean 'math'"):
         lab.power(variants["pooled"], effect={"maths": 0.1})
+
+
+def test_rules_that_the_stimuli_leave_open_do_not_hide_an_effect_on_another(lab, small_fits):
+    fit = small_fits["independent"]
+    design = lab.design(fit, about="math", sets=6, targets=10, set_sizes=2).wait(120)
+    rows = lab.power(fit, 2000, effect={"math": 0.05}, design=design).wait(120).summary()
+    math = rows.iloc[0]
+    assert rows["rough"].mean() > 0.3
+    assert math["power"] > stats.norm.cdf(0.9 * 0.05 / (np.sqrt(2) * math["se"]) - 1.96)

@@ -8,6 +8,7 @@ import pandas as pd
 from lotfit.model.assembly import Model
 from lotfit.query.results import StudyResults, Table
 from lotfit.query.wording import Labels
+from lotfit.specs.design import MOST_GAIN
 from lotfit.specs.power import LEVEL, WANTED_POWER
 from lotfit.specs.settings import MAX_PARTICIPANTS
 from lotfit.text import counted, joined
@@ -96,8 +97,8 @@ def design_table(study: StudyResults, labels: Labels) -> Table:
     rows = [
         [
             _BASELINES[row["baseline"]],
-            f"{row['gain']:,.1f}",
-            f"{row['gain_low']:,.1f}–{row['gain_high']:,.1f}",
+            _times(row["gain"]),
+            f"{_times(row['gain_low'])}–{_times(row['gain_high'])}",
         ]
         for row in gains.to_dict("records")
     ]
@@ -123,3 +124,7 @@ def design_table(study: StudyResults, labels: Labels) -> Table:
         ]
     headers = ["Responses", "Chosen stimuli", "Random candidates"]
     return Table(caption, list(map(labels.text, headers)), rows, [*notes, *study.notes])
+
+
+def _times(gain: float) -> str:
+    return f"{gain:.1f}" if gain < 20 else f"{gain:,.0f}" + "+" * (gain >= MOST_GAIN)

@@ -10,6 +10,8 @@ from lotfit.specs.settings import MAX_PARTICIPANTS, Names, Seed, Settings
 
 MAX_FITS = 5
 MAX_SETS = 300
+# A baseline that would need more than so many times the responses may never catch up.
+MOST_GAIN = 1000.0
 
 
 class Dealing(Settings):

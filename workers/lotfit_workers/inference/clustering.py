@@ -53,6 +53,13 @@ class Linearised:
         prior = layout.prior_precision(log_moves)
         self.prior_variance = ((prior @ response) * response).sum(axis=0) + share_variance
         self.posterior_variance = (moves * response).sum(axis=0) + share_variance
+        self._prior, self._moves, self._share_variance = prior, moves, share_variance
+
+    @property
+    def pull(self) -> np.ndarray:
+        """The share of a true change in each estimate that the posterior would follow, against the prior."""
+        without_data = (self._moves * np.linalg.solve(self._prior, self._moves)).sum(axis=0)
+        return np.clip(1 - self.posterior_variance / (without_data + self._share_variance), 0, 1)
 
     def slopes(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return the slopes of a function of the estimates, with shape (outputs, log ratios)."""

@@ -11,6 +11,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.trials import Stimulus
+from lotfit.specs.design import MOST_GAIN
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
@@ -18,7 +19,6 @@ from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 _STEP = 1e-5
 # Without lapses a model may be certain of an answer, which would then seem to tell without limit.
 LEAST_VARIANCE = 1e-4
-_MOST_GAIN = 1000.0
 
 
 class Scenario(NamedTuple):
@@ -128,7 +128,7 @@ def gain(contests: Sequence[Contest]) -> float:
     def lead(log_times: float) -> float:
         return sum(each.lead(np.exp(log_times)) for each in contests)
 
-    low, high = -np.log(_MOST_GAIN), np.log(_MOST_GAIN)
+    low, high = -np.log(MOST_GAIN), np.log(MOST_GAIN)
     if lead(high) >= 0 or lead(low) <= 0:
-        return 1.0 if abs(lead(0)) < 1e-9 else _MOST_GAIN ** np.sign(lead(0))
+        return 1.0 if abs(lead(0)) < 1e-9 else MOST_GAIN ** np.sign(lead(0))
     return float(np.exp(brentq(lead, low, high)))

@@ -57,7 +57,8 @@ class Curves:
         value = errors.estimate
         room = np.where(self._is_probability, np.minimum(value, 1 - value), value)
         has_strayed = np.abs(value - value[-1]) > _STRAYED * np.maximum(se, se[-1])
-        is_rough = (self._is_positive & (se > _ROUGH * room)) | (errors.pull < _ROUGH) | has_strayed
+        is_rough = (self._is_positive & (se > _ROUGH * room)) | has_strayed
+        is_rough |= (errors.pull < _ROUGH) | (errors.prior > _ROUGH * se**2)
         return is_rough[:-1] | is_rough[-1]
 
     def power(self, sizes: np.ndarray, estimate: int, difference: float) -> np.ndarray:

@@ -123,7 +123,7 @@ def errors_redesigned(
     whole = then.influence(pilot.likelihood, pilot.people) ** 2
     lasting = times * (sittings.lasting(then, whole) if sittings else np.zeros_like(whole))
     # Answers that are independent would give the model's own variance, so only what exceeds that can last.
-    room = times * whole.sum(axis=0) - _pull(then) * then.posterior_variance
+    room = times * whole.sum(axis=0) - _data_share(then) * then.posterior_variance
     found = lasting.sum(axis=0)
     lasting *= np.divide(
         np.minimum(found, room), found, out=np.zeros_like(found), where=(found > 0) & (room > 0)
@@ -131,12 +131,13 @@ def errors_redesigned(
     fresh = times * whole - lasting
     excess = fresh / then.posterior_variance
     # For what the pilot's stimuli hardly inform, the excess is taken to be that of the other estimates.
-    excess += (1 - _pull(then)) * excess.sum(axis=1, keepdims=True) / _pull(then).sum()
-    lasting *= (_pull(now) / np.maximum(_pull(then), _LEAST_SHARE)) ** 2
-    return _errors(now, excess * _pull(now) * now.posterior_variance + lasting)
+    excess += (1 - _data_share(then)) * excess.sum(axis=1, keepdims=True) / _data_share(then).sum()
+    lasting *= (now.pull / np.maximum(then.pull, _LEAST_SHARE)) ** 2
+    return _errors(now, excess * _data_share(now) * now.posterior_variance + lasting)
 
 
-def _pull(near: Linearised) -> np.ndarray:
+def _data_share(near: Linearised) -> np.ndarray:
+    """Return how much of each posterior variance is noise in the answers, and not what the prior leaves."""
     return np.clip(1 - near.prior_variance / near.posterior_variance, 1e-9, 1)
 
 
@@ -150,4 +151,4 @@ def _errors(near: Linearised, shares: np.ndarray) -> Errors:
     people, sampling = len(shares), np.maximum(shares.sum(axis=0), 1e-300)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
     freedom = 1 / np.clip(unevenness, 2 / (people - 1), 0.5)
-    return Errors(near.estimates, _pull(near), sampling, freedom, near.prior_variance)
+    return Errors(near.estimates, near.pull, sampling, freedom, near.prior_variance)
