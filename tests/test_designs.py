@@ -223,3 +223,13 @@ def test_fits_that_cannot_be_rivals_are_refused(lab, fit, variants, small_fits):
 def test_mistakes_in_a_table_are_named(lab, fit, given, message):
     with pytest.raises(InputError, match=message):
         lab.simulate("design/never", fit=fit, **{"design": TABLE} | given)
+
+
+def test_a_rule_that_is_always_chosen_has_no_error_and_no_design(lab, variants, tmp_path):
+    (grammar := tmp_path / "lone.grammar").write_text(tiny.GRAMMAR.replace("in 2..5", "in 2..2"))
+    fit = lab.fit(variants.dataset("classes"), grammar, **tiny.QUICK).wait(120)
+    for design in (None, TABLE):
+        math, _, lone = lab.power(fit, 20, design=design).wait(120).summary()["se"]
+        assert math > 0.01 and lone == approx(0)
+    with pytest.raises(JobError, match="No prediction depends on"):
+        lab.design(fit, about="Math", **SMALL).wait(120)

@@ -4,18 +4,14 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain, zip_longest
 from typing import Any
-
-import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import find_label
 from lotfit.model.limits import MAX_EXAMPLES
-from lotfit.model.questions import Question, allowed_targets
-from lotfit.model.space.candidates import draw_candidates
-from lotfit.model.trials import Stimulus, describe_stimulus, positives
+from lotfit.model.questions import Question
 from lotfit.model.universe.example_sets import parse_stimuli, parse_targets
+from lotfit.queueing.candidates import made_up_candidates, usable_candidates
 from lotfit.queueing.experiments import ONLY_NUMBERS, check_responses, name_of, sets_each
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
@@ -27,15 +23,11 @@ from lotfit.specs.details import RequestDetail
 from lotfit.specs.settings import read_settings
 from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
-from lotfit.text import counted
 
 _PARSERS: dict[str, Callable] = {
     **dict.fromkeys(["include_sets", "omit_sets"], parse_stimuli),
     **dict.fromkeys(["include_targets", "omit_targets"], parse_targets),
 }
-_USUAL_SIZES = (1, 2, 3, 4)
-# How many candidates to make up. There are fewer where each takes a search, or has more than 100 targets.
-_CANDIDATES, _SEARCHED_CANDIDATES, _LEAST_FOR_A_SET = 1500, 400, 3
 
 
 def queue_design(
@@ -54,10 +46,10 @@ def queue_design(
     each_sees, about = sets_each(settings.sets_per_participant, settings.sets), _about(fits, settings.about)
     check_responses(settings.participants * each_sees * settings.targets)
     if candidates is None:
-        offered = [Question(each, ()) for each in _made_up(sources, settings)]
+        offered = [Question(each, ()) for each in made_up_candidates(sources, settings)]
     else:
         offered = read_questions(candidates, domain, needs_targets=False)
-    pool, required = _usable(offered, settings, sources[0])
+    pool, required = usable_candidates(offered, settings, sources[0])
     shown = list(dict.fromkeys([*(each.examples for each in pool), *fits[0].stimuli()]))
     spaces = [each.plan_spaces(shown) for each in sources]
     copied = {"sets", "targets", "include_targets", "omit_targets", "participants", "replicates", "seed"}
@@ -127,61 +119,3 @@ def _about(fits: Sequence[StoredFit], names: Sequence[str]) -> list[int]:
         rules = [at for at, label in enumerate(labels) if label.nonterminal == name]
         positions.update(rules or [find_label(labels, name, "estimate", listing)])
     return sorted(positions)
-
-
-def _made_up(sources: Sequence[WeightedModel], settings: DesignSettings) -> list[Stimulus]:
-    """Return sets drawn from each fit's hypotheses in turn, and those of the first fit's own data."""
-    count = _CANDIDATES if all(each.has_whole_space for each in sources) else _SEARCHED_CANDIDATES
-    count = max(count * 100 // max(sources[0].model.universe.size, 100), _LEAST_FOR_A_SET * settings.sets)
-    rng, sizes, drawn = np.random.default_rng(settings.seed), settings.set_sizes or _USUAL_SIZES, []
-    for source in sources:
-        theta = source.model.central_learner(source.estimates).theta
-        drawn.append(draw_candidates(source.space_for(()).terms, theta, sizes, count, rng))
-    in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*drawn))))
-    assert sources[0].fit, "a design is made from fits"
-    piloted = [each for each in sources[0].fit.stimuli() if len(positives(each)) in sizes]
-    return [*list(in_turn)[:count], *piloted[:count]]
-
-
-def _usable(
-    offered: Sequence[Question], settings: DesignSettings, source: WeightedModel
-) -> tuple[list[Question], int]:
-    """Return the candidates that meet the settings, and how many of them, at the front, are required."""
-    canonical, domain = source.model.evidence.canonical, source.model.universe.size
-    # The learner ignores the order of examples, so a set has one place in a design.
-    known = {canonical(each.examples): each for each in reversed(offered)}
-    omitted, required = set(map(canonical, settings.omit_sets)), {}
-    for examples in settings.include_sets:
-        required[canonical(examples)] = Question(examples, known.get(canonical(examples), ((), ()))[1])
-
-    def has_targets(question: Question) -> bool:
-        allowed = allowed_targets(question, domain, settings.include_targets, settings.omit_targets)
-        return int(allowed.sum()) >= settings.targets
-
-    for both in set(settings.include_targets) & set(settings.omit_targets):
-        raise InputError(f"The target {both} is both included and omitted.")
-    for noun, included, most in (
-        ("set", required, settings.sets),
-        ("target", settings.include_targets, settings.targets),
-    ):
-        if len(included) > most:
-            raise InputError(f"{counted(len(included), noun)} are included, but --{noun}s is {most}.")
-    for key, question in required.items():
-        if key in omitted or not has_targets(question):
-            fault = "omitted too" if key in omitted else f"allows fewer than {settings.targets} targets"
-            raise InputError(f"The set {describe_stimulus(question.examples)} is included, but {fault}.")
-    others = [
-        question
-        for key, question in reversed(known.items())
-        if key not in omitted
-        and key not in required
-        and (not settings.set_sizes or len(positives(key)) in settings.set_sizes)
-        and has_targets(question)
-    ]
-    if len(pool := [*required.values(), *others]) < settings.sets:
-        raise InputError(
-            f"Only {counted(len(pool), 'candidate set')} of the right size can have "
-            f"{counted(settings.targets, 'target')} besides the examples, and --sets is {settings.sets}. "
-            "Ask for fewer sets or targets, or allow other --set-sizes."
-        )
-    return pool, len(required)

@@ -11,7 +11,10 @@ from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import curvature
 from lotfit_workers.inference.posterior import Geometry, LogRatios
 
+TINY = 1e-300
 _STEP = 1e-4
+# A weight near zero has a long tail in its log, so a draw is moved by no more than this.
+_MOST_STRETCH = 1.5
 
 
 class Clustering(NamedTuple):
@@ -27,6 +30,17 @@ class Clustering(NamedTuple):
     @property
     def standard_error(self) -> np.ndarray:
         return np.sqrt((self.influence**2).sum(axis=0) + self.prior_variance)
+
+    def widened(self, chosen: np.ndarray, draws: np.ndarray, layout: Components) -> np.ndarray:
+        """Spread some of the posterior's draws out in their logs, until they have about these errors."""
+        errors, sds = self.standard_error[-draws.shape[1] :], draws.std(axis=0)
+        spread, centre = np.ones(len(layout.group)), layout.of(draws.mean(axis=0))
+        spread[layout.of_estimate] = np.divide(
+            errors, sds, out=np.ones_like(sds), where=(errors > sds) & (sds > 0)
+        )
+        logs = np.log([layout.of(each) / centre for each in chosen])
+        stretched = centre * np.exp(logs + np.clip((spread - 1) * logs, -_MOST_STRETCH, _MOST_STRETCH))
+        return np.array([layout.estimates(layout.normalise(each)) for each in stretched])
 
 
 class Linearised:
@@ -52,14 +66,17 @@ class Linearised:
         self.response, self.estimates = response, population.reported(estimates)
         prior = layout.prior_precision(log_moves)
         self.prior_variance = ((prior @ response) * response).sum(axis=0) + share_variance
-        self.posterior_variance = (moves * response).sum(axis=0) + share_variance
+        # The only rule of a nonterminal has no variance at all.
+        self.posterior_variance = np.maximum((moves * response).sum(axis=0) + share_variance, TINY)
         self._prior, self._moves, self._share_variance = prior, moves, share_variance
 
     @property
     def pull(self) -> np.ndarray:
         """The share of a true change in each estimate that the posterior would follow, against the prior."""
         without_data = (self._moves * np.linalg.solve(self._prior, self._moves)).sum(axis=0)
-        return np.clip(1 - self.posterior_variance / (without_data + self._share_variance), 0, 1)
+        return np.clip(
+            1 - self.posterior_variance / np.maximum(without_data + self._share_variance, TINY), 0, 1
+        )
 
     def slopes(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return the slopes of a function of the estimates, with shape (outputs, log ratios)."""

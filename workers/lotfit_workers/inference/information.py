@@ -7,11 +7,13 @@ import numpy as np
 from scipy.linalg import block_diag, svd
 from scipy.optimize import brentq
 
+from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.trials import Stimulus
 from lotfit.specs.design import MOST_GAIN
+from lotfit_workers.inference.clustering import TINY
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
@@ -69,12 +71,19 @@ class CentralLearner:
         """Return the scenario of measuring the estimates at these positions, or else all of them."""
         p_yes = self.p_yes(vector)
         slopes, prior, moves = self._linearised(vector, self._sd(p_yes, vector))
-        if not about:
-            return Scenario(slopes, prior, len(prior))
-        axes, lengths, _ = svd(moves[:, about] / np.linalg.norm(moves[:, about], axis=0))
-        return Scenario(
-            slopes @ axes.astype(slopes.dtype), axes.T @ prior @ axes, int((lengths > 1e-9).sum())
-        )
+        scenario = Scenario(slopes, prior, len(prior))
+        if about and len(prior):
+            axes, lengths, _ = svd(
+                moves[:, about] / np.maximum(np.linalg.norm(moves[:, about], axis=0), TINY)
+            )
+            scenario = Scenario(
+                slopes @ axes.astype(slopes.dtype), axes.T @ prior @ axes, (lengths > 1e-9).sum()
+            )
+        if np.allclose(np.nan_to_num(scenario.slopes[..., : scenario.wanted]), 0):
+            raise InputError(
+                "No prediction depends on what the design is to measure, so all stimuli are alike."
+            )
+        return scenario
 
     def losing_to(self, truth: np.ndarray, vector: np.ndarray) -> Scenario:
         """Return the scenario of refuting this model, when the `truth` has these P(yes).

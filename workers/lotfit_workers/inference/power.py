@@ -8,6 +8,7 @@ from scipy.interpolate import PchipInterpolator
 
 from lotfit.specs.power import LEVEL, WANTED_POWER
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS
+from lotfit_workers.inference.clustering import TINY
 from lotfit_workers.inference.sizing import Errors
 
 _SPACING = 3
@@ -41,7 +42,7 @@ class Curves:
     ) -> None:
         by_size = np.array(errors)
         # All but the first two are positive, and nearly powers of the size.
-        by_size[:, 2:] = np.log(np.maximum(by_size[:, 2:], 1e-300))
+        by_size[:, 2:] = np.log(np.maximum(by_size[:, 2:], TINY))
         self._pilot, self._sizes, self._by_size = pilot, np.log(computed_sizes(pilot)), by_size
         self._is_probability, self._is_positive = is_probability, is_positive
 

@@ -14,7 +14,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.sittings import Sittings
 from lotfit.model.space.hypotheses import Terms
-from lotfit_workers.inference.clustering import Linearised
+from lotfit_workers.inference.clustering import TINY, Linearised
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.information import LEAST_VARIANCE
 from lotfit_workers.inference.likelihood import make_likelihood
@@ -101,7 +101,7 @@ class BySitting:
         told = self._asked @ (
             (near.slopes(self._likelihood.predict) @ near.response) ** 2 / variance[:, None]
         )
-        with_itself = (told**2).sum(axis=0) / np.maximum(((self._by_person @ told) ** 2).sum(axis=0), 1e-300)
+        with_itself = (told**2).sum(axis=0) / np.maximum(((self._by_person @ told) ** 2).sum(axis=0), TINY)
         return across / np.maximum(1 - with_itself, _LEAST_SHARE)
 
 
@@ -117,11 +117,12 @@ def errors_redesigned(
 
     The pilot's errors exceed those that its model allows for. The part that is fresh in each sitting scales
     with the model's own errors. The part that stays with a person from set to set is no smaller with better
-    stimuli. Without `sittings`, the model already holds that part.
+    stimuli. Without `sittings` the two cannot be told apart, so the excess counts as whichever is worse.
     """
     then, now, times = pilot.of_size(participants), planned.of_size(participants), participants / pilot.people
     whole = then.influence(pilot.likelihood, pilot.people) ** 2
-    lasting = times * (sittings.lasting(then, whole) if sittings else np.zeros_like(whole))
+    is_better = now.posterior_variance < then.posterior_variance
+    lasting = times * (sittings.lasting(then, whole) if sittings else whole * is_better)
     # Answers that are independent would give the model's own variance, so only what exceeds that can last.
     room = times * whole.sum(axis=0) - _data_share(then) * then.posterior_variance
     found = lasting.sum(axis=0)
@@ -148,7 +149,7 @@ def _errors(near: Linearised, shares: np.ndarray) -> Errors:
     take the pilot's curvature as known. In small pilots of real people it adds as much doubt again, so they
     are halved.
     """
-    people, sampling = len(shares), np.maximum(shares.sum(axis=0), 1e-300)
+    people, sampling = len(shares), np.maximum(shares.sum(axis=0), TINY)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
     freedom = 1 / np.clip(unevenness, 2 / (people - 1), 0.5)
     return Errors(near.estimates, near.pull, sampling, freedom, near.prior_variance)

@@ -56,6 +56,7 @@ def _simulated_study(fit: FinishedFit, spec: PowerSpec) -> Study:
     data = Predictor.in_space(model, stimuli, terms).simulated_data(
         truth, trials, model.stand_ins(people, rng), rng
     )
+    model.check_data(data)
     data = data.take(np.argsort(data.cell, kind="stable"))
     return Study(make_likelihood(model, terms, data), people, fit.components, fit.geometry)
 

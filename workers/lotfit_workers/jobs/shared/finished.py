@@ -17,8 +17,6 @@ from lotfit_workers.inference.posterior import Geometry
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
 
-_MOST_STRETCH = 1.5
-
 
 def united_space(task: Task, keys: Sequence[Key], grammar: Grammar) -> Space:
     ids = [find_computation(task.connection, key).space_id for key in keys]
@@ -50,21 +48,13 @@ class FinishedFit:
         return load_draws(self._task.connection, self._id, shape)[..., len(self.model.population.derived) :]
 
     def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return some of the draws, spread out in their logs to the errors clustered by participant."""
-        layout, draws = (
-            self.components,
-            self.draws.reshape(self.draws[..., 0].size if self.model.labels else 1, -1),
-        )
+        """Return some of the draws, widened to the errors clustered by participant if there are any."""
+        draws = np.concatenate(self.draws)
         chosen = rng.choice(draws, count)
         if "influence" not in self.arrays or not self.model.labels:
             return chosen
-        clustered = Clustering(*(self.arrays[name] for name in Clustering._fields)).standard_error
-        spread, centre = np.ones(len(layout.group)), layout.of(draws.mean(axis=0))
-        spread[layout.of_estimate] = np.maximum(clustered[-draws.shape[1] :] / draws.std(axis=0), 1)
-        # The stretch is kept within bounds, because a weight near zero has a long tail in its log.
-        logs = np.log([layout.of(each) / centre for each in chosen])
-        stretched = centre * np.exp(logs + np.clip((spread - 1) * logs, -_MOST_STRETCH, _MOST_STRETCH))
-        return np.array([layout.estimates(layout.normalise(each)) for each in stretched])
+        clustering = Clustering(*(self.arrays[name] for name in Clustering._fields))
+        return clustering.widened(chosen, draws, self.components)
 
     def terms_in(self, spaces: Sequence[Key]) -> Terms:
         """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""

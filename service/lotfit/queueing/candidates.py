@@ -1,0 +1,76 @@
+"""The example sets that a design is chosen among: the user's own, or else some made up from the fits."""
+
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+import numpy as np
+
+from lotfit.errors import InputError
+from lotfit.model.questions import Question, allowed_targets
+from lotfit.model.space.candidates import draw_candidates
+from lotfit.model.trials import Stimulus, describe_stimulus, positives
+from lotfit.queueing.predicting import WeightedModel
+from lotfit.specs.design import DesignSettings
+from lotfit.text import counted
+
+_USUAL_SIZES = (1, 2, 3, 4)
+# How many candidates to make up. There are fewer where each takes a search, or has more than 100 targets.
+_CANDIDATES, _SEARCHED_CANDIDATES, _LEAST_FOR_A_SET = 1500, 400, 3
+
+
+def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSettings) -> list[Stimulus]:
+    """Return sets drawn from each fit's hypotheses in turn, and those of the first fit's own data."""
+    count = _CANDIDATES if all(each.has_whole_space for each in sources) else _SEARCHED_CANDIDATES
+    count = max(count * 100 // max(sources[0].model.universe.size, 100), _LEAST_FOR_A_SET * settings.sets)
+    rng, sizes, drawn = np.random.default_rng(settings.seed), settings.set_sizes or _USUAL_SIZES, []
+    for source in sources:
+        theta = source.model.central_learner(source.estimates).theta
+        drawn.append(draw_candidates(source.space_for(()).terms, theta, sizes, count, rng))
+    in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*drawn))))
+    assert sources[0].fit, "a design is made from fits"
+    piloted = [each for each in sources[0].fit.stimuli() if len(positives(each)) in sizes]
+    return [*list(in_turn)[:count], *piloted[:count]]
+
+
+def usable_candidates(
+    offered: Sequence[Question], settings: DesignSettings, source: WeightedModel
+) -> tuple[list[Question], int]:
+    """Return the candidates that meet the settings, and how many of them, at the front, are required."""
+    canonical, domain = source.model.evidence.canonical, source.model.universe.size
+    # The learner ignores the order of examples, so a set has one place in a design.
+    known = {canonical(each.examples): each for each in reversed(offered)}
+    omitted, required = set(map(canonical, settings.omit_sets)), {}
+    for examples in settings.include_sets:
+        required[canonical(examples)] = Question(examples, known.get(canonical(examples), ((), ()))[1])
+
+    def has_targets(question: Question) -> bool:
+        allowed = allowed_targets(question, domain, settings.include_targets, settings.omit_targets)
+        return int(allowed.sum()) >= settings.targets
+
+    for both in set(settings.include_targets) & set(settings.omit_targets):
+        raise InputError(f"The target {both} is both included and omitted.")
+    for noun, included, most in (
+        ("set", required, settings.sets),
+        ("target", settings.include_targets, settings.targets),
+    ):
+        if len(included) > most:
+            raise InputError(f"{counted(len(included), noun)} are included, but --{noun}s is {most}.")
+    for key, question in required.items():
+        if key in omitted or not has_targets(question):
+            fault = "omitted too" if key in omitted else f"allows fewer than {settings.targets} targets"
+            raise InputError(f"The set {describe_stimulus(question.examples)} is included, but {fault}.")
+    others = [
+        question
+        for key, question in reversed(known.items())
+        if key not in omitted
+        and key not in required
+        and (not settings.set_sizes or len(positives(key)) in settings.set_sizes)
+        and has_targets(question)
+    ]
+    if len(pool := [*required.values(), *others]) < settings.sets:
+        raise InputError(
+            f"Only {counted(len(pool), 'candidate set')} of the right size can have "
+            f"{counted(settings.targets, 'target')} besides the examples, and --sets is {settings.sets}. "
+            "Ask for fewer sets or targets, or allow other --set-sizes."
+        )
+    return pool, len(required)
