@@ -118,6 +118,7 @@ def test_rivals_are_told_apart_sooner_by_the_chosen_stimuli(lab, fit, variants):
     assert f"Simulated from {fit.name}" in job.table()
 
 
+@pytest.mark.long
 def test_fits_of_people_who_differ_can_be_rivals(lab, variants):
     fits = [variants[name] for name in ("vary", "sample-classes", "negatives")]
     job = lab.design(fits, participants=6, replicates=4, **SMALL).wait(300)

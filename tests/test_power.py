@@ -112,7 +112,10 @@ def test_a_smaller_pilot_leaves_a_wider_interval(lab, pilot, one_weight):
     few = lab.fit("power-pilot", one_weight, exclude=[all_but_twelve], **tiny.QUICK).wait(120)
     small, large = (lab.power(each, 100).wait(120) for each in (few, pilot[0]))
     spans = [each.summary().eval("se_high / se_low")[0] for each in (small, large)]
-    assert spans[0] > 2 and spans[1] < 1.2
+    # The prior's small part of the error has no interval.
+    assert spans[0] > 2 and spans[1] == approx(
+        np.sqrt(np.divide(*stats.chi2.ppf([0.95, 0.05], 299 / 2))), rel=1e-3
+    )
     assert "plan for the worse end" in small.table() and "worse end" not in large.table()
 
 
@@ -161,7 +164,7 @@ def test_results_are_in_sql_and_keep_their_fit(lab, pilot, tmp_path):
     assert [path.name for path in job.export(tmp_path)] == ["power_estimates.csv", "power_curves.csv"]
     with pytest.raises(StoreError, match="power/stored"):
         pilot[0].delete()
-    with pytest.raises(InputError, match="is a power job"):
+    with pytest.raises(InputError, match="is a power analysis"):
         lab.bundle(job, tmp_path / "bundle")
 
 
@@ -199,6 +202,7 @@ def test_pilots_that_cannot_tell_how_people_vary_are_refused(lab, variants):
         lab.power(variants["pooled"], effect={"maths": 0.1})
 
 
+@pytest.mark.long
 def test_rules_that_the_stimuli_leave_open_do_not_hide_an_effect_on_another(lab, small_fits):
     fit = small_fits["independent"]
     design = lab.design(fit, about="math", sets=6, targets=10, set_sizes=2).wait(120)

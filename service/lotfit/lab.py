@@ -360,7 +360,7 @@ class Lab:
 
         jobs, gallery = self._jobs(fits), Gallery.of(figure_format, width, labels)
         if not jobs:
-            raise InputError("A report needs at least one job.")
+            raise InputError("A report needs at least one fit or other job.")
         check_folder(Path(folder))
         results = [job._results() for job in jobs]
         stored = [each for each in results if not isinstance(each, StudyResults)]

@@ -139,7 +139,12 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     [
         ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
         ("objects", "", ["curves.pdf", "learning/report.html", "labelled.png"]),
-        ("planning", "", ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"]),
+        pytest.param(
+            "planning",
+            "",
+            ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"],
+            marks=pytest.mark.long,
+        ),
         ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
     ],
 )

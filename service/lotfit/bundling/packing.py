@@ -15,6 +15,7 @@ from lotfit.bundling.guide import write_guide
 from lotfit.bundling.methods import methods
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.query.wording import job_noun
 from lotfit.queueing.session import Session
 from lotfit.report.files import check_folder
 from lotfit.report.page import Gallery, Report
@@ -34,7 +35,7 @@ def write_bundle(
     for job in jobs:
         if job.kind not in ("fit", "comparison", "recovery"):
             raise InputError(
-                f"A bundle holds fits, comparisons and recoveries, and {job.name!r} is a {job.kind} job."
+                f"A bundle holds fits, comparisons and recoveries. {job.name!r} is a {job_noun(job.kind)}."
             )
     check_folder(folder, "a bundle")
     _replaceable(folder)

@@ -85,10 +85,9 @@ def print_main_table(record: dict[str, Any]) -> None:
     print_heading(study.name)
     print_text(table.caption)
     print()
-    rows = [[f"  {row[0]}", *row[1:]] if row[1:] else row for row in table.rows]
-    print_table(
-        pd.DataFrame(rows if min(map(len, rows)) == 1 else table.rows, columns=table.headers).fillna("")
-    )
+    indent, blanks = "  " * any(len(row) == 1 for row in table.rows), [""] * (len(table.headers) - 1)
+    rows = [[indent + name, *cells] if cells else [name, *blanks] for name, *cells in table.rows]
+    print_table(pd.DataFrame(rows, columns=table.headers))
     print()
     for note in table.notes:
         print_text(note)

@@ -32,6 +32,10 @@ def braced(stimulus: Stimulus) -> str:
     return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
 
 
+def job_noun(kind: str) -> str:
+    return "power analysis" if kind == "power" else kind
+
+
 def slug(name: str) -> str:
     """Reduce a name to at most 60 lower-case letters, digits and hyphens, for use in a file name."""
     return "-".join(re.findall(r"[a-z0-9]+", name.lower()[:200]))[:60].strip("-")

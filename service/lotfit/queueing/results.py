@@ -32,7 +32,7 @@ def results_of(session: Session, job: RequestDetail) -> StoredFit | StudyResults
     if job.kind == "fit":
         return session.stored_fit(job)
     if job.kind not in REPORTED:
-        raise InputError(f"{job.name!r} is a {job.kind}, which has no figures, tables or files.")
+        raise InputError(f"{job.name!r} is a {job.kind}, but this takes a job that has figures and tables.")
     return study_results(session, job)
 
 

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
-from lotfit.query.wording import Labels
+from lotfit.query.wording import Labels, job_noun
 from lotfit.report import bars, learning, people, planning, studies, style, violins
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.canvas import Canvas
@@ -124,7 +124,9 @@ def check_kind(
             "Only the figure lambda0 shows several jobs, which must be fits. Draw each by itself."
         )
     if kind not in kinds:
-        raise InputError(f"{jobs[0].name!r} has no figure of the kind {kind!r}. It has {joined(kinds)}.")
+        raise InputError(
+            f"A {job_noun(jobs[0].kind)} has no figure of the kind {kind!r}. It has {joined(kinds)}."
+        )
     for name in asked:
         if kind != (needed := "sets" if name == "examples" else "rules"):
             raise InputError(f"{name} is only for a fit's figure of the kind {needed}.")
