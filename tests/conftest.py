@@ -1,5 +1,7 @@
 import os
 import signal
+import warnings
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,12 @@ from tests.support.workers import Worker
 
 # Every fixture that starts a server rests on one of these.
 SERVER_FIXTURES = {"servers", "own_store", "new_stack", "shared_stack"}
+
+
+def pytest_xdist_setupnodes():
+    """ArviZ writes a file on its first import of the day, and fails if two processes do so at once."""
+    with warnings.catch_warnings(action="ignore"):
+        import_module("arviz")
 
 
 def pytest_itemcollected(item):
