@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from lotfit import Design, InputError, JobError
 from tests.support import variants as tiny
@@ -19,6 +19,27 @@ def cells_of(table):
     return list(zip(map(tuple, table["examples"]), table["target"], strict=True))
 
 
+def plain_p_yes(cells, estimates):
+    """Take six weights, and perhaps the size exponent, the prior exponent and the slope."""
+    (math, interval, *rules), (size, power, slope) = estimates[:6], np.r_[estimates[6:], 1, 1, 1][:3]
+    prior = np.r_[math * np.array(rules), np.full(15, interval / 15)] ** power / tiny.posterior(())
+    beliefs = np.array([prior * tiny.posterior(examples, size_exponent=size) for examples, _ in cells])
+    inside = (beliefs * tiny.MEMBERS[:, [target - 1 for _, target in cells]].T).sum(axis=1)
+    return tiny.p_yes(inside / beliefs.sum(axis=1), slope=slope)
+
+
+def plain_attribution(cells, people, truth, rival):
+    """Return the share of studies, simulated from the truth's draws, that its MAP predicts better."""
+    draws = np.concatenate(truth._results().drawn_estimates())
+    chances = np.array([plain_p_yes(cells, each) for each in draws])
+    yes = np.random.default_rng(0).binomial(people, chances, (100, *chances.shape))
+    own, other = (
+        stats.binom.logpmf(yes, people, plain_p_yes(cells, each.summary()["map"].to_numpy())).sum(axis=2)
+        for each in (truth, rival)
+    )
+    return (own > other).mean()
+
+
 def plain_information(cells, theta):
     """Return one answer's mean information, and the prior's, in log ratios to the first rules."""
 
@@ -26,11 +47,7 @@ def plain_information(cells, theta):
         return np.r_[special.softmax([0, ratios[0]]), special.softmax([0, *ratios[1:]])]
 
     def p_yes(ratios):
-        math, interval, *rules = weights(ratios)
-        prior = np.r_[math * np.array(rules), np.full(15, interval / 15)]
-        beliefs = np.array([prior * tiny.posterior(examples) / tiny.posterior(()) for examples, _ in cells])
-        inside = (beliefs * tiny.MEMBERS[:, [target - 1 for _, target in cells]].T).sum(axis=1)
-        return tiny.p_yes(inside / beliefs.sum(axis=1))
+        return plain_p_yes(cells, weights(ratios))
 
     point = np.log(np.r_[theta[1] / theta[0], theta[3:] / theta[2]])
     slopes, logs = (optimize.approx_fprime(point, each) for each in (p_yes, lambda at: np.log(weights(at))))
@@ -110,10 +127,15 @@ def test_only_the_users_candidates_are_chosen(lab, fit):
 
 
 def test_rivals_are_told_apart_sooner_by_the_chosen_stimuli(lab, fit, variants):
-    job = lab.design([fit, variants["exponents"]], participants=4, replicates=150, **SMALL).wait(300)
+    rivals = [fit, variants["exponents"]]
+    job = lab.design(rivals, participants=4, replicates=150, **SMALL).wait(300)
     rates = job.attributions().pivot_table("correct", ["responses", "fit"], "stimuli")
     assert rates.index.levels[0].tolist() == [5, 20, 120]
-    assert (rates["chosen"] > rates["random"]).loc[20].all() and (rates.loc[120, "chosen"] > 0.95).all()
+    assert (rates["chosen"] > rates["random"]).loc[[20, 120]].all()
+    for truth, rival in (rivals, rivals[::-1]):
+        expected = plain_attribution(cells_of(job.stimuli()), 4, truth, rival)
+        # The rival's `math` and prior exponent lie on a ridge, which its scenarios must not leave.
+        assert rates["chosen"][120, truth.name] == approx(expected, abs=0.025) and expected > 0.95
     assert 0.5 < rates.loc[5, "random"].mean() < 0.75
     assert f"Simulated from {fit.name}" in job.table()
 

@@ -13,8 +13,8 @@ from lotfit_workers.inference.posterior import Geometry, LogRatios
 
 TINY = 1e-300
 _STEP = 1e-4
-# A weight near zero has a long tail in its log, so a draw is moved by no more than this.
-_MOST_STRETCH = 1.5
+# A weight near zero has a long tail in its log, so a draw's log ratio is moved by no more than this.
+_MOST_MOVE = 1.5
 
 
 class Clustering(NamedTuple):
@@ -30,17 +30,6 @@ class Clustering(NamedTuple):
     @property
     def standard_error(self) -> np.ndarray:
         return np.sqrt((self.influence**2).sum(axis=0) + self.prior_variance)
-
-    def widened(self, chosen: np.ndarray, draws: np.ndarray, layout: Components) -> np.ndarray:
-        """Spread some of the posterior's draws out in their logs, until they have about these errors."""
-        errors, sds = self.standard_error[-draws.shape[1] :], draws.std(axis=0)
-        spread, centre = np.ones(len(layout.group)), layout.of(draws.mean(axis=0))
-        spread[layout.of_estimate] = np.divide(
-            errors, sds, out=np.ones_like(sds), where=(errors > sds) & (sds > 0)
-        )
-        logs = np.log([layout.of(each) / centre for each in chosen])
-        stretched = centre * np.exp(logs + np.clip((spread - 1) * logs, -_MOST_STRETCH, _MOST_STRETCH))
-        return np.array([layout.estimates(layout.normalise(each)) for each in stretched])
 
 
 class Linearised:
@@ -69,6 +58,7 @@ class Linearised:
         # The only rule of a nonterminal has no variance at all.
         self.posterior_variance = np.maximum((moves * response).sum(axis=0) + share_variance, TINY)
         self._prior, self._moves, self._share_variance = prior, moves, share_variance
+        self._whitening = eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
 
     @property
     def pull(self) -> np.ndarray:
@@ -85,8 +75,26 @@ class Linearised:
 
     def influence(self, likelihood: Likelihood, people: int) -> np.ndarray:
         """Return how far each participant moves each estimate, with shape (people, estimates)."""
+        return self._scores(likelihood, people) @ self.response * np.sqrt(people / (people - 1))
+
+    def excess(self, likelihood: Likelihood, people: int) -> np.ndarray:
+        """Return a root of what the clustered covariance of the log ratios has beyond the posterior's."""
+        scores, whitening = self._scores(likelihood, people), self._whitening
+        spread = scores.T @ scores * people / (people - 1) + self._prior
+        times, axes = np.linalg.eigh(whitening @ spread @ whitening)
+        return whitening @ (axes * np.sqrt(np.maximum(times - 1, 0))) @ axes.T
+
+    def _scores(self, likelihood: Likelihood, people: int) -> np.ndarray:
         scores = self.slopes(likelihood.by_participant).reshape(people, -1)
-        return (scores - scores.mean(axis=0)) @ self.response * np.sqrt(people / (people - 1))
+        return scores - scores.mean(axis=0)
+
+
+def widened(
+    draw: np.ndarray, posterior: LogRatios, excess: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Add the excess to a draw. Estimates move together, so that the draw stays on a ridge of the data."""
+    move = np.clip(excess @ rng.standard_normal(len(excess)), -_MOST_MOVE, _MOST_MOVE)
+    return posterior.estimates(posterior.ratios(posterior.layout.of(draw)) + move)
 
 
 def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, people: int) -> Clustering | None:

@@ -9,11 +9,12 @@ from lotfit.model.grammar import Grammar
 from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.specs.base import Key
 from lotfit.specs.fit import FitSpec
+from lotfit.specs.settings import MIN_PARTICIPANTS
 from lotfit.store.results.computations import find_computation, load_arrays, load_draws
 from lotfit.store.results.spaces import load_space
-from lotfit_workers.inference.clustering import Clustering
+from lotfit_workers.inference.clustering import Linearised, widened
 from lotfit_workers.inference.likelihood.base import Likelihood
-from lotfit_workers.inference.posterior import Geometry
+from lotfit_workers.inference.posterior import Geometry, LogRatios
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
 
@@ -48,13 +49,21 @@ class FinishedFit:
         return load_draws(self._task.connection, self._id, shape)[..., len(self.model.population.derived) :]
 
     def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return some of the draws, widened to the errors clustered by participant if there are any."""
-        draws = np.concatenate(self.draws)
-        chosen = rng.choice(draws, count)
-        if "influence" not in self.arrays or not self.model.labels:
+        """Return some of the draws, widened to the covariance clustered by participant if there is one."""
+        chosen = rng.choice(np.concatenate(self.draws), count)
+        if len(self.data.participants) < MIN_PARTICIPANTS or not self.model.labels:
             return chosen
-        clustering = Clustering(*(self.arrays[name] for name in Clustering._fields))
-        return clustering.widened(chosen, draws, self.components)
+        return np.array([widened(each, self._posterior, self._excess, rng) for each in chosen])
+
+    @cached_property
+    def _posterior(self) -> LogRatios:
+        return LogRatios(self.likelihood, self.components, self.geometry.free)
+
+    @cached_property
+    def _excess(self) -> np.ndarray:
+        likelihood, mode = self.likelihood, self.geometry.mode
+        likelihood.focus(self._posterior.estimates(mode)[None])
+        return Linearised(self._posterior, mode).excess(likelihood, len(self.data.participants))
 
     def terms_in(self, spaces: Sequence[Key]) -> Terms:
         """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""
