@@ -132,6 +132,7 @@ def test_rivals_are_told_apart_sooner_by_the_chosen_stimuli(lab, fit, variants):
     rates = job.attributions().pivot_table("correct", ["responses", "fit"], "stimuli")
     assert rates.index.levels[0].tolist() == [5, 20, 120]
     assert (rates["chosen"] > rates["random"]).loc[[20, 120]].all()
+    assert (rates.loc[120, "chosen"] > 0.95).all()
     for truth, rival in (rivals, rivals[::-1]):
         expected = plain_attribution(cells_of(job.stimuli()), 4, truth, rival)
         # The rival's `math` and prior exponent lie on a ridge, which its scenarios must not leave.
