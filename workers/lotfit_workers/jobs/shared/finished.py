@@ -28,11 +28,11 @@ class FinishedFit:
     def __init__(self, task: Task, key: Key) -> None:
         stored = find_computation(task.connection, key)
         assert stored.space_id is not None, "a task starts only when all that it needs has finished"
-        self._task, self._id, self._space_id = task, stored.id, stored.space_id
-        self.spec, self.arrays = FitSpec.model_validate(stored.spec), load_arrays(task.connection, stored.id)
+        self._task, self._key, self._id, self._space_id = task, key, stored.id, stored.space_id
+        self.spec, arrays = FitSpec.model_validate(stored.spec), load_arrays(task.connection, stored.id)
         self.components, self.data = inputs.components(task, self.spec), inputs.training_data(task, self.spec)
-        self.model, self.map_values = self.components.model, self.arrays["map_values"]
-        self.geometry = Geometry(*(self.arrays[name] for name in Geometry._fields))
+        self.model, self.map_values = self.components.model, arrays["map_values"]
+        self.geometry = Geometry(*(arrays[name] for name in Geometry._fields))
 
     @property
     def terms(self) -> Terms:
@@ -53,17 +53,14 @@ class FinishedFit:
         chosen = rng.choice(np.concatenate(self.draws), count)
         if len(self.data.participants) < MIN_PARTICIPANTS or not self.model.labels:
             return chosen
-        return np.array([widened(each, self._posterior, self._excess, rng) for each in chosen])
+        posterior = LogRatios(self.likelihood, self.components, self.geometry.free)
+        excess = inputs.remembered("excess", self._key, lambda: self._excess(posterior))
+        return np.array([widened(each, posterior, excess, rng) for each in chosen])
 
-    @cached_property
-    def _posterior(self) -> LogRatios:
-        return LogRatios(self.likelihood, self.components, self.geometry.free)
-
-    @cached_property
-    def _excess(self) -> np.ndarray:
+    def _excess(self, posterior: LogRatios) -> np.ndarray:
         likelihood, mode = self.likelihood, self.geometry.mode
-        likelihood.focus(self._posterior.estimates(mode)[None])
-        return Linearised(self._posterior, mode).excess(likelihood, len(self.data.participants))
+        likelihood.focus(posterior.estimates(mode)[None])
+        return Linearised(posterior, mode).excess(likelihood, len(self.data.participants))
 
     def terms_in(self, spaces: Sequence[Key]) -> Terms:
         """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""
