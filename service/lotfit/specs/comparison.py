@@ -76,7 +76,6 @@ class ComparisonSpec(Spec):
     """`models` has the computation of each fold, for each fit."""
 
     kind = "comparison"
-    derived = ("data", "models")
 
     data: Digest
     partition: Partition = Field(alias="plan")

@@ -53,7 +53,6 @@ class DesignSpec(Spec):
     """
 
     kind = "design"
-    derived = ("fits", "candidates")
 
     fits: list[FitWithSpaces]
     candidates: list[Question]

@@ -112,7 +112,6 @@ class ModeSpec(ModelSpec):
 
 class FitSpec(ModeSpec):
     kind = "fit"
-    derived = ("data", "space", "noise", "parts", "refine", "sampling")
 
     sampling: Sampling
 

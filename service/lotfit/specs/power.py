@@ -28,7 +28,6 @@ class PowerSpec(Spec):
     """`effects` has differences by the position of their estimate. Without a `design`, it is the pilot's."""
 
     kind = "power"
-    derived = ("pilot",)
 
     pilot: FitWithSpaces
     participants: list[int]

@@ -34,7 +34,6 @@ class RecoverySpec(ModelSpec):
     """The data give only the trials. Without a `truth`, each replicate draws its own from the prior."""
 
     kind = "recovery"
-    derived = ("space", "noise", "parts", "sampling")
 
     sampling: Sampling
     replicates: int
