@@ -14,7 +14,7 @@ from lotfit.store.admin.restore import restore
 from lotfit.store.database import Database
 
 FIXTURES = Path(__file__).with_name("fixtures")
-NEWEST = FIXTURES / f"{schema.HEAD}.zip"
+NEWEST = max(FIXTURES.glob("*.zip"))
 
 
 def restore_into(url, path=NEWEST):
