@@ -145,9 +145,9 @@ class Lab:
     ) -> Fit:
         """Queue a fit and return at once. Repeating a request returns its fit.
 
-        Settings: preset, sampler, chains, draws, warmup, target_accept, seed, alpha, lapse, guess,
-        size_exponent, prior_exponent, slope, decay, decision, prior, classes, vary, covariate, search_seed,
-        search_steps, search_keep, refine and refine_rounds.
+        Settings: preset, sampler, chains, draws, max_draws, warmup, target_accept, intervals, seed, alpha,
+        lapse, guess, size_exponent, prior_exponent, slope, decay, decision, prior, classes, vary, covariate,
+        search_seed, search_steps, search_keep, refine and refine_rounds.
         """
         loaded = load_grammar(grammar)
         asked = read_settings(FitSettings, settings)

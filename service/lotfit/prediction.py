@@ -28,19 +28,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _INTERVAL_DRAWS = 200
-# With a standard error below this, q is very probably within 0.01 of the whole grammar's.
-_LARGEST_ERROR = 0.003
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """`hypotheses` lists the most probable, and `generalisation` has q and P(yes) for each target.
 
-    Under a fit both are at its MAP, and `generalisation` also has a 90% posterior interval for P(yes).
+    Under a fit both are at its MAP, and `generalisation` also has a 90% interval for P(yes).
 
-    `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless they were
-    found by a search, and None if unknown. A fit predicts from those hypotheses alone. Without a fit, q and
-    the posterior are those of the whole grammar.
+    `coverage` is the share of the posterior that the hypotheses at hand hold: 1 unless they are those of
+    the paper's search, and None if unknown.
 
     If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
 
@@ -96,21 +93,15 @@ def predict(
     model, estimates = weighted.model, weighted.estimates
     examples = with_negatives(parse_examples(given, model.universe.size), denied, model.universe.size)
     model.evidence.check([examples], model.universe.size, model.central_learner(estimates).values)
-    space, coverage, remainder = weighted.measured_space_for(examples)
+    space = weighted.space_for([examples])
+    coverage = weighted.coverage(examples)
     learner = model.central_learner(estimates)
     grids = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
     curve = pd.DataFrame(
         {"target": np.arange(model.universe.size) + 1, **{name: row for name, (row,) in grids.items()}}
     )
     best = best_hypotheses(space, learner, examples, top)
-    if weighted.fit or coverage is None:
-        _warn_of_coverage(coverage, learner.values["prior_exponent"])
-    elif remainder:
-        # A fit's weights belong to its space, but a grammar's own weights are a prior over all its trees.
-        q, error = remainder.whole_q(curve["q"].to_numpy())
-        curve = curve.assign(q=q, p_yes=model.responding.p_yes(q, learner.values))
-        best["posterior"] *= remainder.coverage
-        _warn_of_error(error)
+    _warn_of_coverage(coverage)
     shown: dict[str, Any] = {"examples": positives(examples), "negatives": negatives(examples)}
     return Prediction(
         hypotheses=best, generalisation=curve, coverage=coverage, **shown, **_described(weighted)
@@ -143,31 +134,12 @@ def _described(weighted: WeightedModel) -> dict[str, Any]:
     return {"grammar": model.grammar.name, "people_differ": model.population.needs_participants, **named}
 
 
-def _warn_of_coverage(coverage: float | None, prior_exponent: float) -> None:
-    if coverage is None and prior_exponent != 1:
+def _warn_of_coverage(coverage: float | None) -> None:
+    if coverage is None or coverage < MIN_COVERAGE:
         log.warning(
-            "Warning: The coverage is unknown, since no search can measure it under a prior exponent. "
-            "q is that of the hypotheses at hand."
-        )
-    elif coverage is None:
-        log.warning(
-            "Warning: The coverage is unknown, since the fit measured it only under its own alpha and "
-            "size exponent."
-        )
-    elif coverage < MIN_COVERAGE:
-        log.warning(
-            "Warning: The coverage is low. The fit's hypotheses hold only %.0f%% of the posterior for these "
-            "examples, so q may be far from that of the whole grammar. A fit with --refine has it all.",
-            100 * coverage,
-        )
-
-
-def _warn_of_error(error: float) -> None:
-    if error > _LARGEST_ERROR:
-        log.warning(
-            "Warning: The chains mixed slowly for these examples, so q has a standard error of up to %.3f. "
-            "See whether another --search-seed agrees.",
-            error,
+            "Warning: The paper's search holds %s of the posterior for these examples, so q may be far from "
+            "that of the whole grammar. Leave out --no-refine or --preset paper to have it all.",
+            "an unknown share" if coverage is None else f"only {coverage:.0%}",
         )
 
 

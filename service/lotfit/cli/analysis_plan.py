@@ -46,6 +46,7 @@ class Analysis:
         kept = apply_rules(table, rules).kept
         observations = Observations.of(table, kept)
         for each, grammar in completed:
+            each.for_data(observations)
             _check_model(
                 model_of(each, each.grammar_to_fit(applied_to(grammar, table.universe)), table, kept),
                 observations,

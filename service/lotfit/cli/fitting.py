@@ -8,7 +8,7 @@ from typer import Option
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import DatasetName, Exclude, FitName, Json, Name, OneGrammar, Wait, one_grammar
 from lotfit.cli.output import print_json, say
-from lotfit.cli.setting_options import FIT, FIXED, PRESET, SEARCH, takes
+from lotfit.cli.setting_options import CHAINS_OF_A_SEARCH, FIT, FIXED, PRESET, takes
 from lotfit.cli.summaries import heading_of, show
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ def extend(
     wait: Wait = False,
     as_json: Json = False,
 ) -> None:
-    """Queue a new fit that continues a finished fit's chains."""
+    """Queue a new fit that continues the chains of a fit that finished, or failed to converge."""
     with open_lab() as lab:
         _announce(lab.get_fit(fit).extend(draws, name=name), wait, as_json)
 
 
-@takes(PRESET | {name: FIXED[name] for name in ("alpha", "size_exponent")} | SEARCH)
+@takes(PRESET | {name: FIXED[name] for name in ("alpha", "size_exponent")} | CHAINS_OF_A_SEARCH)
 def search(
     dataset: DatasetName,
     grammar: OneGrammar = None,

@@ -28,27 +28,40 @@ def _parameters(can_fit: bool) -> dict[str, Any]:
     return {parameter.name: option(parameter) for parameter in PARAMETERS}
 
 
-PRESET = {"preset": _option(str, "NAME", "quick, standard (the default) or paper: the sizes of the run.")}
+PRESET = {"preset": _option(str, "NAME", "quick, standard (the default), or paper for its method.")}
 SAMPLING = {
     "sampler": _option(str, "nuts|mh", "NUTS, or the paper's Metropolis-Hastings."),
     "chains": _option(int, "N", "Number of chains."),
-    "draws": _option(int, "N", "Draws kept from each chain."),
+    "draws": _option(int, "N", "Draws kept from each chain. Default: as many as it takes to converge."),
     "warmup": _option(int, "N", "Warm-up steps of each chain."),
     "target_accept": _option(float, "P", "Acceptance rate that NUTS aims at (0.8)."),
 }
+CONVERGING = {
+    "max_draws": _option(int, "N", "Go on until the chains converge, and fail if that takes more draws."),
+}
+INTERVALS = {
+    "intervals": _option(
+        str, "UNIT", "What intervals generalise over: participants (the default), stimuli or independent."
+    ),
+}
 SEED = {"seed": _option(int, "N", "Random seed (0).")}
 FIXED, FITTABLE = _parameters(can_fit=False), _parameters(can_fit=True)
-SEARCH = {
+CHAINS_OF_A_SEARCH = {
     "search_seed": _option(int, "N", "Random seed of the hypothesis search (0)."),
     "search_steps": _option(int, "N", "Search steps for each example set."),
     "search_keep": _option(int, "N", "Hypotheses kept for each example set."),
 }
-REFINING = {
+SEARCH = CHAINS_OF_A_SEARCH | {
     "refine": Annotated[
-        bool | None, Option("--refine", help="Fit the whole of a searched grammar, summed by meaning.")
+        bool | None,
+        Option(
+            "--refine/--no-refine",
+            show_default=False,
+            help="Sum the whole of a recursive grammar (the default), or keep to the paper's search.",
+        ),
     ],
-    "refine_rounds": _option(int, "N", "The most rounds that --refine takes (8)."),
 }
+REFINING = {"refine_rounds": _option(int, "N", "The most rounds that refining takes (8).")}
 STRUCTURE = {
     "decision": _option(str, "average|sample", "Average over hypotheses (the default), or sample one a set."),
     "prior": _option(float, "SHAPE", "Shape of the Dirichlet prior on rules (the grammar's, usually 2)."),
@@ -63,7 +76,7 @@ STRUCTURE = {
         list[str] | None, repeatable("--covariate", "ATTRIBUTE", "An attribute that moves whatever varies.")
     ],
 }
-FIT = PRESET | SAMPLING | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
+FIT = PRESET | SAMPLING | CONVERGING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
 
 
 def takes(options: dict[str, Any]) -> Callable[[Command], Command]:

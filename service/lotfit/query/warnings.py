@@ -66,29 +66,33 @@ def warnings_for(fit: Findings) -> list[str]:
     ]
 
 
-def _about_chains(estimates: Sequence[Convergence], divergences: int) -> Iterator[str]:
-    def known(measure: str) -> list[tuple[float, str]]:
-        return [(value, each.name) for each in estimates if (value := getattr(each, measure)) is not None]
+def lack_of_convergence(estimates: Sequence[Convergence]) -> list[str]:
+    """Return a sentence for each diagnostic that some estimate fails."""
 
-    if len(known("r_hat")) < len(estimates):
-        yield "Convergence cannot be checked: R-hat needs 2 chains or more, of 8 draws or more, that move."
+    def known(measure: str) -> list[tuple[float, str]]:
+        values = ((getattr(estimate, measure), estimate.name) for estimate in estimates)
+        return [(value, name) for value, name in values if value is not None]
+
+    faults = []
     r_hat, name = max(known("r_hat"), key=lambda pair: pair[0], default=(1.0, ""))
-    if r_hat > MAX_R_HAT:
-        yield (
-            f"The chains disagree: R-hat is {r_hat:.3f} for {name}, above {MAX_R_HAT}. "
-            "Do not trust the estimates yet; get more draws with `lotfit extend`."
-        )
+    if r_hat >= MAX_R_HAT:
+        faults.append(f"The chains disagree: R-hat is {r_hat:.3f} for {name}, above {MAX_R_HAT}.")
     for measure, where in (("ess_bulk", ""), ("ess_tail", " in the tails (tail ESS)")):
         size, name = min(known(measure), key=lambda pair: pair[0], default=(np.inf, ""))
-        if size < MIN_ESS:
-            yield (
-                f"Too few effective draws{where}: {size:.0f} for {name}, below {MIN_ESS}. "
-                "Do not trust the intervals yet; get more draws with `lotfit extend`."
-            )
+        if size <= MIN_ESS:
+            faults.append(f"Too few effective draws{where}: {size:.0f} for {name}, below {MIN_ESS}.")
+    return faults
+
+
+def _about_chains(estimates: Sequence[Convergence], divergences: int) -> Iterator[str]:
+    if any(estimate.r_hat is None for estimate in estimates):
+        yield "Convergence cannot be checked: R-hat needs 2 chains or more, of 8 draws or more, that move."
+    for fault in lack_of_convergence(estimates):
+        yield f"{fault} Do not trust the estimates yet; get more draws with `lotfit extend`."
     if divergences:
         yield (
             f"{divergences} transition(s) diverged, so part of the posterior may be missing. "
-            "Fit again with a higher --target-accept, such as 0.95."
+            "Fit again with a --target-accept nearer to 1."
         )
 
 
@@ -116,10 +120,9 @@ def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bo
             "The scores are exact."
         )
     if coverage is not None and coverage < MIN_COVERAGE:
-        remedy = "Use --refine" if notes.rounds is None else "Refine it again under a new name"
         yield (
             f"Under the fitted weights the space holds only {coverage:.0%} of the median posterior, "
-            f"so the estimates may be off by more than their intervals. {remedy}."
+            "so the estimates may be off by more than their intervals. A default fit sums the whole grammar."
         )
     if notes.settled is False:
         yield "The estimates were still moving when refinement stopped. Raise --refine-rounds."
@@ -135,7 +138,9 @@ def _about_sums(error: SpaceError | None) -> Iterator[str]:
 
 def _about_scores(scores: Mapping[str, Any], baseline: float, are_ratings: bool) -> Iterator[str]:
     constant = "mean rating" if are_ratings else "share of yes"
-    if scores["log_score"] < baseline - _PRINTED_PRECISION:
+    # A model that follows people's answers, at the wrong overall level, is poor. That is a finding.
+    is_senseless = (scores["r2_cells"] or 0) <= 0 or not are_ratings and scores["log_score"] < np.log(0.5)
+    if is_senseless and scores["log_score"] < baseline - _PRINTED_PRECISION:
         yield (
             f"The fit is worse than a constant baseline that always predicts the {constant}: its log_score "
             f"is {scores['log_score']:.4f}, against {baseline:.4f}. Do not take its estimates as a "

@@ -9,9 +9,9 @@ from lotfit.messages import log
 from lotfit.model.grammar import Grammar
 from lotfit.query.filtered import FilteredDataset
 from lotfit.queueing.session import Session
-from lotfit.specs.base import Request
+from lotfit.specs.base import Key, Request
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import Shorter, StoredFitSettings, plan_fit
+from lotfit.specs.fit import StoredFitSettings, plan_fit
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
@@ -25,28 +25,22 @@ def queue_fit(
     settings: FitSettings,
     name: str | None,
 ) -> RequestDetail:
-    """A refined fit is queued together with the unrefined one, as its parent."""
     read = partial(session.filtered, dataset, exclude, settings.covariate)
     if grammar.objects:
         grammar = settings.grammar_to_fit(read().applied(grammar))
     settings = settings.completed(grammar)
-    data, unrefined = read(), settings.model_copy(update={"refine": False})
-    if not settings.refine or settings.model(grammar).space.is_complete:
-        return submit(session.database, _request(data, grammar, unrefined, name))
-    usual_rounds = {"refine_rounds": FitSettings().refine_rounds}
-    parent = _request(data, grammar, unrefined.model_copy(update=usual_rounds), None)
-    refined = _request(data, grammar, settings, name)
-    return submit(
-        session.database, replace(refined, first=parent, default_name=f"{parent.default_name}-refined")
-    )
+    return submit(session.database, _request(read(), grammar, settings, name))
 
 
 def queue_extension(session: Session, fit: StoredFit, draws: int | None, name: str | None) -> RequestDetail:
-    assert fit.settings.draws, "stored settings are completed"
-    changes = {"draws": fit.settings.draws + (draws or fit.settings.draws)}
-    extension = _queue_child(
-        session, fit, changes, name, "extended", Shorter(fit.detail.key, fit.spec.refine)
-    )
+    """The fit is done, or has failed to converge. One that was to converge may then go on as far again."""
+    sampling = fit.sampling
+    longer = sampling.draws + (draws or sampling.draws)
+    changes = {"draws": longer, "target_accept": sampling.target_accept, "max_draws": None}
+    if sampling.max_draws and not draws:
+        changes["max_draws"] = max(2 * longer, sampling.max_draws)
+    shorter = fit.detail.key if fit.detail.state == "done" else None
+    extension = _queue_child(session, fit, changes, name, "extended", shorter)
     if extension.algorithm_version != fit.detail.algorithm_version:
         log.warning(
             "%r has algorithm version %d, so its chains cannot go on. %r is fitted from the start instead.",
@@ -66,7 +60,7 @@ def _queue_child(
     changes: dict[str, Any],
     name: str | None,
     suffix: str,
-    shorter: Shorter | None = None,
+    shorter: Key | None = None,
 ) -> RequestDetail:
     grammar, inherited = parent.model.grammar, parent.settings.without_exclusions().model_dump()
     settings = read_settings(FitSettings, inherited | changes).completed(grammar)
@@ -81,9 +75,10 @@ def _request(
     grammar: Grammar,
     settings: FitSettings,
     name: str | None,
-    shorter: Shorter | None = None,
+    shorter: Key | None = None,
 ) -> Request:
     model, observations = data.model(settings, grammar), data.observations
+    settings = settings.for_data(observations)
     return Request(
         kind="fit",
         plan=lambda planner: plan_fit(planner, model, observations, settings, shorter),

@@ -26,13 +26,13 @@ class Pointwise(NamedTuple):
 
 def log_likelihood_by_participant(session: Session, fit: StoredFit) -> Pointwise:
     """Queue the job and wait for it, unless it is done already."""
-    participants, (chains, draws) = fit.observations().participants, (fit.settings.chains, fit.settings.draws)
-    assert chains and draws, "stored settings are completed"
+    participants = fit.observations().participants
+    draws = fit.sampling.chains * fit.sampling.draws
     if not participants:
         raise InputError(
             "These data are counts or name no participants, so there is no log likelihood by participant."
         )
-    spec = PointwiseSpec(fit=fit.detail.key, step=-(-chains * draws * len(participants) // MAX_VALUES))
+    spec = PointwiseSpec(fit=fit.detail.key, step=-(-draws * len(participants) // MAX_VALUES))
     request = Request(
         kind="likelihood",
         plan=lambda planner: planner.computation(spec, cost=10),

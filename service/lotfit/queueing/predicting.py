@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from lotfit.model.parameters import DEFAULTS, FITTED, SLOPE, Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.model.space.hypotheses import Space
-from lotfit.model.space.remainder import Remainder
 from lotfit.model.trials import Stimulus
 from lotfit.model.universe.base import Universe
 from lotfit.model.universe.example_sets import join_negatives
@@ -26,22 +25,14 @@ from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.remainder import plan_remainder
+from lotfit.specs.fit import NO_PRIOR_EXPONENT
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.specs.space import plan_space, plan_summing
 from lotfit.store.queue.requests import request_detail
-from lotfit.store.results.computations import request_arrays
 from lotfit.store.results.fits import StoredFit
 from lotfit.store.results.spaces import load_space
+from lotfit.store.results.views import read_view
 from lotfit.text import joined
-
-
-class MeasuredSpace(NamedTuple):
-    """`coverage` is None if it is not known. There is a `remainder` if a search has just measured one."""
-
-    space: Space
-    coverage: float | None
-    remainder: Remainder | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +81,6 @@ class WeightedModel:
             raise InputError(f"Nothing is fitted here, so {joined(fitted)} must be {needed}.")
         model = self.model.fixing(values)
         model.check()
-        if values.get("prior_exponent", 1) != 1 and self._is_summed and not self.has_whole_space:
-            raise InputError(
-                "This refined fit's space holds a weighted sample, so it takes no prior exponent."
-            )
         estimates = model.estimates_from(self.model, self.estimates)
         for name in (name for name in model.vary if isinstance(values.get(name), float)):
             if name != SLOPE.name and values[name] in (0, 1):
@@ -137,6 +124,13 @@ class WeightedModel:
 
     def space_for(self, stimuli: Sequence[Stimulus]) -> Space:
         """Return the fit's space, if any. For new stimuli, queue a search, and add or sum what it finds."""
+        space = self._space_for(stimuli)
+        is_sampled = space.is_summed and not space.is_complete
+        if is_sampled and self.model.choices["prior_exponent"] != 1:
+            raise InputError(NO_PRIOR_EXPONENT)
+        return space
+
+    def _space_for(self, stimuli: Sequence[Stimulus]) -> Space:
         objects = self.model.grammar.objects
         has_new_scenes = objects and objects.in_company and objects.background
         if (self.fit is None or has_new_scenes) and (whole := self.model.space.build()) is not None:
@@ -161,25 +155,17 @@ class WeightedModel:
 
         return plan
 
-    def measured_space_for(self, stimulus: Stimulus) -> MeasuredSpace:
-        """Do as `space_for` does, and find out how much of the posterior the space holds."""
+    def coverage(self, stimulus: Stimulus) -> float | None:
+        """Return the share of the posterior that `space_for` holds, or None if that was not measured."""
         if self.model.space.is_complete or self._is_summed:
-            return MeasuredSpace(self.space_for([stimulus]), 1.0)
-        learner = self.model.central_learner(self.estimates)
-        if learner.values["prior_exponent"] != 1:
+            return 1.0
+        if self.model.central_learner(self.estimates).values["prior_exponent"] != 1:
             # Chains move between trees, and cannot know the whole prior mass of a tree's extension.
-            return MeasuredSpace(self.space_for([stimulus]), None)
-        if self.has_seen(stimulus):
-            return MeasuredSpace(self.space_for([stimulus]), self._stored_coverage(stimulus))
-        fitted = [self.fit.space_key()] if self.fit else []
-
-        def measure(planner: Planner, search: Key) -> Key:
-            seed = self.settings.search_seed
-            return plan_remainder(planner, self.model, learner, stimulus, [*fitted, search], seed)
-
-        search = self._search([stimulus], then=measure)
-        remainder = Remainder(**request_arrays(self.session.database, search.id))
-        return MeasuredSpace(self._with_fits_space(search), remainder.coverage, remainder)
+            return None
+        if self.fit:
+            return self._stored_coverage(stimulus) if self.has_seen(stimulus) else None
+        chains = read_view(self.session.database, "search_chains", space=self._search([stimulus]).space_id)
+        return float(chains["coverage"].iloc[0])
 
     def predictor(self, stimuli: Sequence[Stimulus]) -> Predictor:
         """Stimuli that the fit has seen keep its own space, and so its predictions. May queue a search."""
@@ -216,7 +202,7 @@ class WeightedModel:
 
     @property
     def _is_summed(self) -> bool:
-        return self.settings.refine and self._fits_space is not None and self._fits_space.is_summed
+        return bool(self.settings.refine) and (self._fits_space is None or self._fits_space.is_summed)
 
     def _space_of(self, search: RequestDetail) -> Space:
         with self.session.database.connection() as connection:
@@ -227,16 +213,10 @@ class WeightedModel:
         return found if self._fits_space is None else self._fits_space.union(found)
 
     def _search_inputs(self) -> tuple[Model, FitSettings, np.ndarray | None]:
-        """Search as the fit did, which is under the initial weights unless it was refined.
-
-        Without a fit, search under the weights at hand.
-        """
-        model, settings = self.model, self.settings
-        if self.fit and (size := self.fit.spec.refine) and not self._is_summed:
-            settings = settings.model_copy(update={"search_steps": size.steps, "search_keep": size.keep})
-        elif not (self._is_summed or self.searches_under_given_weights):
-            return settings.model(model.grammar), settings, None
-        return model, settings, self.estimates
+        """An unrefined fit searched under the initial weights. Otherwise, search under those at hand."""
+        if self._is_summed or self.searches_under_given_weights:
+            return self.model, self.settings, self.estimates
+        return self.settings.model(self.model.grammar), self.settings, None
 
     def _search(self, stimuli: Sequence[Stimulus], **options: Any) -> RequestDetail:
         model, settings, estimates = self._search_inputs()

@@ -1,6 +1,6 @@
 """The computation of a fit: find the mode, refine the space if asked, sample, and summarise."""
 
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -11,8 +11,13 @@ from lotfit.model.population.covariates import Covariate
 from lotfit.model.responding import RESPONDING
 from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.observations import pack_observations
-from lotfit.specs.settings import FitSettings, Sampler, check_stored_values
+from lotfit.specs.settings import FitSettings, Intervals, Sampler, check_stored_values
 from lotfit.specs.space import plan_space
+
+NO_PRIOR_EXPONENT = (
+    "This grammar has too many meanings to sum exactly, so some are sampled, and a sampled mass is biased "
+    "when it is raised to a power. Leave out --prior-exponent, or lower max_nodes until the sum is exact."
+)
 
 # The rough work of one draw, in gradients.
 _GRADIENTS = {"nuts": 7, "mh": 0.6}
@@ -35,11 +40,14 @@ class StoredFitSettings(FitSettings):
 
 
 class Sampling(Record):
+    """With `max_draws`, chains that have not converged after `draws` go on, up to that many."""
+
     sampler: Sampler
     chains: int
     draws: int
     warmup: int
     target_accept: float
+    max_draws: int | None = None
 
     @classmethod
     def of(cls, settings: FitSettings) -> Self:
@@ -53,16 +61,9 @@ class Sampling(Record):
 
 
 class Refining(Record):
-    """The most `rounds` of summing by meaning. The search that it starts from sets the size of the sums.
-
-    Only fits that an earlier release refined, by searching again, have the other fields. Their chains took
-    `steps` and kept their best `keep` trees, of which the space held `size`.
-    """
+    """The most `rounds` of summing by meaning. The search that it starts from sets the size of the sums."""
 
     rounds: int
-    steps: int | None = None
-    keep: int | None = None
-    size: int | None = None
 
 
 class Parts(Record):
@@ -114,10 +115,11 @@ class FitSpec(ModeSpec):
     kind = "fit"
 
     sampling: Sampling
+    intervals: Intervals = "independent"
 
 
 class Round(Record):
-    """`shift` is a probability's largest move in a round. Before format 0005 it was in standard errors."""
+    """`shift` is a probability's largest move in a round."""
 
     hypotheses: int
     shift: float
@@ -130,18 +132,18 @@ class FitNotes(Record):
     map_values: list[float] | None = None
     settled: bool | None = None
     has_rival_mode: bool | None = None
+    # Algorithm version 1 noted this of the whole fit, and did not flag the rules at the limit.
     is_running_away: bool | None = None
     # The most by which leaving out improbable hypotheses lowered the log likelihood, among some draws.
     shortfall: float | None = None
-    # Only fits from before the table of warnings have these.
-    warnings: list[str] | None = None
+    # What the chains were last run with, which may be more draws or shorter steps than they began with.
+    sampling: Sampling | None = None
+    # The sequences whose labels only trees beyond the grammar's size limit could express.
+    beyond_limit: list[str] | None = None
 
 
-class Shorter(NamedTuple):
-    """A fit to extend. Its extension keeps its space, however that was refined."""
-
-    key: Key
-    refine: Refining | None
+def values_a_draw(model: Model, data: Observations) -> int:
+    return len(model.reported_labels) + len(data.participants) * model.population.own_values
 
 
 def plan_model(
@@ -149,8 +151,7 @@ def plan_model(
 ) -> ModelSpec:
     """Store what a model's fit starts from. Without a `space`, one is planned for the data's stimuli."""
     model.check_data(data)
-    personal = len(data.participants) * model.population.own_values
-    check_stored_values(settings.chains or 1, settings.draws or 1, len(model.reported_labels) + personal)
+    check_stored_values(settings.chains or 1, settings.draws or 1, values_a_draw(model, data))
     return ModelSpec(
         parts=Parts.of(model),
         grammar=planner.content(model.grammar.text.encode()),
@@ -162,11 +163,15 @@ def plan_model(
 
 
 def plan_fit(
-    planner: Planner, model: Model, data: Observations, settings: FitSettings, shorter: Shorter | None = None
+    planner: Planner, model: Model, data: Observations, settings: FitSettings, shorter: Key | None = None
 ) -> Key:
-    """With `shorter`, the chains go on from where that fit's ended, which gives the same draws sooner."""
-    refine = Refining(rounds=settings.refine_rounds) if settings.refine else None
-    refine, sampling = shorter.refine if shorter else refine, Sampling.of(settings)
-    spec = FitSpec(**dict(plan_model(planner, model, data, settings)), refine=refine, sampling=sampling)
-    cost = sampling.cost(model, data) * (4 if refine else 1)
-    return planner.computation(spec, cost, [shorter.key] if shorter else [])
+    """`shorter` is a finished fit whose chains this one continues, which gives the same draws sooner."""
+    assert settings.intervals, "the settings are for these data"
+    spec = FitSpec(
+        **dict(plan_model(planner, model, data, settings)),
+        refine=Refining(rounds=settings.refine_rounds) if settings.refine else None,
+        sampling=Sampling.of(settings),
+        intervals=settings.intervals,
+    )
+    cost = spec.sampling.cost(model, data) * (4 if spec.refine else 1)
+    return planner.computation(spec, cost, [shorter] if shorter else [])

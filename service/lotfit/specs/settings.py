@@ -7,8 +7,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import Model
+from lotfit.model.folds import units
 from lotfit.model.grammar import Grammar, applied_to, grammar_from_text
 from lotfit.model.grammar.statements import MAX_SHAPE
+from lotfit.model.observations import Observations
 from lotfit.model.parameters import DEFAULTS, EXEMPLAR, FITTED, PARAMETERS, Dirichlet, as_stored
 from lotfit.model.population.covariates import Covariate
 from lotfit.model.responding import RESPONDING
@@ -17,11 +19,14 @@ from lotfit.text import joined
 MAX_STORED_VALUES = 50_000_000
 MAX_CHAIN_VALUES = 10_000_000
 MAX_PARTICIPANTS = 20_000
-# The fewest for which an error is clustered by participant.
-MIN_PARTICIPANTS = 5
+# The fewest units over which intervals can generalise, and the fewest stimuli over which they do by default.
+MIN_PARTICIPANTS, MIN_STIMULI = 5, 10
+# Chains that have not converged go on, by default up to so many times their first draws.
+_MOST_TIMES_THE_DRAWS = 8
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sampler = Literal["nuts", "mh"]
+Intervals = Literal["participants", "stimuli", "independent"]
 Checked = TypeVar("Checked", bound=BaseModel)
 
 # The settings, besides the named parameters, that say which model is meant.
@@ -41,8 +46,8 @@ _SCHEDULES = {
 }
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
-# A gradient over sequences takes milliseconds, so a model of objects with few estimates gets fewer draws.
-_SMALL_OF_OBJECTS, _FEW_ESTIMATES = (4, 600, 100), 40
+# A gradient over a summed space takes milliseconds, so with few estimates its chains begin with fewer draws.
+_SMALL_AND_SUMMED, _FEW_ESTIMATES = (4, 600, 100), 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
 universe objects
 
@@ -101,32 +106,30 @@ else:
 
 
 class FitSettings(_NamedParameters):
-    """Each named parameter is a setting too. None stands for the preset's value, until `completed`."""
+    """Each named parameter is a setting too. None stands for the preset's value, until `completed`.
+
+    Completed settings without `max_draws` take exactly `draws`. The data settle the default `intervals`.
+    """
 
     preset: Literal["quick", "standard", "paper"] = "standard"
     sampler: Sampler | None = None
     chains: int | None = Field(default=None, ge=1, le=256)
     draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
+    max_draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
     warmup: int | None = Field(default=None, ge=0, le=10**9)
     target_accept: float = Field(default=0.8, ge=0.5, lt=1)
     seed: Seed = 0
     search_seed: Seed = 0
     search_steps: int | None = Field(default=None, ge=1, le=10**11)
     search_keep: int | None = Field(default=None, ge=1, le=100_000)
-    refine: bool = False
+    intervals: Intervals | None = None
+    refine: bool | None = None
     refine_rounds: int = Field(default=8, ge=1, le=50)
     decision: Literal["average", "sample"] = "average"
     prior: float | None = Field(default=None, ge=1, le=MAX_SHAPE)
     classes: int = Field(default=1, ge=1, le=10)
     vary: Names = []
     covariate: Names = []
-
-    def identity(self) -> dict[str, Any]:
-        later = {*STRUCTURE, *(each.name for each in PARAMETERS)} - self.choices.keys()
-        usual = {name: self.defaults()[name] for name in later}
-        return {
-            name: value for name, value in super().identity().items() if (name, value) not in usual.items()
-        }
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -172,8 +175,12 @@ class FitSettings(_NamedParameters):
         sampler = self.sampler or ("mh" if self.preset == "paper" and not self.vary else "nuts")
         schedule = _SCHEDULES[self.preset, sampler]
         is_small = len(model.labels) <= _FEW_ESTIMATES and not self.vary
-        if grammar.objects and is_small and (self.preset, sampler) == ("standard", "nuts"):
-            schedule = _SMALL_OF_OBJECTS
+        # A space that takes no search is whole already.
+        refine = not model.space.is_complete and (
+            self.preset != "paper" if self.refine is None else self.refine
+        )
+        if (grammar.objects or refine) and is_small and (self.preset, sampler) == ("standard", "nuts"):
+            schedule = _SMALL_AND_SUMMED
         if self.vary:
             schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
         free = len(model.labels) - sum(
@@ -185,9 +192,32 @@ class FitSettings(_NamedParameters):
             zip(("chains", "draws", "warmup"), schedule, strict=True), sampler=sampler
         )
         defaults |= _QUICK_SEARCH if self.preset == "quick" else _FULL_SEARCH
+        if self.preset == "paper":
+            defaults["intervals"] = "independent"
+        if self.preset == "standard" and self.draws is None:
+            defaults["draws"] = min(defaults["draws"], self.max_draws or MAX_CHAIN_VALUES)
+            defaults["max_draws"] = _MOST_TIMES_THE_DRAWS * defaults["draws"]
         values = defaults | self.fitting_what_varies().model_dump(exclude_none=True)
         check_stored_values(values["chains"], values["draws"], len(model.reported_labels))
-        return FitSettings(**values)
+        if values.get("max_draws", values["draws"]) < values["draws"]:
+            raise InputError(
+                f"max_draws is {self.max_draws:,}, but the chains begin with {values['draws']:,}."
+            )
+        return FitSettings(**values | {"refine": refine})
+
+    def for_data(self, data: Observations) -> Self:
+        """Choose what the intervals generalise over, or refuse a choice that the data cannot serve."""
+        counts = {"participants": len(data.participants), "stimuli": len(units(data, "sets")[0])}
+        if self.intervals is None:
+            usual = "stimuli" if counts["stimuli"] >= MIN_STIMULI else "independent"
+            chosen = "participants" if counts["participants"] >= MIN_PARTICIPANTS else usual
+            return self.model_copy(update={"intervals": chosen})
+        if counts.get(self.intervals, MIN_PARTICIPANTS) < MIN_PARTICIPANTS:
+            raise InputError(
+                f"--intervals {self.intervals} needs at least {MIN_PARTICIPANTS} of them, but these data "
+                f"have {counts[self.intervals]}."
+            )
+        return self
 
     def _check_varying(self) -> None:
         if self.covariate and not self.vary:
@@ -203,12 +233,17 @@ class FitSettings(_NamedParameters):
                 )
 
 
+def most_draws(chains: int, values_a_draw: int) -> int:
+    """Return how many draws of each chain a fit can store."""
+    return min(MAX_CHAIN_VALUES, MAX_STORED_VALUES // chains) // max(values_a_draw, 1)
+
+
 def check_stored_values(chains: int, draws: int, values_a_draw: int) -> None:
-    each_chain = draws * values_a_draw
-    if each_chain > MAX_CHAIN_VALUES or each_chain * chains > MAX_STORED_VALUES:
+    if draws > most_draws(chains, values_a_draw):
         raise InputError(
             f"Too many draws: a fit stores at most {MAX_STORED_VALUES:,} values, and "
-            f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {chains} chains of {each_chain:,}."
+            f"{MAX_CHAIN_VALUES:,} for each chain, but this one has {chains} chains of "
+            f"{draws * values_a_draw:,}."
         )
 
 

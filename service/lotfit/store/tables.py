@@ -322,6 +322,7 @@ estimate = Table(
     *_needed(Text, "name"),
     *_needed(Double, "initial", "map", "mean", "sd", "q05", "q95"),
     *_optional(Double, "r_hat", "ess_bulk", "ess_tail", "clustered_se", "clustered_q05", "clustered_q95"),
+    *_optional(Double, "use", "use_q05", "use_q95"),
     *_optional(Text, "flag", "term"),
     *_optional(Integer, "class"),
     _check("estimate_class", "class >= 1"),
@@ -381,7 +382,7 @@ score = Table(
     Column("stage", Text, primary_key=True),
     *_needed(BigInteger, "responses"),
     *_needed(Double, "log_likelihood", "log_score", "rmse"),
-    *_optional(Double, "r2_cells", "r2_binned", "noise_ceiling"),
+    *_optional(Double, "r2_cells", "r2_binned", "noise_ceiling", "baseline"),
 )
 
 warning = Table("warning", metadata, *_part_of("computation", "position"), *_needed(Text, "text"))

@@ -1,11 +1,10 @@
-"""Standard errors that treat participants, not responses, as independent: the sandwich estimator."""
+"""How far each participant moves the estimates, from which differences and power get their errors."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from lotfit.specs.settings import MIN_PARTICIPANTS
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import curvature
@@ -13,8 +12,6 @@ from lotfit_workers.inference.posterior import Geometry, LogRatios
 
 TINY = 1e-300
 _STEP = 1e-4
-# A weight near zero has a long tail in its log, so a draw's log ratio is moved by no more than this.
-_MOST_MOVE = 1.5
 
 
 class Clustering(NamedTuple):
@@ -58,7 +55,6 @@ class Linearised:
         # The only rule of a nonterminal has no variance at all.
         self.posterior_variance = np.maximum((moves * response).sum(axis=0) + share_variance, TINY)
         self._prior, self._moves, self._share_variance = prior, moves, share_variance
-        self._whitening = eigenvectors / np.sqrt(eigenvalues) @ eigenvectors.T
 
     @property
     def pull(self) -> np.ndarray:
@@ -75,32 +71,12 @@ class Linearised:
 
     def influence(self, likelihood: Likelihood, people: int) -> np.ndarray:
         """Return how far each participant moves each estimate, with shape (people, estimates)."""
-        return self._scores(likelihood, people) @ self.response * np.sqrt(people / (people - 1))
-
-    def excess(self, likelihood: Likelihood, people: int) -> np.ndarray:
-        """Return a root of what the clustered covariance of the log ratios has beyond the posterior's."""
-        scores, whitening = self._scores(likelihood, people), self._whitening
-        spread = scores.T @ scores * people / (people - 1) + self._prior
-        times, axes = np.linalg.eigh(whitening @ spread @ whitening)
-        return whitening @ (axes * np.sqrt(np.maximum(times - 1, 0))) @ axes.T
-
-    def _scores(self, likelihood: Likelihood, people: int) -> np.ndarray:
         scores = self.slopes(likelihood.by_participant).reshape(people, -1)
-        return scores - scores.mean(axis=0)
+        return (scores - scores.mean(axis=0)) @ self.response * np.sqrt(people / (people - 1))
 
 
-def widened(
-    draw: np.ndarray, posterior: LogRatios, excess: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Add the excess to a draw. Estimates move together, so that the draw stays on a ridge of the data."""
-    move = np.clip(excess @ rng.standard_normal(len(excess)), -_MOST_MOVE, _MOST_MOVE)
-    return posterior.estimates(posterior.ratios(posterior.layout.of(draw)) + move)
-
-
-def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, people: int) -> Clustering | None:
-    """Return None if there are too few people. The likelihood must be focused near the mode."""
-    if people < MIN_PARTICIPANTS:
-        return None
+def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, people: int) -> Clustering:
+    """The likelihood must be focused near the mode."""
     near = Linearised(LogRatios(likelihood, layout, geometry.free), geometry.mode)
     return Clustering(near.influence(likelihood, people), near.prior_variance)
 

@@ -7,7 +7,8 @@ A parameter that is merely positive is a component on its own, and is not normal
 exponential of an effect, which may have either sign.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from itertools import product
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -127,6 +128,16 @@ class Components:
             if slopes is not None:
                 slopes[theta] -= penalty_slopes
         return whole
+
+    def recursive_nonterminals(self, estimates: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        """For each that may recurse or not, mark its rules and its recursive ones. Add the branching."""
+        for theta, recursion in product(self._limited, self._runaway.recursions):
+            for span in self.model.grammar.fitted_slices:
+                rules, recursive = np.zeros((2, len(estimates)), bool)
+                rules[theta][span] = True
+                recursive[theta][span] = recursion.is_recursive[span]
+                if 0 < recursive.sum() < rules.sum():
+                    yield rules, recursive, recursion.branching(estimates[theta])[0]
 
     def complete(self, components: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return the estimates, and for each rule its nonterminal's sum of λ. Take shape (draws, components).

@@ -1,20 +1,18 @@
 """Summaries of a fit's draws."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
 
+from lotfit.model.parameters import Label
 from lotfit.query.draws import thinned
-from lotfit_workers.inference.clustering import Clustering
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Likelihood
 
 PREDICTION_DRAWS = 400
 _CHECKED_DRAWS = 32
 _PREDICTION_ELEMENTS = 50_000_000
-_CONFOUNDED = -0.8
-_UNINFORMED = 0.75
 
 
 class Estimate(NamedTuple):
@@ -38,6 +36,13 @@ class Estimate(NamedTuple):
     clustered_se: float | None = None
     clustered_q05: float | None = None
     clustered_q95: float | None = None
+    use: float | None = None
+    use_q05: float | None = None
+    use_q95: float | None = None
+
+    @property
+    def title(self) -> str:
+        return Label(self.nonterminal, self.name, self.class_, self.term).title
 
     def record(self) -> dict[str, Any]:
         return {name.rstrip("_"): value for name, value in self._asdict().items()}
@@ -62,53 +67,39 @@ def describe(draws: np.ndarray) -> dict[str, float]:
     return {"mean": float(draws.mean()), "q05": low, "q95": high}
 
 
-def clustered_interval(
-    mean: float, error: float, participants: int, is_probability: bool, is_effect: bool
-) -> dict[str, float]:
-    """Return a 90% t interval on the log odds or the log, which keeps it within the possible values."""
-    reach = stdtrit(participants - 1, 0.95) * error * np.array([-1, 1])
-    if is_effect:
-        ends = mean + reach
-    elif is_probability:
-        ends = expit(logit(mean) + (reach / (mean * (1 - mean)) if 0 < mean < 1 else np.zeros(2)))
-    else:
-        ends = mean * np.exp(reach / mean)
-    return {"clustered_se": float(error), "clustered_q05": float(ends[0]), "clustered_q95": float(ends[1])}
-
-
 def summarise_draws(
-    layout: Components, draws: np.ndarray, map_values: np.ndarray, clustering: Clustering | None
+    layout: Components,
+    draws: np.ndarray,
+    map_values: np.ndarray,
+    flags: Sequence[str | None],
+    by_participant: np.ndarray | None,
 ) -> list[Estimate]:
-    """`draws` has shape (chains, draws, reported estimates). Classes come out numbered by size."""
+    """`draws` has shape (chains, draws, reported estimates). Classes come out numbered by size.
+
+    `by_participant` are draws that generalise over participants, if there are enough of those.
+    """
     model, population, estimates = layout.model, layout.model.population, []
-    derived, (initial, map_values) = (
-        len(population.derived),
-        map(population.reported, (model.initial_estimates, map_values)),
-    )
-    flags = _flags(layout, draws[..., derived:])
-    # The mean over classes has a flag only if every class has it.
-    in_classes = [set(flags[at : len(flags) - model.classes : derived]) for at in range(derived)]
-    flags = [*(each.pop() if len(each) == 1 else None for each in in_classes), *flags]
-    numbers = population.class_numbers(draws[..., derived:].mean(axis=(0, 1)))
+    initial, map_values = map(population.reported, (model.initial_estimates, map_values))
+    numbers = population.class_numbers(draws[..., len(population.derived) :].mean(axis=(0, 1)))
     for position, label in enumerate(model.reported_labels):
         own = np.ascontiguousarray(draws[..., position])
         summary: dict[str, Any] = {"initial": float(initial[position]), "map": float(map_values[position])}
-        summary |= {
-            **describe(own),
-            "sd": float(own.std(ddof=1)),
-            **convergence(own),
-            "flag": flags[position],
-        }
-        if clustering:
-            error, people = clustering.standard_error[position], len(clustering.influence)
-            like = position - derived if position >= derived else position
-            is_probability = layout.is_normalised[layout.of_estimate[like]]
-            summary |= clustered_interval(
-                summary["mean"], error, people, is_probability, layout.is_effect[like]
-            )
+        summary |= {**describe(own), "sd": float(own.std(ddof=1)), **convergence(own)}
+        if by_participant is not None:
+            clustered = np.ascontiguousarray(by_participant[..., position])
+            summary |= {"clustered_se": float(clustered.std(ddof=1)), **_ends("clustered", clustered)}
         label = label._replace(class_=numbers.get(label.class_))
-        estimates.append(Estimate(position, *label, **summary))
+        estimates.append(Estimate(position, *label, **summary, flag=flags[position]))
     return estimates
+
+
+def with_use(estimate: Estimate, uses: np.ndarray) -> Estimate:
+    summary: dict[str, Any] = {"use": float(uses.mean()), **_ends("use", uses)}
+    return estimate._replace(**summary)
+
+
+def _ends(prefix: str, draws: np.ndarray) -> dict[str, float]:
+    return {f"{prefix}_{end}": value for end, value in describe(draws).items() if end != "mean"}
 
 
 def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
@@ -132,50 +123,3 @@ def posterior_predictions(
             mean[part] += p_yes / len(chosen)
         low[part], high[part] = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}
-
-
-def _resembles_prior(layout: Components, draws: np.ndarray) -> np.ndarray:
-    """Say for each estimate whether its draws, of shape (draws, estimates), are much like its prior's."""
-    component, compared = layout.of_estimate, draws.copy()
-    total = layout.group_sums(layout.shapes, unbounded=1.0)[component]
-    prior_mean = (layout.shapes / layout.multiplicity)[component] / total
-    prior_sd = np.sqrt(prior_mean * (1 - prior_mean) / (total + 1))
-    for position in np.flatnonzero(~layout.is_normalised[component]):
-        prior_mean[position], prior_sd[position] = layout.unbounded[component[position]].log_moments
-        if layout.is_effect[position]:
-            rules = np.count_nonzero(layout.group == layout.group[component[position]])
-            prior_sd[position] *= np.sqrt(1 - (rules > 1) / rules)
-        else:
-            compared[:, position] = np.log(draws[:, position])
-    is_as_wide = compared.std(axis=0) > _UNINFORMED * prior_sd
-    return is_as_wide & (np.abs(compared.mean(axis=0) - prior_mean) < prior_sd / 2)
-
-
-def _flags(layout: Components, all_draws: np.ndarray) -> list[str | None]:
-    draws, component = thinned(all_draws, 4000), layout.of_estimate
-    group, names = layout.group[component], [label.name for label in layout.model.labels]
-    like_prior = _resembles_prior(layout, draws)
-    with np.errstate(all="ignore"):
-        opposed = np.atleast_2d(np.corrcoef(draws.T)) < _CONFOUNDED if len(names) else np.empty((0, 0))
-    flags: list[str | None] = []
-    for one in range(len(names)):
-        twins = [
-            names[other]
-            for other in np.flatnonzero(group == group[one]).tolist()
-            if other != one
-            and (
-                component[one] == component[other]
-                or opposed[one, other]
-                and not layout.is_effect[one]
-                and _trade_off(draws[:, [one, other]])
-            )
-        ]
-        uninformed = "not informed by the data" if like_prior[one] else None
-        flags.append(f"cannot be told from {', '.join(twins)}" if twins else uninformed)
-    return flags
-
-
-def _trade_off(pair: np.ndarray) -> bool:
-    """Two rules with nearly all the probability must correlate negatively, so set them against the rest."""
-    rest = 1 - pair.sum(axis=1, keepdims=True)
-    return bool(rest.min() > 1e-9 and np.corrcoef((pair / rest).T)[0, 1] < _CONFOUNDED)

@@ -176,13 +176,13 @@ def _is_rival(peak: Peak, posterior: LogRatios, level: float, mode: np.ndarray, 
     estimates = layout.model.population.aligned(layout.estimates(peak[1]), posterior.estimates(mode))
     return bool(
         level - peak[0] < _RIVAL_GAP
-        and not is_running_away(layout, estimates)
+        and not _is_running_away(layout, estimates)
         and np.linalg.norm(np.linalg.solve(scale, posterior.ratios(layout.of(estimates)) - mode))
         > _RIVAL_DISTANCE
     )
 
 
-def is_running_away(layout: Components, values: np.ndarray) -> bool:
+def _is_running_away(layout: Components, values: np.ndarray) -> bool:
     """Return whether the prior's penalty on runaway recursion is appreciable at these estimates."""
     return bool(layout.runaway_penalty(values) > _RUNNING_AWAY)
 

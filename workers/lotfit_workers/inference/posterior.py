@@ -110,14 +110,22 @@ class Whitened:
         relative = rise / softplus
         return self._log_ratios(warped, softplus), relative + _TILT, relative * (1 - rise - relative)
 
-    def components(self, positions: np.ndarray) -> np.ndarray:
+    def ratio_moves(self) -> np.ndarray:
+        """Return how each coordinate moves the log ratios at the centre, with shape (dimensions, ratios)."""
+        return self._scale.T * self._root * self._unwarp(np.zeros(self.dimensions))[1]
+
+    def estimates(self, position: np.ndarray) -> np.ndarray:
+        return self._ratios.estimates(self._unwarp(position)[0])
+
+    def components(self, positions: np.ndarray, largest_ratio: float = np.inf) -> np.ndarray:
         """Turn draws of shape (draws, dimensions) into shape (draws, components)."""
         # Not a matrix product, whose rounding would depend on how many draws there are.
         warped = self._centre + np.einsum("ij,dj->di", self._scale, positions)
         layout = self._ratios.layout
         group = layout.group
         weights = np.ones((len(positions), len(group)))
-        weights[:, self._ratios.free] = np.exp(self._log_ratios(warped, np.logaddexp(0, warped)))
+        ratios = self._log_ratios(warped, np.logaddexp(0, warped))
+        weights[:, self._ratios.free] = np.exp(ratios.clip(-largest_ratio, largest_ratio))
         for simplex in np.unique(group[layout.is_normalised]):
             weights[:, group == simplex] /= weights[:, group == simplex].sum(axis=1, keepdims=True)
         return weights

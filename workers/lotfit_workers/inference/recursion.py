@@ -27,6 +27,7 @@ class Recursion:
                 offspring[index, row] = [grammar.rules[index].children.count(other) for other in names]
         self._fixed = np.tensordot(grammar.probabilities(np.zeros(len(grammar.fitted_rules))), offspring, 1)
         self._by_rule = offspring[grammar.fitted_rules].reshape(len(grammar.fitted_rules), len(names) ** 2)
+        self.is_recursive = self._by_rule.any(axis=1)
         sparest = np.zeros(len(self._by_rule))
         for span in grammar.fitted_slices:
             sparest[span.start + np.argmin(self._by_rule[span].sum(axis=1))] = 1
@@ -53,16 +54,16 @@ class RunawayPenalty:
         groups = [np.flatnonzero(label == each) for each in range(count)]
         loops = [group for group in groups if leads_to[np.ix_(group, group)].any()]
         recursions = (Recursion(grammar, [names[at] for at in group]) for group in loops)
-        self._recursions = [recursion for recursion in recursions if recursion.is_limited]
+        self.recursions = [recursion for recursion in recursions if recursion.is_limited]
 
     def __bool__(self) -> bool:
         """Whether the grammar has any recursion to limit."""
-        return bool(self._recursions)
+        return bool(self.recursions)
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """Return what is taken from the log prior, and its slopes in log θ."""
         penalty, slopes = 0.0, np.zeros(len(theta))
-        for recursion in self._recursions:
+        for recursion in self.recursions:
             branching, rise = recursion.branching(theta)
             if branching > 1:
                 penalty += 0.5 * ((branching - 1) / WIDTH) ** 2

@@ -35,4 +35,4 @@ def _predict(task: Task, spec: FoldSpec, optimum: Optimum) -> Outcome:
 
 
 SPEC = FoldSpec
-STAGES = {"start": start, "search": optimising.skip_search, "refit": refit}
+STAGES = {"start": start, "refit": refit}

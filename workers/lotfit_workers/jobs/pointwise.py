@@ -1,4 +1,7 @@
-"""Work out each participant's log likelihood at each of a finished fit's draws."""
+"""Work out each participant's log likelihood at each of a finished fit's draws.
+
+Leave-one-out estimates reweight draws of the posterior itself, so the draws are taken before their widening.
+"""
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from lotfit_workers.jobs.shared.task import Task
 
 def start(task: Task, spec: PointwiseSpec) -> Outcome:
     fit = FinishedFit(task, spec.fit)
-    likelihood, draws = fit.likelihood, fit.draws[:, :: spec.step]
+    likelihood, draws = fit.likelihood, fit.posterior(spec.step)
     focus_on_posterior(likelihood, fit.components, fit.geometry)
     done = list(saved["values"]) if (saved := task.resume()) else []
     for chain in draws[len(done) :]:

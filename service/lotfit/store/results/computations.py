@@ -10,14 +10,17 @@ from lotfit.specs.details import ComputationDetail
 from lotfit.store.database import Connection, Database
 from lotfit.store.packing import Arrays, float_array, unpack
 
+# A fit that failed to converge is not among what its extension needs, since that would fail the extension.
 _SHORTER = """
-SELECT shorter.id, shorter.space_id, shorter.spec, shorter.notes
-FROM computation AS longer
-JOIN computation_need ON computation_id = longer.id JOIN computation AS shorter ON shorter.id = needed_id
-WHERE longer.id = %s AND shorter.kind = 'fit' AND shorter.algorithm_version = longer.algorithm_version
-  AND shorter.spec #- '{sampling,draws}' = longer.spec #- '{sampling,draws}'
-  AND shorter.spec #> '{sampling,draws}' < longer.spec #> '{sampling,draws}'
-ORDER BY shorter.spec #> '{sampling,draws}' DESC LIMIT 1
+SELECT shorter.id, shorter.space_id, shorter.spec, shorter.notes, shorter.state, shorter.stage_number
+FROM computation AS longer JOIN computation AS shorter USING (kind, algorithm_version, data_digest)
+WHERE longer.id = %s AND shorter.spec - 'sampling' = longer.spec - 'sampling'
+  AND (shorter.notes -> 'sampling') - 'draws' - 'max_draws'
+    = (longer.spec -> 'sampling') - 'draws' - 'max_draws'
+  AND shorter.notes #> '{sampling,draws}' < longer.spec #> '{sampling,draws}'
+  AND (shorter.state = 'failed' AND shorter.stage = 'summarise' OR shorter.state = 'done' AND EXISTS (
+    SELECT FROM computation_need WHERE computation_id = longer.id AND needed_id = shorter.id))
+ORDER BY shorter.notes #> '{sampling,draws}' DESC LIMIT 1
 """
 
 
@@ -68,11 +71,19 @@ def load_task_results(connection: Connection, computation_id: int, stage_number:
 
 
 def find_shorter_fit(connection: Connection, computation_id: int) -> ComputationDetail | None:
-    """Return the finished fit that this one extends with more draws, or None if it extends none."""
+    """Return the finished fit that this one extends with more draws, if there is one."""
     found = connection.execute(_SHORTER, [computation_id]).fetchone()
-    return found and ComputationDetail(*found)
+    return ComputationDetail(*found[:4]) if found and found.state == "done" else None
 
 
-def load_chain_state(connection: Connection, computation_id: int, chain: int) -> Arrays:
-    query = "SELECT state FROM chain WHERE computation_id = %s AND chain = %s"
-    return unpack(connection.execute(query, [computation_id, chain], binary=True).fetchall()[0].state)
+def load_shorter_chains(connection: Connection, computation_id: int) -> list[Arrays]:
+    """Return the states of the chains that this fit continues, if there are any."""
+    found = connection.execute(_SHORTER, [computation_id]).fetchone()
+    if found and found.state == "failed":
+        return list(load_task_results(connection, found.id, found.stage_number - 1))
+    return load_chain_states(connection, found.id) if found else []
+
+
+def load_chain_states(connection: Connection, computation_id: int) -> list[Arrays]:
+    query = "SELECT state FROM chain WHERE computation_id = %s ORDER BY chain"
+    return [unpack(row.state) for row in connection.execute(query, [computation_id], binary=True)]

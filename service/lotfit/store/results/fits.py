@@ -19,11 +19,11 @@ from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import Grids
 from lotfit.specs.base import Key
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import FitSpec, StoredFitSettings
+from lotfit.specs.fit import FitNotes, FitSpec, Sampling, StoredFitSettings
 from lotfit.store.data.content import load_grammar_text, load_observations
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
-from lotfit.store.packing import Arrays, float_array
+from lotfit.store.packing import Arrays, float_array, unpack
 from lotfit.store.results.computations import load_draws, request_arrays
 from lotfit.store.results.spaces import load_space
 from lotfit.store.results.views import read_view
@@ -37,7 +37,7 @@ _SUMMARY = """
 SELECT * FROM public.rule_estimates WHERE fit = %(fit)s
 UNION ALL
 SELECT fit, NULL, parameter, initial, map, mean, sd, q05, q95, r_hat, ess_bulk, ess_tail,
-    clustered_se, clustered_q05, clustered_q95, flag, position
+    clustered_se, clustered_q05, clustered_q95, flag, position, NULL, NULL, NULL
 FROM public.parameter_estimates WHERE fit = %(fit)s ORDER BY position
 """
 
@@ -200,7 +200,7 @@ class StoredFit:
         return read_view(self._database, "fit_warnings", fit=self.name)["warning"].tolist()
 
     def arrays(self) -> Arrays:
-        """Return the MAP as `map_values`, and what clustered intervals need if the data allow them."""
+        """Return the MAP as `map_values`, and with enough participants what `difference` needs."""
         return request_arrays(self._database, self.detail.id)
 
     @_whole
@@ -217,9 +217,22 @@ class StoredFit:
     def spec(self) -> FitSpec:
         return FitSpec.model_validate(self.detail.spec)
 
+    @cached_property
+    def sampling(self) -> Sampling:
+        """What the chains were last run with."""
+        return FitNotes.model_validate(self.detail.notes).sampling or self.spec.sampling
+
+    @_whole
+    def diverged(self) -> np.ndarray:
+        """Say of each draw whether its transition diverged, with shape (chains, draws)."""
+        query = "SELECT chain, state FROM lotfit_private.diverging_chain WHERE computation_id = %s"
+        diverged = np.zeros((self.sampling.chains, self.sampling.draws), bool)
+        for row in self._database.rows(query, [self.detail.computation_id]):
+            diverged[row.chain] = unpack(row.state)["statistics"][:, 2]
+        return diverged
+
     @_whole
     def _drawn(self, column: str, estimates: int) -> np.ndarray:
-        sampling = self.spec.sampling
-        shape = sampling.chains, sampling.draws, estimates
+        shape = self.sampling.chains, self.sampling.draws, estimates
         with self._database.connection() as connection:
             return load_draws(connection, self.detail.computation_id, shape, column)

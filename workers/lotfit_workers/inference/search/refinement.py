@@ -11,6 +11,7 @@ from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.summing import Budget, Summation, sum_by_sampling, sum_exactly
 from lotfit.model.trials import Stimulus
+from lotfit.specs.fit import NO_PRIOR_EXPONENT
 from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.inference.search.tree_chain import example_table
 from lotfit_workers.kernels.numbers.meanings import (
@@ -35,10 +36,7 @@ def refine(
     if exact := sum_exactly(first.grammar, NumberMeanings):
         return exact
     if learner.values["prior_exponent"] != 1:
-        raise InputError(
-            "This grammar has too many meanings to sum exactly, so --refine samples some. A sampled mass is "
-            "biased when raised to a power, so leave out either --refine or --prior-exponent."
-        )
+        raise InputError(NO_PRIOR_EXPONENT)
     budget = Budget(*(each * max(keep, _LEAST_KEPT) for each in _FOR_EACH_KEPT))
     require_memory(budget.chart * _BYTES_A_WAY, f"Refining with --search-keep {keep:,}", "Keep fewer")
     reach = partial(_reach, first, stimuli, learner.values)

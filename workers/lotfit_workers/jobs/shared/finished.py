@@ -8,13 +8,11 @@ import numpy as np
 from lotfit.model.grammar import Grammar
 from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.specs.base import Key
-from lotfit.specs.fit import FitSpec
-from lotfit.specs.settings import MIN_PARTICIPANTS
-from lotfit.store.results.computations import find_computation, load_arrays, load_draws
+from lotfit.specs.fit import FitNotes, FitSpec
+from lotfit.store.results.computations import find_computation, load_arrays, load_chain_states, load_draws
 from lotfit.store.results.spaces import load_space
-from lotfit_workers.inference.clustering import Linearised, widened
 from lotfit_workers.inference.likelihood.base import Likelihood
-from lotfit_workers.inference.posterior import Geometry, LogRatios
+from lotfit_workers.inference.posterior import Whitened
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
 
@@ -32,7 +30,8 @@ class FinishedFit:
         self.spec, arrays = FitSpec.model_validate(stored.spec), load_arrays(task.connection, stored.id)
         self.components, self.data = inputs.components(task, self.spec), inputs.training_data(task, self.spec)
         self.model, self.map_values = self.components.model, arrays["map_values"]
-        self.geometry = Geometry(*(arrays[name] for name in Geometry._fields))
+        self.geometry = inputs.geometry(arrays)
+        self._sampling = FitNotes.model_validate(stored.notes).sampling or self.spec.sampling
 
     @property
     def terms(self) -> Terms:
@@ -45,22 +44,18 @@ class FinishedFit:
     @cached_property
     def draws(self) -> np.ndarray:
         """The model's own vector of estimates, with shape (chains, draws, estimates)."""
-        shape = self.spec.sampling.chains, self.spec.sampling.draws, len(self.model.reported_labels)
+        shape = self._sampling.chains, self._sampling.draws, len(self.model.reported_labels)
         return load_draws(self._task.connection, self._id, shape)[..., len(self.model.population.derived) :]
 
-    def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Return some of the draws, widened to the covariance clustered by participant if there is one."""
-        chosen = rng.choice(np.concatenate(self.draws), count)
-        if len(self.data.participants) < MIN_PARTICIPANTS or not self.model.labels:
-            return chosen
-        posterior = LogRatios(self.likelihood, self.components, self.geometry.free)
-        excess = inputs.remembered("excess", self._key, lambda: self._excess(posterior))
-        return np.array([widened(each, posterior, excess, rng) for each in chosen])
+    def posterior(self, step: int) -> np.ndarray:
+        """Return every `step`th draw as the chains made it, before it was widened."""
+        density = Whitened(self.likelihood, self.components, self.geometry)
+        chains = load_chain_states(self._task.connection, self._id)
+        positions = [chain["positions"][::step, : density.dimensions] for chain in chains]
+        return self.components.estimates(np.array(list(map(density.components, positions))))
 
-    def _excess(self, posterior: LogRatios) -> np.ndarray:
-        likelihood, mode = self.likelihood, self.geometry.mode
-        likelihood.focus(posterior.estimates(mode)[None])
-        return Linearised(posterior, mode).excess(likelihood, len(self.data.participants))
+    def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.choice(np.concatenate(self.draws), count)
 
     def terms_in(self, spaces: Sequence[Key]) -> Terms:
         """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""

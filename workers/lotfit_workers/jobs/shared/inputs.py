@@ -13,11 +13,15 @@ from lotfit.specs.base import Digest, Key
 from lotfit.specs.fit import ModelSpec
 from lotfit.specs.space import SearchSpec
 from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.packing import Arrays
 from lotfit.store.results.computations import find_computation
 from lotfit.store.results.spaces import load_space
 from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.density import focus_on_posterior
+from lotfit_workers.inference.intervals import Fitted
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood
+from lotfit_workers.inference.posterior import Geometry
 from lotfit_workers.jobs.shared.task import Task
 
 T = TypeVar("T")
@@ -98,8 +102,21 @@ def likelihood_over(task: Task, spec: ModelSpec, given: Terms) -> Likelihood:
 
 
 def likelihood(task: Task, spec: ModelSpec, space_id: int) -> Likelihood:
-    key = _space_key(task, spec, space_id), spec.model_dump_json(exclude={"seed", "sampling"})
+    key = _space_key(task, spec, space_id), spec.model_dump_json(exclude={"seed", "sampling", "intervals"})
     return remembered("likelihood", key, lambda: likelihood_over(task, spec, terms(task, spec, space_id)))
+
+
+def geometry(arrays: Arrays) -> Geometry:
+    return Geometry(*(arrays[name] for name in Geometry._fields))
+
+
+def fitted(task: Task, spec: ModelSpec, arrays: Arrays) -> Fitted:
+    """Return the posterior in the computation's own space. `arrays` hold its geometry."""
+    space_id = own_space_id(task)
+    own = likelihood(task, spec, space_id)
+    focus_on_posterior(own, components(task, spec), geometry(arrays))
+    data = training_data(task, spec)
+    return Fitted(own, terms(task, spec, space_id), data, components(task, spec), geometry(arrays))
 
 
 def _space_key(task: Task, spec: ModelSpec, space_id: int) -> Hashable:

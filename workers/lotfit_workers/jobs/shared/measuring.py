@@ -9,19 +9,22 @@ from lotfit.model.space.hypotheses import Space
 from lotfit.model.trials import Stimulus
 from lotfit.specs.fit import FitSpec
 from lotfit.specs.space import SearchSpec
+from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome
-from lotfit.store.results.computations import load_task_results
+from lotfit.store.results.computations import load_arrays
 from lotfit_workers.inference.search.accuracy import REPLICATES, accuracy, replicate
 from lotfit_workers.inference.search.coverage import SEGMENT
+from lotfit_workers.inference.search.refinement import refine
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
 from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.task import Task
-from lotfit_workers.jobs.shared.tree_chains import ACCURACY, Chains, coverage_batch, interpreter_of
+from lotfit_workers.jobs.shared.tree_chains import ACCURACY, OTHER_SUM, Chains, coverage_batch, interpreter_of
 
 # Coverage at the MAP has a random stream of its own, apart from the search's.
 _AT_MAP = 2**31
 # A replicate is this many times as long as a chain of the search, within limits.
 _LONGER, _FEWEST_STEPS, _MOST_STEPS = 20, 200_000, 50_000_000
+_OTHER_SUMS = 4
 
 
 class Measuring:
@@ -32,8 +35,8 @@ class Measuring:
     def run(self, task: Task, number: int) -> Outcome:
         raise NotImplementedError("there are no tasks")
 
-    def coverage_records(self, task: Task) -> list[dict]:
-        """Return the rows of the table of coverage that the tasks have left to the summary."""
+    def coverage_records(self, results: list[Arrays]) -> list[dict]:
+        """Return the rows of the table of coverage that are to be made from the tasks' results."""
         return []
 
 
@@ -43,7 +46,7 @@ class _Exact(Measuring):
 
     stimuli: list[Stimulus]
 
-    def coverage_records(self, task: Task) -> list[dict]:
+    def coverage_records(self, results: list[Arrays]) -> list[dict]:
         whole = {"coverage": 1.0, "q_difference": 0.0, "q_noise": 0.0}
         return [{"position": at, "examples": list(each), **whole} for at, each in enumerate(self.stimuli)]
 
@@ -58,13 +61,29 @@ class _Coverage(Measuring):
 
 @dataclass
 class _Accuracy(Measuring):
+    """The first tasks sum the grammar again, to see how far the mode moves. The rest check q by chains."""
+
+    spec: FitSpec
     space: Space
     search: SearchSpec
     learner: Learner
 
-    tasks = REPLICATES
+    tasks = _OTHER_SUMS + REPLICATES
 
     def run(self, task: Task, number: int) -> Outcome:
+        return (
+            self._sum_again(task, number) if number < _OTHER_SUMS else self._walk(task, number - _OTHER_SUMS)
+        )
+
+    def _sum_again(self, task: Task, number: int) -> Outcome:
+        spec, search = self.spec, self.search
+        first = inputs.space(task, spec, inputs.first_space_id(task, spec))
+        rng = np.random.default_rng([search.seed, OTHER_SUM, number])
+        other = refine(first, self.learner, search.stimuli, search.keep, rng)
+        fitted = inputs.fitted(task, spec, load_arrays(task.connection, task.claim.computation_id))
+        return Outcome(result={"sum_error": fitted.slope_with(other.terms, fitted.data)})
+
+    def _walk(self, task: Task, number: int) -> Outcome:
         interpreter, search, learner = interpreter_of(task, self.search.grammar), self.search, self.learner
         prior = make_prior(interpreter.grammar, learner.theta)
 
@@ -80,10 +99,10 @@ class _Accuracy(Measuring):
             result={"masses": replicate(self.space, learner, search.stimuli, new_chain, steps, rng)}
         )
 
-    def coverage_records(self, task: Task) -> list[dict]:
-        results = load_task_results(task.connection, task.claim.computation_id, task.claim.stage_number - 1)
+    def coverage_records(self, results: list[Arrays]) -> list[dict]:
         stimuli = self.search.stimuli
-        measured = accuracy(self.space, self.learner, stimuli, np.array([each["masses"] for each in results]))
+        masses = np.array([result["masses"] for result in results if "masses" in result])
+        measured = accuracy(self.space, self.learner, stimuli, masses)
         return [
             {"position": at, "examples": list(stimulus), **dict(zip(measured._fields, row, strict=True))}
             for at, (stimulus, row) in enumerate(zip(stimuli, np.transpose(measured).tolist(), strict=True))
@@ -97,5 +116,5 @@ def measuring(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -
     if space.is_complete:
         return _Exact(search.stimuli)
     if space.is_summed:
-        return _Accuracy(space, search, learner)
+        return _Accuracy(spec, space, search, learner)
     return _Coverage(Chains.of(search, learner, _AT_MAP).for_coverage())

@@ -71,11 +71,6 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     return conclude(Optimum(mode, summed.terms, notes, summed.to_space))
 
 
-def skip_search(task: Task, spec: ModeSpec) -> Outcome:
-    """A fit that an earlier release left unfinished may be in this stage, which `refit` no longer needs."""
-    return Outcome()
-
-
 def _next_round(mode: Mode, rounds: list[Round]) -> Outcome:
     done, after = (REFINING_SHARE * (1 - 0.5**count) for count in (len(rounds), len(rounds) + 1))
     return Outcome(

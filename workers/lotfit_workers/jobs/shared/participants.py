@@ -11,7 +11,7 @@ from lotfit.model.responding.sample import Sample
 from lotfit.query.draws import thinned
 from lotfit.query.held import most_probably_held
 from lotfit.specs.fit import FitSpec
-from lotfit.store.results.computations import load_chain_state
+from lotfit.store.packing import Arrays
 from lotfit_workers.inference.density import Sampled, WithIndividuals
 from lotfit_workers.inference.estimates import describe
 from lotfit_workers.inference.likelihood.base import Likelihood
@@ -29,13 +29,10 @@ def own_draws(density: Sampled, positions: np.ndarray) -> dict[str, np.ndarray]:
     return {"own_values": density.own_values(positions)} if isinstance(density, WithIndividuals) else {}
 
 
-def own_estimates(task: Task, spec: FitSpec) -> Rows:
+def own_estimates(task: Task, spec: FitSpec, states: list[Arrays]) -> Rows:
     population = inputs.model(task, spec).population
     if not isinstance(population, Varying):
         return []
-    states = (
-        load_chain_state(task.connection, task.claim.computation_id, at) for at in range(spec.sampling.chains)
-    )
     draws = np.concatenate([state["own_values"] for state in states])
     return _numbered(
         {"participant": name, "parameter": label.parameter, "sd": float(own.std(ddof=1)), **describe(own)}

@@ -29,7 +29,7 @@ _MOST_CHAINS_A_TASK = 64
 _SLICE = 500_000
 
 # The first number of a random stream, which keeps the streams of one seed apart.
-SEARCH, COVERAGE, REMAINDER, SUMMING, ACCURACY = range(5)
+SEARCH, COVERAGE, OTHER_SUM, SUMMING, ACCURACY = range(5)
 
 
 def interpreter_of(task: Task, grammar: Digest) -> Interpreter:
