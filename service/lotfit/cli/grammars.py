@@ -54,6 +54,7 @@ def check(grammar: _Source, as_json: Json = False) -> None:
 
     from lotfit.model.grammar.trees import sample_tree
     from lotfit.model.space import space_method
+    from lotfit.model.space.size_limit import size_limit
     from lotfit.reading.grammars import load_grammar
 
     with working("Checking"):
@@ -79,11 +80,12 @@ def check(grammar: _Source, as_json: Json = False) -> None:
         }
         return print_json({**facts, "hypotheses": hypotheses, "nonterminals": symbols})
     size = "is searched" if searched else f"has {hypotheses:,} hypotheses, which are enumerated"
-    if loaded.objects:
+    if loaded.objects and space:
+        limit = size_limit(space)
+        trees = f"of up to {limit} nodes" if limit else "of every size"
         print_text(
             f"{loaded.name} is sound. It takes its rules from a dataset's features. On made-up "
-            f"{loaded.universe}, "
-            f"it has {hypotheses:,} extensions, which are summed exactly."
+            f"{loaded.universe}, its trees {trees} have {hypotheses:,} extensions."
         )
     else:
         print_text(f"{loaded.name} is sound. It is over {loaded.universe}, and {size}.")

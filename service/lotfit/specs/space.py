@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import DEFAULTS, Values, as_stored
 from lotfit.model.sequences import Sequences
+from lotfit.model.space.whole import needs_limit
 from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.model.universe.objects import Objects
 from lotfit.specs.base import Digest, Key, Planner, Spec
@@ -41,6 +42,8 @@ class ObjectSpaceSpec(SpaceSpec):
     """A space of objects depends on their features too, and if its rules look at scenes, on those."""
 
     data: Digest
+    # Whether max_nodes must hold even if the meanings are few.
+    needs_limit: bool = False
 
 
 class SearchSpec(SpaceSpec):
@@ -89,7 +92,8 @@ def plan_space(
     if objects := model.grammar.objects:
         bare = Objects(Sequences.of_table(objects.sequences.features, (), np.empty(0)))
         data = planner.content(pack_universe(objects if objects.in_company else bare))
-        return planner.computation(ObjectSpaceSpec(grammar=grammar, data=data), cost=3)
+        whole = ObjectSpaceSpec(grammar=grammar, data=data, needs_limit=needs_limit(model.grammar, model.vary))
+        return planner.computation(whole, cost=3)
     if model.space.is_complete:
         return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)
     learner = model.central_learner(model.initial_estimates if estimates is None else estimates)

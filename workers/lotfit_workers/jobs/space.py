@@ -6,6 +6,7 @@ from lotfit.errors import GrammarError
 from lotfit.model.beliefs import Learner
 from lotfit.model.space import space_method
 from lotfit.model.space.hypotheses import Space
+from lotfit.model.space.whole import Whole
 from lotfit.specs.space import ObjectSpaceSpec, SearchSpec, SpaceSpec, SummedSpec
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import find_computation
@@ -33,7 +34,8 @@ def start(task: Task, spec: SpaceSpec) -> Outcome:
     if isinstance(spec, SearchSpec):
         return Outcome(next_stage=Stage("search", _chains(task, spec).tasks, "merge", (0.0, 0.85)))
     grammar = inputs.grammar(task, spec.grammar, spec.data if isinstance(spec, ObjectSpaceSpec) else None)
-    space = _summed(task, spec) if isinstance(spec, SummedSpec) else space_method(grammar).build()
+    method = Whole(grammar, spec.needs_limit) if isinstance(spec, ObjectSpaceSpec) else space_method(grammar)
+    space = _summed(task, spec) if isinstance(spec, SummedSpec) else method.build()
     assert space is not None, "a space that takes a search has a SearchSpec"
     return Outcome(write=lambda to: store_space(to, task.claim.computation_id, space))
 

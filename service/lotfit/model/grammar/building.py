@@ -80,7 +80,8 @@ def build_grammar(
     )
     if statements.is_of_objects:
         in_company = any(looks_at_scene(each) for rule in rules for each in rule.operation.walk())
-        grammar = replace(grammar, objects=Objects(made_up_sequences(features), in_company))
+        objects = Objects(made_up_sequences(features), in_company)
+        grammar = replace(grammar, objects=objects, is_limit_firm=statements.is_limit_firm)
     checks.check_grammar(grammar)
     return grammar
 

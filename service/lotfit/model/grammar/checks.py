@@ -83,16 +83,51 @@ def fewest_nodes(grammar: Grammar) -> dict[str, int]:
     return fewest
 
 
-def is_recursive(grammar: Grammar) -> bool:
-    shapes = _rule_shapes(grammar)
-    open_names = set(grammar.nonterminals)
-    while True:
-        still_open = {name for name, children in shapes if open_names.intersection(children)}
-        if still_open == open_names:
-            return bool(open_names)
-        open_names = still_open
+def rules_of_larger_trees(grammar: Grammar) -> list[Rule]:
+    """Return the rules that occur in any tree with more nodes than max_nodes."""
+    shapes, beyond = _rule_shapes(grammar), grammar.max_nodes + 1
+    # The most nodes in a nonterminal's subtree, and in the rest of a tree around it, counted up to `beyond`.
+    inside = dict.fromkeys(grammar.nonterminals, 0)
+    outside = dict.fromkeys(grammar.nonterminals, 0)
+
+    def largest(children: tuple[str, ...]) -> int:
+        return 1 + sum(inside[child] for child in children)
+
+    for _ in range(beyond):
+        for name, children in shapes:
+            inside[name] = min(max(inside[name], largest(children)), beyond)
+    for _ in range(beyond):
+        for name, children in shapes:
+            for child in children:
+                outside[child] = max(outside[child], outside[name] + largest(children) - inside[child])
+    return [rule for rule in grammar.rules if outside[rule.nonterminal] + largest(rule.children) >= beyond]
+
+
+def descendants(grammar: Grammar) -> dict[str, set[str]]:
+    """Return the nonterminals that can lie below each one in a tree."""
+    below: dict[str, set[str]] = {name: set() for name in grammar.nonterminals}
+    for name, children in _rule_shapes(grammar):
+        below[name].update(children)
+    for middle in below:
+        for found in below.values():
+            if middle in found:
+                found |= below[middle]
+    return below
+
+
+def groups_in_order(grammar: Grammar) -> list[list[str]]:
+    """Group the nonterminals that lead to one another. A group comes after all that it leads to."""
+    groups: dict[frozenset[str], list[str]] = {}
+    for name, below in descendants(grammar).items():
+        groups.setdefault(frozenset({name, *below}), []).append(name)
+    return [groups[reached] for reached in sorted(groups, key=len)]
+
+
+def within_recursion(grammar: Grammar) -> set[str]:
+    """Return the nonterminals that a tree can use any number of times."""
+    return set().union(*(below for name, below in descendants(grammar).items() if name in below))
 
 
 def is_searched(grammar: Grammar) -> bool:
     """Say whether the grammar has too many trees to list."""
-    return is_recursive(grammar) or tree_count(grammar) > MAX_ENUMERATED
+    return bool(within_recursion(grammar)) or tree_count(grammar) > MAX_ENUMERATED

@@ -46,6 +46,7 @@ class Grammar:
     """The first nonterminal is the start. `text` is the whole grammar, with all that it extends.
 
     A grammar of `objects` has rules for their features. Until it is applied to a dataset, they are made up.
+    Its `max_nodes` holds only where the meanings are many, unless `is_limit_firm`.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Grammar:
     rules: tuple[Rule, ...]
     definitions: Mapping[str, Definition]
     objects: Objects | None = None
+    is_limit_firm: bool = True
     # The name and text of each file that it was read from.
     files: tuple[tuple[str, str], ...] = ()
 

@@ -61,6 +61,7 @@ class Statements:
         default_factory=lambda: {"domain": DEFAULT_DOMAIN, "max_nodes": 25, "prior": 2.0}
     )
     is_of_objects: bool = False
+    is_limit_firm: bool = False
     definitions: dict[str, Definition] = field(default_factory=dict)
     definition_places: dict[str, str] = field(default_factory=dict)
     setting_places: list[tuple[str, str]] = field(default_factory=list)
@@ -161,7 +162,11 @@ def _shape(text: str) -> float:
 
 
 def _read_setting(parts: list, place: str, statements: Statements) -> None:
-    name, text = map(str, parts)
+    (name, text), proviso = map(str, parts[:2]), parts[2]
+    if proviso and (name, proviso) != ("max_nodes", "needed"):
+        raise GrammarError("the only setting with a condition is written as 'max_nodes 14 if needed'")
+    if name == "max_nodes":
+        statements.is_limit_firm = not proviso
     if name == "universe":
         if text not in ("numbers", "objects"):
             raise GrammarError(f"the universe is numbers or objects, not {text}")

@@ -65,6 +65,7 @@ class Chart:
     words: np.ndarray
     # How many of the ways were not asked for as certain.
     sampled_ways: int
+    has_every_size: bool = False
 
     def best_trees(self, chosen: np.ndarray, theta: np.ndarray) -> Space:
         """Return the most probable tree of each chosen extension."""
@@ -73,12 +74,8 @@ class Chart:
         level[: 1 + rules] = np.log([1, *self.grammar.probabilities(theta)])
         parts = np.zeros((sums.size, sums.layers[0].operands.shape[1]), np.int32)
         for layer in sums.layers:
-            # Rounded, so that the first of several equal trees wins on every machine.
-            levels = level[layer.operands].sum(axis=1).round(9)
-            np.maximum.at(level, layer.target, levels)
-            best = np.flatnonzero(levels == level[layer.target])
-            entries, first = np.unique(layer.target[best], return_index=True)
-            parts[entries] = layer.operands[best[first]]
+            while _improve(layer, level, parts) and layer.is_recursive:
+                pass
         # Put each entry's parts in its place, until only rules are left.
         items, tree = self.roots[chosen], np.arange(len(chosen))
         parts[: 1 + rules, 0] = np.arange(1 + rules)
@@ -87,6 +84,18 @@ class Chart:
             items, tree = parts[items[row], place], tree[row]
         offsets = np.searchsorted(tree, np.arange(len(chosen) + 1))
         return Space(self.grammar, items - 1, offsets, self.words[chosen])
+
+
+def _improve(layer: Ways, level: np.ndarray, parts: np.ndarray) -> bool:
+    """Give each entry the log probability and parts of its best way. Return whether any was bettered."""
+    # Rounded, so that the first of several equal trees wins on every machine.
+    levels = level[layer.operands].sum(axis=1).round(9)
+    is_better = levels > level[layer.target]
+    np.maximum.at(level, layer.target, levels)
+    best = np.flatnonzero(is_better & (levels == level[layer.target]))
+    entries, first = np.unique(layer.target[best], return_index=True)
+    parts[entries] = layer.operands[best[first]]
+    return bool(len(best))
 
 
 class _Level(NamedTuple):

@@ -11,6 +11,7 @@ from lotfit.model.grammar.rules import Rule
 from lotfit.model.grammar.trees import enumerate_trees
 from lotfit.model.space.base import SpaceMethod
 from lotfit.model.space.hypotheses import Space
+from lotfit.model.space.twins import effect
 
 
 class Enumerated(SpaceMethod):
@@ -28,10 +29,9 @@ class Enumerated(SpaceMethod):
         return Space(grammar, nodes, offsets, words)
 
     def meaning(self, rule: Rule) -> Hashable:
-        return rule.children, _hashable(rule.operation)
+        return effect(rule, _content)
 
 
-def _hashable(operation: Operation) -> tuple:
-    value = operation.value
-    content = value if value is None or isinstance(value, int) else np.asarray(value).tobytes()
-    return operation.name, operation.kind, content, tuple(map(_hashable, operation.arguments))
+def _content(constant: Operation) -> Hashable:
+    value = constant.value
+    return value if isinstance(value, int) else np.asarray(value).tobytes()

@@ -71,7 +71,7 @@ class Terms:
         if (parts := self.sums.apart(rules, self.entry[self.signature], _MOST_WAYS_APART)) is None:
             raise InputError(
                 "The summed space has too many kinds of tree for these rules to vary. "
-                "Let less vary, use --classes, or leave out any --refine."
+                "Let less vary, use --classes, or lower the grammar's max_nodes."
             )
         counts, term = self.counts[self.signature[parts.whole]], parts.whole
         counts[:, rules] += parts.powers
@@ -98,6 +98,11 @@ class Space:
     def is_complete(self) -> bool:
         """Whether it holds the whole prior, and so serves any stimulus."""
         return not is_searched(self.grammar)
+
+    @property
+    def has_every_size(self) -> bool:
+        """Whether it ignores the grammar's max_nodes."""
+        return False
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"nodes": self.nodes, "offsets": self.offsets, "words": self.words}

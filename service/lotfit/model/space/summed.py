@@ -35,6 +35,7 @@ class SummedSpace(Space):
 
     masses: Masses
     is_exact: bool
+    has_every_size: bool = False
 
     is_summed = True
 
@@ -53,10 +54,10 @@ class SummedSpace(Space):
     def arrays(self) -> dict[str, np.ndarray]:
         sums, entry, boost = self.masses
         own = {"entry": entry, "boost": boost, "is_exact": np.array(self.is_exact)}
-        return {**super().arrays(), **sums.arrays(), **own}
+        return {**super().arrays(), **sums.arrays(), **own, "has_every_size": np.array(self.has_every_size)}
 
     @classmethod
     def of_arrays(cls, grammar: Grammar, arrays: Mapping[str, np.ndarray]) -> Self:
         masses = Masses(Sums.of_arrays(arrays), arrays["entry"], arrays["boost"])
         trees = arrays["nodes"], arrays["offsets"], arrays["words"]
-        return cls(grammar, *trees, masses, bool(arrays["is_exact"]))
+        return cls(grammar, *trees, masses, bool(arrays["is_exact"]), bool(arrays.get("has_every_size")))

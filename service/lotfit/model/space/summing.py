@@ -54,7 +54,8 @@ class Summation:
         order = np.argsort(-boost * sums.values(grammar.initial_theta)[entry], kind="stable")
         trees = self.chart.best_trees(self.chosen[order], theta)
         masses = Masses(sums, entry[order], boost[order])
-        return SummedSpace(grammar, trees.nodes, trees.offsets, trees.words, masses, self.is_exact)
+        shown = trees.nodes, trees.offsets, trees.words
+        return SummedSpace(grammar, *shown, masses, self.is_exact, self.chart.has_every_size)
 
 
 def sum_exactly(
@@ -68,8 +69,12 @@ def sum_exactly(
         chart = fill_chart(grammar, make_meanings(grammar, most_ways), most_ways)
     except TooLarge:
         return None
-    if len(chart.roots) > most_extensions:
-        return None
+    return sum_chart(chart) if len(chart.roots) <= most_extensions else None
+
+
+def sum_chart(chart: Chart) -> Summation:
+    """Keep all of a chart in which nothing was sampled."""
+    grammar = chart.grammar
     sums, entry = _in_theta(chart, chart.roots).commuted().renumbered(grammar.fitted_rules, chart.roots)
     return Summation(chart, np.arange(len(entry)), Masses(sums, entry, np.ones(len(entry))), True)
 

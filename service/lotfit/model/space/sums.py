@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from lotfit.model.space.equations import Equations, Inverse
 
 # The position of the value 1, which fills the places of operands that a way does not need.
 ONE = 0
@@ -22,6 +25,10 @@ class Ways(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Ways"]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def is_recursive(self) -> bool:
+        return bool(np.isin(self.operands, self.target).any())
 
     def rows(self, chosen: np.ndarray | slice) -> "Ways":
         return Ways(*(column[chosen] for column in self))
@@ -54,7 +61,8 @@ class Ways(NamedTuple):
 class Sums:
     """The values are 1, then some inputs, and then *entries*, each of which is the sum of its ways.
 
-    The operands of a layer are inputs, or entries of earlier layers.
+    The operands of a layer are inputs, or entries of earlier layers. Those of a *recursive* layer may be its
+    own entries too, which then sum trees of every size.
     """
 
     layers: Sequence[Ways] = ()
@@ -63,11 +71,29 @@ class Sums:
     def __len__(self) -> int:
         return sum(len(layer.target) for layer in self.layers)
 
+    @cached_property
+    def is_recursive(self) -> bool:
+        return any(layer.is_recursive for layer in self.layers)
+
+    @cached_property
+    def _equations(self) -> list[Equations]:
+        return [Equations(*layer) for layer in self.layers]
+
     def values(self, inputs: np.ndarray) -> np.ndarray:
-        values = np.zeros(max(self.size, 1 + len(inputs)))
-        values[ONE], values[1 : 1 + len(inputs)] = 1, inputs
+        if self.is_recursive:
+            return self.solve(inputs).values
+        values = self._first_values(inputs)
         for layer in self.layers:
             layer.add_to(values)
+        return values
+
+    def solve(self, inputs: np.ndarray) -> "Solution":
+        values = self._first_values(inputs)
+        return Solution(values, [(layer, layer.solve(values)) for layer in self._equations])
+
+    def _first_values(self, inputs: np.ndarray) -> np.ndarray:
+        values = np.zeros(max(self.size, 1 + len(inputs)))
+        values[ONE], values[1 : 1 + len(inputs)] = 1, inputs
         return values
 
     def needed_for(self, entries: np.ndarray) -> "Sums":
@@ -75,8 +101,11 @@ class Sums:
         is_needed, layers = np.zeros(self.size, bool), []
         is_needed[entries] = True
         for layer in reversed(self.layers):
-            layers.append(layer.rows(is_needed[layer.target]))
-            is_needed[layers[-1].operands] = True
+            kept = layer.rows(slice(0))
+            while np.count_nonzero(chosen := is_needed[layer.target]) > len(kept.target):
+                kept = layer.rows(chosen)
+                is_needed[kept.operands] = True
+            layers.append(kept)
         return Sums([layer for layer in reversed(layers) if len(layer.target)], self.size)
 
     def with_constants(self, inputs: np.ndarray, free: np.ndarray) -> "Sums":
@@ -84,8 +113,8 @@ class Sums:
         values, varies, layers = self.values(inputs), np.zeros(self.size, bool), []
         varies[1 + free] = True
         for layer in self.layers:
-            stays = varies[layer.operands]
-            varies[layer.target[stays.any(axis=1)]] = True
+            while not varies[reached := layer.target[(stays := varies[layer.operands]).any(axis=1)]].all():
+                varies[reached] = True
             constants = layer._replace(operands=np.where(stays, ONE, layer.operands))
             rest = Ways(layer.target, np.where(stays, layer.operands, ONE), constants.products(values))
             layers.append(rest.merged() if constants.operands.any() else rest)
@@ -108,7 +137,7 @@ class Sums:
     def apart(self, inputs: np.ndarray, entries: np.ndarray, most_ways: int) -> "Parts | None":
         """Split these entries by how often their products use each of some inputs, and take those out.
 
-        Return None if that takes more than `most_ways`.
+        Return None if that takes more than `most_ways`, as it does if a recursion uses those inputs.
         """
         # Value v has the parts first[v]:first[v] + many[v]. Part p is the new value at[p] and has uses[p].
         first, many = np.arange(self.size), np.ones(self.size, np.int64)
@@ -116,6 +145,11 @@ class Sums:
         at[1 + inputs], uses[1 + inputs] = ONE, np.eye(len(inputs))
         layers = []
         for layer in self.layers:
+            if layer.is_recursive:
+                if (many[layer.operands] > 1).any() or uses[first[layer.operands]].any():
+                    return None
+                layers.append(layer._replace(operands=at[first[layer.operands]]))
+                continue
             most_ways -= many[layer.operands].prod(axis=1, dtype=float).sum()
             if most_ways < 0:
                 return None
@@ -145,6 +179,16 @@ class Sums:
     def of_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         ways, edges = Ways(*(arrays[name] for name in Ways._fields)), np.cumsum([0, *arrays["layers"]])
         return cls(list(map(ways.rows, map(slice, edges, edges[1:]))), int(ways.target.max()) + 1)
+
+
+class Solution(NamedTuple):
+    values: np.ndarray
+    layers: list[tuple[Equations, Inverse | None]]
+
+    def pull_back(self, slopes: np.ndarray) -> None:
+        """Take the slopes in all the values, and add to those in the inputs what passes through entries."""
+        for layer, inverse in reversed(self.layers):
+            layer.pull_back(self.values, inverse, slopes)
 
 
 class Parts(NamedTuple):

@@ -5,6 +5,7 @@ import numpy as np
 from lotfit.model.beliefs import Learner
 from lotfit.model.parameters import Choices, Values
 from lotfit.model.space.hypotheses import Terms
+from lotfit.model.space.sums import Sums
 from lotfit_workers.kernels import prior
 from lotfit_workers.kernels.prior import PriorArrays
 
@@ -17,9 +18,12 @@ class FastPrior:
     def __init__(self, choices: Choices, terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> None:
         self.arrays, self._has_exponent = _lay_out(terms, chosen, extensions), choices["prior_exponent"] != 1
         self._summed = np.empty(len(extensions))
+        self._recursive = terms.sums if terms.sums.is_recursive else None
 
     def weigh(self, learner: Learner) -> np.ndarray:
-        prior.weigh(self.arrays, learner.theta)
+        if self._recursive:
+            self._solution = self._recursive.solve(learner.theta)
+        prior.weigh(self.arrays, self._solution.values[1:] if self._recursive else learner.theta)
         if self._has_exponent:
             np.maximum(self.arrays.mass, _SMALLEST_MASS, out=self._summed)
             np.power(self._summed, learner.values["prior_exponent"], out=self.arrays.mass)
@@ -32,16 +36,29 @@ class FastPrior:
             in_logs = self.arrays.mass_slope * self.arrays.mass
             named["prior_exponent"] = in_logs @ np.log(self._summed)
             self.arrays.mass_slope[:] = in_logs * learner.values["prior_exponent"] / self._summed
-        prior.pull_back(self.arrays, theta_slopes)
+        if self._recursive:
+            self._pull_back_solution(theta_slopes[: len(learner.theta)])
+        else:
+            prior.pull_back(self.arrays, theta_slopes)
         return named
+
+    def _pull_back_solution(self, theta_slopes: np.ndarray) -> None:
+        values, rules = self._solution.values, slice(1, 1 + len(theta_slopes))
+        slopes = np.zeros(len(values))
+        prior.pull_back(self.arrays, slopes[1:])
+        np.divide(slopes, values, out=slopes, where=values > 0)
+        self._solution.pull_back(slopes)
+        theta_slopes += slopes[rules] * values[rules]
 
 
 def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorArrays:
     signatures, (signature, rule) = len(terms.counts), np.nonzero(terms.counts)
     repeats, row = terms.counts[signature, rule], np.zeros(len(terms.words), np.int32)
     row[extensions] = np.arange(len(extensions))
-    ways, rules = terms.sums.all_ways().by_target(), terms.counts.shape[1]
-    values = max(terms.sums.size, 1 + rules)
+    values = max(terms.sums.size, 1 + terms.counts.shape[1])
+    # Recursive sums are solved beforehand, and the kernel takes all their values as it otherwise takes θ.
+    sums, rules = (Sums(), values - 1) if terms.sums.is_recursive else (terms.sums, terms.counts.shape[1])
+    ways = sums.all_ways().by_target()
     return PriorArrays(
         factor_edges=np.searchsorted(np.repeat(signature, repeats), np.arange(signatures + 1)),
         factor_rules=np.repeat(rule, repeats).astype(np.int16),
