@@ -21,6 +21,7 @@ from lotfit.cli import (
     results,
     studies,
 )
+from lotfit.cli.repeats import refuse_repeats
 from lotfit.version import VERSION
 
 _SECTIONS: dict[str, list[Callable[..., None]]] = {
@@ -47,11 +48,15 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
 
 
 class _Sections(TyperGroup):
-    """Lists the commands under section headings in plain-text help.
+    """Lists the commands under section headings in plain-text help, and refuses repeated options.
 
     Typer's plain help has a single list of commands. Its Rich help has sections, but takes longer to import
     than the rest of the command line.
     """
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        refuse_repeats(ctx, self, args)
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         def section(command: Any) -> str:
