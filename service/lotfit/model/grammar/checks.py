@@ -6,6 +6,7 @@ import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar.lowering import RANGE_USES_X
+from lotfit.model.grammar.overflow import check_overflow
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
 from lotfit.model.grammar.truths import uses_y
@@ -21,6 +22,7 @@ def check_grammar(grammar: Grammar) -> None:
         _check_ranges(grammar)
     elif start.name in using_y(grammar):
         raise GrammarError(f"{start.place}: a tree may speak of y outside a quantifier, such as some(...).")
+    check_overflow(grammar, [rule for rule in grammar.rules if not rule.children])
     if not tree_count(grammar):
         raise GrammarError(f"{start.place}: every tree has more nodes than max_nodes, {grammar.max_nodes}.")
 

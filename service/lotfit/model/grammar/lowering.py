@@ -14,7 +14,7 @@ import numpy as np
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar import primitives
-from lotfit.model.grammar.operations import CHILD, CONSTANT, Operation
+from lotfit.model.grammar.operations import AMONG, CHILD, CONSTANT, Operation
 from lotfit.model.grammar.primitives import FUNCTIONS, NUMBER, REAL_FUNCTIONS, SET, SIGNATURES
 from lotfit.model.grammar.syntax import Expression
 
@@ -29,11 +29,6 @@ _OPERATORS = {
 }
 _MIRRORED = {">": "<", ">=": "<="}
 _CHAINABLE = ("union", "intersection", "min", "max", "gcd")
-# A value beyond LARGEST_VALUE becomes undefined. That is harmless if it only passes through _KEEP_LARGE
-# primitives and ends in an _IGNORE_LARGE one, as in map(2 ^ x + 1, ...). Any other use, as in 2 ^ x % 10,
-# would give a wrong result, and is refused.
-_KEEP_LARGE = ("plus", "minus", "times", "power", "abs", "max", "guard", "otherwise")
-_IGNORE_LARGE = ("map", "bound", "equal", "member")
 
 RANGE_USES_X = "a range or a listed set cannot depend on x; use map(..., SET), or a comparison"
 
@@ -52,14 +47,6 @@ def number(value: Any) -> Operation:
 def not_defined(name: str, known: Iterable[str]) -> GrammarError:
     close = difflib.get_close_matches(name, [*known, *FUNCTIONS], 1)
     return GrammarError(f"{name} is not defined" + (f" (did you mean {close[0]}?)" if close else ""))
-
-
-def _check_overflow(name: str, arguments: tuple[Operation, ...]) -> None:
-    if name not in (*_KEEP_LARGE, *_IGNORE_LARGE) and any(argument.overflows for argument in arguments):
-        raise GrammarError(
-            f"a value passes {primitives.LARGEST_VALUE:,} on the way, so the result would be wrong; "
-            "keep it smaller, as in 2 ^ (x if x <= 30)"
-        )
 
 
 def _spans(name: str, arguments: tuple[Operation, ...]) -> tuple[tuple[Operation, Operation], ...]:
@@ -133,7 +120,6 @@ class Lowering:
             raise GrammarError(
                 f"{name} takes ({', '.join(expected)}), but is given ({', '.join(given)}){hint}"
             )
-        _check_overflow(name, arguments)
         spans = _spans(name, arguments)
         if any(argument.name != CONSTANT for argument in arguments):
             operation = Operation(name, kind, arguments, spans=spans)
@@ -142,6 +128,8 @@ class Lowering:
             return operation
         values = [argument.value for argument in arguments]
         if self.real and SET not in SIGNATURES[name]:
+            if primitives.is_too_large_for(name, values):
+                raise GrammarError(primitives.OVERFLOW)
             return number(primitives.real_arithmetic(name, *values))
         if kind == SET and any(isinstance(value, np.ndarray) and value.ndim for value in values):
             if self.real:
@@ -150,11 +138,10 @@ class Lowering:
                 )
             if name == "range":
                 raise GrammarError(RANGE_USES_X)
-        overflows = name in _KEEP_LARGE and (
-            any(argument.overflows for argument in arguments) or primitives.overflows(name, values)
-        )
+        is_suspect = any(argument.source for argument in arguments) or primitives.overflows(name, values)
+        source = Operation(name, kind, arguments) if is_suspect else None
         value = primitives.apply(name, values, self.domain, self.ceiling)
-        return Operation(CONSTANT, kind, value=value, spans=spans, overflows=overflows)
+        return Operation(CONSTANT, kind, value=value, spans=spans, source=source)
 
     def _join(self, name: str, operands: Iterable[Operation]) -> Operation:
         return reduce(lambda left, right: self.apply(name, left, right), operands)
@@ -165,10 +152,9 @@ class Lowering:
         A set holds only numbers of the domain, so `last_digit(x) in {0, 5}` would lose its 0. A listed set
         that may reach outside the domain is therefore lowered to comparisons with the values as written.
         """
-        ends = (end for span in among.spans for end in span)
+        ends = [end for span in among.spans for end in span]
         if value.kind == SET or all(end.name == CONSTANT and 1 <= end.value <= self.domain for end in ends):
             return self.apply("member", value, among)
-        value = replace(value, overflows=False)
         tests = (
             self.apply("equal", value, first)
             if first is last
@@ -176,7 +162,11 @@ class Lowering:
             for first, last in among.spans
         )
         # The guard keeps an undefined value undefined, as `member` does.
-        return self.apply("guard", self._join("or", tests), self.apply("equal", value, value))
+        found = self.apply("guard", self._join("or", tests), self.apply("equal", value, value))
+        if found.name == CONSTANT and not found.source:
+            return found
+        are_single = all(first is last for first, last in among.spans)
+        return replace(found, source=Operation(AMONG, NUMBER, (value, *ends), are_single))
 
     def _number(self, text: str) -> Operation:
         value = float(text)

@@ -10,6 +10,8 @@ from lotfit.model.grammar import primitives
 from lotfit.model.grammar.primitives import SET
 
 CONSTANT, CHILD = "constant", "child"
+# Only a `source`: whether a number lies in a list of ranges. Its value says if each is a single number.
+AMONG = "among"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -17,8 +19,8 @@ class Operation:
     """A primitive applied to `arguments`, a constant with its `value`, or the child numbered `value`.
 
     For a set written as a list or a range, `spans` holds the (first, last) of each range as written, before
-    clipping to the domain. `overflows` marks a constant that is undefined for some x only because its value
-    grew too large.
+    clipping to the domain. If a value may have grown too large on the way, `source` is the operation before
+    it was worked out or rewritten, for `overflow` to check.
     """
 
     name: str
@@ -26,7 +28,7 @@ class Operation:
     arguments: tuple["Operation", ...] = ()
     value: Any = None
     spans: tuple[tuple["Operation", "Operation"], ...] = ()
-    overflows: bool = False
+    source: "Operation | None" = None
 
     def evaluate(self, children: Sequence[Any], domain: int, ceiling: int) -> Any:
         if self.name == CONSTANT:

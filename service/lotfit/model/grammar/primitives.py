@@ -15,7 +15,13 @@ from lotfit.model.extensions import bits_from_members, members_from_bits
 
 NUMBER, SET = "number", "set"
 LARGEST_VALUE = 2**31 - 1
+GROWING = ("plus", "minus", "times", "power")
+OVERFLOW = (
+    f"a value passes {LARGEST_VALUE:,} on the way, or may do, so the result could be wrong; keep it smaller, "
+    "as in 2 ^ min(x, 30) or 2 ^ (x if x <= 30)"
+)
 _SIEVED = 2**21
+_NEED_DIGITS = ("modulo", "gcd", "ends_with", "contains_digit", "first_digit", "last_digit", "digit_sum")
 
 
 def holds(condition: Any) -> Any:
@@ -125,9 +131,17 @@ def _whole_arithmetic(name: str, *arguments: Any) -> Any:
 
 def overflows(name: str, arguments: list) -> bool:
     """Return whether any result exceeds LARGEST_VALUE in magnitude, and so becomes undefined."""
-    if name not in ("plus", "minus", "times", "power"):
-        return False
-    return bool(np.any(np.abs(real_arithmetic(name, *arguments)) > LARGEST_VALUE))
+    return name in GROWING and bool(np.any(np.abs(real_arithmetic(name, *arguments)) > LARGEST_VALUE))
+
+
+def is_too_large_for(name: str, arguments: list) -> bool:
+    """Return whether real arithmetic has lost digits that this primitive needs."""
+    if name == "prime":
+        return bool(
+            np.any((arguments[0] > LARGEST_VALUE) & (real_arithmetic("modulo", arguments[0], 2) == 1))
+        )
+    largest = 2**53 if name == "modulo" else LARGEST_VALUE
+    return name in _NEED_DIGITS and any(np.any(np.abs(argument) > largest) for argument in arguments)
 
 
 def _interval(first: float, last: float, domain: int) -> int:

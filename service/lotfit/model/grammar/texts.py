@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from lotfit.errors import GrammarError
 from lotfit.model.grammar.building import build_grammar
+from lotfit.model.grammar.overflow import check_overflow
 from lotfit.model.grammar.rules import Grammar
 from lotfit.model.grammar.statements import Line, read_statements
 from lotfit.model.sequences import Feature
@@ -19,10 +20,18 @@ GrammarFile = tuple[str, str]
 
 
 def grammar_from_text(name: str, text: str) -> Grammar:
-    """Read a grammar's stored text, which needs no other file."""
-    return grammar_from_files(
-        name, ((name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")),)
-    )
+    """Read a grammar's stored text, which needs no other file.
+
+    Its results must stay readable, so it is not refused for what its nonterminals' values might grow to.
+    """
+    chain = ((name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")),)
+    return _build(name, chain, ())
+
+
+def grammar_from_files(name: str, chain: tuple[GrammarFile, ...]) -> Grammar:
+    grammar = _build(name, chain, ())
+    check_overflow(grammar, [rule for rule in grammar.rules if rule.children])
+    return grammar
 
 
 def applied_to(grammar: Grammar, universe: Universe, data: str = "The dataset") -> Grammar:
@@ -36,7 +45,7 @@ def applied_to(grammar: Grammar, universe: Universe, data: str = "The dataset") 
             f"Use a grammar such as {remedy}."
         )
     if isinstance(universe, Objects):
-        built = grammar_from_files(grammar.name, grammar.files, universe.sequences.features)
+        built = _build(grammar.name, grammar.files, universe.sequences.features)
         assert built.objects, "it is the same grammar"
         return replace(built, objects=replace(universe, in_company=built.objects.in_company))
     if universe != grammar.universe:
@@ -53,9 +62,7 @@ def without_comment(line: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def grammar_from_files(
-    name: str, chain: tuple[GrammarFile, ...], features: tuple[Feature, ...] = ()
-) -> Grammar:
+def _build(name: str, chain: tuple[GrammarFile, ...], features: tuple[Feature, ...]) -> Grammar:
     layers: list[list[Line]] = []
     for file_name, text in chain:
         layers.append([])

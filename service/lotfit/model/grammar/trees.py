@@ -11,6 +11,7 @@ from lotfit.model.grammar import syntax
 from lotfit.model.grammar.checks import fewest_nodes
 from lotfit.model.grammar.lowering import Lowering
 from lotfit.model.grammar.operations import CHILD, Operation
+from lotfit.model.grammar.overflow import check_expression
 from lotfit.model.grammar.primitives import SET
 from lotfit.model.grammar.rules import Grammar, Rule
 from lotfit.model.grammar.statements import located
@@ -47,6 +48,7 @@ def evaluate_text(grammar: Grammar, text: str) -> int:
         operation = lowering.lower(expression, _named_sets(grammar, set(syntax.names(expression))))
         if operation.kind != SET:
             raise GrammarError("this is a number, not a set; try map(..., 1..domain)")
+        check_expression(grammar, operation)
     return operation.value
 
 

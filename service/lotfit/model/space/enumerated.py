@@ -7,6 +7,7 @@ import numpy as np
 from lotfit.errors import GrammarError
 from lotfit.model.extensions import words_from_bits
 from lotfit.model.grammar.operations import Operation
+from lotfit.model.grammar.overflow import check_overflow
 from lotfit.model.grammar.rules import Rule
 from lotfit.model.grammar.trees import enumerate_trees
 from lotfit.model.space.base import SpaceMethod
@@ -20,6 +21,7 @@ class Enumerated(SpaceMethod):
 
     def build(self) -> Space:
         grammar = self.grammar
+        check_overflow(grammar, grammar.rules)
         listed = enumerate_trees(grammar)
         if not listed:
             raise GrammarError(f"{grammar.start.place}: every hypothesis of the grammar is the empty set.")
