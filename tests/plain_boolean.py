@@ -1,7 +1,7 @@
 """Shepard's six types, and the built-in Boolean grammars summed by plain passes, with none of lotfit's code.
 
-An object is a number from 0 to 7, whose bits are its features a, b and c, from the highest down. An extension is
-a number from 0 to 255, with a bit for each object.
+An object is a number from 0 to 7, whose bits are its features a, b and c, from the highest down.
+An extension is a number from 0 to 255, with a bit for each object.
 """
 
 import numpy as np

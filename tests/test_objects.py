@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from lotfit import GrammarError, InputError, StoreError
-from tests import plain_objects
+from tests import plain_boolean, plain_objects
 
 RNG = np.random.default_rng(3)
 SEQUENCES = plain_objects.random_sequences(RNG, count=4, trials=5)
@@ -196,3 +196,15 @@ def test_the_universes_do_not_mix(lab, fit, small):
     for settings in ({"decay": "fit"}, {"guess": "exemplar"}):
         with pytest.raises(InputError, match="numbers"):
             lab.fit(small, "mixture", **settings)
+
+
+def test_a_fit_to_shepards_types_sums_trees_of_every_size(lab):
+    frame = plain_boolean.as_frame(np.random.default_rng(0), blocks=3, people=2)
+    lab.import_data(frame, "shepard", features=plain_boolean.FEATURES)
+    fit = lab.fit("shepard", "dnf", **SHORT).wait(120)
+    mass = plain_boolean.prior("dnf", fit.summary().set_index(["nonterminal", "rule"])["map"].to_dict())
+    parity = frame.query("participant == 'p0' and sequence == 'VI'")
+    expected = pytest.approx(plain_boolean.p_yes(mass, parity))
+    assert fit.predictions().query("sequence == 'VI'")["p_map"].tolist() == expected
+    shown = parity[["trial", *plain_boolean.FEATURES, "label"]]
+    assert fit.predict(shown).generalisation["p_yes"].tolist() == expected

@@ -92,7 +92,9 @@ def plan_space(
     if objects := model.grammar.objects:
         bare = Objects(Sequences.of_table(objects.sequences.features, (), np.empty(0)))
         data = planner.content(pack_universe(objects if objects.in_company else bare))
-        whole = ObjectSpaceSpec(grammar=grammar, data=data, needs_limit=needs_limit(model.grammar, model.vary))
+        whole = ObjectSpaceSpec(
+            grammar=grammar, data=data, needs_limit=needs_limit(model.grammar, model.vary)
+        )
         return planner.computation(whole, cost=3)
     if model.space.is_complete:
         return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)

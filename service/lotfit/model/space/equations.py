@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.polynomial.polynomial import polyval
+
+# The position of the value 1, which fills the places of operands that a way does not need.
+ONE = 0
 
 # Each way is taken as this much lighter. At the recursion limit the equations are otherwise singular, and
 # the rounding of θ could leave them with no solution.
@@ -13,7 +17,7 @@ _DISCOUNT = 1e-13
 _SETTLED, _NEAR = 1e-13, 1e-9
 # A Jacobian costs as much as several steps, so it is kept while each step shrinks the change by this factor.
 _PROGRESS = 0.03
-_FIRST_PASSES, _MOST_STEPS = 5, 200
+_FIRST_PASSES, _FEW_STEPS, _MOST_STEPS = 7, 25, 200
 _LEAST = 1e-290
 
 # Takes a vector, and whether to transpose. Returns the vector times the inverse of (I - Jacobian).
@@ -60,6 +64,7 @@ class Equations:
             others = operands[way][np.arange(operands.shape[1]) != place[:, None]].reshape(len(way), -1)
             column = np.searchsorted(self._entries, operands[way, place])
             self._lay_out_jacobian(row[way], column, others, weight[way])
+        self._total = self._polynomial_of_total(operands, weight, is_own) if self._degree > 1 else None
 
     def _lay_out_jacobian(
         self, row: np.ndarray, column: np.ndarray, others: np.ndarray, weight: np.ndarray
@@ -76,32 +81,60 @@ class Equations:
         self._cells, cell = np.unique(position[column] * size + position[row], return_inverse=True)
         self._jacobian = _Polynomials.of(cell, others, weight)
 
+    def _polynomial_of_total(
+        self, operands: np.ndarray, weight: np.ndarray, is_own: np.ndarray
+    ) -> _Polynomials | None:
+        """Return the coefficients of the sums' total in the entries' total, if it depends on nothing else.
+
+        So it does when the entries are all the meanings of one nonterminal.
+        """
+        ways = np.flatnonzero((~is_own | (operands == self._entries[0])).all(axis=1))
+        if not len(ways):
+            return None
+        total = _Polynomials.of(is_own[ways].sum(axis=1), np.where(is_own, ONE, operands)[ways], weight[ways])
+        trial = np.random.default_rng(0).random(max(operands.max(), self._entries.max()) + 1)
+        trial[ONE] = 1
+        expected = polyval(trial[self._entries].sum(), total.at(trial))
+        return total if np.isclose(self._sums(trial).sum(), expected, rtol=1e-11, atol=0) else None
+
     def solve(self, values: np.ndarray) -> Inverse | None:
         """Fill in the entries, which are 0 so far. Return what `pull_back` needs."""
         entries = self._entries
-        for _ in range(_FIRST_PASSES if self._degree > 1 else 1):
-            values[entries] = self._sums(values)
+        values[entries] = leaves = self._sums(values)
         if not self._degree:
             return None
+        if self._total and leaves.any():
+            # The total is what converges slowly. No solution but the least has the least total.
+            values[entries] *= _least_root(self._total.at(values)) / leaves.sum()
+            if inverse := self._settle(values, _FEW_STEPS):
+                return inverse
+            values[entries] = leaves
+        if (inverse := self._settle(values, _MOST_STEPS)) is None:
+            # Only weights that sum to more than 1 can make the sums diverge.
+            values[entries] = np.nan
+        return inverse
+
+    def _settle(self, values: np.ndarray, steps: int) -> Inverse | None:
+        entries = self._entries
+        for _ in range(_FIRST_PASSES if self._degree > 1 else 0):
+            values[entries] = self._sums(values)
         inverse, last, moved = self._inverse(values), np.inf, 0.0
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             sums = self._sums(values)
             residual = sums - values[entries]
             step = inverse(residual, False)
             values[entries] += step
             if self._degree == 1:
                 return inverse
-            change = np.max(np.abs(step) / np.maximum(values[entries], _LEAST))
+            change = np.max(np.abs(step) / np.maximum(np.abs(values[entries]), _LEAST))
             moved += change
-            if not np.max(np.abs(residual) / np.maximum(sums, _LEAST)) > _SETTLED:
+            if (np.abs(residual) <= _SETTLED * sums + _LEAST).all():
                 return inverse if moved < _NEAR else self._inverse(values)
-            if change > _PROGRESS * last or change < _NEAR**0.5 < moved:
+            if change > _PROGRESS * last or change < _NEAR < moved:
                 inverse, last, moved = self._inverse(values), np.inf, 0.0
             else:
                 last = change
-        # Only weights that sum to more than 1 can make the sums diverge.
-        values[entries] = np.nan
-        return inverse
+        return None
 
     def pull_back(self, values: np.ndarray, inverse: Inverse | None, slopes: np.ndarray) -> None:
         """Pass the slopes in the entries on to the other operands. Those in the entries are then spent."""
@@ -127,3 +160,17 @@ class Equations:
             return lambda vector, transpose: lapack.dtrtrs(matrix, vector, lower=True, trans=transpose)[0]
         factors, pivots, _ = lapack.dgetrf(matrix, overwrite_a=True)
         return lambda vector, transpose: lapack.dgetrs(factors, pivots, vector, trans=transpose)[0]
+
+
+def _least_root(coefficients: np.ndarray) -> float:
+    """Return the least z that this polynomial maps to itself, by Newton's method."""
+    falling, root = coefficients[::-1].tolist(), 0.0
+    for _ in range(_MOST_STEPS):
+        value, slope = 0.0, 0.0
+        for coefficient in falling:
+            slope = slope * root + value
+            value = value * root + coefficient
+        if not (value > root and slope < 1):
+            break
+        root += (value - root) / (1 - slope)
+    return root

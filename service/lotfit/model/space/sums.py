@@ -7,10 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lotfit.model.space.equations import Equations, Inverse
-
-# The position of the value 1, which fills the places of operands that a way does not need.
-ONE = 0
+from lotfit.model.space.equations import ONE, Equations, Inverse
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 

@@ -52,7 +52,11 @@ class Whole(SpaceMethod):
         return sum_exactly(self.grammar, ObjectMeanings, MAX_WAYS, MAX_EXTENSIONS)
 
     def _of_every_size(self) -> Summation | None:
-        if self.grammar.is_limit_firm or self.needs_limit or (chart := chart_of_every_size(self.grammar)) is None:
+        if (
+            self.grammar.is_limit_firm
+            or self.needs_limit
+            or (chart := chart_of_every_size(self.grammar)) is None
+        ):
             return None
         recursions = [layer for layer in chart.sums.layers if layer.is_recursive]
         meanings = max((len(layer.targets()) for layer in recursions), default=0)
