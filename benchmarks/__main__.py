@@ -10,7 +10,7 @@ from benchmarks.workload import Workload
 
 SPEED = ["startup", "search", "independent", "gradient", "whole", "store"]
 MODELS = ["people", "classes", "objects"]
-ACCURACY = ["refinement", "calibration", "halves", "power", "design"]
+ACCURACY = ["refinement", "calibration", "intervals", "halves", "power", "design"]
 
 
 def processor() -> str:

@@ -10,14 +10,17 @@ from scipy.optimize import brentq
 from lotfit import Fit
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
+from lotfit_workers.inference import intervals
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.drawing import Generalising
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Inputs, Likelihood
 from lotfit_workers.inference.likelihood.cells import CellLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
-from lotfit_workers.inference.mode import ascend, find_mode
+from lotfit_workers.inference.mode import Mode, ascend, find_mode
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
+from lotfit_workers.inference.samplers.chain import Chain
 
 
 class Fitted(NamedTuple):
@@ -60,10 +63,30 @@ class Crowd:
             data, participants=names, participant=np.arange(len(people)).repeat(list(map(len, rows)))
         )
 
+    def mode(self, people: np.ndarray) -> Mode:
+        return self._mode_of(self._likelihood(self.group(people)))
+
+    def _mode_of(self, likelihood: Likelihood) -> Mode:
+        return find_mode(
+            likelihood, self.layout, np.random.default_rng(0), [self.layout.model.initial_estimates]
+        )
+
+    def interval(self, people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the ends of a default fit's 90% intervals, from one short chain, with shape (2, estimates)."""
+        data = self.group(people)
+        mode = self._mode_of(likelihood := self._likelihood(data))
+        posterior = intervals.Fitted(likelihood, self._terms, data, self.layout, mode.geometry)
+        chain = Chain(
+            posterior.density, len(mode.geometry.mode), rng.bit_generator.seed_seq.spawn(1)[0], "nuts", 50
+        )
+        chain.advance(450)
+        generalising = Generalising.of(posterior, mode.map_values, "participants")
+        draws, _ = generalising.draws(posterior.density, self.layout, chain.positions, rng)
+        return np.quantile(draws, [0.05, 0.95], axis=0)
+
     def fitted(self, people: np.ndarray) -> Fitted:
         likelihood = self._likelihood(self.group(people))
-        starts = [self.layout.model.initial_estimates]
-        geometry = find_mode(likelihood, self.layout, np.random.default_rng(0), starts).geometry
+        geometry = self._mode_of(likelihood).geometry
         clustering = cluster(likelihood, self.layout, geometry, len(people))
         estimates = LogRatios(likelihood, self.layout, geometry.free).estimates(geometry.mode)
         return Fitted(estimates, clustering.standard_error, clustering.influence)

@@ -19,7 +19,9 @@ def fit_halves(lab: Lab, dataset: str, splits: int) -> list[list[Fit]]:
 
     def without(half: np.ndarray) -> Fit:
         rule = "participants:" + ",".join([*half, *trimmed])
-        return lab.fit(dataset, "mixture", exclude=[rule], chains=1, draws=200, warmup=30)
+        return lab.fit(
+            dataset, "mixture", exclude=[rule], chains=1, draws=200, warmup=30, intervals="independent"
+        )
 
     pairs = [list(map(without, np.array_split(rng.permutation(kept), 2))) for _ in range(splits)]
     lab.wait([fit for pair in pairs for fit in pair], progress=False)

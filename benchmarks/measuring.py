@@ -22,11 +22,12 @@ class Figure:
     at_most: float | None = None
 
     def __str__(self) -> str:
-        target = met = ""
-        if self.at_least is not None:
-            target, met = f"≥ {self.at_least:g}", "yes" if self.value >= self.at_least else "**no**"
-        if self.at_most is not None:
-            target, met = f"≤ {self.at_most:g}", "yes" if self.value <= self.at_most else "**no**"
+        bounds = [
+            (sign, bound) for sign, bound in (("≥", self.at_least), ("≤", self.at_most)) if bound is not None
+        ]
+        target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds)
+        is_met = all(self.value >= bound if sign == "≥" else self.value <= bound for sign, bound in bounds)
+        met = ("yes" if is_met else "**no**") if bounds else ""
         shown = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.4g}"
         return f"| {self.what} | {shown} {self.unit} | {target} | {met} |"
 

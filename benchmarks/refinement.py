@@ -22,7 +22,7 @@ from lotfit_workers.kernels.numbers.program import Interpreter
 # Ten times the steps that a fit spends on its own error, which cuts the chains' noise to a third.
 _REPLICATES, _STEPS = 16, 30_000_000
 _SHOWN = "intersection math interval constant times plus ends_with prime x const_1 const_2 const_3 const_5"
-# Only the MAP and its clustered errors are compared, so these fits hardly sample.
+# Only the MAP is compared, so these fits hardly sample.
 _BRIEF = {"chains": 1, "warmup": 10, "draws": 10}
 _OTHERS = {
     "another seed": {"search_seed": 1},
@@ -52,13 +52,13 @@ def _q_error(fit: Fit, column: str) -> tuple[float, float]:
 
 def run(workload: Workload) -> Iterator[Figure]:
     with workload.store(processes=2) as (stack, lab):
-        refine = partial(lab.fit, DATASET, "compositional", exclude=TRIM, refine=True)
-        lab.fit("warm-up", "compositional", refine=True, preset="quick", **_BRIEF).wait(progress=False)
+        refine = partial(lab.fit, DATASET, "compositional", exclude=TRIM)
+        lab.fit("warm-up", "compositional", preset="quick", **_BRIEF).wait(progress=False)
         with MemoryWatch(lambda: [stack.status()["supervisor"]["pid"]]) as memory:
             started = time.perf_counter()
             fit = refine().wait(progress=False)
             seconds = time.perf_counter() - started
-        yield Figure("Refined fit, from no space, with its unrefined parent", seconds, "s", at_most=90)
+        yield Figure("Refined fit, from no space", seconds, "s", at_most=90)
         yield Figure("Refined fit: largest process", memory.peak, "MB", at_most=1000)
         query = partial(lab.sql, "SELECT * FROM best_hypotheses(%s, %s::int[])", [fit.name, [16]])
         yield Figure("`best_hypotheses` on it", median_seconds(query, repeats=3)[0], "s", at_most=1)
@@ -68,12 +68,12 @@ def run(workload: Workload) -> Iterator[Figure]:
         own = fit.summary().set_index("rule")
         for what, settings in _OTHERS.items():
             other = refine(**settings, **_BRIEF).wait(progress=False).summary().set_index("rule")
-            moves = (other["map"] - own["map"]).abs() / own["clustered_se"]
-            unit = f"clustered SE (`{moves.idxmax()}`; median {moves.median():.2f})"
+            moves = (other["map"] - own["map"]).abs() / own["sd"]
+            unit = f"sd (`{moves.idxmax()}`; median {moves.median():.2f})"
             yield Figure(f"Largest move with {what}", moves.max(), unit, at_most=0.5)
-        for kind, each in [("Searched", lab.get_fit(fit._results().record()["parent"])), ("Refined", fit)]:
+        for kind, each in [("Searched", refine(refine=False).wait(progress=False)), ("Refined", fit)]:
             scores, rules = each.scores().set_index("stage").loc["map"], each.summary().set_index("rule")
             yield Figure(f"{kind}: r2_cells", scores["r2_cells"])
             yield Figure(f"{kind}: log score", scores["log_score"])
             for rule in _SHOWN.split():
-                yield Figure(f"{kind}: `{rule}`", rules["map"][rule], f"± {rules['clustered_se'][rule]:.3f}")
+                yield Figure(f"{kind}: `{rule}`", rules["map"][rule], f"± {rules['sd'][rule]:.3f}")

@@ -31,6 +31,8 @@ _LEAST_CURVATURE = 0.05
 _POWERS = (0.01, 0.45)
 _RUNNING_AWAY = 0.1
 _MOST_PEAKS = 80
+# Starts are added, up to so many for each usual one, until several climbs have ended at the best height.
+_FURTHER_STARTS, _CONFIRMATIONS, _SAME_HEIGHT = 3, 3, 10.0
 # Another peak is a rival if its log density is within _RIVAL_GAP of the best peak's, and it lies more than
 # _RIVAL_DISTANCE standard deviations away.
 _RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
@@ -142,14 +144,41 @@ def find_mode(
 def _search(
     likelihood: Likelihood, layout: Components, starts: list[np.ndarray], rng: np.random.Generator
 ) -> list[Peak]:
-    """Climb from each start. If they disagree, go on from near the best while that leads higher."""
-    peaks, failures = _peaks(likelihood, layout, starts), 0
+    """Climb from each start. If they disagree, try further ones, and then go on from near the best."""
+    population = layout.model.population
+    peaks, failures = (
+        _peaks(likelihood, layout, [_rules_first(likelihood, layout, starts[0]), *starts[1:]]),
+        0,
+    )
+    for _ in range(_FURTHER_STARTS * population.scattered_starts):
+        if sum(peaks[0][0] - level < _SAME_HEIGHT for level, _ in peaks) >= min(_CONFIRMATIONS, len(peaks)):
+            break
+        peaks = sorted(
+            [*peaks, *_peaks(likelihood, layout, [layout.scattered(rng)])], key=lambda peak: -peak[0]
+        )
     is_rugged = peaks[0][0] - peaks[-1][0] > _RIVAL_GAP
-    while is_rugged and failures < layout.model.population.patience and len(peaks) < _MOST_PEAKS:
+    while is_rugged and failures < population.patience and len(peaks) < _MOST_PEAKS:
         (found,) = _peaks(likelihood, layout, [layout.shaken(peaks[0][1], rng)])
         failures = 0 if found[0] - peaks[0][0] > _RIVAL_GAP else failures + 1
         peaks = sorted([*peaks, found], key=lambda peak: -peak[0])
     return peaks
+
+
+def _rules_first(likelihood: Likelihood, layout: Components, start: np.ndarray) -> np.ndarray:
+    """Climb in the rules alone. While they fit badly, a lapse would rise to 1, where they no longer matter."""
+    components = np.maximum(layout.of(start), 1e-8)
+    posterior = LogRatios(likelihood, layout, all_but_largest(layout, components))
+    rules = layout.of_estimate[
+        [label.nonterminal is not None and not label.term for label in layout.model.labels]
+    ]
+    is_rule = np.isin(posterior.free, rules)
+    if is_rule.all() or not is_rule.any():
+        return start
+    likelihood.focus(start[None])
+    ratios = _climb(
+        posterior.gradient, posterior.ratios(components), np.diag(is_rule * 1.0), _LOOSE_TOLERANCES
+    )[1]
+    return posterior.estimates(ratios)
 
 
 def usual_starts(layout: Components, rng: np.random.Generator) -> list[np.ndarray]:
