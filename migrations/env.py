@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from lotfit.local.servers import Servers
 from lotfit.store.admin.rescoring import rescore
+from lotfit.store.admin.restarting import restart_unfinished
 from lotfit.store.admin.schema import HEAD, administration, driver
 from lotfit.store.tables import SCHEMA, metadata
 
@@ -24,7 +25,10 @@ def _migrate(connection: Connection) -> None:
     )
     before = context.get_context().get_current_revision()
     context.run_migrations()
-    if before not in (None, HEAD) and context.get_context().get_current_revision() == HEAD:
+    if before is None or context.get_context().get_current_revision() != HEAD:
+        return
+    restart_unfinished(driver(connection))
+    if before != HEAD:
         rescore(driver(connection))
 
 

@@ -1,4 +1,4 @@
-"""Names are unique and never rebound, and equal requests share one computation."""
+"""Names are unique, and equal requests share one computation."""
 
 import re
 

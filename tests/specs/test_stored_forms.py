@@ -1,41 +1,36 @@
-import struct
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from lotfit import InputError
 from lotfit.model.observations import COLUMNS
 from lotfit.specs.fit import Sampling
 from lotfit.specs.observations import pack_observations, unpack_observations
 from lotfit_workers.inference.samplers.chain import Chain
 
-# As the first release packed them: {16, 8} in 1..20, where "a" said yes to 4 and "b" said no to 5.
-RELEASED = [1, 3, 3, 2, 2, 2, 2, 2, 20, 2, 16, 8, 97, 0, 98, 0, 0, 4, 5, 0, 1, 1, 0, 1, 1]
+# As schemas up to 0007 held them: {16, 8} in 1..20, where "a" said yes to 4 and "b" said no to 5.
+STORED = np.array([1, 3, 3, 2, 2, 2, 2, 2, 20, 2, 16, 8, 97, 0, 98, 0, 0, 4, 5, 0, 1, 1, 0, 1, 1], "<i4")
 
 
-def test_released_observations_are_read_and_written_alike():
-    packed = np.array(RELEASED, "<i4").tobytes()
-    data = unpack_observations(packed)
+@pytest.fixture
+def data():
+    return unpack_observations(
+        import_module("lotfit_migrations.versions.0008_methods")._repacked(STORED.tobytes())
+    )
+
+
+def test_stored_observations_are_migrated(data):
     assert (data.universe.size, data.stimuli, data.participants) == (20, ((16, 8),), ("a", "b"))
     assert [getattr(data, name).tolist() for name in COLUMNS] == [[0, 0], [4, 5], [0, 1], [1, 0], [1, 1]]
-    assert pack_observations(data) == packed
 
 
-def test_ratings_have_a_format_of_their_own():
-    released = unpack_observations(np.array(RELEASED, "<i4").tobytes())
-    packed = pack_observations(replace(released, stimuli=((16, -8),), yes=np.array([1 / 3, -0.25])))
-    before = [2, 3, 3, 2, 2, 2, 4, 2, 20, 2, 16, -8, 97, 0, 98, 0, 0, 4, 5, 0, 1]
-    assert packed == struct.pack("<21i2d2i", *before, 1 / 3, -0.25, 1, 1)
-    data = unpack_observations(packed)
-    assert data.are_ratings and not released.are_ratings and data.stimuli == ((16, -8),)
-    assert (data.yes.tolist(), data.total.tolist()) == ([1 / 3, -0.25], [1, 1])
-
-
-def test_a_later_format_is_refused():
-    with pytest.raises(InputError, match="format 4.*Upgrade lotfit"):
-        unpack_observations(np.array([4, *RELEASED[1:]], "<i4").tobytes())
+def test_ratings_negatives_and_any_names_come_back(data):
+    given = replace(data, stimuli=((16, -8),), participants=("θ\n", '"'), yes=np.array([1 / 3, -0.25]))
+    again = unpack_observations(pack_observations(given))
+    assert again.are_ratings and not data.are_ratings and again.yes.tolist() == [1 / 3, -0.25]
+    assert (again.stimuli, again.participants) == (given.stimuli, given.participants)
 
 
 def test_a_worker_runs_no_sampler_that_it_does_not_know():

@@ -34,12 +34,16 @@ def view_columns(url):
     return dict(execute(url, _COLUMNS, ["public", "VIEW"]))
 
 
-def view_digest(url, view, columns):
+def view_rows(url, view, columns):
     """Numbers count to 9 digits, since a view's sums may be taken in any order."""
     query = sql.SQL("SELECT jsonb_build_array({})::text FROM public.{}").format(
         sql.SQL(", ").join(map(sql.Identifier, columns)), sql.Identifier(view)
     )
     with psycopg.connect(url, options="-c TimeZone=UTC") as connection:
         texts = [text for (text,) in connection.execute(query)]
-    rows = sorted(json.dumps(json.loads(text, parse_float=lambda x: f"{float(x):.9g}")) for text in texts)
+    return [json.loads(text, parse_float=lambda x: f"{float(x):.9g}") for text in texts]
+
+
+def view_digest(url, view, columns):
+    rows = sorted(map(json.dumps, view_rows(url, view, columns)))
     return {"rows": len(rows), "sha256": hashlib.sha256("\n".join(rows).encode()).hexdigest()}

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -35,6 +36,11 @@ _SAMPLED: dict[str, dict] = {
     **{f"q{percent:02}": {"method": "quantile", "prob": percent / 100} for percent in (5, 95)},
 }
 
+# The columns whose definitions were corrected after algorithm version 1, and those of a refined fit's
+# estimates that have since gained the error of its sums.
+_REDEFINED = re.compile(r"clustered_.*|flag|log_likelihood|r2_cells_difference(_se)?")
+_WIDENED = re.compile(r"(p_)?(sd|q05|q95)")
+
 
 class Gap(NamedTuple):
     """A number that differs, by so many Monte Carlo `errors`. They are infinite if it has none."""
@@ -50,6 +56,23 @@ def as_text(frame: pd.DataFrame) -> pd.DataFrame:
 
 def read_text(csv: str) -> pd.DataFrame:
     return pd.read_csv(io.StringIO(csv), dtype=str, keep_default_na=False)
+
+
+def unchanged_since_version_1(tables: Texts, is_refined: bool) -> Texts:
+    """Keep what algorithm version 1 and today's define alike. Then r² had no sign, and a ceiling no floor."""
+    kept = {}
+    for name, table in tables.items():
+        changed = [
+            column
+            for column in table
+            if _REDEFINED.fullmatch(column) or is_refined and _WIDENED.fullmatch(column)
+        ]
+        kept[name] = table.drop(columns=changed)
+        for column in table.columns.intersection(["r2_cells", "r2_binned"]):
+            kept[name][column] = table[column].str.removeprefix("-")
+        if "noise_ceiling" in table:
+            kept[name]["noise_ceiling"] = table["noise_ceiling"].replace("^-.*", "0.0", regex=True)
+    return kept
 
 
 def judge(then: Texts, now: Texts, rerun: FitResults | StudyResults) -> dict[str, object]:
@@ -121,7 +144,9 @@ def _gaps_in_estimates(then: Texts, now: Texts, draws: np.ndarray) -> Iterator[G
     old, new = (pd.concat([tables[name] for name in parts]).fillna("") for tables in (then, now))
     keys = [name for name in ("nonterminal", "rule", "parameter", "class", "term") if name in old]
     _aligned(old, new, keys)
-    for column, statistic in _SAMPLED.items() if len(new) else ():
+    for column, statistic in _SAMPLED.items():
+        if new.empty or column not in old:
+            continue
         with np.errstate(all="ignore"):
             errors = math.sqrt(2) * array_stats.mcse(draws, chain_axis=0, draw_axis=1, **statistic)
         yield from _measured(old, new, keys, column, errors)

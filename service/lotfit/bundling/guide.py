@@ -41,7 +41,7 @@ from pathlib import Path
 from lotfit import Lab
 
 HERE = Path(__file__).resolve().parent
-# A name is never reused in a store, so change this when you change a step.
+# A name in a store stands for one request, so change this when you change a step.
 PREFIX = {prefix!r}
 
 lab = Lab.connect()

@@ -58,7 +58,8 @@ class _FittingStep(JobStep):
     @classmethod
     def _only_settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
         read_settings(FitSettings, settings)
-        return settings
+        # A bundle that names no intervals is from when there was one kind.
+        return {"intervals": "independent"} | settings
 
     def arguments(self, named: Callable[[str], Any], located: Callable[[str], Any]) -> dict[str, Any]:
         return super().arguments(named, located) | self.settings

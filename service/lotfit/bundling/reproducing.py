@@ -15,8 +15,8 @@ from lotfit.queueing.results import results_of
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
 from lotfit.store.queue.requests import find_request
+from lotfit.store.results.fits import StoredFit
 from lotfit.text import quoted
-from lotfit.version import ALGORITHM_VERSION
 
 
 class Bundle:
@@ -60,9 +60,10 @@ def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
     bundle = Bundle(folder)
     fingerprint, (login, _) = checksums.fingerprint(folder), session.database.login_and_version()
     log.info("The checksums hold. The bundle's fingerprint is %s.", fingerprint)
-    if {job.versions.get("algorithm") for job in bundle.manifest.jobs} != {ALGORITHM_VERSION}:
+    if earlier := {job.name for job in bundle.manifest.jobs if job.versions.get("algorithm") == 1}:
         log.warning(
-            "Its results came from another algorithm version, so they cannot be expected to agree exactly."
+            "It has results of algorithm version 1, which are rerun with their own intervals, space and "
+            "draws. Their clustered errors and log likelihoods have new definitions, and are not compared."
         )
     # A job's name belongs to its owner, so each user of a store reruns under names of their own.
     prefix = f"reproduced-{hashlib.sha256(f'{fingerprint} {login}'.encode()).hexdigest()[:8]}/"
@@ -82,11 +83,16 @@ def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
     verdicts = []
     for stored, name in originals.items():
         rerun = results_of(session, find_request(session.database, stored))
-        tables = {
+        tables: agreement.Texts = {
             key: agreement.as_text(frame.replace(dict.fromkeys(["fit", "best_fit"], originals)))
             for key, frame in result_tables(rerun).items()
         }
-        verdict = agreement.judge(bundle.results[name], tables, rerun)
+        then: agreement.Texts = bundle.results[name]
+        if name in earlier:
+            is_refined = isinstance(rerun, StoredFit) and rerun.settings.refine
+            then = agreement.unchanged_since_version_1(then, is_refined)
+            tables = agreement.unchanged_since_version_1(tables, is_refined)
+        verdict = agreement.judge(then, tables, rerun)
         verdicts.append(
             {"job": name, "kind": rerun.kind, **verdict, "rerun_as": stored, "reused": reused[name]}
         )

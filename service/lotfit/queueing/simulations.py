@@ -8,7 +8,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.model.parameters import NOISE, as_stored
+from lotfit.model.parameters import as_stored
 from lotfit.model.responses import ResponseTable
 from lotfit.queueing.imports import look_up_dataset, save_dataset
 from lotfit.queueing.predicting import WeightedModel
@@ -16,18 +16,14 @@ from lotfit.queueing.truth import RESPONSES, Truth, generator
 from lotfit.specs.details import DatasetDetail
 from lotfit.specs.settings import STRUCTURE, SimulationSettings, read_settings
 from lotfit.store import names
+from lotfit.store.data import datasets
+from lotfit.store.data.importing import table_digest
 from lotfit.version import ALGORITHM_VERSION
 
-# What a stored simulation means by leaving out something that was not yet recorded when it was made.
-_UNRECORDED = {
-    "algorithm_version": 1,
-    "searched_under_theta": False,
-    **{each.name: each.default for each in NOISE},
-}
-
-
-# The entries that say how a simulation was computed, and not what was asked for.
+# The entries of a record that say how the simulation was computed, and not what was asked for.
 _METHOD = {"algorithm_version", "searched_under_theta"}
+# Those that the user chooses even when the truth is a fit's.
+_BESIDE_A_FIT = {"fit", "like", "design", "sets_per_participant", "seed", "random_participants"}
 
 
 def simulate(
@@ -57,14 +53,16 @@ def simulate(
         "seed": asked.seed,
         "random_participants": [table.participants[index] for index in guessers],
         "algorithm_version": ALGORITHM_VERSION,
-        "searched_under_theta": source.searches_under_given_weights,
     }
-    if stored := _made_by_another_version(look_up_dataset(source.session, name), table, record):
-        return stored
     yes = source.predictor(table.stimuli).simulate(
         source.estimates, table.trials, table.participants, rng, guessers
     )
     simulated = replace(table, rows=table.rows.assign(yes=yes))
+    stored = look_up_dataset(source.session, name)
+    if stored and _is_outdated(stored, simulated, record):
+        datasets.make_way(
+            source.session.database, stored, stored.provenance["simulated"]["algorithm_version"]
+        )
     return save_dataset(source.session, name, simulated, {"simulated": record})
 
 
@@ -85,26 +83,16 @@ def _true_values(source: WeightedModel) -> dict[str, Any]:
     return record | ({"population": population} if population else {})
 
 
-def _made_by_another_version(
-    stored: DatasetDetail | None, table: ResponseTable, record: dict[str, Any]
-) -> DatasetDetail | None:
-    """Recognise a repeat whose responses today's lotfit might not draw again."""
-    if stored is None or "simulated" not in stored.provenance:
-        return None
-    then = _UNRECORDED | stored.provenance["simulated"]
-    differing = {key for key in record.keys() | then.keys() if then.get(key) != record.get(key)}
-    sizes = len(table.participants), table.rows["total"].sum(), len(table.stimuli)
-    if (
-        not differing
-        or differing - _METHOD
-        or sizes != (stored.participants, stored.responses, stored.stimuli)
-    ):
-        return None
-    log.warning(
-        "This is the stored dataset %r, simulated with algorithm version %d. Today's lotfit may simulate it "
-        "differently. To have that, simulate under a new name.",
-        *(stored.name, then["algorithm_version"]),
+def _is_outdated(stored: DatasetDetail, simulated: ResponseTable, now: Mapping[str, Any]) -> bool:
+    """Whether the same request once gave other responses, by an earlier method or from a replaced source."""
+    if not (then := stored.provenance.get("simulated")):
+        return False
+    moved = {key for key in ("fit", "like") if names.was_replaced(then.get(key), now[key])}
+    asked = _BESIDE_A_FIT if "fit" in moved else (then.keys() | now.keys()) - _METHOD
+    return (
+        (then["algorithm_version"] < ALGORITHM_VERSION or bool(moved))
+        and all(then.get(key) == now.get(key) for key in asked - moved)
+        and (stored.participants, stored.responses)
+        == (len(simulated.participants), simulated.rows["total"].sum())
+        and stored.digest != table_digest(simulated)
     )
-    # The store sorts the keys of JSON, and users expect θ in the grammar's order.
-    truth = {**stored.provenance["simulated"], "theta": record["theta"]}
-    return stored._replace(provenance={**stored.provenance, "simulated": truth})

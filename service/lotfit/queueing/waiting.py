@@ -17,6 +17,7 @@ from lotfit.store.database import DISK_FULL, UnreachableError
 from lotfit.store.queue.attempts import any_without_room
 from lotfit.store.queue.requests import statuses
 from lotfit.store.queue.workers import live_workers
+from lotfit.version import ALGORITHM_VERSION
 
 _SLOWEST_POLL = 0.25
 # A worker may take this long to start, so its absence is not worth a word before then.
@@ -140,7 +141,8 @@ class _Watch:
         if needed and not workers:
             return f"No worker is alive, so nothing is being computed. Start one with {remedy}."
         if missing := needed - {worker.algorithm_version for worker in workers}:
-            return f"The job needs algorithm version {min(missing)}, which no live worker has. Start one."
+            advice = "Run `lotfit db upgrade`" if min(missing) < ALGORITHM_VERSION else "Start one"
+            return f"The job needs algorithm version {min(missing)}, which no live worker has. {advice}."
         if needed - {worker.algorithm_version for worker in workers if worker.reaches_broker}:
             return "No worker can reach Redis, so no new task can start. See `lotfit status`."
         return None

@@ -21,7 +21,7 @@ Key = NewType("Key", str)
 class Record(BaseModel):
     """Stored as JSON, without the fields that are at their defaults.
 
-    Give a new field the default that older records meant. They then read correctly, and keep their hashes.
+    Give a new field the default that older records meant. They then read correctly.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
@@ -34,9 +34,6 @@ class Spec(Record):
     """A worker runs a spec with the module `lotfit_workers.jobs.<kind>`."""
 
     kind: ClassVar[str]
-    # The stored fields that lotfit works out from a request's settings and dataset. A later lotfit may work
-    # them out otherwise, so they are ignored in deciding whether a request repeats a stored one.
-    derived: ClassVar[Sequence[str]] = ()
 
     def needs(self) -> list[Key]:
         """Return the computations that must finish before this one starts."""

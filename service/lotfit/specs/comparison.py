@@ -1,7 +1,7 @@
 """The computations of a cross-validation: for each fold a fit to the other data, and then the scores."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
@@ -23,9 +23,6 @@ class ComparisonSettings(Settings):
     fits: list[str]
     # The fold of each participant, in their order, unless the seed decides.
     assigned: list[int] | None = None
-
-    def stored(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True)
 
 
 def describe_holdout(holdout: str) -> str:
@@ -78,7 +75,7 @@ class ComparisonSpec(Spec):
     kind = "comparison"
 
     data: Digest
-    partition: Partition = Field(alias="plan")
+    partition: Partition
     models: list[list[Key]]
 
     def needs(self) -> list[Key]:
@@ -94,4 +91,4 @@ def plan_comparison(planner: Planner, fits: Sequence[FitSpec], partition: Partit
         return planner.computation(spec, cost=20 if fit.refine else 1)
 
     models = [[plan_fold(fit, fold) for fold in range(partition.folds)] for fit in fits]
-    return planner.computation(ComparisonSpec(data=fits[0].data, plan=partition, models=models), cost=1)
+    return planner.computation(ComparisonSpec(data=fits[0].data, partition=partition, models=models), cost=1)

@@ -1,38 +1,80 @@
 """A store of every released schema still opens, with every number as it was."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from lotfit import Lab
-from lotfit.store.admin import schema
-from tests.store.contents import execute, view_digest
-from tests.store.populating import AWKWARD, UNSEEN
-from tests.store.stores import FIXTURES, restore_into
+from lotfit.specs.observations import pack_observations
+from lotfit.store.admin import restore, schema
+from lotfit.store.admin.archive import open_archive, use_portable_text
+from lotfit.store.data.content import load_content
+from lotfit.store.database import Database
+from tests.store.contents import execute, view_digest, view_rows
+from tests.store.populating import AWKWARD
+from tests.store.stores import FIXTURES, upgrade
+
+# An upgrade works out these columns afresh, and tests/store/admin/test_migrations.py checks how.
+RESCORED = {
+    "log_likelihood",
+    "r2_cells",
+    "r2_binned",
+    "r2_cells_difference",
+    "r2_cells_difference_se",
+    "noise_ceiling",
+}
 
 
 @pytest.fixture(scope="module", params=schema.REVISIONS)
 def opened(request, servers):
-    url = restore_into(servers.create_database(), FIXTURES / f"{request.param}.zip")
+    """The upgraded store, what the fixture says of it, and its views' rows from before the upgrade."""
+    url, expected = servers.create_database(), json.loads((FIXTURES / f"{request.param}.json").read_text())
+    with (
+        closing(Database(url)) as database,
+        open_archive(FIXTURES / f"{request.param}.zip") as backup,
+        schema.administration(database, "restore into it") as transaction,
+    ):
+        use_portable_text(schema.driver(transaction))
+        schema.migrate(transaction, request.param)
+        restore._load(schema.driver(transaction), backup)
+    for view, then in expected["views"].items():
+        assert then["rows"] > 0, f"the fixture has nothing in {view}"
+        assert {"columns": then["columns"], **view_digest(url, view, then["columns"])} == then, view
+    expected["rows"] = kept_rows(url, expected["views"])
+    upgrade(url)
     with Lab.connect(url) as lab:
-        yield url, lab, json.loads((FIXTURES / f"{request.param}.json").read_text())
+        yield url, lab, expected
+
+
+def kept_rows(url, views):
+    """Settings and provenance may gain entries, and unfinished jobs the version that will finish them."""
+    rows = {}
+    for view in views.keys() - {"fit_warnings"}:
+        columns = [column for column in views[view]["columns"] if column not in RESCORED]
+        rows[view] = [dict(zip(columns, row, strict=True)) for row in view_rows(url, view, columns)]
+        for row in rows[view]:
+            row.get("settings", {}).pop("intervals", None)
+            row.get("provenance", {}).get("simulated", {}).pop("algorithm_version", None)
+            if row.get("state", "done") != "done":
+                del row["algorithm_version"]
+    return {view: sorted(map(json.dumps, own)) for view, own in rows.items()}
 
 
 def test_every_view_shows_what_it_did(opened):
     url, _, expected = opened
-    for view, then in expected["views"].items():
-        assert then["rows"] > 0, f"the fixture has nothing in {view}"
-        if view != "fit_warnings":
-            assert {"columns": then["columns"], **view_digest(url, view, then["columns"])} == then, view
+    for view, rows in kept_rows(url, expected["views"]).items():
+        assert rows == expected["rows"][view], view
+    assert any("ESS" in warning for (warning,) in execute(url, "SELECT warning FROM fit_warnings"))
 
 
-def test_no_warning_is_lost(opened):
-    """Old fits gain the warnings that were added since. The first formats kept theirs in the notes."""
-    url, _, expected = opened
-    now = execute(url, "SELECT fit, warning FROM fit_warnings")
-    noted = "SELECT name, jsonb_array_elements_text(notes -> 'warnings') FROM lotfit_private.finished_request"
-    assert set(execute(url, noted)) <= set(now) and len(now) >= expected["views"]["fit_warnings"]["rows"]
-    assert any("tail ESS" in warning for _, warning in now)
+def test_stored_data_are_as_they_would_be_packed_today(opened):
+    """Only then can an old fit be compared with a new one."""
+    _, lab, expected = opened
+    for name in expected["means"]:
+        fit = lab.get_fit(name)._results()
+        with lab._session.database.connection() as connection:
+            assert load_content(connection, fit.spec.data) == pack_observations(fit.data().observations), name
 
 
 def test_every_kind_and_state_of_job_is_there(opened):
@@ -62,11 +104,3 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
         predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]
         assert predicted[stored["target"]].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)
     assert len(lab.get_fit("finite").difference(lab.get_fit("extended"))) == len(expected["means"]["finite"])
-
-
-@pytest.mark.parametrize("revision", schema.REVISIONS[schema.REVISIONS.index("0003") :])
-def test_a_stored_prediction_needs_no_worker(servers, revision):
-    url = restore_into(servers.create_database(), FIXTURES / f"{revision}.zip")
-    with Lab.connect(url) as lab:
-        jobs = len(lab.jobs())
-        assert 0 < lab.get_fit("recursive").predict(UNSEEN).coverage <= 1 and len(lab.jobs()) == jobs

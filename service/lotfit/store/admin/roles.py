@@ -24,7 +24,15 @@ _INPUTS = (
     "compared_fit",
 )
 _SET_BY_THE_STORE = {"id", "owner", "created_at", "cancelled"}
-_ACTIONS = ("ensure_computation", "cancel_request", "retry_request", "delete_request", "delete_dataset")
+_ACTIONS = (
+    "ensure_computation",
+    "cancel_request",
+    "retry_request",
+    "delete_request",
+    "delete_dataset",
+    "rename_request",
+    "rename_dataset",
+)
 
 # Workers may insert, update and delete rows of these tables. To the tables of results they may only add.
 _QUEUE = ("task", "worker", "usage")

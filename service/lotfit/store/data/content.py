@@ -23,16 +23,17 @@ def load_grammar_text(
     connection: Connection, digest: Digest, name: str | None = None, data: Digest | None = None
 ) -> Grammar:
     """A grammar of objects is applied to those of the `data`."""
-    grammar = grammar_from_text(name or "the grammar", _load(connection, digest).decode())
-    objects = unpack_universe(_load(connection, data))[0] if data and grammar.objects else None
-    return applied_to(grammar, objects) if objects else grammar
+    grammar = grammar_from_text(name or "the grammar", load_content(connection, digest).decode())
+    if data and grammar.objects:
+        return applied_to(grammar, unpack_universe(load_content(connection, data)))
+    return grammar
 
 
 def load_observations(connection: Connection, digest: Digest) -> Observations:
-    return unpack_observations(_load(connection, digest))
+    return unpack_observations(load_content(connection, digest))
 
 
-def _load(connection: Connection, digest: Digest) -> bytes:
+def load_content(connection: Connection, digest: Digest) -> bytes:
     query = "SELECT bytes FROM lotfit_private.content_detail WHERE digest = %s"
     if (found := connection.execute(query, [digest], binary=True).fetchone()) is None:
         raise NotFoundError("That job has been deleted.")

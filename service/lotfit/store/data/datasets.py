@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from lotfit.messages import not_found
+from lotfit.messages import log, not_found
 from lotfit.model.responses import ResponseTable
 from lotfit.model.universe.numbers import Numbers
 from lotfit.specs.details import AttributeKind, DatasetDetail
@@ -13,6 +13,7 @@ from lotfit.store import names
 from lotfit.store.data.objects import load_objects
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
+from lotfit.store.tuning import contended_transaction
 
 _INTEGERS = ("position", "participant", "stimulus", "target", "yes", "total")
 _ROW = np.dtype(
@@ -102,3 +103,16 @@ def _attribute(
 
 def delete_dataset(database: Database, name: str) -> None:
     database.rows("SELECT lotfit_private.delete_dataset(%s)", [find_dataset(database, name).id])
+
+
+def make_way(database: Database, outdated: DatasetDetail, version: int) -> None:
+    """Rename a dataset so that a fresh one can have its name, unless it is somebody else's."""
+    if outdated.owner != database.login_and_version()[0]:
+        return
+    with contended_transaction(database, idle_seconds=30) as connection:
+        retired = names.retire(connection, "dataset", outdated.id, outdated.name, version)
+    log.warning(
+        "%r is made afresh, since today's lotfit makes it differently. The earlier dataset is now named %r, "
+        "and keeps its fits.",
+        *(outdated.name, retired),
+    )

@@ -1,7 +1,7 @@
 """Store a request with its computations, unless it repeats a stored request.
 
-A request is a repeat if it has the same owner, name, dataset, grammar and settings. Changes in how lotfit
-would compute it are ignored, so a script that is run again after an upgrade gets its stored results.
+A request is a repeat if it has the same owner, name, dataset, settings and computation. If today's lotfit
+computes a stored request differently, that one is renamed, and the new one takes its name.
 """
 
 import hashlib
@@ -14,13 +14,13 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from lotfit.errors import InputError, NotFoundError
-from lotfit.messages import log
 from lotfit.specs.base import Digest, Key, Request, Spec
 from lotfit.specs.details import RequestDetail
 from lotfit.store import names, tables
 from lotfit.store.copying import copy_records
 from lotfit.store.data.content import store_content
 from lotfit.store.database import Connection, Database
+from lotfit.store.queue import outdated
 from lotfit.store.queue.claims import CHANNEL
 from lotfit.store.queue.requests import request_detail
 from lotfit.store.tuning import contended_transaction
@@ -38,17 +38,21 @@ VALUES (%(name)s, %(kind)s, %(version)s, %(computation)s, %(dataset)s, %(parent)
 ON CONFLICT (name) DO NOTHING RETURNING id
 """
 
-# Finds the stored requests that a new one repeats. A setting that a stored request lacks comes from a later
-# release, and counts as its default. The preset is ignored: it only says where other settings came from.
-_REPEATED = """
-SELECT id, name, cancelled, computation_id, lotfit_version, algorithm_version
-FROM lotfit_private.request_detail
-WHERE (name = %(name)s OR starts_with(name, %(stem)s)
-        AND substr(name, length(%(stem)s) + 1) ~ '^(-[0-9a-f]{6}|-[0-9a-f]{16})?$')
-  AND owner = session_user AND kind = %(kind)s
-  AND dataset_id IS NOT DISTINCT FROM %(dataset)s AND grammar IS NOT DISTINCT FROM %(grammar)s
-  AND (%(defaults)s || settings) - 'preset' = (%(defaults)s || %(settings)s) - 'preset'
-  AND spec - %(derived)s::text[] = %(spec)s - %(derived)s::text[]
+# The owner's requests with this name or default name, that have this computation or may be outdated.
+_NAMESAKES = """
+SELECT * FROM (
+    SELECT stored.id, stored.name, state, stored.computation_id, algorithm_version, stored.settings, spec,
+        dataset, stored.dataset_id, stored.parent_id,
+        (SELECT name FROM lotfit_private.request WHERE id = stored.parent_id) AS parent,
+        algorithm_version < %(algorithm)s OR EXISTS (
+            SELECT FROM lotfit_private.carried_over WHERE computation_id = stored.computation_id OFFSET 0
+        ) AS is_earlier
+    FROM lotfit_private.request_detail AS stored
+    WHERE (name = %(name)s OR starts_with(name, %(stem)s)
+            AND substr(name, length(%(stem)s) + 1) ~ '^(-[0-9a-f]{6}|-[0-9a-f]{16})?$')
+      AND owner = session_user AND kind = %(kind)s AND grammar IS NOT DISTINCT FROM %(grammar)s
+) AS namesake
+WHERE computation_id = %(computation)s OR is_earlier OR concat(settings, dataset, parent) ~ '@v[0-9]'
 ORDER BY id
 """
 
@@ -93,56 +97,39 @@ def submit(database: Database, request: Request) -> RequestDetail:
 
 
 def _find_or_add(connection: Connection, request: Request) -> int:
-    with connection.transaction():
-        planner = _StorePlanner(connection)
-        key = request.plan(planner)
-        today = planner.planned[key]
-        stored = _find_repeated(connection, request, today)
-        if stored is None:
-            return _add(connection, request, today)
-        # A repeat keeps its stored computation, so roll back whatever was just planned.
-        raise psycopg.Rollback
-    if stored.cancelled:
-        connection.execute("SELECT lotfit_private.retry_request(%s)", [stored.id])
-    if stored.computation_id != today.id:
-        log.warning(
-            "This is the stored %s %r, from lotfit %s with algorithm version %d. Today's lotfit would "
-            "compute it differently. To have that, ask for it under a new name.",
-            *(request.kind, stored.name, stored.lotfit_version, stored.algorithm_version),
-        )
-    return stored.id
-
-
-def _columns(request: Request) -> dict[str, Any]:
-    settings = Jsonb(request.settings.stored())
-    return {
-        "kind": request.kind,
-        "dataset": request.dataset_id,
-        "grammar": request.grammar,
-        "settings": settings,
-    }
+    planner = _StorePlanner(connection)
+    today = planner.planned[request.plan(planner)]
+    namesakes = _namesakes(connection, request, today)
+    settings = outdated.settings_of(request.settings.stored(), request)
+    for stored in namesakes:
+        is_same = (stored.computation_id, stored.dataset_id) == (today.id, request.dataset_id)
+        if is_same and outdated.settings_of(stored.settings, request) == settings:
+            if stored.state == "cancelled":
+                connection.execute("SELECT lotfit_private.retry_request(%s)", [stored.id])
+            return stored.id
+    query = "SELECT name FROM lotfit_private.dataset WHERE id = %s"
+    dataset = next((row.name for row in connection.execute(query, [request.dataset_id])), None)
+    for stored in namesakes:
+        if outdated.is_replaced_by(connection, stored, request, today.spec, dataset):
+            outdated.make_way(connection, stored, request.kind)
+            return _add(connection, replace(request, name=stored.name), today)
+    return _add(connection, request, today)
 
 
 def _stem(request: Request) -> str:
     return request.default_name[:180].strip()
 
 
-def _find_repeated(connection: Connection, request: Request, today: _Planned) -> Any:
+def _namesakes(connection: Connection, request: Request, today: _Planned) -> list[Any]:
     arguments = {
-        **_columns(request),
+        "kind": request.kind,
+        "grammar": request.grammar,
         "name": request.name,
         "stem": None if request.name else _stem(request),
-        "defaults": Jsonb(request.settings.defaults()),
-        "spec": Jsonb(today.spec.stored()),
-        "derived": list(today.spec.derived),
+        "computation": today.id,
+        "algorithm": ALGORITHM_VERSION,
     }
-    for stored in connection.execute(_REPEATED, arguments).fetchall():
-        # Skip a cancelled request whose computation differs from the one just planned, unless it is asked for
-        # by name. Cancelling and asking again is how users drop work that only an older worker could do.
-        is_abandoned = stored.cancelled and stored.computation_id != today.id and not request.name
-        if not is_abandoned:
-            return stored
-    return None
+    return connection.execute(_NAMESAKES, arguments).fetchall()
 
 
 def _candidate_names(request: Request, today: _Planned) -> list[str]:
@@ -150,14 +137,22 @@ def _candidate_names(request: Request, today: _Planned) -> list[str]:
     if request.name:
         return [request.name]
     identity = json.dumps(
-        [today.key, today.owner, request.dataset_id, request.settings.identity()], sort_keys=True
+        [today.key, today.owner, request.dataset_id, request.settings.stored()], sort_keys=True
     )
     digest, stem = hashlib.sha256(identity.encode()).hexdigest(), _stem(request)
     return [stem, f"{stem}-{digest[:6]}", f"{stem}-{digest[:16]}"]
 
 
 def _add(connection: Connection, request: Request, today: _Planned) -> int:
-    values = {**_columns(request), "version": VERSION, "computation": today.id, "parent": request.parent_id}
+    values = {
+        "kind": request.kind,
+        "version": VERSION,
+        "computation": today.id,
+        "dataset": request.dataset_id,
+        "parent": request.parent_id,
+        "grammar": request.grammar,
+        "settings": Jsonb(request.settings.stored()),
+    }
     candidates = _candidate_names(request, today)
     for name in candidates:
         names.check_name(name)
