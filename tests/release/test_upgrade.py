@@ -15,12 +15,23 @@ from lotfit.version import ALGORITHM_VERSION
 from tests.release import released_script
 from tests.release.released_script import SMALL, write_grammars
 from tests.store.contents import execute
-from tests.store.stores import FIXTURES, add_login, restore_into
+from tests.store.stores import FIXTURES, add_login, restore_into, upgrade
 from tests.support.workers import Worker
 
 BACKUP = Path(__file__).with_name("store.zip")
 RETURNED = json.loads(BACKUP.with_suffix(".json").read_text())
 WAIT = 300
+
+# As if a fit had stored its chains, and been stopped in a stage that is now gone.
+INTERRUPT = """
+SET search_path = lotfit_private;
+ALTER TABLE computation DISABLE TRIGGER finished;
+WITH stopped AS (
+    UPDATE computation SET state = 'open', finished_at = NULL, stage = 'search', stage_number = 2
+    WHERE id = (SELECT computation_id FROM request WHERE name = 'of ratings') RETURNING id)
+INSERT INTO task (computation_id, stage_number, position, checkpoint) SELECT id, 2, 0, 'old' FROM stopped;
+ALTER TABLE computation ENABLE TRIGGER finished
+"""
 
 
 @pytest.fixture
@@ -35,10 +46,12 @@ def lab(url):
 
 
 def assert_as_returned(job, then):
+    """A recovery's summary is added up by the database, in any order."""
     for table in then.keys() & {"summary", "hypotheses", "coverage"}:
         now = getattr(job, table)()
-        for column in then[table].keys() - {"rows", "fit"}:
-            assert now[column].tolist() == pytest.approx(then[table][column], rel=1e-9), (job.name, column)
+        columns = sorted(then[table].keys() - {"rows", "fit"})
+        expected = pd.DataFrame(then[table])[columns]
+        pd.testing.assert_frame_equal(now[columns], expected, check_dtype=False, rtol=1e-9, atol=1e-12)
 
 
 def test_the_script_computes_afresh_under_its_names_and_the_old_results_stay(
@@ -145,8 +158,12 @@ def test_old_fits_can_be_built_upon(servers, url, lab, tmp_path):
 def test_unfinished_jobs_are_finished_with_their_own_settings(servers, tmp_path):
     url = restore_into(servers.create_database(), FIXTURES / "0007.zip")
     with Lab.connect(url) as lab:
+        means = lab.get_fit("of ratings").summary()["mean"].tolist()
+        execute(url, INTERRUPT)
+        upgrade(url)
         with Worker(url, servers.broker_url, tmp_path / "worker.log"):
-            lab.wait(["queued", lab.get_job("cancelled").retry()], WAIT)
+            lab.wait(["queued", lab.get_job("cancelled").retry(), "of ratings"], WAIT)
+        assert lab.get_fit("of ratings").summary()["mean"].tolist() == pytest.approx(means, abs=0.1)
         queued = lab.get_fit("queued")
         assert queued.settings["intervals"] == "independent" and queued.chains()["draws"].tolist() == [20, 20]
         same = lab.fit("trials", write_grammars(tmp_path)[0], name="queued", **SMALL | {"warmup": 30})
