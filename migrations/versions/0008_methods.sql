@@ -10,6 +10,16 @@ WHERE kind = 'comparison';
 
 UPDATE computation SET notes = notes - 'warnings' WHERE notes ? 'warnings';
 
+-- No worker measures what a search left out any more, so a job that waits for that has only its search to do.
+UPDATE request SET computation_id = search.id
+FROM computation AS remainder JOIN computation AS search ON search.key = remainder.spec -> 'spaces' ->> -1
+WHERE remainder.id = request.computation_id AND remainder.kind = 'remainder' AND remainder.state <> 'done';
+
+DELETE FROM computation_need
+WHERE computation_id IN (SELECT id FROM computation WHERE kind = 'remainder' AND state <> 'done');
+
+DELETE FROM computation WHERE kind = 'remainder' AND state <> 'done';
+
 UPDATE dataset SET provenance = jsonb_set(
     provenance, '{simulated}',
     '{"algorithm_version": 1, "alpha": 0.9, "lapse": 0.1, "guess": 0.5}' || (provenance -> 'simulated'))

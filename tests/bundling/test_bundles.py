@@ -11,7 +11,7 @@ import pytest
 
 from lotfit import InputError, JobError
 from lotfit.bundling import checksums
-from lotfit.bundling.agreement import conclusion
+from lotfit.bundling.agreement import as_text, conclusion, unchanged_since_version_1
 from lotfit.bundling.data_files import write_dataset
 from lotfit.bundling.manifest import FORMAT
 from lotfit.reading.responses import read_responses
@@ -90,6 +90,7 @@ def test_the_methods_say_what_was_run(original, lab, jobs):
         "All fits summed over all 19 hypotheses of the grammar “tiny”",
         "The fit “bundled/classes” departed from the original model as follows: 2 classes of people.",
         "(Hoffman & Gelman, 2014), in 2 chains of 200 draws after 60 warm-up steps (seed 0)",
+        "All fits gave intervals that generalise over participants",
         "2-fold cross-validation, holding out whole participants",
         "we simulated 3 datasets from the MAP of “bundled/pooled”",
         "Hoffman, M. D., & Gelman, A. (2014)",
@@ -262,4 +263,18 @@ def test_given_folds_must_fit_the_data(lab, jobs, folds, holdout, message):
 def test_a_bundle_of_every_format_still_reproduces(version, lab, tmp_path):
     zipfile.ZipFile(FIXTURES / f"{version}.zip").extractall(tmp_path)
     # Draws differ between kinds of processor.
-    assert set(lab.reproduce(tmp_path)["verdict"]) <= {"exact", "agrees"}
+    found = verdicts(lab, tmp_path)
+    assert set(found["verdict"]) <= {"exact", "agrees"}
+    if version == 1:
+        settings = lab.get_fit(found["rerun_as"].iloc[0]).settings
+        assert (settings["intervals"], settings["draws"], settings["max_draws"]) == ("independent", 200, None)
+
+
+def test_only_corrected_definitions_are_forgiven_an_old_bundle():
+    def kept(is_refined=False, **columns):
+        table = unchanged_since_version_1({"scores": as_text(pd.DataFrame([columns]))}, is_refined)["scores"]
+        return table.iloc[0].to_dict()
+
+    then = kept(r2_cells=0.3, noise_ceiling=-0.2, log_likelihood=-9.0, clustered_se=0.1, sd=0.1)
+    assert then == kept(r2_cells=-0.3, noise_ceiling=0.0, log_likelihood=-5.0, clustered_se=0.2, sd=0.1)
+    assert list(then) == ["r2_cells", "noise_ceiling", "sd"] and kept(True, mean=0.5, sd=0.1) == {"mean": "0.5"}

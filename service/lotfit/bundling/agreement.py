@@ -36,8 +36,8 @@ _SAMPLED: dict[str, dict] = {
     **{f"q{percent:02}": {"method": "quantile", "prob": percent / 100} for percent in (5, 95)},
 }
 
-# The columns whose definitions were corrected after algorithm version 1, and those of a refined fit's
-# estimates that have since gained the error of its sums.
+# The columns whose definitions were corrected after algorithm version 1, and those of a refined fit that
+# have since gained the error of its sums.
 _REDEFINED = re.compile(r"clustered_.*|flag|log_likelihood|r2_cells_difference(_se)?")
 _WIDENED = re.compile(r"(p_)?(sd|q05|q95)")
 

@@ -27,6 +27,8 @@ _REFERENCES = {
     "1593–1623.",
     "(Liang & Zeger, 1986)": "Liang, K.-Y., & Zeger, S. L. (1986). Longitudinal data analysis using "
     "generalized linear models. *Biometrika, 73*(1), 13–22.",
+    "(Shaby, 2014)": "Shaby, B. A. (2014). The open-faced sandwich adjustment for MCMC using estimating "
+    "functions. *Journal of Computational and Graphical Statistics, 23*(3), 853–876.",
     "(Vehtari et al., 2021)": "Vehtari, A., Gelman, A., Simpson, D., Carpenter, B., & Bürkner, P.-C. (2021). "
     "Rank-normalization, folding, and localization: An improved R-hat for assessing convergence of MCMC. "
     "*Bayesian Analysis, 16*(2), 667–718.",
@@ -46,7 +48,7 @@ def methods(fits: Sequence[FitResults], studies: Sequence[StudyResults]) -> str:
         *dict.fromkeys(_dataset(fit.data()) for fit in fits),
         *_said_once(fits),
         *_diagnostics(fits),
-        *(_comparison(each) if each.kind == "comparison" else _recovery(each) for each in studies),
+        *(_comparison(study) if study.kind == "comparison" else _recovery(study) for study in studies),
     ]
     paragraph = " ".join(sentences)
     cited = [reference for citation, reference in _REFERENCES.items() if citation in paragraph]
@@ -74,7 +76,7 @@ def _dataset(data: FilteredDataset) -> str:
 
 def _said_once(fits: Sequence[FitResults]) -> Iterator[str]:
     """Say each thing once, of all the fits that it is true of."""
-    for topic in (_exclusions, _space, _parameters, _departures, _sampling):
+    for topic in (_exclusions, _space, _parameters, _departures, _sampling, _intervals):
         names: dict[str, list[str]] = {}
         for fit in fits:
             names.setdefault(topic(fit), []).append(_named(fit.name))
@@ -179,14 +181,33 @@ def _departures(fit: FitResults) -> str:
     phrases = departures(fit.model)
     own = [block.name for block in fit.model.population.own]
     priors = dict.fromkeys(
-        _prior(each.prior) for each in fit.model.population.declared if each.name not in own
+        _prior(block.prior) for block in fit.model.population.declared if block.name not in own
     )
     of_people = f" (the population's parameters had {joined(priors)})" if fit.model.vary and priors else ""
     return f"departed from the original model as follows: {'; '.join(phrases)}{of_people}" if phrases else ""
 
 
 def _sampling(fit: FitResults) -> str:
-    return f"sampled the posterior {_schedule(fit.record()['settings'])}" if len(fit.summary()) else ""
+    if fit.summary().empty:
+        return ""
+    settings = fit.record()["settings"]
+    schedule = _schedule(settings | {"draws": int(fit.chains()["draws"].max())})
+    converged = ", having gone on until the chains converged" * bool(settings.get("max_draws"))
+    return f"sampled the posterior {schedule}{converged}"
+
+
+def _intervals(fit: FitResults) -> str:
+    record = fit.record()
+    if fit.summary().empty:
+        return ""
+    if record["intervals"] == "independent":
+        return "gave posterior intervals, which treat the responses as independent"
+    unit = "participants" if record["intervals"] == "participants" else f"{fit.model.universe.unit}s"
+    return (
+        f"gave intervals that generalise over {unit}, by mapping the draws linearly (Shaby, 2014) to a "
+        "sandwich covariance (Liang & Zeger, 1986) with corrections for small samples"
+        + ", and with the error of the sampled sum" * bool(record["summed"] and record["searched"])
+    )
 
 
 def _schedule(settings: dict[str, Any]) -> str:
@@ -207,11 +228,6 @@ def _diagnostics(fits: Sequence[FitResults]) -> Iterator[str]:
             + f" smallest bulk effective sample size was {ess:,.0f} (Vehtari et al., 2021)"
             + f", with {counted(divergences, 'divergent transition')}" * is_nuts
             + "."
-        )
-    if any(fit.summary()["clustered_se"].notna().any() for fit in fits):
-        yield (
-            "Since each participant gave many responses, 90% intervals clustered by participant come from a "
-            "sandwich estimator (Liang & Zeger, 1986). All intervals are conditional on the hypothesis space."
         )
 
 

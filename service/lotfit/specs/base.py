@@ -53,8 +53,7 @@ class Planner(Protocol):
 class Request:
     """What a user asks for by name. Users know it as a job.
 
-    `plan` stores its computation, with all that this needs. `first` is a request to queue with this one,
-    as its parent: both are queued, or neither.
+    `plan` stores its computation, with all that this needs.
     """
 
     kind: str
@@ -67,4 +66,3 @@ class Request:
     parent_id: int | None = None
     exclusions: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
     compared_fits: Sequence[int] = ()
-    first: "Request | None" = None

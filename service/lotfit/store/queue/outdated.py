@@ -16,6 +16,8 @@ from lotfit.store.database import Connection
 # The defaults of algorithm version 1 that have changed since. A stored request does not say whether its owner
 # chose one of these values, so each stands for whatever is asked for now.
 _FORMER_DEFAULTS = {"refine": False, "intervals": "independent", "max_draws": None}
+# The standard preset begins with one of these, and a release may choose the other for the same model.
+_USUAL_DRAWS = {600, 1000}
 # The settings that name other jobs and datasets.
 _NAMING = ("fit", "fits", "like")
 # The fields of specs that come from the user, though no setting shows them.
@@ -45,9 +47,11 @@ def is_replaced_by(
     if not (stored.is_earlier or moved or has_new_parent):
         return False
     ignored = {*moved, *(name for name, value in _FORMER_DEFAULTS.items() if then.get(name) == value)}
-    if has_new_parent:
-        # An extension adds to its parent's draws, and the fresh parent may have needed more.
+    if {then.get("draws"), now.get("draws")} == _USUAL_DRAWS:
         ignored.add("draws")
+    if has_new_parent:
+        # An extension goes on from its parent's chains, which may now have needed more or shorter steps.
+        ignored |= {"draws", "max_draws", "target_accept"}
     is_alike = all(then.get(name) == value for name, value in now.items() if name not in ignored)
     return is_alike and _has_same_inputs(connection, stored.spec, today.stored(), dataset is None)
 

@@ -87,8 +87,6 @@ def submit(database: Database, request: Request) -> RequestDetail:
         # One submission at a time: they are brief, and two that share computations could otherwise deadlock.
         connection.execute("SELECT pg_advisory_xact_lock(7301, 1)")
         try:
-            if request.first:
-                request = replace(request, parent_id=_find_or_add(connection, request.first))
             request_id = _find_or_add(connection, request)
         except psycopg.errors.ForeignKeyViolation:
             raise NotFoundError("Something that this request rests on has been deleted.") from None
