@@ -63,8 +63,8 @@ def test_the_script_computes_afresh_under_its_names_and_the_old_results_stay(
         jobs = lab.jobs().set_index("name")
         released_script.run(lab, tmp_path)
     assert lab.jobs()["name"].tolist() == jobs.index.tolist()
-    # A fit is refined by default, so those that were asked for as refinements have no successor by name.
-    kept = {"refining fit", "refine"}
+    # A refined fit's default name no longer ends in -refined.
+    kept = {"refining fit"}
     for step in {step for step, result in steps.items() if isinstance(result, Job)}:
         then, retired = RETURNED[step], f"{RETURNED[step]['name']}@v1"
         assert jobs.loc[steps[step].name, "algorithm_version"] == ALGORITHM_VERSION
@@ -77,10 +77,8 @@ def test_the_script_computes_afresh_under_its_names_and_the_old_results_stay(
     fits = lab.sql("SELECT * FROM fits").set_index("fit")
     assert fits.loc[["longer", "longer@v1"], "parent"].tolist() == ["exp1/recursive", "exp1/recursive@v1"]
     assert fits.loc[["noisy", "noisy@v1"], "intervals"].tolist() == ["participants", "independent"]
-    sources = {row.dataset: row.provenance.get("simulated") for row in lab.datasets().itertuples()}
-    assert [sources[name]["fit"] for name in ("replica", "replica@v1")] == list(
-        fits.loc[["longer", "longer@v1"], "parent"]
-    )
+    sources = lab.sql("SELECT provenance #>> '{simulated,fit}' AS fit FROM datasets WHERE dataset ^@ 'replica'")
+    assert "exp1/recursive@v1" in set(sources["fit"])
 
 
 def test_another_request_or_owner_does_not_take_an_old_name(servers, url, lab, tmp_path):

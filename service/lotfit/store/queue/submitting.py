@@ -14,6 +14,7 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from lotfit.errors import InputError, NotFoundError
+from lotfit.query.wording import job_noun
 from lotfit.specs.base import Digest, Key, Request, Spec
 from lotfit.specs.details import RequestDetail
 from lotfit.store import names, tables
@@ -109,7 +110,7 @@ def _find_or_add(connection: Connection, request: Request) -> int:
     dataset = next((row.name for row in connection.execute(query, [request.dataset_id])), None)
     for stored in namesakes:
         if outdated.is_replaced_by(connection, stored, request, today.spec, dataset):
-            outdated.make_way(connection, stored, request.kind)
+            outdated.make_way(connection, stored, job_noun(request.kind))
             return _add(connection, replace(request, name=stored.name), today)
     return _add(connection, request, today)
 
