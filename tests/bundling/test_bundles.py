@@ -277,4 +277,6 @@ def test_only_corrected_definitions_are_forgiven_an_old_bundle():
 
     then = kept(r2_cells=0.3, noise_ceiling=-0.2, log_likelihood=-9.0, clustered_se=0.1, sd=0.1)
     assert then == kept(r2_cells=-0.3, noise_ceiling=0.0, log_likelihood=-5.0, clustered_se=0.2, sd=0.1)
-    assert list(then) == ["r2_cells", "noise_ceiling", "sd"] and kept(True, mean=0.5, sd=0.1) == {"mean": "0.5"}
+    assert list(then) == ["r2_cells", "noise_ceiling", "sd"] and kept(True, mean=0.5, sd=0.1) == {
+        "mean": "0.5"
+    }

@@ -15,20 +15,22 @@ from lotfit.version import ALGORITHM_VERSION
 from tests.release import released_script
 from tests.release.released_script import SMALL, write_grammars
 from tests.store.contents import execute
-from tests.store.stores import FIXTURES, add_login, restore_into, upgrade
+from tests.store.stores import FIXTURES, add_login, load_as_released, restore_into, upgrade
 from tests.support.workers import Worker
 
 BACKUP = Path(__file__).with_name("store.zip")
 RETURNED = json.loads(BACKUP.with_suffix(".json").read_text())
 WAIT = 300
 
-# As if a fit had stored its chains, and been stopped in a stage that is now gone.
+# As if a fit had stored its chains, and been stopped in a stage that is now gone, and as if a prediction
+# still waited for a kind of computation that is gone.
 INTERRUPT = """
 SET search_path = lotfit_private;
 ALTER TABLE computation DISABLE TRIGGER finished;
 WITH stopped AS (
     UPDATE computation SET state = 'open', finished_at = NULL, stage = 'search', stage_number = 2
-    WHERE id = (SELECT computation_id FROM request WHERE name = 'of ratings') RETURNING id)
+    WHERE id = (SELECT computation_id FROM request WHERE name = 'of ratings') OR kind = 'remainder'
+    RETURNING id)
 INSERT INTO task (computation_id, stage_number, position, checkpoint) SELECT id, 2, 0, 'old' FROM stopped;
 ALTER TABLE computation ENABLE TRIGGER finished
 """
@@ -77,7 +79,9 @@ def test_the_script_computes_afresh_under_its_names_and_the_old_results_stay(
     fits = lab.sql("SELECT * FROM fits").set_index("fit")
     assert fits.loc[["longer", "longer@v1"], "parent"].tolist() == ["exp1/recursive", "exp1/recursive@v1"]
     assert fits.loc[["noisy", "noisy@v1"], "intervals"].tolist() == ["participants", "independent"]
-    sources = lab.sql("SELECT provenance #>> '{simulated,fit}' AS fit FROM datasets WHERE dataset ^@ 'replica'")
+    sources = lab.sql(
+        "SELECT provenance #>> '{simulated,fit}' AS fit FROM datasets WHERE dataset ^@ 'replica'"
+    )
     assert "exp1/recursive@v1" in set(sources["fit"])
 
 
@@ -154,13 +158,14 @@ def test_old_fits_can_be_built_upon(servers, url, lab, tmp_path):
 
 
 def test_unfinished_jobs_are_finished_with_their_own_settings(servers, tmp_path):
-    url = restore_into(servers.create_database(), FIXTURES / "0007.zip")
+    url = load_as_released(servers.create_database(), "0007")
+    execute(url, INTERRUPT)
+    upgrade(url)
+    means = json.loads((FIXTURES / "0007.json").read_text())["means"]["of ratings"]
     with Lab.connect(url) as lab:
-        means = lab.get_fit("of ratings").summary()["mean"].tolist()
-        execute(url, INTERRUPT)
-        upgrade(url)
+        lab.get_job("cancelled").retry()
         with Worker(url, servers.broker_url, tmp_path / "worker.log"):
-            lab.wait(["queued", lab.get_job("cancelled").retry(), "of ratings"], WAIT)
+            lab.wait(lab.jobs().query("name != 'failed'")["name"], WAIT)
         assert lab.get_fit("of ratings").summary()["mean"].tolist() == pytest.approx(means, abs=0.1)
         queued = lab.get_fit("queued")
         assert queued.settings["intervals"] == "independent" and queued.chains()["draws"].tolist() == [20, 20]

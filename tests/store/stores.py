@@ -7,10 +7,10 @@ from pathlib import Path
 from psycopg.conninfo import conninfo_to_dict
 
 from lotfit.store.admin import schema
-from lotfit.store.admin.archive import open_archive
+from lotfit.store.admin.archive import open_archive, use_portable_text
 from lotfit.store.admin.backup import back_up
 from lotfit.store.admin.logins import set_login
-from lotfit.store.admin.restore import restore
+from lotfit.store.admin.restore import _load, restore
 from lotfit.store.database import Database
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -20,6 +20,19 @@ NEWEST = max(FIXTURES.glob("*.zip"))
 def restore_into(url, path=NEWEST):
     with closing(Database(url)) as database, open_archive(path) as archive:
         restore(database, archive)
+    return url
+
+
+def load_as_released(url, revision):
+    """Make the store of a fixture, and leave it at its own schema."""
+    with (
+        closing(Database(url)) as database,
+        open_archive(FIXTURES / f"{revision}.zip") as archive,
+        schema.administration(database, "restore into it") as transaction,
+    ):
+        use_portable_text(schema.driver(transaction))
+        schema.migrate(transaction, revision)
+        _load(schema.driver(transaction), archive)
     return url
 
 

@@ -206,7 +206,8 @@ def _intervals(fit: FitResults) -> str:
     return (
         f"gave intervals that generalise over {unit}, by mapping the draws linearly (Shaby, 2014) to a "
         "sandwich covariance (Liang & Zeger, 1986) with corrections for small samples"
-        + ", and with the error of the sampled sum" * bool(record["summed"] and record["searched"])
+        + ", and with the error of the sampled sum"
+        * bool(record["summed"] and record["searched"])
     )
 
 

@@ -89,7 +89,7 @@ def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
         }
         then: agreement.Texts = bundle.results[name]
         if name in earlier:
-            is_refined = isinstance(rerun, StoredFit) and rerun.settings.refine
+            is_refined = isinstance(rerun, StoredFit) and bool(rerun.settings.refine)
             then = agreement.unchanged_since_version_1(then, is_refined)
             tables = agreement.unchanged_since_version_1(tables, is_refined)
         verdict = agreement.judge(then, tables, rerun)

@@ -1,19 +1,16 @@
 """A store of every released schema still opens, with every number as it was."""
 
 import json
-from contextlib import closing
 
 import pytest
 
 from lotfit import Lab
 from lotfit.specs.observations import pack_observations
-from lotfit.store.admin import restore, schema
-from lotfit.store.admin.archive import open_archive, use_portable_text
+from lotfit.store.admin import schema
 from lotfit.store.data.content import load_content
-from lotfit.store.database import Database
 from tests.store.contents import execute, view_digest, view_rows
 from tests.store.populating import AWKWARD
-from tests.store.stores import FIXTURES, upgrade
+from tests.store.stores import FIXTURES, load_as_released, upgrade
 
 # An upgrade works out these columns afresh, and tests/store/admin/test_migrations.py checks how.
 RESCORED = {
@@ -29,15 +26,8 @@ RESCORED = {
 @pytest.fixture(scope="module", params=schema.REVISIONS)
 def opened(request, servers):
     """The upgraded store, what the fixture says of it, and its views' rows from before the upgrade."""
-    url, expected = servers.create_database(), json.loads((FIXTURES / f"{request.param}.json").read_text())
-    with (
-        closing(Database(url)) as database,
-        open_archive(FIXTURES / f"{request.param}.zip") as backup,
-        schema.administration(database, "restore into it") as transaction,
-    ):
-        use_portable_text(schema.driver(transaction))
-        schema.migrate(transaction, request.param)
-        restore._load(schema.driver(transaction), backup)
+    url = load_as_released(servers.create_database(), request.param)
+    expected = json.loads((FIXTURES / f"{request.param}.json").read_text())
     for view, then in expected["views"].items():
         assert then["rows"] > 0, f"the fixture has nothing in {view}"
         assert {"columns": then["columns"], **view_digest(url, view, then["columns"])} == then, view
