@@ -7,7 +7,6 @@ from lotfit.model.extensions import members_from_bits
 from lotfit.model.grammar.trees import Describer, enumerate_trees
 from lotfit.reading.grammars import load_grammar
 from tests import plain
-from tests.store.contents import execute
 
 
 def test_the_learner_alone(lab):
@@ -54,12 +53,14 @@ def test_a_fit_predicts_its_own_cells_alike(small_fits, grammar):
     assert (curve["p_q05"] < curve["p_q95"]).all()
 
 
-def test_unseen_examples_get_their_own_search(small_fits):
-    fit = small_fits["compositional"]
+@pytest.mark.parametrize("refine", [True, False])
+def test_unseen_examples_get_their_own_search(lab, small, refine):
+    fit = lab.fit(small, "compositional", exclude=["typicality:3"], preset="quick", refine=refine).wait()
     before = fit.hypotheses()
     best = fit.predict([41, 43, 44, 42, 41, 44, 43, 42], top=10**6).hypotheses
     assert best["members"][0] == (41, 42, 43, 44)
-    assert set(best["expression"]) > set(before["expression"])
+    assert set(best["expression"]) - set(before["expression"])
+    assert refine or set(best["expression"]) > set(before["expression"])
     assert best["expression"].is_unique
     pd.testing.assert_frame_equal(fit.hypotheses(), before)
 
@@ -147,7 +148,6 @@ fitted Leaf:
     multiples_of_{n} -> map(n * x, 1..domain)   for n in 2..7
     low              -> 1..4
 """
-SCANT = {"search_steps": 200, "search_keep": 3}
 
 
 @pytest.mark.parametrize(("examples", "preset"), [((16,), "quick"), ((15, 71), "standard")])
@@ -156,7 +156,7 @@ def test_without_a_fit_q_is_that_of_the_whole_grammar(lab, examples, preset, cap
     curve = prediction.generalisation.set_index("target")
     assert curve["q"][[10, 50, 64, 90]].tolist() == pytest.approx(WHOLE_GRAMMAR[examples], abs=0.01)
     assert curve["p_yes"].to_numpy() == pytest.approx(0.9 * curve["q"].to_numpy() + 0.05)
-    assert 0.3 < prediction.coverage < 0.8 and "Warning" not in caplog.text
+    assert prediction.coverage == 1 and "Warning" not in caplog.text
 
 
 @pytest.fixture(scope="module")
@@ -178,59 +178,47 @@ def exact_posterior(path, theta, examples, alpha=0.9):
 
 
 @pytest.mark.parametrize("alpha", [0.9, 1])
-def test_given_weights_guide_the_search_and_the_chains(lab, unions, alpha):
-    weights = {"union": 0.6, "multiples_of_7": 40}
+def test_given_weights_guide_the_sum_and_the_papers_search(lab, unions, alpha, caplog):
     theta = [0.6 / 1.6, 1 / 1.6, *np.array([1, 1, 1, 1, 1, 40, 1]) / 46]
     posterior, q = exact_posterior(unions, theta, [6], alpha)
+    asked = {"weights": {"union": 0.6, "multiples_of_7": 40}, "alpha": alpha, "search_keep": 4}
 
-    prediction = lab.predict([6], unions, weights=weights, alpha=alpha, search_steps=20_000, search_keep=4)
+    whole = lab.predict([6], unions, **asked)
+    assert whole.generalisation["q"].to_numpy() == pytest.approx(q, rel=1e-6) and "Warning" not in caplog.text
 
-    best = prediction.hypotheses.set_index("expression")["posterior"]
-    assert prediction.generalisation["q"].to_numpy() == pytest.approx(q, abs=0.01)
-    assert best.to_numpy() == pytest.approx(posterior.nlargest(4).to_numpy(), abs=0.01)
-    assert any("multiples_of_7" in expression for expression in best.index)
-    assert prediction.coverage == pytest.approx(posterior[best.index].sum(), abs=0.02)
+    searched = lab.predict([6], unions, refine=False, **asked)
+    held = posterior[searched.hypotheses["expression"]]
+    assert held.to_numpy() == pytest.approx(posterior.nlargest(4).to_numpy())
+    assert searched.coverage == pytest.approx(held.sum(), abs=0.06) and "holds only" in caplog.text
 
 
-def test_a_fit_gives_the_coverage_of_seen_and_unseen_examples(lab, unions, caplog):
+def test_an_unrefined_fit_says_what_its_search_lacks(lab, unions, caplog):
     seen = pd.DataFrame({"examples": "5 7", "target": [5, 6, 7, 10], "yes": [9, 4, 9, 8], "total": 10})
     lab.import_data(seen, "five and seven", domain=12)
-    fit = lab.fit("five and seven", unions, preset="quick", search_steps=50_000, search_keep=3).wait()
+    search = {"search_steps": 50_000, "search_keep": 3, "refine": False}
+    fit = lab.fit("five and seven", unions, preset="quick", **search).wait()
 
-    for examples, tolerance in (([7, 5], 0.06), ([9, 10], 0.02)):
-        caplog.clear()
-        prediction, posterior = (
-            fit.predict(examples, top=100),
-            exact_posterior(unions, fit.summary()["map"], examples)[0],
-        )
-        held = posterior[prediction.hypotheses["expression"]].sum()
-        assert prediction.coverage == pytest.approx(held, abs=tolerance) and held < 0.8
-        assert prediction.hypotheses["posterior"].sum() == pytest.approx(1)
-        assert "The coverage is low" in caplog.text
-    assert fit.predict([5, 7], alpha=0.5).coverage is None and "coverage is unknown" in caplog.text
+    prediction = fit.predict([7, 5], top=100)
+    held = exact_posterior(unions, fit.summary()["map"], [7, 5])[0][prediction.hypotheses["expression"]].sum()
+    assert prediction.coverage == pytest.approx(held, abs=0.06) and "holds only" in caplog.text
+    assert fit.predict([5, 7], alpha=0.5).coverage is fit.predict([9, 10]).coverage is None
+    assert "an unknown share" in caplog.text
+
+
+def test_a_prior_exponent_needs_an_exact_sum(lab, unions, small_fits):
+    assert lab.predict([6], unions, prior_exponent=0.5).prior_exponent == 0.5
+    with pytest.raises(InputError, match="sampled mass is biased"):
+        lab.predict([16], "compositional", preset="quick", prior_exponent=0.5)
+    with pytest.raises(InputError, match="sampled mass is biased"):
+        small_fits["compositional"].predict([16], prior_exponent=0.5)
 
 
 def test_an_enumerated_grammar_lacks_nothing(small_fits, caplog):
     assert small_fits["mixture"].predict([16]).coverage == 1 and "Warning" not in caplog.text
 
 
-def test_chains_that_mix_too_slowly_are_reported(lab, tmp_path, caplog):
-    """A chain must draw a rare rule to pass from one explanation to the other."""
-    rules = "low -> 1..3 [1e-7]", "high -> 3..5 [1e-7]", "far -> {12}", "again -> union(Set, Set) [1e-9]"
-    (tmp_path / "sticky.grammar").write_text("\n".join(["domain 12", "max_nodes 3", "fixed Set:", *rules]))
-    lab.predict([3] * 8, tmp_path / "sticky.grammar", **SCANT)
-    assert "mixed slowly" in caplog.text
-
-
-def test_a_simulation_searches_under_its_weights_and_an_older_one_is_recognised(
-    lab, store_url, unions, caplog
-):
-    asked = {"weights": {"multiples_of_7": 1e4}, "participants": 4, "search_steps": 5000, "search_keep": 1}
-    lab.simulate("sevens", unions, **asked)
+def test_a_simulation_searches_under_its_weights(lab, unions):
+    search = {"search_steps": 5000, "search_keep": 1, "refine": False}
+    lab.simulate("sevens", unions, weights={"multiples_of_7": 1e4}, participants=4, **search)
     query = "SELECT avg(response::integer) FROM trials WHERE dataset = 'sevens' AND target = 7"
     assert lab.sql(query)["avg"][0] > 0.7
-
-    forget = "provenance = provenance #- '{simulated,searched_under_theta}', digest = 'other responses'"
-    execute(store_url, f"UPDATE lotfit_private.dataset SET {forget} WHERE name = 'sevens'")
-    assert lab.simulate("sevens", unions, **asked).name == "sevens"
-    assert "This is the stored dataset 'sevens'" in caplog.text

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import intervals
 from benchmarks.groups import Crowd
 from benchmarks.halves import fit_halves
 from tests import plain
@@ -25,6 +26,14 @@ def fits(lab, paper):
     }
     lab.wait(queued.values())
     return queued
+
+
+@pytest.fixture(scope="module")
+def searched(lab, paper):
+    """The paper's method, with shorter chains than its own."""
+    return lab.fit(
+        "paper", "compositional", exclude=TRIM, preset="paper", chains=2, draws=50, warmup=50
+    ).wait()
 
 
 def estimates(fit, nonterminal=None):
@@ -62,30 +71,82 @@ def test_reference_scores_to_every_printed_digit(fits, grammar, stage, printed):
     assert [f"{a:.{len(b.split('.')[1])}f}" for a, b in zip(values, expected, strict=True)] == expected
 
 
-def test_the_mixture_posterior_and_its_clustered_error(fits):
+def test_the_mixture_posterior_and_its_clustered_error(lab, fits):
     cells = fits["mixture"].predictions().assign(examples=lambda frame: frame["examples"].map(tuple))
     yes, total = (cells.pivot(index="examples", columns="target", values=name) for name in ("yes", "total"))
     counts = yes.fillna(0).to_numpy(), total.fillna(0).to_numpy()
     mean, sd = plain.moments(*plain.mixture_quadrature(list(yes.index), *counts, points=1000))
     assert (round(mean, 4), round(sd, 4)) == (0.6633, 0.0038)
-    math = estimates(fits["mixture"]).loc["math"]
+    math = estimates(lab.fit("paper", "mixture", exclude=TRIM, preset="paper").wait()).loc["math"]
     assert math["mean"] == pytest.approx(mean, abs=4 * sd / np.sqrt(math["ess_bulk"]))
     assert math["sd"] == pytest.approx(sd, rel=4 / np.sqrt(2 * math["ess_bulk"]))
-    assert round(math["clustered_se"], 3) == 0.020
+    assert math["clustered_se"] == pytest.approx(0.020, abs=0.001)
 
 
-def test_the_papers_order_of_rules(fits):
+def test_the_default_errors_are_over_participants(lab, real_data, fits):
+    rules = estimates(fits["independent"]).loc[["math", "even", "multiples_of_11", "odd"]]
+    assert rules["sd"].tolist() == pytest.approx([0.018, 0.012, 0.012, 0.0065], rel=0.12)
+    lab.import_data(real_data / "bigelow2016_counts.tsv", "counts")
+    of_counts = lab.fit("counts", preset="quick").wait()
+    assert estimates(of_counts).loc["math", "sd"] == pytest.approx(0.025, rel=0.2)
+
+
+def test_a_difference_allows_for_people_whom_two_datasets_share(lab, real_data, paper):
+    trials = pd.read_csv(real_data / "bigelow2016_trials.csv.gz").query("id < 60")
+    for name, rows in (("low targets", trials["target"] <= 50), ("high targets", trials["target"] > 50)):
+        lab.import_data(trials[rows], name)
+    lab.import_data(trials.query("target > 50").assign(id=lambda rows: rows["id"] + 1000), "other ids")
+    low, high, other = (
+        lab.fit(name, "mixture").wait() for name in ("low targets", "high targets", "other ids")
+    )
+    paired, unpaired = (low.difference(second)["clustered_se"][0] for second in (high, other))
+    assert paired < 0.6 * unpaired
+    assert unpaired == pytest.approx(np.hypot(low.summary()["sd"][0], high.summary()["sd"][0]), rel=0.1)
+
+
+def test_the_whole_compositional_grammar(fits):
+    rules, scores = estimates(fits["compositional"]), fits["compositional"].scores().set_index("stage")
+    expected = {
+        "constant": 0.425,
+        "plus": 0.217,
+        "times": 0.195,
+        "prime": 0.076,
+        "ends_with": 0.049,
+        "const_2": 0.495,
+    }
+    assert rules.loc[list(expected), "map"].to_dict() == pytest.approx(expected, abs=0.005)
+    assert scores.loc["map", ["log_score", "r2_cells", "baseline"]].tolist() == pytest.approx(
+        [-0.630, 0.174, -0.617], abs=0.002
+    )
+    intersection = rules.loc["intersection"]
+    assert (
+        intersection["q05"] < 0.1
+        and intersection["q95"] > 0.5
+        and "limit on recursion" in intersection["flag"]
+    )
+    assert intersection["use_q95"] < 0.06 and rules.loc["math", "use_q05"] > 0.85
+    assert rules.query("nonterminal != 'Set'")["use"].isna().all()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("size", intervals.LEAST)
+def test_intervals_of_real_groups_hold_the_value_of_everyone(fits, size):
+    for share in intervals.coverage(fits["independent"]._results().observations(), size, 150).values():
+        assert intervals.LEAST[size] <= share <= intervals.MOST
+
+
+def test_the_papers_order_of_rules(fits, searched):
     leaders = list(ranking(fits["independent"], "Math").round(3).head(4).items())
     assert leaders == [("even", 0.164), ("multiples_of_11", 0.094), ("multiples_of_5", 0.088), ("odd", 0.059)]
-    operators = list(ranking(fits["compositional"], "Expr").index)
+    operators = list(ranking(searched, "Expr").index)
     assert operators[0] == "constant" and set(operators[1:4]) == {"ends_with", "times", "prime"}
-    assert ranking(fits["compositional"], "Constant").index[0] == "const_2"
-    math = [estimates(fit).loc["math", "map"] for fit in fits.values()]
+    assert ranking(searched, "Constant").index[0] == "const_2"
+    math = [estimates(fit).loc["math", "map"] for fit in (fits["mixture"], fits["independent"], searched)]
     assert math[0] < math[1] < math[2]
 
 
-def test_the_compositional_fit_is_near_the_rough_references(lab, fits):
-    fit = fits["compositional"]
+def test_the_papers_search_is_near_the_rough_references(lab, searched):
+    fit = searched
     expected = {"math": 0.89, "interval": 0.07, "constant": 0.40, "ends_with": 0.18, "times": 0.16}
     expected |= {"prime": 0.14, "plus": 0.08, "const_2": 0.25}
     assert estimates(fit).loc[list(expected), "map"].to_dict() == pytest.approx(expected, abs=0.02)
@@ -95,8 +156,7 @@ def test_the_compositional_fit_is_near_the_rough_references(lab, fits):
     assert (space["hypotheses"], space["extensions"]) == pytest.approx((37_000, 6800), rel=0.08)
     coverage = fit.coverage()
     assert len(coverage) == 255 and coverage["coverage_initial"].median() == pytest.approx(0.85, abs=0.02)
-    assert any("--refine" in warning for warning in fit.warnings())
-    assert any("constant baseline" in warning and "against -0.617" in warning for warning in fit.warnings())
+    assert any("the space holds only" in warning for warning in fit.warnings())
 
 
 def test_every_estimate_has_converged(fits):
@@ -104,7 +164,7 @@ def test_every_estimate_has_converged(fits):
         summary = fit.summary()
         assert (summary["r_hat"] <= 1.01).all() and (summary["ess_bulk"] >= 400).all()
         assert fit.chains()["divergences"].sum() == 0
-    assert fits["mixture"].warnings() == fits["independent"].warnings() == []
+        assert fit.warnings() == []
 
 
 @pytest.mark.long

@@ -75,4 +75,6 @@ def test_a_recursion_that_is_pressed_against_its_limit(lab, tmp_path):
     (tmp_path / "growing.grammar").write_text(GROWING)
     lab.import_data(counts("1", [1, 0], 1), "scant", domain=12)
     fit = lab.fit("scant", tmp_path / "growing.grammar", preset="quick")
-    assert "pressed against the limit" in said(lab, fit)
+    rules = fit.wait().summary()
+    assert set(rules["flag"]) == {"set by the limit on recursion, not by the data"}
+    assert rules["use"].sum() == pytest.approx(1) and "limit" not in said(lab, fit)
