@@ -67,7 +67,7 @@ class Model:
 
     @cached_property
     def space(self) -> SpaceMethod:
-        return space_method(self.grammar)
+        return space_method(self.grammar, self.vary)
 
     @cached_property
     def population(self) -> Population:

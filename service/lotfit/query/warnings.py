@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lotfit.specs.fit import FitNotes
+from lotfit.text import listed
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
@@ -112,6 +113,12 @@ def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bo
             "The search and its coverage know nothing of the prior exponent. One below 1 favours the "
             "improbable hypotheses that a search leaves out, so see whether a higher --search-keep gives the "
             "same estimates."
+        )
+    if hidden := notes.beyond_limit:
+        yield (
+            f"No hypothesis of up to {hidden.nodes} nodes gives the labels of the sequences "
+            f"{listed(hidden.sequences, 200)}, though a larger one may, so the model cannot learn them. "
+            "Extend the grammar with a higher max_nodes."
         )
     if (notes.shortfall or 0) > MAX_SHORTFALL:
         yield (

@@ -125,6 +125,13 @@ class Round(Record):
     shift: float
 
 
+class BeyondLimit(Record):
+    """The sequences whose labels no tree of up to so many `nodes` gives, though a larger one may."""
+
+    nodes: int
+    sequences: list[str]
+
+
 class FitNotes(Record):
     """What the stages of a fit leave for later stages, and for its warnings. None means not yet known."""
 
@@ -138,8 +145,7 @@ class FitNotes(Record):
     shortfall: float | None = None
     # What the chains were last run with, which may be more draws or shorter steps than they began with.
     sampling: Sampling | None = None
-    # The sequences whose labels only trees beyond the grammar's size limit could express.
-    beyond_limit: list[str] | None = None
+    beyond_limit: BeyondLimit | None = None
 
 
 def values_a_draw(model: Model, data: Observations) -> int:

@@ -28,6 +28,7 @@ Peak = tuple[float, np.ndarray]
 
 _LARGEST_RATIO = 35.0
 _LEAST_CURVATURE = 0.05
+_LONG_STEP = 20
 _POWERS = (0.01, 0.45)
 _RUNNING_AWAY = 0.1
 _MOST_PEAKS = 80
@@ -59,11 +60,24 @@ def curvature(gradient: Gradient, point: np.ndarray, step: float = 1e-4) -> tupl
 
     Each eigenvalue is replaced by its absolute value, and raised to at least _LEAST_CURVATURE.
     """
-    moves = np.eye(len(point)) * step
-    rows = np.array([gradient(point - move)[1] - gradient(point + move)[1] for move in moves]).reshape(
-        moves.shape
-    )
-    eigenvalues, eigenvectors = np.linalg.eigh((rows + rows.T) / (4 * step))
+
+    def change(centre: np.ndarray, move: np.ndarray) -> np.ndarray:
+        return gradient(centre - move)[1] - gradient(centre + move)[1]
+
+    def hessian(centre: np.ndarray) -> np.ndarray:
+        rows = np.reshape([change(centre, move) for move in np.eye(len(point)) * step], (len(point),) * 2)
+        return (rows + rows.T) / (4 * step)
+
+    eigenvalues, eigenvectors = np.linalg.eigh(hessian(point))
+    # Trees of every size crease the density at the recursion limit, and a peak may lie on the crease. The
+    # slope then jumps, and changes hardly more over a long step than over a short one.
+    if len(point) and eigenvalues[-1] > 1:
+        jump = change(point, eigenvectors[:, -1] * step * _LONG_STEP)
+        if np.linalg.norm(jump) < eigenvalues[-1] * step * _LONG_STEP / 2:
+            aside = jump / np.linalg.norm(jump) * step * _LONG_STEP
+            smooth = (hessian(point - aside) + hessian(point + aside)) / 2
+            # Across the crease the density is Laplace's, whose variance is 8 / jump ** 2.
+            eigenvalues, eigenvectors = np.linalg.eigh(smooth + np.outer(jump, jump) / 8)
     return np.maximum(np.abs(eigenvalues), _LEAST_CURVATURE), eigenvectors
 
 
@@ -165,7 +179,7 @@ def _search(
 
 
 def _rules_first(likelihood: Likelihood, layout: Components, start: np.ndarray) -> np.ndarray:
-    """Climb in the rules alone. While they fit badly, a lapse would rise to 1, where they no longer matter."""
+    """Climb in the rules alone. While they fit badly, a lapse would rise to 1 and make them idle."""
     components = np.maximum(layout.of(start), 1e-8)
     posterior = LogRatios(likelihood, layout, all_but_largest(layout, components))
     rules = layout.of_estimate[

@@ -8,9 +8,10 @@ import numpy as np
 
 from lotfit.model.metrics import constant_log_scores, score_cells
 from lotfit.model.predictor import Predictor
+from lotfit.model.space.size_limit import sequences_beyond_limit
 from lotfit.query.draws import thinned
 from lotfit.query.learning import leading_hypotheses
-from lotfit.specs.fit import FitNotes, FitSpec
+from lotfit.specs.fit import BeyondLimit, FitNotes, FitSpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
@@ -92,7 +93,11 @@ class Sampled:
         if model.grammar.objects:
             leaders = leading_hypotheses(space, centre, data.stimuli, _LEADERS)
             records[tables.leading_hypothesis] = leaders.to_dict("records")
-        notes = FitNotes(shortfall=shortfall(self.fitted.likelihood, self._posterior))
+        hidden = sequences_beyond_limit(space, data.stimuli)
+        notes = FitNotes(
+            shortfall=shortfall(self.fitted.likelihood, self._posterior),
+            beyond_limit=BeyondLimit(nodes=model.grammar.max_nodes, sequences=hidden) if hidden else None,
+        )
 
         def write(connection: Connection) -> None:
             for table, rows in records.items():
