@@ -12,21 +12,22 @@ def cell_log_scores(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> np.nda
     return scipy.special.xlogy(yes, p) + scipy.special.xlog1py(total - yes, -p)
 
 
-def log_score(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
-    return float(cell_log_scores(p, yes, total).sum() / total.sum())
-
-
-def log_likelihood(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> float:
+def log_likelihood(log_score: float, yes: np.ndarray, total: np.ndarray, are_ratings: bool) -> float:
+    """The binomial coefficients belong to the data, so every model of them gets the same."""
+    whole = log_score * float(total.sum())
+    if are_ratings:
+        return whole
     gammaln = scipy.special.gammaln
-    coefficients = gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)
-    return float((coefficients + cell_log_scores(p, yes, total)).sum())
+    return whole + float((gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)).sum())
 
 
-def squared_correlation(first: np.ndarray, second: np.ndarray) -> float | None:
+def signed_r2(first: np.ndarray, second: np.ndarray) -> float | None:
+    """Return the squared correlation with the correlation's sign, so that predicting backwards shows."""
     # Two points always lie on a line, and a spread of rounding errors is no spread.
     if len(first) < 3 or min(np.ptp(first), np.ptp(second)) < 1e-12:
         return None
-    return float(np.corrcoef(first, second)[0, 1] ** 2)
+    correlation = float(np.corrcoef(first, second)[0, 1])
+    return correlation * abs(correlation)
 
 
 def bin_of(p: np.ndarray) -> np.ndarray:
@@ -35,7 +36,7 @@ def bin_of(p: np.ndarray) -> np.ndarray:
 
 def r2_binned(p: np.ndarray, share: np.ndarray) -> float | None:
     _, bins, sizes = np.unique(bin_of(p), return_inverse=True, return_counts=True)
-    return squared_correlation(np.bincount(bins, p) / sizes, np.bincount(bins, share) / sizes)
+    return signed_r2(np.bincount(bins, p) / sizes, np.bincount(bins, share) / sizes)
 
 
 def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
@@ -45,7 +46,8 @@ def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
         return None
     variance = share * (1 - share) * total / np.maximum(total - 1, 1)
     variance[~repeated] = variance[repeated].mean()
-    return float(1 - np.mean(variance / total) / np.var(share))
+    # By chance the cells may differ less than their noise alone would make them.
+    return max(float(1 - np.mean(variance / total) / np.var(share)), 0.0)
 
 
 def constant_log_scores(answers: np.ndarray, total: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -68,11 +70,12 @@ def score_cells(
 ) -> dict[str, float | None]:
     """`joint` is the log probability of all the responses. Without it, each cell's count is binomial."""
     share = yes / total
+    log_score = float((cell_log_scores(p, yes, total).sum() if joint is None else joint) / total.sum())
     return {
         "responses": int(total.sum()),
-        "log_likelihood": log_likelihood(p, yes, total) if joint is None else float(joint),
-        "log_score": log_score(p, yes, total) if joint is None else float(joint / total.sum()),
-        "r2_cells": squared_correlation(p, share),
+        "log_likelihood": log_likelihood(log_score, yes, total, are_ratings),
+        "log_score": log_score,
+        "r2_cells": signed_r2(p, share),
         "r2_binned": r2_binned(p, share),
         "noise_ceiling": None if are_ratings else noise_ceiling(yes, total),
         "rmse": float(np.sqrt(np.mean((p - share) ** 2))),

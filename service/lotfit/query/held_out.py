@@ -1,13 +1,17 @@
 """Score held-out predictions, and take paired differences between models."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from lotfit.model.metrics import constant_log_scores, noise_ceiling, squared_correlation
+from lotfit.model.folds import units
+from lotfit.model.metrics import cell_log_scores, constant_log_scores, noise_ceiling, signed_r2
 from lotfit.model.observations import Observations
 from lotfit.model.population.base import People
 from lotfit.model.sittings import Sittings
+from lotfit.specs.base import Key
+from lotfit.specs.comparison import ComparisonSpec
 
 POOLED = -1
 _MOST_GROUPS = 300
@@ -36,6 +40,25 @@ def held_out_log_scores(people: People, data: Observations, is_held_out: np.ndar
     conditional = by_unit(is_tested, person) - by_unit(is_tested & ~is_held_out, person)
     gain = conditional - np.bincount(person[is_held_out], alone, len(conditional))
     return alone + spread(gain, person[is_held_out])
+
+
+def score_comparison(
+    spec: ComparisonSpec, data: Observations, arrays_of: Callable[[Key], Mapping[str, np.ndarray]]
+) -> list[dict[str, Any]]:
+    """Do as `score_models` does, with the predictions that each fold's computation left."""
+    fold = spec.partition.assign(data)
+    p_yes, log_scores = np.empty((2, len(spec.models), len(fold)))
+    for model, keys in enumerate(spec.models):
+        for number, arrays in enumerate(map(arrays_of, keys)):
+            rows = fold == number
+            p_yes[model, rows] = arrays["p_yes"].ravel()[data.cell[rows]]
+            log_scores[model, rows] = (
+                arrays["log_scores"]
+                if "log_scores" in arrays
+                else cell_log_scores(p_yes[model, rows], data.yes[rows], data.total[rows])
+            )
+    unit = units(data, spec.partition.by, spec.partition.groups)[1]
+    return score_models(data, p_yes, log_scores, fold, unit)
 
 
 def score_models(
@@ -84,7 +107,7 @@ class _Sums:
         np.subtract.at(sums.T, self._cell[without], self._columns[:, without].T)
         yes, total, *expected = sums[:, sums[1] > 0]
         log_scores = (self._log_score_sum - self._log_scores[:, without].sum(axis=1)) / total.sum()
-        r2 = [squared_correlation(each / total, yes / total) for each in expected]
+        r2 = [signed_r2(predicted / total, yes / total) for predicted in expected]
         return np.column_stack([log_scores, np.array(r2, dtype=float)])
 
 
@@ -99,7 +122,7 @@ def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:
         scores = sums.scores(np.empty(0, int))
         differences, errors = scores - scores[best], np.full(scores.shape, np.nan)
         if groups > 1:
-            left_out = np.array([sums.scores(np.flatnonzero(group == each)) for each in range(groups)])
+            left_out = np.array([sums.scores(np.flatnonzero(group == number)) for number in range(groups)])
             errors = np.sqrt((groups - 1) * (left_out - left_out[:, [best]]).var(axis=0))
     names = [
         f"{metric}{part}"

@@ -1,4 +1,4 @@
-"""Work out afresh the noise ceilings and warnings of stored results, after an upgrade.
+"""Work out afresh the scores and warnings of stored results, after an upgrade.
 
 Both follow from what else is stored, so old fits get today's definitions, and keep their draws.
 """
@@ -7,19 +7,33 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from lotfit.model.metrics import noise_ceiling
+from lotfit.model import metrics
 from lotfit.model.observations import Observations
-from lotfit.query.held_out import POOLED
+from lotfit.query.held_out import score_comparison
+from lotfit.specs.base import Key
 from lotfit.specs.comparison import ComparisonSpec
+from lotfit.store import tables
+from lotfit.store.copying import copy_records
 from lotfit.store.data.content import load_observations
 from lotfit.store.database import Connection, with_named_rows
+from lotfit.store.packing import Arrays, float_array, unpack
 from lotfit.store.results.warnings import store_warnings
 
 _FINISHED = """
 SELECT id, kind, spec, data_digest FROM lotfit_private.computation
 WHERE state = 'done' AND kind IN ('fit', 'comparison') ORDER BY data_digest
 """
-_SET_CEILING = "UPDATE lotfit_private.{} SET noise_ceiling = %s WHERE computation_id = %s"
+_SCORES = "SELECT stage, log_score FROM lotfit_private.score WHERE computation_id = %s"
+_PREDICTIONS = """
+SELECT array_send(p_initial) AS initial, array_send(p_map) AS map
+FROM lotfit_private.prediction WHERE computation_id = %s ORDER BY position
+"""
+_SET_SCORES = """
+UPDATE lotfit_private.score
+SET log_likelihood = %(log_likelihood)s, r2_cells = %(r2_cells)s, r2_binned = %(r2_binned)s,
+    noise_ceiling = %(noise_ceiling)s
+WHERE computation_id = %(id)s AND stage = %(stage)s
+"""
 
 # Each resumes from its checkpoint, and the interrupted attempt is not counted.
 _REQUEUE = """
@@ -43,23 +57,42 @@ def rescore(connection: Connection) -> None:
         for done in connection.execute(_FINISHED).fetchall():
             data = observations(done.data_digest)
             if done.kind == "fit":
-                connection.execute(_SET_CEILING.format("score"), [_ceiling(data), done.id])
+                _rescore_fit(connection, done.id, data)
                 store_warnings(connection, done.id, data)
             else:
                 _rescore_folds(connection, done.id, ComparisonSpec.model_validate(done.spec), data)
 
 
-def _rescore_folds(
-    connection: Connection, computation_id: int, spec: ComparisonSpec, data: Observations
-) -> None:
-    statement, fold = _SET_CEILING.format("held_out_score") + " AND fold = %s", spec.partition.assign(data)
-    for number in (POOLED, *range(spec.partition.folds)):
-        held_out = data if number == POOLED else data.select(np.flatnonzero(fold == number))
-        connection.execute(statement, [_ceiling(held_out), computation_id, number])
+def _rescore_fit(connection: Connection, computation_id: int, data: Observations) -> None:
+    """The log score stays, since only the model can give the joint probability of a person's answers."""
+    asked = data.counts[1] > 0
+    yes, total = (grid[asked] for grid in data.counts)
+    predictions = connection.execute(_PREDICTIONS, [computation_id], binary=True).fetchall()
+    for stage, log_score in connection.execute(_SCORES, [computation_id]).fetchall():
+        p_yes = np.array([float_array(getattr(row, stage)) for row in predictions])[asked]
+        scores = {
+            "log_likelihood": metrics.log_likelihood(log_score, yes, total, data.are_ratings),
+            "r2_cells": metrics.signed_r2(p_yes, yes / total),
+            "r2_binned": metrics.r2_binned(p_yes, yes / total),
+            "noise_ceiling": _ceiling(data),
+        }
+        connection.execute(_SET_SCORES, {**scores, "id": computation_id, "stage": stage})
 
 
 def _ceiling(data: Observations) -> float | None:
-    if data.are_ratings:
-        return None
     yes, total = data.counts
-    return noise_ceiling(yes[total > 0], total[total > 0])
+    return None if data.are_ratings else metrics.noise_ceiling(yes[total > 0], total[total > 0])
+
+
+def _rescore_folds(
+    connection: Connection, computation_id: int, spec: ComparisonSpec, data: Observations
+) -> None:
+    def arrays_of(key: Key) -> Arrays:
+        query = "SELECT arrays FROM lotfit_private.computation WHERE key = %s"
+        return unpack(connection.execute(query, [key], binary=True).fetchall()[0].arrays)
+
+    records = score_comparison(spec, data, arrays_of)
+    connection.execute(
+        "DELETE FROM lotfit_private.held_out_score WHERE computation_id = %s", [computation_id]
+    )
+    copy_records(connection, tables.held_out_score, records, computation_id=computation_id)
