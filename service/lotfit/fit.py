@@ -10,6 +10,7 @@ from lotfit.errors import InputError
 from lotfit.job import Job
 from lotfit.messages import log
 from lotfit.prediction import Prediction, predict
+from lotfit.query import cautions
 from lotfit.query import draws as draw_tables
 from lotfit.query.description import overview, score_notes
 from lotfit.query.differences import Estimates, difference
@@ -56,6 +57,8 @@ class Fit(Job):
         tree = draw_tables.to_arviz(
             results.summary(), results.drawn_reported(), results.drawn_weights(), results.labels()
         )
+        tree["posterior"].attrs["warnings"] = "\n".join(results.warnings())
+        cautions.warn([results])
         if log_likelihood:
             return draw_tables.with_log_likelihood(
                 tree, *log_likelihood_by_participant(self._session, results)
@@ -93,10 +96,6 @@ class Fit(Job):
     def scores(self) -> pd.DataFrame:
         """How well the initial and the MAP weights match the responses."""
         return self._results().scores()
-
-    def warnings(self) -> list[str]:
-        """Reasons not to trust this fit, in plain words. Empty if none was found."""
-        return self._results().warnings()
 
     def chains(self) -> pd.DataFrame:
         """Each sampling chain's draws, divergences, acceptance rate and evaluations for each draw."""
@@ -158,6 +157,7 @@ class Fit(Job):
 
     def difference(self, other: "Fit", *, level: float = 0.95) -> pd.DataFrame:
         """This fit's estimates less the other's, with intervals clustered by participant."""
+        cautions.warn([self._results(), other._results()])
         first, second = (
             Estimates.of(each.name, each.summary(), each._results().arrays()) for each in (self, other)
         )
@@ -185,8 +185,7 @@ class Fit(Job):
             f"At the MAP: log score {number(score.log_score, 4)}, R² of cells {number(score.r2_cells)}, "
             f"noise ceiling {number(score.noise_ceiling)}."
         )
-        warnings = [f"Warning: {each}" for each in results.warnings()]
-        return [" ".join(overview(results)), " ".join([scores, *self._score_notes()]), *warnings]
+        return [" ".join(overview(results)), " ".join([scores, *self._score_notes()])]
 
     def _results(self) -> StoredFit:
         return self._session.stored_fit(self._finished())
@@ -195,4 +194,7 @@ class Fit(Job):
         return score_notes([self._results().model])
 
     def _at_map(self) -> WeightedModel:
-        return WeightedModel.of_fit(self._session, self._results())
+        """Whatever is worked out from the MAP shares the fit's warnings, so this gives them."""
+        results = self._results()
+        cautions.warn([results])
+        return WeightedModel.of_fit(self._session, results)

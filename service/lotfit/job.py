@@ -87,6 +87,10 @@ class Job:
         with self._session.servers.deleting(self._session.database):
             requests.delete(self._session.database, self._id)
 
+    def warnings(self) -> list[str]:
+        """Reasons not to trust the results, with those of any fits that they rest on. Else empty."""
+        return self._results().warnings() if self.kind in REPORTED else []
+
     def plot(
         self,
         path: str | os.PathLike[str] | None = None,
@@ -199,5 +203,5 @@ def plot_jobs(
 
 def job_of(session: Session, detail: RequestDetail) -> Job:
     """Return a handle of the subclass that is named after the job's kind, or else a plain Job."""
-    classes = {each.__name__.lower(): each for each in reversed(Job.__subclasses__())}
+    classes = {kind.__name__.lower(): kind for kind in reversed(Job.__subclasses__())}
     return classes.get(detail.kind, Job)(session, detail)

@@ -4,7 +4,6 @@ import pandas as pd
 
 from lotfit.job import Job
 from lotfit.queueing.comparisons import read_folds
-from lotfit.queueing.recoveries import caveat
 from lotfit.store.results.views import read_view
 
 
@@ -58,10 +57,6 @@ class Recovery(Job):
     def replicates(self) -> pd.DataFrame:
         """For each replicate and estimate, the truth, what was recovered, and the truth's rank."""
         return self._view("recovery_replicates")
-
-    def warnings(self) -> list[str]:
-        """What these results cannot show."""
-        return [caveat(self.settings)]
 
 
 class Power(Job):

@@ -7,6 +7,7 @@ import pandas as pd
 from lotfit.cli.fit_summary import SCORE_FORMATS, interval
 from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.cli.plain import visible
+from lotfit.cli.summaries import print_warnings
 
 _RULES_SHOWN = 12
 
@@ -30,11 +31,7 @@ def print_demo(outcome: dict[str, Any]) -> None:
     scores = pd.concat(fit["scores"].assign(grammar=fit["grammar"]) for fit in fits)
     columns = ["grammar", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
     print_table(scores.loc[scores["stage"] == "map", columns], SCORE_FORMATS)
-    warnings = [f"{fit['grammar']}: {warning}" for fit in fits for warning in fit["warnings"]]
-    if warnings:
-        print()
-    for warning in warnings:
-        print_text(warning, indent="Warning: ")
+    print_warnings([f"{fit['grammar']}: {warning}" for fit in fits for warning in fit["warnings"]])
     print(f"\nReport: {visible(str(outcome['report']))}")
     print("For your own data, run: lotfit analyze FILE")
 

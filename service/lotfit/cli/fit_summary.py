@@ -76,10 +76,6 @@ def print_fit(record: dict[str, Any]) -> None:
     print_table(record["scores"][_SCORES], SCORE_FORMATS)
     if (coverage := record["median_coverage"]) and not record["space_error"]:
         print_text(f"Median coverage: {coverage['initial']:.3f} initial, {coverage['map']:.3f} at the MAP.")
-    if record["warnings"]:
-        print()
-    for warning in record["warnings"]:
-        print_text(warning, indent="Warning: ")
 
 
 def print_caveats(records: Sequence[dict[str, Any]]) -> None:

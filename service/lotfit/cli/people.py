@@ -40,11 +40,14 @@ def participants(
     as_json: Json = False,
 ) -> None:
     """Show each participant's estimates, or their class probabilities."""
+    from lotfit.query import cautions
+
     with open_lab() as lab:
         found = lab.get_fit(fit)
         frame = found.participant_hypotheses() if hypotheses else found.participants()
-    if frame.empty:
-        raise InputError(_why_none(fit, hypotheses, found.settings.get("decision") == "sample"))
+        if frame.empty:
+            raise InputError(_why_none(fit, hypotheses, found.settings.get("decision") == "sample"))
+        cautions.warn([found._results()])
     if as_json:
         print_json(frame)
     elif hypotheses:

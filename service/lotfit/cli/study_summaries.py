@@ -70,15 +70,14 @@ def print_recovery(record: dict[str, Any]) -> None:
     print_text(
         f"The 90% posterior intervals held the truth {estimates['covered_90'].mean():.1%} of the time."
     )
-    print()
-    for warning in record["warnings"]:
-        print_text(warning, indent="Warning: ")
+    for note in record["notes"]:
+        print_text(note)
 
 
 def print_main_table(record: dict[str, Any]) -> None:
     kind, tables = (
         next(iter(record)),
-        {key: each for key, each in record.items() if isinstance(each, pd.DataFrame)},
+        {key: value for key, value in record.items() if isinstance(value, pd.DataFrame)},
     )
     study = StudyResults(record[kind], kind, record, tables, record["notes"])
     table = table_of(study, Labels(are_raw=True))

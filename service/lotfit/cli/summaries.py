@@ -26,16 +26,17 @@ def record_of(job: Any) -> dict[str, Any]:
         return heading_of(job) | fit_summary.results_of(job)
     if job.kind == "search":
         return heading_of(job) | study_summaries.space_of(job)
-    if job.kind == "comparison":
-        return heading_of(job) | {"scores": job.summary(), "score_notes": job._study().notes}
-    if job.kind in ("power", "design"):
-        study = job._study()
-        return heading_of(job) | dict(study.tables) | {"notes": study.notes}
     if job.kind == "likelihood":
         # This refuses a job that is not done, as reading any other's results does.
         job._finished()
         return heading_of(job)
-    return heading_of(job) | {"estimates": job.summary(), "warnings": job.warnings()}
+    study = job._study()
+    if job.kind == "comparison":
+        results = {"scores": study.summary, "score_notes": study.notes}
+    else:
+        tables = {"estimates": study.summary} if job.kind == "recovery" else study.tables
+        results = {**tables, "notes": study.notes}
+    return heading_of(job) | results | {"warnings": study.warnings()}
 
 
 def show(job: "Job", as_json: bool) -> None:
@@ -48,6 +49,8 @@ def show(job: "Job", as_json: bool) -> None:
 
 def show_rows(job: "Job", plot: Path | None, as_json: bool) -> None:
     """Show a study whose JSON is the rows of its main table. Its notes are then messages."""
+    from lotfit.query import cautions
+
     if plot:
         job.plot(plot)
     if not as_json:
@@ -56,6 +59,7 @@ def show_rows(job: "Job", plot: Path | None, as_json: bool) -> None:
     print_json(study.summary)
     for note in study.notes:
         say(note)
+    cautions.warn([study])
     return None
 
 
@@ -75,11 +79,19 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
         if number:
             print()
         printers[next(iter(record))](record)
+        print_warnings(record.get("warnings", ()))
     if fits := [record for record in records if "fit" in record]:
         print()
         fit_summary.print_caveats(fits)
     for note in dict.fromkeys(note for record in records for note in record.get("score_notes", ())):
         print_text(note)
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    if warnings:
+        print()
+    for warning in warnings:
+        print_text(warning, indent="Warning: ")
 
 
 def _print_likelihood(record: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """Read-only views of finished jobs. Reports, figures and exports know a job only through these."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -48,7 +48,7 @@ class StudyResults(NamedTuple):
     """A job other than a fit. `record` says who asked for it, when, and with which settings.
 
     `tables` are named like their exported files, the main one first.
-    `notes` say what a reader of them must know.
+    `notes` say what a reader of them must know. `cautions` are its warnings, and those of its fits.
     """
 
     name: str
@@ -56,10 +56,14 @@ class StudyResults(NamedTuple):
     record: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]
     notes: list[str]
+    cautions: Sequence[str] = ()
 
     @property
     def summary(self) -> pd.DataFrame:
         return next(iter(self.tables.values()))
+
+    def warnings(self) -> list[str]:
+        return list(self.cautions)
 
 
 class FitResults(Protocol):

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from lotfit.query import description
+from lotfit.query import cautions, description
 from lotfit.query.planning import design_table, power_table
 from lotfit.query.results import FitResults, StudyResults, Table
 from lotfit.query.wording import UNDEFINED, Labels, number
@@ -22,10 +22,12 @@ _BOTH_INTERVALS = (
 
 
 def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
-    if not isinstance(results, StudyResults):
-        return _estimates(results, labels)
     tables = {"comparison": _scores, "recovery": _recovered, "power": power_table, "design": design_table}
-    return tables[results.kind](results, labels)
+    if isinstance(results, StudyResults):
+        table = tables[results.kind](results, labels)
+    else:
+        table = _estimates(results, labels)
+    return table._replace(notes=[*table.notes, *cautions.as_notes([results])])
 
 
 def _estimates(fit: FitResults, labels: Labels) -> Table:

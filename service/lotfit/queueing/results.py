@@ -1,7 +1,7 @@
 """Read the results of a finished job, whatever its kind."""
 
-from lotfit.errors import InputError
-from lotfit.model.assembly import Model
+from lotfit.errors import InputError, NotFoundError
+from lotfit.query.cautions import warnings_of
 from lotfit.query.description import score_notes
 from lotfit.query.planning import design_notes, power_notes
 from lotfit.query.results import StudyResults
@@ -40,26 +40,34 @@ def study_results(session: Session, job: RequestDetail) -> StudyResults:
     database, (column, views) = session.database, _VIEWS[job.kind]
     with unless_deleted(database, "job", job.id):
         tables = {name: read_view(database, view, **{column: job.name}) for name, view in views.items()}
+        fits = [session.stored_fit(fit) for fit in _fits_behind(session, job)]
+        warnings = warnings_of(fits)
         match job.kind:
             case "comparison":
                 by_fold = tables["comparison_folds"].dropna(subset="fold").astype({"fold": int})
                 tables |= {"comparison_folds": by_fold, "folds": read_folds(session, job)}
-                notes = score_notes(_models(session, job))
+                notes = score_notes(fit.model for fit in fits)
             case "recovery":
-                notes = [caveat(job.settings)]
+                notes = []
+                warnings.append(caveat(job.settings))
             case "power":
                 sizes = dict.fromkeys(["needed", "needed_low", "needed_high"], "Int64")
                 tables = {name: frame.astype(sizes) for name, frame in tables.items()}
-                pilot = session.stored_fit(find_request(database, job.settings["fit"], "fit"))
-                notes = power_notes(
-                    tables["power_estimates"], job.settings, len(pilot.observations().participants)
-                )
+                people = len(fits[0].observations().participants)
+                notes = power_notes(tables["power_estimates"], job.settings, people)
             case _:
                 if not any(tables["stimuli"]["negatives"]):
                     del tables["stimuli"]["negatives"]
-                notes = design_notes(_models(session, job))
-        return StudyResults(job.name, job.kind, request_record(database, job.id), tables, notes)
+                notes = design_notes([fit.model for fit in fits])
+        return StudyResults(job.name, job.kind, request_record(database, job.id), tables, notes, warnings)
 
 
-def _models(session: Session, job: RequestDetail) -> list[Model]:
-    return [session.stored_fit(each).model for each in compared_fits(session, job)]
+def _fits_behind(session: Session, job: RequestDetail) -> list[RequestDetail]:
+    if "fits" in job.settings:
+        return compared_fits(session, job)
+    # A recovery may have no fit, or outlive it, and then a later fit may have taken the name.
+    try:
+        fits = [find_request(session.database, job.settings["fit"], "fit")] if job.settings["fit"] else []
+    except NotFoundError:
+        return []
+    return [fit for fit in fits if fit.created_at <= job.created_at]

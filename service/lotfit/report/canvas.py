@@ -31,7 +31,11 @@ _HANDLE = 0.42
 class Canvas:
     """Draws one figure. Ask for its `panels`, draw in them, and then `finish`."""
 
-    def __init__(self, width: float = DOUBLE, labels: Labels | None = None, ax: Any = None) -> None:
+    def __init__(
+        self, width: float = DOUBLE, labels: Labels | None = None, ax: Any = None, notes: Sequence[str] = ()
+    ) -> None:
+        """`notes` go under a new figure, after any of its own."""
+        self._notes = notes
         self.labels = labels or Labels()
         self._given: list[Axes] = [] if ax is None else list(np.ravel(np.array(ax, object)))
         if ax is not None and not (self._given and all(isinstance(each, Axes) for each in self._given)):
@@ -158,7 +162,8 @@ class Canvas:
     ) -> float:
         """Size the figure and place its panels. Return how far below its top the legend may start."""
         rows, width = len(self._heights), left + across * self._columns + between * (self._columns - 1) + 0.16
-        heading, note = (self._wrapped(text, width - 2 * _EDGE) for text in (heading, note))
+        heading = self._wrapped(heading, width - 2 * _EDGE)
+        note = "\n".join(self._wrapped(text, width - 2 * _EDGE) for text in (note, *self._notes) if text)
         below_heading = _EDGE + _LINE * _lines(heading) + 0.05 * bool(heading)
         top = below_heading + (_LINE + 0.01) * legend_lines + 0.06 + self._above(0)
         gap = 0.06 + max((self._below(row - 1) + self._above(row) for row in range(1, rows)), default=0)
@@ -177,7 +182,7 @@ class Canvas:
         if heading:
             figure.suptitle(heading, y=1 - _EDGE / height, fontsize=FONT_SIZE)
         if note:
-            figure.text(_EDGE / width, _EDGE / height, note, va="bottom")
+            figure.text(_EDGE / width, _EDGE / height, note, va="bottom", parse_math=False)
         return below_heading
 
     def _row(self, row: int) -> list[Axes]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.query import cautions
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.wording import Labels, job_noun
 from lotfit.report import bars, learning, people, planning, studies, style, violins
@@ -151,7 +152,9 @@ def plot_results(
         log.info(
             "This is page %d of %d. Choose another with --page, or page= in Python.", page, len(drawings)
         )
-    return plot(drawings[page - 1], is_wide=kind in _WIDE, **look)
+    figure = plot(drawings[page - 1], is_wide=kind in _WIDE, notes=cautions.as_notes(jobs), **look)
+    cautions.warn(jobs)
+    return figure
 
 
 def plot(
@@ -161,6 +164,7 @@ def plot(
     labels: Mapping[str, str] | None,
     width: str | float | None,
     is_wide: bool,
+    notes: Sequence[str] = (),
 ) -> Figure:
     """Draw a figure, and save it if there is a path."""
     if not isinstance(path, str | os.PathLike | None):
@@ -177,7 +181,7 @@ def plot(
         Labels(labels),
     )
     with style.house_style(is_own_figure=ax is None):
-        figure = drawing(Canvas(inches, words, ax))
+        figure = drawing(Canvas(inches, words, ax, notes))
         if path is not None and file_format:
             write_file(Path(path), style.render(figure, file_format))
     words.warn_of_unused()

@@ -13,6 +13,7 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.extensions import describe_numbers
+from lotfit.query import cautions
 from lotfit.query.results import FitResults, StudyResults
 from lotfit.query.tables import table_of
 from lotfit.query.wording import Labels
@@ -35,6 +36,7 @@ class Exported(NamedTuple):
 
 
 def export(job: FitResults | StudyResults, folder: Path) -> Exported:
+    cautions.warn([job])
     if isinstance(job, StudyResults):
         return write_results(job, folder, job.tables)
     tables = {"estimates": job.summary(), "draws": job.draws(), "predictions": job.predictions()}
@@ -59,15 +61,16 @@ def write_results(
     tables: Mapping[str, pd.DataFrame],
     reshaped: Mapping[str, pd.DataFrame] = {},
 ) -> Exported:
-    """Write the tables, the first in other forms too, and a file that names the job."""
+    """Write the tables, the first in other forms too, and a file that names the job and its warnings."""
     main, table = next(iter(tables)), table_of(job, Labels())
     frames, wide = (
-        {folder / f"{name}.csv": frame for name, frame in each.items()} for each in (tables, reshaped)
+        {folder / f"{name}.csv": frame for name, frame in named.items()} for named in (tables, reshaped)
     )
     texts = {folder / f"{main}.tex": markup.latex(table), folder / f"{main}.md": markup.markdown(table)}
     record = job.record if isinstance(job, StudyResults) else job.record()
     origin = {job.kind: job.name} | {field: record[field] for field in _ORIGIN_FIELDS if field in record}
     origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
+    origin["warnings"] = job.warnings()
     origin_path = folder / f"{job.kind}.json"
     _warn_of_overwriting(origin_path, [*frames, *wide, *texts, origin_path], job.kind, origin)
     try:

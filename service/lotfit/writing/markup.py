@@ -78,12 +78,13 @@ def notebook_html(title: str, paragraphs: Sequence[str], table: Table | None = N
 
     parts = [
         f"<p><strong>{html.escape(title)}</strong></p>",
-        *(f"<p>{html.escape(each)}</p>" for each in paragraphs),
+        *(f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs),
     ]
     if table and table.rows:
         body = "".join(map(line, table.rows))
         parts += [f"<p>{html.escape(table.caption)}</p>"] if table.caption else []
         parts += [f"<table><thead>{line(table.headers, 'th')}</thead><tbody>{body}</tbody></table>"]
+    if table:
         parts += [f"<p><small>{html.escape(note)}</small></p>" for note in table.notes]
     # These classes keep a notebook from reading dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
