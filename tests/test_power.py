@@ -107,6 +107,19 @@ def test_errors_with_new_stimuli_are_those_of_new_people_who_see_them(lab, pilot
     assert as_piloted["se"][0] != approx(found, rel=0.1)
 
 
+@pytest.mark.parametrize("design", [None, DESIGN], ids=["own stimuli", "new stimuli"])
+def test_a_recovery_from_a_fit_has_the_errors_of_a_power_analysis(lab, pilot, design):
+    fit = pilot[0]
+    design = design if design is None else pd.concat([design] * 10)
+    size = {"participants": 40, "design": design, "replicates": 80, "chains": 1, "draws": 30, "warmup": 10}
+    recovery = lab.recover(fit=fit, **size).wait(200)
+    math = recovery.summary().iloc[0]
+    # The RMSE of 80 replicates is good to 8%. People who were all alike would give under half of it.
+    assert math["rmse"] == approx(lab.power(fit, 40, design=design).wait(120).summary()["se"][0], rel=0.2)
+    assert abs(math["bias"]) < 3 * math["bias_se"] and math["covered_90"] > 0.75
+    assert "identical people" not in recovery.table()
+
+
 def test_a_smaller_pilot_leaves_a_wider_interval(lab, pilot, one_weight):
     all_but_twelve = "participants:" + ",".join(map(str, range(12, 300)))
     few = lab.fit("power-pilot", one_weight, exclude=[all_but_twelve], **tiny.QUICK).wait(120)
@@ -122,12 +135,13 @@ def test_a_smaller_pilot_leaves_a_wider_interval(lab, pilot, one_weight):
 @pytest.mark.parametrize(
     "name", ["pooled", "ratings", "negatives", "sample-classes", pytest.param("vary", marks=pytest.mark.long)]
 )
-def test_at_the_pilots_own_size_the_errors_are_the_fits(lab, variants, name):
+def test_at_the_pilots_own_size_no_error_is_below_the_fits(lab, variants, name):
     fit, people = variants[name], len(tiny.people(tiny.FITS[name][0]))
     rows = lab.power(fit, [people, 10 * people]).wait(120).summary()
     own, larger = (each["se"].to_numpy() for _, each in rows.groupby("participants"))
     clustered = [*fit.summary()["clustered_se"], *fit.population()["clustered_se"]]
-    assert sorted(own) == approx(sorted(clustered), rel=0.03)
+    assert (np.sort(own) > 0.97 * np.sort(clustered)).all()
+    assert np.median(np.sort(own) / np.sort(clustered)) == approx(1, abs=0.03)
     assert 2 < own[0] / larger[0] < 4
     redesigned = lab.power(fit, people, design=DESIGN, sets_per_participant=2).wait(120).summary()
     assert redesigned["se"][0] > own[0]
@@ -143,10 +157,35 @@ def test_objects_have_power_but_no_design(lab):
             refused()
 
 
-def test_what_the_pilot_cannot_tell_is_marked_rough(lab, small_fits):
-    job = lab.power(small_fits["independent"], [40, 2000]).wait(120)
+def test_a_rule_that_few_people_speak_against_has_the_error_of_groups_without_them(lab, one_weight):
+    """One person in twenty sees the set that rules `math` out. The others are asked what tells nothing."""
+    telling = [((3, 9, 18), target) for target in range(1, 21)] * 10
+    rng = np.random.default_rng(0)
+    chances = np.array([p_yes((3, 9, 18), math) for math in GRID])
+    yes = rng.random((10, len(telling))) < np.tile(chances[0], 10)
+    trials = pd.DataFrame(telling * 10 + [((1,), 19)] * 190, columns=["examples", "target"]).assign(
+        participant=[*np.arange(10).repeat(len(telling)), *range(10, 200)],
+        response=[*yes.ravel(), *[0] * 190],
+    )
+    lab.import_data(trials, "power-few", domain=20)
+    fit = lab.fit("power-few", one_weight, **tiny.QUICK).wait(120)
+    grid = special.expit(np.linspace(-16, 8, 600))
+    on_grid = np.tile([p_yes((3, 9, 18), math) for math in grid], 10)
+    curves = np.vstack([yes @ np.log(on_grid).T + ~yes @ np.log(1 - on_grid).T, np.zeros((190, len(grid)))])
+    counts = np.vstack([np.ones(200), rng.multinomial(22, np.full(200, 1 / 200), 3000)])
+    truth, *groups = special.softmax(counts @ curves + 2 * np.log(grid * (1 - grid)), axis=1) @ grid
+    found = np.sqrt(np.mean((groups - truth) ** 2))
+    job = lab.power(fit, 22).wait(120)
+    assert truth < 0.002 and found > 0.2
+    assert job.summary()["se"][0] == approx(found, rel=0.1) and "†" not in job.table()
+
+
+def test_what_the_pilot_cannot_tell_keeps_a_large_error(lab, small_fits):
+    job = lab.power(small_fits["independent"], [37, 3700]).wait(120)
     rough = job.summary().groupby("rule")["rough"].all()
-    assert rough["multiples_of_10"] and not rough["math"] and "† Rough" in job.table()
+    assert rough["multiples_of_10"] and not rough["math"]
+    own, larger = (rows["se"].to_numpy() for _, rows in job.summary().groupby("participants"))
+    assert (larger > 0.099 * own).all()
     twin = job.summary().query("rule == 'multiples_of_10'")["se"]
     assert twin.iloc[1] > 0.4 * twin.iloc[0], "no study can tell it from the rules with the same extension"
 

@@ -98,7 +98,7 @@ def test_predict_under_a_searched_fit_shows_its_coverage(cli, small_fits):
 
 def test_a_recovery_says_that_its_people_are_identical(cli):
     options = "--grammar", "mixture", "--participants", 2, "--replicates", 2, "--preset", "quick"
-    assert "Warning: A recovery simulates identical people" in cli("recover", *options).prose
+    assert "Warning: This recovery simulates identical people" in cli("recover", *options).prose
     assert "identical people" in cli("recover", *options, "--json").json["warnings"][0]
 
 

@@ -27,7 +27,7 @@ from lotfit.cli.summaries import show, show_rows
 
 _FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
 _Like = Annotated[str | None, Option(metavar="DATASET", help="Take the trials from this dataset.")]
-_Participants = Annotated[int | None, Option(metavar="N", help="The size of a fresh experiment (606).")]
+_Participants = Annotated[int | None, Option(metavar="N", help="How many people take part (606).")]
 
 
 def compare(
@@ -106,8 +106,8 @@ def recover(
 ) -> None:
     """Simulate and fit many times, and show bias and coverage.
 
-    Without --fit or --weight, each replicate's truth is drawn from the prior. The simulated people differ
-    only as the model allows, so a real study of this size has larger errors.
+    With --fit, the people differ as the fit's participants do. Without --fit or --weight, each replicate's
+    truth is drawn from the prior.
     """
     source = _source(grammar, weight, fit, like, exclude, participants)
     source |= {"design": design, "sets_per_participant": sets_per_participant}

@@ -1,4 +1,4 @@
-"""A power analysis or a design, in words and tables."""
+"""A power analysis, a design or a recovery, in words and tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -10,11 +10,31 @@ from lotfit.query.results import StudyResults, Table
 from lotfit.query.wording import Labels
 from lotfit.specs.design import MOST_GAIN
 from lotfit.specs.power import LEVEL, WANTED_POWER
+from lotfit.specs.recovery import RecoverySpec
 from lotfit.specs.settings import MAX_PARTICIPANTS
 from lotfit.text import counted, joined
 
 _SMALL_PILOT = 50
 _BASELINES = {"pilot": "The pilot's stimuli", "random": "Random candidates"}
+
+
+def simulated_people(spec: RecoverySpec) -> str:
+    """Say who takes part in a recovery's replicates."""
+    if spec.resampled:
+        return (
+            "Each replicate draws the fit's own participants with replacement. The truth is the fit to all."
+        )
+    if spec.pilot:
+        return "The simulated people differ as much as the fit's participants do."
+    people = (
+        "people who differ only as its model allows"
+        if spec.parts.vary or spec.parts.classes > 1
+        else "identical people"
+    )
+    return (
+        f"This recovery simulates {people}, so a real study has larger errors. To choose a sample size, use "
+        "`lotfit power`."
+    )
 
 
 def power_notes(rows: pd.DataFrame, settings: Mapping[str, Any], pilot: int) -> list[str]:
@@ -23,13 +43,8 @@ def power_notes(rows: pd.DataFrame, settings: Mapping[str, Any], pilot: int) -> 
         notes[0] += " So small a pilot tends to understate errors, so plan for the worse end."
     if rows["effect"].notna().any():
         notes.append(
-            "Power is for two independent groups of each size, which lie either side of the pilot's value, "
-            f"and a two-sided test at the {LEVEL:.0%} level, as `lotfit difference` makes."
-        )
-    if rows["rough"].any():
-        notes.append(
-            "† Rough: the estimate is near a bound or rests mostly on its prior, at this size or in the "
-            "pilot. The figure may be far out."
+            "Power is for two independent groups of each size, either side of the pilot's value or as near "
+            f"as 0 and 1 allow, and a two-sided test at the {LEVEL:.0%} level, as `lotfit difference` makes."
         )
     if settings["design"]:
         notes.append(
@@ -46,7 +61,7 @@ def power_table(study: StudyResults, labels: Labels) -> Table:
 
     def with_range(row: Any, column: str, form: str) -> str:
         value, low, high = (format(getattr(row, column + end), form) for end in ("", "_low", "_high"))
-        return f"{value} ({low}–{high})" + " †" * row.rough
+        return f"{value} ({low}–{high})"
 
     def by_estimate(rows: pd.DataFrame) -> Iterator[tuple[str, list[Any]]]:
         for (nonterminal, rule), own in rows.groupby(["nonterminal", "rule"], sort=False, dropna=False):
@@ -65,7 +80,7 @@ def power_table(study: StudyResults, labels: Labels) -> Table:
         )
         notes.append(
             f"A power of {WANTED_POWER:.0%} for a difference of {own[0].effect:g} in {name} needs {needed} "
-            f"participants in each group ({low} to {high}).{' †' * own[-1].rough}"
+            f"participants in each group ({low} to {high})."
         )
     headers = [labels.text("Estimate"), *(f"N = {size:,}" for size in summary["participants"].unique())]
     caption = (
@@ -79,7 +94,7 @@ def design_notes(models: Sequence[Model]) -> list[str]:
         "The gains are for people who are all alike. Real people differ, which better stimuli cannot mend, "
         "so take your sample size from `lotfit power --design`."
     ]
-    if any(each.needs_participants for each in models):
+    if any(model.needs_participants for model in models):
         notes.append(
             "The stimuli were chosen for each fit's central learner, with answers taken as independent. The "
             "choice does not look at how one person's answers go together."

@@ -3,12 +3,12 @@
 from lotfit.errors import InputError, NotFoundError
 from lotfit.query.cautions import warnings_of
 from lotfit.query.description import score_notes
-from lotfit.query.planning import design_notes, power_notes
+from lotfit.query.planning import design_notes, power_notes, simulated_people
 from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import compared_fits, read_folds
-from lotfit.queueing.recoveries import caveat
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestDetail
+from lotfit.specs.recovery import RecoverySpec
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.queue.requests import find_request, request_record
 from lotfit.store.results.fits import StoredFit
@@ -48,8 +48,9 @@ def study_results(session: Session, job: RequestDetail) -> StudyResults:
                 tables |= {"comparison_folds": by_fold, "folds": read_folds(session, job)}
                 notes = score_notes(fit.model for fit in fits)
             case "recovery":
-                notes = []
-                warnings.append(caveat(job.settings))
+                spec = RecoverySpec.model_validate(job.spec)
+                notes = [simulated_people(spec)] if spec.pilot else []
+                warnings += [] if spec.pilot else [simulated_people(spec)]
             case "power":
                 sizes = dict.fromkeys(["needed", "needed_low", "needed_high"], "Int64")
                 tables = {name: frame.astype(sizes) for name, frame in tables.items()}

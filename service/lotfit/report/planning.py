@@ -25,10 +25,10 @@ def curve_pages(study: StudyResults) -> list[list[pd.DataFrame]]:
     """Return the curves of the estimates that have an effect, or else those of the few largest errors."""
     curves = study.tables["power_curves"]
     shown = curves.dropna(subset="effect") if curves["effect"].notna().any() else curves
-    each = [rows for _, rows in shown.groupby(["nonterminal", "rule"], sort=False, dropna=False)]
+    panels = [rows for _, rows in shown.groupby(["nonterminal", "rule"], sort=False, dropna=False)]
     if shown["effect"].isna().all():
-        each = sorted(each, key=lambda rows: -rows.loc[~rows["rough"], "se"].sum())[:_PANELS_PER_FIGURE]
-    return [each[at : at + _PANELS_PER_FIGURE] for at in range(0, len(each), _PANELS_PER_FIGURE)]
+        panels = sorted(panels, key=lambda rows: -rows["se"].sum())[:_PANELS_PER_FIGURE]
+    return [panels[at : at + _PANELS_PER_FIGURE] for at in range(0, len(panels), _PANELS_PER_FIGURE)]
 
 
 def curve_figure(canvas: Canvas, curves: Sequence[pd.DataFrame], asked: pd.DataFrame) -> Figure:
@@ -50,11 +50,8 @@ def curve_figure(canvas: Canvas, curves: Sequence[pd.DataFrame], asked: pd.DataF
         x, marked = rows["participants"], rows[rows["participants"].isin(sizes)]
         ends = rows[f"{column}_low"], rows[f"{column}_high"]
         entries[_RANGE] = axes.fill_between(x, *ends, color=style.PALE, linewidth=0)
-        axes.plot(x, rows[column], color=style.MODEL, linestyle=":")
-        axes.plot(x, rows[column].mask(rows["rough"]), color=style.MODEL)
+        axes.plot(x, rows[column], color=style.MODEL)
         axes.plot(marked["participants"], marked[column], "o", color=style.MODEL, markersize=3)
-        if rows["rough"].any():
-            entries["rough"] = axes.plot([], [], color=style.MODEL, linestyle=":")[0]
         axes.set(xscale="log", xlim=(x.min(), x.max()))
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if x.max() < 200 * x.min() else (1,)))
         axes.xaxis.set(major_formatter="{x:,.0f}", minor_formatter=NullFormatter())
@@ -74,9 +71,9 @@ def stimulus_pages(study: StudyResults) -> list[list[Question]]:
 def stimulus_figure(canvas: Canvas, sets: Sequence[Question]) -> Figure:
     (axes,), entries = canvas.panels([0.14 * len(sets) + 0.15]), {}
     marks = [
-        ("target", [each.targets for each in sets], "|", style.MODEL),
-        ("example", [positives(each.examples) for each in sets], "o", style.ACCENT),
-        ("negative example", [negatives(each.examples) for each in sets], "x", style.INK),
+        ("target", [question.targets for question in sets], "|", style.MODEL),
+        ("example", [positives(question.examples) for question in sets], "o", style.ACCENT),
+        ("negative example", [negatives(question.examples) for question in sets], "x", style.INK),
     ]
     for meaning, numbers, marker, colour in marks:
         if any(numbers):
@@ -84,6 +81,6 @@ def stimulus_figure(canvas: Canvas, sets: Sequence[Question]) -> Figure:
             entries[meaning] = axes.plot(np.concatenate(numbers), rows, marker, color=colour, markersize=3.5)[
                 0
             ]
-    canvas.name_rows(axes, [braced(each.examples) for each in sets])
+    canvas.name_rows(axes, [braced(question.examples) for question in sets])
     axes.set_xlabel("Number")
     return canvas.finish(entries)

@@ -1,7 +1,5 @@
 """The computation of a recovery: simulate a dataset and fit it, many times."""
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -10,8 +8,7 @@ from lotfit.model.observations import Observations
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.fit import ModelSpec, Sampling, plan_model
 from lotfit.specs.settings import FitSettings
-
-_OF_A_DESIGN = ("design", "sets_per_participant")
+from lotfit.specs.space import plan_space, plan_summing
 
 
 class RecoverySettings(FitSettings):
@@ -24,20 +21,24 @@ class RecoverySettings(FitSettings):
     design: str | None = None
     sets_per_participant: int | None = None
 
-    def stored(self) -> dict[str, Any]:
-        """A recovery without a design is stored as it was before there were any."""
-        stored = super().stored()
-        return stored if self.design else {key: stored[key] for key in stored if key not in _OF_A_DESIGN}
-
 
 class RecoverySpec(ModelSpec):
-    """The data give only the trials. Without a `truth`, each replicate draws its own from the prior."""
+    """The data give only the trials. Without a `truth`, each replicate draws its own from the prior.
+
+    The simulated people differ as those of the fit `pilot` do. If `resampled` they are its own participants,
+    drawn with replacement, and the data give only their number.
+    """
 
     kind = "recovery"
 
     sampling: Sampling
     replicates: int
     truth: list[float] | None
+    pilot: Key | None = None
+    resampled: bool = False
+
+    def needs(self) -> list[Key]:
+        return [self.space, self.pilot] if self.pilot else [self.space]
 
 
 def plan_recovery(
@@ -47,11 +48,18 @@ def plan_recovery(
     settings: RecoverySettings,
     truth: np.ndarray | None,
     space: Key | None,
+    pilot: Key | None,
+    resampled: bool,
 ) -> Key:
+    """Without a `space`, one is planned for the design. Every replicate is simulated and fitted in it."""
+    if space is None and settings.refine and not model.space.is_complete:
+        space = plan_summing(planner, plan_space(planner, model, design.stimuli, settings, truth), model)
     spec = RecoverySpec(
         **dict(plan_model(planner, model, design, settings, space)),
         sampling=Sampling.of(settings),
         replicates=settings.replicates,
         truth=None if truth is None else truth.tolist(),
+        pilot=pilot,
+        resampled=resampled,
     )
     return planner.computation(spec, spec.replicates * spec.sampling.cost(model, design))

@@ -67,7 +67,7 @@ def test_the_gain_is_the_factor_by_which_information_differs():
 
 def curves(sd_of_a_person, pilot):
     """Those of a mean of normal values, whose variance a pilot has measured."""
-    rows = [(0.5, 1.0, sd_of_a_person**2 / size, pilot - 1.0, 0.0) for size in computed_sizes(pilot)]
+    rows = [(0.5, 1.0, sd_of_a_person**2 / size, pilot - 1.0, 0.0, 0.0) for size in computed_sizes(pilot)]
     return Curves(
         pilot, [Errors(*np.array(row)[:, None]) for row in rows], np.array([True]), np.array([True])
     )

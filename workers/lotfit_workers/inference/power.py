@@ -1,6 +1,6 @@
 """Standard errors and power as curves over the size of a study."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import special, stats
@@ -16,8 +16,6 @@ _SPACING = 3
 _ENDS = 0.05, 0.95
 # An error is rough if it is over this share of its estimate's distance from a bound, or mostly the prior's.
 _ROUGH = 0.5
-# It is rough too if the prior would move the estimate by so many errors from the pilot's.
-_STRAYED = 2
 
 
 def computed_sizes(pilot: int) -> list[float]:
@@ -40,7 +38,7 @@ class Curves:
         is_probability: np.ndarray,
         is_positive: np.ndarray,
     ) -> None:
-        by_size = np.array(errors)
+        by_size = np.array(list(_widened(computed_sizes(pilot), errors)))
         # All but the first two are positive, and nearly powers of the size.
         by_size[:, 2:] = np.log(np.maximum(by_size[:, 2:], TINY))
         self._pilot, self._sizes, self._by_size = pilot, np.log(computed_sizes(pilot)), by_size
@@ -52,13 +50,14 @@ class Curves:
         return np.sqrt(_sampling_variances(errors) + errors.prior)
 
     def is_rough(self, sizes: np.ndarray) -> np.ndarray:
-        """Mark where a normal approximation is poor, or was for the pilot, with shape (sizes, estimates)."""
+        """Mark where an estimate is near a bound or rests mostly on its prior. Shape (sizes, estimates)."""
         sizes = np.append(sizes, self._pilot)
-        errors, se = self._at(sizes), self.standard_errors(sizes)[0]
-        value = errors.estimate
-        room = np.where(self._is_probability, np.minimum(value, 1 - value), value)
-        has_strayed = np.abs(value - value[-1]) > _STRAYED * np.maximum(se, se[-1])
-        is_rough = (self._is_positive & (se > _ROUGH * room)) | has_strayed
+        errors = self._at(sizes)
+        se = self.standard_errors(sizes)[0]
+        room = np.where(
+            self._is_probability, np.minimum(errors.estimate, 1 - errors.estimate), errors.estimate
+        )
+        is_rough = self._is_positive & (se > _ROUGH * room)
         is_rough |= (errors.pull < _ROUGH) | (errors.prior > _ROUGH * se**2)
         return is_rough[:-1] | is_rough[-1]
 
@@ -90,11 +89,25 @@ class Curves:
         sizes = np.unique(np.geomspace(MIN_PARTICIPANTS, MAX_PARTICIPANTS, 4000).round())
         enough = self.power(sizes, estimate, difference)[[0, 2, 1]] >= WANTED_POWER
         stays = np.logical_and.accumulate(enough[:, ::-1], axis=1)[:, ::-1]
-        return [int(sizes[each.argmax()]) if each.any() else None for each in stays]
+        return [int(sizes[row.argmax()]) if row.any() else None for row in stays]
 
     def _at(self, sizes: np.ndarray, estimates: int | slice = slice(None)) -> Errors:
         values = PchipInterpolator(self._sizes, self._by_size[..., estimates])(np.log(sizes)).swapaxes(0, 1)
         return Errors(*values[:2], *np.exp(values[2:]))
+
+
+def _widened(sizes: Sequence[float], errors: Sequence[Errors]) -> Iterator[Errors]:
+    """Raise each error to that of resampled groups, where a normal approximation makes it less.
+
+    Beyond the largest group, a variance falls no faster than the size grows. It would seem to for a rule that
+    the pilot puts near zero, since copies of the pilot push it ever nearer.
+    """
+    for_one_person = np.zeros(1)
+    for size, own in zip(sizes, errors, strict=True):
+        least = np.where(np.isnan(own.missed), for_one_person / size, own.sampling + own.missed)
+        factor = np.maximum(least / (own.sampling + own.prior), 1)
+        for_one_person = size * factor * (own.sampling + own.prior)
+        yield own._replace(sampling=factor * own.sampling, prior=factor * own.prior, missed=0 * factor)
 
 
 def _sampling_variances(errors: Errors) -> np.ndarray:

@@ -21,6 +21,7 @@ from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood, OfEstimates
 from lotfit_workers.inference.mode import ascend
 from lotfit_workers.inference.posterior import WARP_SLOPE, Geometry, LogRatios
+from lotfit_workers.inference.resampling import missed_errors
 
 # What the pilot shows of a difference between people is taken to be at least this share of the whole.
 _LEAST_SHARE = 0.4
@@ -31,6 +32,7 @@ class Errors(NamedTuple):
 
     `sampling` is its variance between studies, which the pilot measures with `freedom` degrees of freedom.
     A study reports that plus `prior` as its squared error. Its estimate moves by `pull` times a true change.
+    `missed` is what groups drawn from the people add to `sampling`, or NaN if the people are too few.
     """
 
     estimate: np.ndarray
@@ -38,6 +40,7 @@ class Errors(NamedTuple):
     sampling: np.ndarray
     freedom: np.ndarray
     prior: np.ndarray
+    missed: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,25 @@ class Study(NamedTuple):
 
     def of_size(self, participants: float) -> Linearised:
         """This leaves the likelihood focused on the mode at that size."""
-        geometry, times = self.geometry, participants / self.people
+        return Linearised(*self._peak(participants))
+
+    @np.errstate(all="ignore")
+    def missed(self, participants: float) -> np.ndarray:
+        everyone, mode = self._peak(self.people)
+        truth = self.layout.model.population.reported(everyone.estimates(mode))
+        if participants > self.people:
+            return np.full(len(truth), np.nan)
+        return missed_errors(self.likelihood, self.people, participants, *self._peak(participants), truth)
+
+    def _peak(self, participants: float) -> tuple[LogRatios, np.ndarray]:
+        geometry = self.geometry
+        times = participants / self.people
         posterior = LogRatios(_Counted(self.likelihood, times), self.layout, geometry.free)
         scale = geometry.scale * WARP_SLOPE * geometry.root[:, None]
         with np.errstate(all="ignore"):
             _, mode = ascend(self.likelihood, posterior, geometry.mode, scale)
         self.likelihood.focus(posterior.estimates(mode)[None])
-        return Linearised(posterior, mode)
+        return posterior, mode
 
 
 class BySitting:
@@ -107,19 +122,33 @@ class BySitting:
 
 def errors_as_piloted(pilot: Study, participants: float) -> Errors:
     near = pilot.of_size(participants)
-    return _errors(near, near.influence(pilot.likelihood, pilot.people) ** 2 * participants / pilot.people)
+    shares = near.influence(pilot.likelihood, pilot.people) ** 2 * participants / pilot.people
+    return _errors(near, shares, pilot.missed(participants))
 
 
 def errors_redesigned(
     pilot: Study, sittings: BySitting | None, planned: Study, participants: float
 ) -> Errors:
-    """`planned` has people simulated from the fit, who answered the new stimuli.
+    now = planned.of_size(participants)
+    shares = redesigned_shares(pilot, sittings, now, participants)
+    # Integrating out each person's own values is too slow to repeat so often for a whole simulated crowd.
+    resampled = pilot if pilot.layout.model.population.own_values else planned
+    return _errors(now, shares, resampled.missed(participants))
+
+
+def redesigned_shares(
+    pilot: Study, sittings: BySitting | None, now: Linearised, participants: float
+) -> np.ndarray:
+    """Return each pilot participant's part of each sampling variance in a study with new stimuli.
+
+    `now` is of people simulated from the fit, who answered the new stimuli.
 
     The pilot's errors exceed those that its model allows for. The part that is fresh in each sitting scales
     with the model's own errors. The part that stays with a person from set to set is no smaller with better
     stimuli. Without `sittings` the two cannot be told apart, so the excess counts as whichever is worse.
     """
-    then, now, times = pilot.of_size(participants), planned.of_size(participants), participants / pilot.people
+    then = pilot.of_size(participants)
+    times = participants / pilot.people
     whole = then.influence(pilot.likelihood, pilot.people) ** 2
     is_better = now.posterior_variance < then.posterior_variance
     lasting = times * (sittings.lasting(then, whole) if sittings else whole * is_better)
@@ -134,7 +163,7 @@ def errors_redesigned(
     # For what the pilot's stimuli hardly inform, the excess is taken to be that of the other estimates.
     excess += (1 - _data_share(then)) * excess.sum(axis=1, keepdims=True) / _data_share(then).sum()
     lasting *= (now.pull / np.maximum(then.pull, _LEAST_SHARE)) ** 2
-    return _errors(now, excess * _data_share(now) * now.posterior_variance + lasting)
+    return excess * _data_share(now) * now.posterior_variance + lasting
 
 
 def _data_share(near: Linearised) -> np.ndarray:
@@ -142,7 +171,7 @@ def _data_share(near: Linearised) -> np.ndarray:
     return np.clip(1 - near.prior_variance / near.posterior_variance, 1e-9, 1)
 
 
-def _errors(near: Linearised, shares: np.ndarray) -> Errors:
+def _errors(near: Linearised, shares: np.ndarray, missed: np.ndarray) -> Errors:
     """`shares` has each pilot participant's part of each sampling variance.
 
     Satterthwaite's degrees of freedom are fewer where a few people account for most of the variance. They
@@ -152,4 +181,4 @@ def _errors(near: Linearised, shares: np.ndarray) -> Errors:
     people, sampling = len(shares), np.maximum(shares.sum(axis=0), TINY)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
     freedom = 1 / np.clip(unevenness, 2 / (people - 1), 0.5)
-    return Errors(near.estimates, near.pull, sampling, freedom, near.prior_variance)
+    return Errors(near.estimates, near.pull, sampling, freedom, near.prior_variance, missed)

@@ -13,15 +13,14 @@ from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import load_task_results
+from lotfit_workers.inference.crowds import crowd_size
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.power import Curves, computed_sizes
-from lotfit_workers.inference.sizing import BySitting, Errors, Study, errors_as_piloted, errors_redesigned
-from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.inference.sizing import Errors, Study, errors_as_piloted, errors_redesigned
+from lotfit_workers.jobs.shared import inputs, pilots
 from lotfit_workers.jobs.shared.finished import FinishedFit
 from lotfit_workers.jobs.shared.task import Task
 
-# New stimuli are answered by simulated people, who give about so many responses but are never too few.
-_SIMULATED_RESPONSES, _SIMULATED_PEOPLE = 400_000, (200, 600)
 _CURVE = np.geomspace(MIN_PARTICIPANTS, MAX_PARTICIPANTS, 40).round()
 
 
@@ -32,23 +31,19 @@ def start(task: Task, spec: PowerSpec) -> Outcome:
 
 def size(task: Task, spec: PowerSpec) -> Outcome:
     fit = FinishedFit(task, spec.pilot.fit)
-    pilot = Study(fit.likelihood, len(fit.data.participants), fit.components, fit.geometry)
+    pilot = pilots.as_study(fit)
     participants = computed_sizes(pilot.people)[task.claim.position]
     if not spec.design:
         return Outcome(result=errors_as_piloted(pilot, participants)._asdict())
     sittings, planned = inputs.remembered(
-        "redesign", task.claim.key, lambda: (_by_sitting(fit), _simulated_study(fit, spec))
+        "redesign", task.claim.key, lambda: (pilots.by_sitting(fit), _simulated_study(fit, spec))
     )
     return Outcome(result=errors_redesigned(pilot, sittings, planned, participants)._asdict())
 
 
-def _by_sitting(fit: FinishedFit) -> BySitting | None:
-    return None if fit.model.population.needs_participants else BySitting(fit.model, fit.terms, fit.data)
-
-
 def _simulated_study(fit: FinishedFit, spec: PowerSpec) -> Study:
-    each_gives = spec.sets_each * np.mean([len(each.targets) for each in spec.design])
-    people = int(np.clip(_SIMULATED_RESPONSES / each_gives, *_SIMULATED_PEOPLE))
+    each_gives = spec.sets_each * np.mean([len(question.targets) for question in spec.design])
+    people = crowd_size(float(each_gives))
     model, terms, rng = fit.model, fit.terms_in(spec.pilot.spaces), np.random.default_rng(spec.seed)
     stimuli, trials = trials_of(spec.design, spec.sets_each, people, rng)
     # The MAP of a small pilot may put a rule at all but zero, from where no study could move it.
@@ -64,11 +59,11 @@ def _simulated_study(fit: FinishedFit, spec: PowerSpec) -> Study:
 def summarise(task: Task, spec: PowerSpec) -> Outcome:
     fit, own_id = FinishedFit(task, spec.pilot.fit), task.claim.computation_id
     errors = [
-        Errors(**each) for each in load_task_results(task.connection, own_id, task.claim.stage_number - 1)
+        Errors(**arrays) for arrays in load_task_results(task.connection, own_id, task.claim.stage_number - 1)
     ]
     layout, derived = fit.components, len(fit.model.population.derived)
     bounds = layout.is_normalised[layout.of_estimate], ~layout.is_effect
-    curves = Curves(len(fit.data.participants), errors, *(np.r_[each[:derived], each] for each in bounds))
+    curves = Curves(len(fit.data.participants), errors, *(np.r_[marks[:derived], marks] for marks in bounds))
     records = list(_records(fit, spec, curves))
     return Outcome(write=lambda to: copy_records(to, tables.planned_error, records, computation_id=own_id))
 

@@ -2,27 +2,41 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
+from lotfit.model.space.hypotheses import Terms
 from lotfit.specs.recovery import RecoverySpec
 from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.crowds import Leanings, crowd_size, group_of
 from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.estimates import convergence, describe
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import Geometry, LogRatios
-from lotfit_workers.jobs.shared import inputs
+from lotfit_workers.inference.sizing import Study, redesigned_shares
+from lotfit_workers.jobs.shared import inputs, pilots
+from lotfit_workers.jobs.shared.finished import FinishedFit
 from lotfit_workers.jobs.shared.inputs import COMPLETION, STARTS, TRUTH
 from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
 from lotfit_workers.jobs.shared.task import Task, prefixed, unprefixed
+
+
+class Replicate(NamedTuple):
+    """A made-up study, with what it is fitted by and what that should find."""
+
+    components: Components
+    terms: Terms
+    truth: np.ndarray
+    data: Observations
 
 
 def start(task: Task, spec: RecoverySpec) -> Outcome:
@@ -31,21 +45,12 @@ def start(task: Task, spec: RecoverySpec) -> Outcome:
 
 
 def replicate(task: Task, spec: RecoverySpec) -> Outcome:
-    number, components, design = (
-        task.claim.position,
-        inputs.components(task, spec),
-        inputs.training_data(task, spec),
-    )
-    model, terms = components.model, inputs.terms(task, spec, inputs.own_space_id(task))
-    if model.is_binomial:
-        design = Observations.of_counts(design.universe, design.stimuli, *design.counts)
+    number = task.claim.position
     rng = inputs.generator(spec, TRUTH, number)
-    truth = components.draw_from_prior(rng) if spec.truth is None else np.array(spec.truth)
-    # The plain predictor simulates, so that a recovery also tests the kernels that fit.
-    yes = Predictor.in_space(model, design.stimuli, terms).simulate(
-        truth, design.trials, design.participants, rng
-    )
-    likelihood, population = make_likelihood(model, terms, replace(design, yes=yes)), model.population
+    components, terms, truth, data = (_resampled if spec.resampled else _simulated)(task, spec, rng)
+    model = components.model
+    population = model.population
+    likelihood = make_likelihood(model, terms, data)
     draws, divergences, mode = _sample(task, spec, likelihood, components)
     # The draws' classes are matched to the mode's, and so are the truth's. Numbering a random truth's
     # classes by their true size would select on the truth, and make the estimates look biased.
@@ -70,6 +75,47 @@ def replicate(task: Task, spec: RecoverySpec) -> Outcome:
     ]
     shared = {"computation_id": task.claim.computation_id, "replicate": number, "divergences": divergences}
     return Outcome(write=lambda to: copy_records(to, tables.recovered, records, **shared))
+
+
+def _resampled(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Replicate:
+    assert spec.pilot, "its people are the ones drawn"
+    fit = FinishedFit(task, spec.pilot)
+    size = len(inputs.training_data(task, spec).participants)
+    group = group_of(fit.data, rng.integers(len(fit.data.participants), size=size))
+    return Replicate(fit.components, fit.terms, fit.map_values, group.select(np.arange(len(group.total))))
+
+
+def _simulated(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Replicate:
+    components = inputs.components(task, spec)
+    design = inputs.training_data(task, spec)
+    terms = inputs.terms(task, spec, inputs.own_space_id(task))
+    truth = components.draw_from_prior(rng) if spec.truth is None else np.array(spec.truth)
+    # The plain predictor simulates, so that a recovery also tests the kernels that fit.
+    predictor = Predictor.in_space(components.model, design.stimuli, terms)
+    if spec.pilot:
+        make = partial(_leanings, task, spec, predictor, Replicate(components, terms, truth, design))
+        yes = inputs.remembered("leanings", task.claim.key, make).answers(design, rng)
+    else:
+        if components.model.is_binomial:
+            design = Observations.of_counts(design.universe, design.stimuli, *design.counts)
+        yes = predictor.simulate(truth, design.trials, design.participants, rng)
+    return Replicate(components, terms, truth, replace(design, yes=yes))
+
+
+def _leanings(task: Task, spec: RecoverySpec, predictor: Predictor, unanswered: Replicate) -> Leanings:
+    """Make people differ so much that the design has the errors that a power analysis gives it."""
+    assert spec.pilot, "it shows how much people differ"
+    fit = FinishedFit(task, spec.pilot)
+    components, terms, truth, design = unanswered
+    rng = inputs.generator(spec, TRUTH)
+    size = len(design.participants)
+    people = max(crowd_size(len(design.total) / size) // size, 1) * size
+    crowd = group_of(design, np.arange(people) % size)
+    crowd = replace(crowd, yes=predictor.simulate(truth, crowd.trials, crowd.participants, rng))
+    planned = Study(make_likelihood(components.model, terms, crowd), people, components, fit.geometry)
+    near = planned.of_size(size)
+    variances = redesigned_shares(pilots.as_study(fit), pilots.by_sitting(fit), near, size).sum(axis=0)
+    return Leanings.tuned(predictor.p_yes(truth).ravel(), design, planned.likelihood, near, variances, rng)
 
 
 def _sample(
@@ -102,7 +148,7 @@ def _sample(
     rng = inputs.generator(spec, COMPLETION, number)
     mode = LogRatios(likelihood, components, geometry.free).estimates(geometry.mode)
     draws = [components.complete(density.components(chain.positions), rng)[0] for chain in chains]
-    aligned = np.array([components.model.population.aligned(each, mode) for each in draws])
+    aligned = np.array([components.model.population.aligned(own, mode) for own in draws])
     return aligned, int(sum(chain.statistics[:, 2].sum() for chain in chains)), mode
 
 
