@@ -56,7 +56,11 @@ def run(_: Workload, *parts: str) -> Iterator[Figure]:
     with empty_store(2) as (_stack, lab):
         _import_designs(lab)
         for title, grammar, count, settings in map(PARTS.__getitem__, parts or PARTS):
-            recovery = lab.recover(grammar, replicates=count, preset="quick", **settings).wait(progress=False)
+            # Only the posterior as it is gives the truth a uniform rank.
+            recovery = lab.recover(
+                grammar, replicates=count, preset="quick", intervals="independent", **settings
+            )
+            recovery.wait(progress=False)
             replicates = recovery.replicates()
             covered = replicates["truth"].between(replicates["q05"], replicates["q95"])
             error = covered.groupby(replicates["replicate"]).mean().sem()

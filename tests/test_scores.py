@@ -13,7 +13,7 @@ from tests.support import variants as tiny
 
 OLD_DEFINITIONS = """
 UPDATE lotfit_private.score SET r2_cells = abs(r2_cells), r2_binned = abs(r2_binned), noise_ceiling = -1,
-    log_likelihood = log_score * responses;
+    log_likelihood = log_score * responses, baseline = NULL;
 UPDATE lotfit_private.held_out_score SET r2_cells = abs(r2_cells), noise_ceiling = -1, r2_cells_difference = 1
 """
 

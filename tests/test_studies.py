@@ -114,7 +114,7 @@ def test_simulating_from_a_fit_keeps_its_design(lab, small_fits):
 @pytest.mark.long
 def test_intervals_cover_truths_from_the_prior(lab, tmp_path):
     (tmp_path / "mine.grammar").write_text(TUTORIAL[0])
-    settings = {"chains": 1, "draws": 200, "warmup": 50, **FITTED_NOISE}
+    settings = {"chains": 1, "draws": 200, "warmup": 50, "intervals": "independent", **FITTED_NOISE}
     recovery = lab.recover(tmp_path / "mine.grammar", participants=2, replicates=100, **settings).wait()
     summary, replicates = recovery.summary(), recovery.replicates()
     assert len(summary) == 17 and summary["covered_90"].mean() == pytest.approx(0.9, abs=0.03)

@@ -51,11 +51,16 @@ class Fit(Job):
     def to_arviz(self, *, log_likelihood: bool = False) -> "DataTree":
         """The draws of `theta`, `lambda`, each fitted parameter and any `population`, as an xarray DataTree.
 
+        It marks the draws that diverged, and has the fit's warnings as an attribute of `posterior`.
         With `log_likelihood` it has each participant's too, for `loo`. At first that queues a job and waits.
         """
         results = self._results()
         tree = draw_tables.to_arviz(
-            results.summary(), results.drawn_reported(), results.drawn_weights(), results.labels()
+            results.summary(),
+            results.drawn_reported(),
+            results.drawn_weights(),
+            results.labels(),
+            results.diverged(),
         )
         tree["posterior"].attrs["warnings"] = "\n".join(results.warnings())
         cautions.warn([results])
@@ -182,8 +187,8 @@ class Fit(Job):
         results = self._results()
         score = results.scores().set_index("stage").loc["map"]
         scores = (
-            f"At the MAP: log score {number(score.log_score, 4)}, R² of cells {number(score.r2_cells)}, "
-            f"noise ceiling {number(score.noise_ceiling)}."
+            f"At the MAP: log score {number(score.log_score, 4)}, baseline {number(score.baseline, 4)}, "
+            f"R² of cells {number(score.r2_cells)}, noise ceiling {number(score.noise_ceiling)}."
         )
         return [" ".join(overview(results)), " ".join([scores, *self._score_notes()])]
 

@@ -2,21 +2,27 @@ import pandas as pd
 import pytest
 
 
-def test_a_summary_prints_the_stored_numbers_with_their_caveats(cli, small_fits):
-    fit = small_fits["compositional"]
-    result, coverage = cli("summary", fit.name), fit.coverage()
+@pytest.fixture(scope="module")
+def searched(lab, small):
+    return lab.fit(small, "compositional", exclude=["typicality:3"], preset="quick", refine=False).wait(300)
+
+
+def test_a_summary_prints_the_stored_numbers_with_one_interval(cli, searched):
+    fit = searched
+    result = cli("summary", fit.name)
+    coverage = fit.coverage()
 
     for row in fit.summary().itertuples():
         values = f"{row.initial:.4f} {row.map:.4f} {row.mean:.4f} {row.q05:.4f}–{row.q95:.4f}"
-        expected = f"{row.rule} {values} {row.clustered_q05:.4f}–{row.clustered_q95:.4f}"
-        assert expected in result.prose.replace(" * ", " ")
+        assert f"{row.rule} {values}" in result.prose.replace(" * ", " ")
+    assert "clustered" not in result.prose
     for row in fit.scores().itertuples():
-        scores = f"{row.log_score:.4f} {row.r2_cells:.3f} {row.noise_ceiling:.3f} {row.r2_binned:.3f}"
+        scores = f"{row.log_score:.4f} {row.baseline:.4f} {row.r2_cells:.3f} {row.noise_ceiling:.3f} {row.r2_binned:.3f}"
         assert f"{row.stage} {row.log_likelihood:,.1f} {scores}" in result.prose
     initial, at_map = coverage["coverage_initial"].median(), coverage["coverage_map"].median()
     assert f"Median coverage: {initial:.3f} initial, {at_map:.3f} at the MAP." in result.prose
     assert fit.warnings()
-    for words in (*fit.warnings(), "take responses as independent", "conditional on the hypothesis space"):
+    for words in (*fit.warnings(), "intervals generalise over participants"):
         assert words in result.prose
     assert max(map(len, result.out.splitlines())) <= 80
 
@@ -88,8 +94,8 @@ def test_predict_uses_a_fits_map(cli, small_fits):
     assert "not both" in cli("predict", 16, "--fit", fit.name, "--grammar", "mixture").refusal
 
 
-def test_predict_under_a_searched_fit_shows_its_coverage(cli, small_fits):
-    fit = small_fits["compositional"]
+def test_predict_under_a_searched_fit_shows_its_coverage(cli, searched):
+    fit = searched
     worst = fit.coverage().nsmallest(1, "coverage_map").iloc[0]
     coverage = cli("predict", *worst["examples"], "--fit", fit.name, "--json").json["coverage"]
     text = cli("predict", *worst["examples"], "--fit", fit.name).prose

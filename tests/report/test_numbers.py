@@ -15,8 +15,13 @@ from lotfit.report.typicality import trimmings, typicality_figure
 
 
 @pytest.fixture(scope="module")
-def page(lab, small_fits, read_page, tmp_path_factory):
-    return read_page(lab.report(list(small_fits.values()), tmp_path_factory.mktemp("report")))
+def fits(small_fits, searched):
+    return small_fits | {"compositional": searched}
+
+
+@pytest.fixture(scope="module")
+def page(lab, fits, read_page, tmp_path_factory):
+    return read_page(lab.report(list(fits.values()), tmp_path_factory.mktemp("report")))
 
 
 @pytest.fixture(scope="module")
@@ -47,44 +52,46 @@ def corners(patch, count=4):
     return patch.get_path().vertices.reshape(-1, count + 1, 2)[:, :count]
 
 
-def test_scores(page, small_fits):
+def test_scores(page, fits):
     (rows,) = page.rows("scores")
     assert rows[0][3:] == [
         "Responses",
         "Log likelihood",
         "Log score",
+        "Baseline",
         "r2_cells",
         "Noise ceiling",
         "r2_binned",
     ]
     printed = {(row[0], row[1].lower()): row[3:] for row in rows[1:]}
     assert len(printed) == 6
-    for fit in small_fits.values():
+    for fit in fits.values():
         for stage, score in fit.scores().set_index("stage").iterrows():
-            names = ["responses", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
-            assert_rounds_to(printed[fit.name, stage], score[names])
+            names = "responses log_likelihood log_score baseline r2_cells noise_ceiling r2_binned"
+            assert_rounds_to(printed[fit.name, stage], score[names.split()])
             title = "R² of cells {r2_cells:.3f}, ceiling {noise_ceiling:.3f}; of bins {r2_binned:.3f}"
             words = page.figure(f"{fit.grammar}-agreement")
             heading = {"initial": "Initial weights", "map": "MAP weights"}[stage]
             assert words[words.index(heading) + 1] == title.format(**score).replace("-", "−")
 
 
-def test_estimates_and_their_flags(page, small_fits):
-    names = "initial map mean sd q05 q95 clustered_se clustered_q05 clustered_q95 r_hat ess_bulk ess_tail"
-    for fit, rows in zip(small_fits.values(), page.rows("estimates"), strict=True):
+def test_estimates_and_their_flags(page, fits):
+    names = "initial map mean sd q05 q95 r_hat ess_bulk ess_tail"
+    for fit, rows in zip(fits.values(), page.rows("estimates"), strict=True):
         printed, summary = {row[0]: row[1:] for row in rows}, fit.summary()
         for _, row in summary.iterrows():
             is_flagged = pd.notna(row["flag"])
             assert_rounds_to(printed[row["rule"] + "\xa0†" * is_flagged], row[names.split()])
-            assert (f"† {row['rule']}: {row['flag']}" in printed) == is_flagged
+            assert any(name.startswith(f"† {row['rule']}: {row['flag']}") for name in printed) == is_flagged
     assert "multiples of 10 †" in page.figure("independent-rules")
 
 
-def test_warnings_caveats_coverage_and_settings(page, small_fits):
-    fit = small_fits["compositional"]
+def test_warnings_intervals_coverage_and_settings(page, fits):
+    fit = fits["compositional"]
     assert fit.warnings()
     assert all(warning in page.text for warning in fit.warnings())
-    assert "clustered by participant" in page.text and "conditional on the hypothesis space" in page.text
+    assert "intervals generalise over participants" in page.text and "clustered" not in page.text
+    assert "90% over participants" in page.figure("independent-rules")
     coverage = fit.coverage()
     medians = coverage["coverage_initial"].median(), coverage["coverage_map"].median()
     assert "{:.3f} under the initial weights and {:.3f} under the MAP".format(*medians) in page.text
@@ -127,7 +134,7 @@ def test_each_violin_and_interval_lies_beside_its_own_name(fit):
             assert [shape[:, 0].min(), shape[:, 0].max()] == approx(own.quantile([0.001, 0.999]).tolist())
             width = np.abs(shape[:, 1] - interval[0, 1])
             assert np.average(shape[:, 0], weights=width) == approx(own.mean(), abs=0.15 * own.std())
-            assert interval[:, 0].tolist() == [row["clustered_q05"], row["clustered_q95"]]
+            assert interval[:, 0].tolist() == [row["q05"], row["q95"]]
     assert sorted(named) == sorted(summary["rule"])
 
 

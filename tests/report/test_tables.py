@@ -28,15 +28,14 @@ def test_wide_draws_are_the_draws_counted_from_one(variants, kind, tmp_path):
         assert wide[f"{row['parameter']}.{which}"].mean() == approx(row["mean"])
 
 
-def test_a_table_holds_the_estimates_and_both_intervals(small_fits):
+def test_a_table_holds_the_estimates_and_one_interval(small_fits):
     fit = small_fits["independent"]
     row = fit.summary().set_index("rule").loc["even"]
-    intervals = f"[{row.q05:.3f}, {row.q95:.3f}] | [{row.clustered_q05:.3f}, {row.clustered_q95:.3f}]"
-    numbers = f"{row['mean']:.3f} | {intervals}"
+    numbers = f"{row['mean']:.3f} | [{row.q05:.3f}, {row.q95:.3f}]"
     assert f"| pairs | {numbers} |" in fit.table(labels={"even": "pairs"})
     latex = fit.table("latex")
     assert f"even & {numbers.replace('|', '&').replace('[', '{[}').replace(']', '{]}')} \\\\" in latex
-    assert r"multiples of 10 $\dagger$ &" in latex and "conditional on the hypothesis space" in latex
+    assert r"multiples of 10 $\dagger$ &" in latex and "generalise over participants" in latex
     with pytest.raises(InputError, match="latex or markdown"):
         fit.table("docx")
 

@@ -29,7 +29,7 @@ def print_demo(outcome: dict[str, Any]) -> None:
     print()
     print_heading("How well each grammar fits, at its MAP")
     scores = pd.concat(fit["scores"].assign(grammar=fit["grammar"]) for fit in fits)
-    columns = ["grammar", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
+    columns = ["grammar", "log_score", "baseline", "r2_cells", "noise_ceiling", "r2_binned"]
     print_table(scores.loc[scores["stage"] == "map", columns], SCORE_FORMATS)
     print_warnings([f"{fit['grammar']}: {warning}" for fit in fits for warning in fit["warnings"]])
     print(f"\nReport: {visible(str(outcome['report']))}")
@@ -39,7 +39,7 @@ def print_demo(outcome: dict[str, Any]) -> None:
 def _print_recovery(rules: pd.DataFrame) -> None:
     shown = rules.loc[rules["truth"].nlargest(_RULES_SHOWN).index]
     table = shown[["rule", "truth", "mean"]].set_axis(["rule", "true", "recovered"], axis=1)
-    table["90% posterior"] = interval(shown, "q05", "q95")
+    table["90% interval"] = interval(shown, "q05", "q95")
     print_table(table, {"true": ".4f", "recovered": ".4f"})
     largest = (rules["mean"] - rules["truth"]).abs().max()
     held = rules["truth"].between(rules["q05"], rules["q95"]).sum()

@@ -1,6 +1,5 @@
 """A fit's estimates, scores and warnings."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,8 +7,8 @@ import pandas as pd
 from lotfit.cli.output import print_heading, print_table, print_text
 from lotfit.fit import Fit
 from lotfit.query.description import (
-    DENSITY_SCORE,
-    JOINT_SCORE,
+    USE,
+    baseline_notes,
     departures,
     is_noise,
     overview,
@@ -19,10 +18,10 @@ from lotfit.query.description import (
 )
 
 SCORE_FORMATS = {
-    **{"responses": ",", "log_likelihood": ",.1f", "log_score": ".4f"},
+    **{"responses": ",", "log_likelihood": ",.1f", "log_score": ".4f", "baseline": ".4f"},
     **dict.fromkeys(["r2_cells", "noise_ceiling", "r2_binned"], ".3f"),
 }
-_SCORES = ["stage", "log_likelihood", "log_score", "r2_cells", "noise_ceiling", "r2_binned"]
+_SCORES = ["stage", "log_likelihood", "log_score", "baseline", "r2_cells", "noise_ceiling", "r2_binned"]
 
 
 def results_of(fit: Fit) -> dict[str, Any]:
@@ -35,6 +34,7 @@ def results_of(fit: Fit) -> dict[str, Any]:
         "excluded_participants": removals.loc[removals["whole"].astype(bool), "participant"]
         .dropna()
         .tolist(),
+        "intervals": space["intervals"],
         "overview": overview(stored),
         "model": departures(model),
         "estimates": fit.summary(),
@@ -54,9 +54,10 @@ def share(value: float) -> str:
     return f"{value:.0e}" if 0 < value < 0.00005 else f"{value:.4f}"
 
 
-def interval(frame: pd.DataFrame, low: str, high: str, between: str = "–") -> list[str | None]:
+def interval(frame: pd.DataFrame, low: str, high: str, between: str = "–") -> pd.Series:
     ends = zip(frame[low], frame[high], strict=True)
-    return [None if pd.isna(first) else f"{share(first)}{between}{share(last)}" for first, last in ends]
+    texts = [f"{share(first)}{between}{share(last)}" for first, last in ends]
+    return pd.Series(texts, frame.index, name="90% interval")
 
 
 def print_fit(record: dict[str, Any]) -> None:
@@ -74,34 +75,10 @@ def print_fit(record: dict[str, Any]) -> None:
         print_text(" ".join(record["population_notes"]))
     print()
     print_table(record["scores"][_SCORES], SCORE_FORMATS)
+    for note in baseline_notes(record["scores"]):
+        print_text(note)
     if (coverage := record["median_coverage"]) and not record["space_error"]:
         print_text(f"Median coverage: {coverage['initial']:.3f} initial, {coverage['map']:.3f} at the MAP.")
-
-
-def print_caveats(records: Sequence[dict[str, Any]]) -> None:
-    clustered = any(record["estimates"]["clustered_se"].notna().any() for record in records)
-    remedy = "For claims about people, use the interval clustered by participant."
-    print_text("Posterior intervals understate the uncertainty in two ways:")
-    joint = [JOINT_SCORE in record["score_notes"] for record in records]
-    assumed = {
-        False: "They take responses as independent, though each person gives many. ",
-        True: "They allow for one person's responses going together only as the model does. "
-        "`lotfit check` shows what it misses. ",
-    }
-    print_text(
-        assumed[any(joint)]
-        + (remedy if clustered else "These data name too few participants to allow for that."),
-        indent="- ",
-    )
-    is_searched = any(record["median_coverage"] and not record["space_error"] for record in records)
-    print_text(
-        "They are conditional on the hypothesis space, which R-hat cannot check."
-        + " For a searched grammar, use --refine." * is_searched,
-        indent="- ",
-    )
-    ratings = all(DENSITY_SCORE in record["score_notes"] for record in records)
-    ceiling = ". Ratings have no noise ceiling" if ratings else " against the noise ceiling"
-    print_text(f"r2_binned flatters a model: judge it by r2_cells{ceiling}.")
 
 
 def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
@@ -109,11 +86,14 @@ def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
     columns = [
         rows["rule"].where(rows["flag"].isna(), rows["rule"] + " *").rename(title.ljust(width)),
         *(rows[name].map(share) for name in ("initial", "map", "mean")),
-        pd.Series(interval(rows, "q05", "q95"), rows.index, name="90% posterior"),
-        pd.Series(interval(rows, "clustered_q05", "clustered_q95"), rows.index, name="90% clustered"),
+        interval(rows, "q05", "q95"),
     ]
-    print_table(pd.concat(columns, axis=1), dict.fromkeys(["initial", "map", "mean"], "s"))
+    if has_use := rows["use"].notna().any():
+        columns += [rows["use"].map(share), interval(rows, "use_q05", "use_q95")]
+    print_table(pd.concat(columns, axis=1), dict.fromkeys(["initial", "map", "mean", "use"], "s"))
     _print_flags(rows["rule"], rows["flag"])
+    if has_use:
+        print_text(USE, indent="  ")
 
 
 def _print_population(population: pd.DataFrame) -> None:
@@ -124,13 +104,10 @@ def _print_population(population: pd.DataFrame) -> None:
         rows["parameter"].where(rows["flag"].isna(), rows["parameter"] + " *"),
         rows[which],
         *(rows[name].map(share) for name in ("map", "mean")),
-        pd.Series(interval(rows, "q05", "q95", between), rows.index, name="90% posterior"),
-        pd.Series(
-            interval(rows, "clustered_q05", "clustered_q95", between), rows.index, name="90% clustered"
-        ),
+        interval(rows, "q05", "q95", between),
     ]
     print_table(pd.concat(columns, axis=1), dict.fromkeys(["map", "mean"], "s"))
-    _print_flags(pd.Series([each.title for each in population_labels(rows)], rows.index), rows["flag"])
+    _print_flags(pd.Series([label.title for label in population_labels(rows)], rows.index), rows["flag"])
 
 
 def _print_flags(names: pd.Series, flags: pd.Series) -> None:

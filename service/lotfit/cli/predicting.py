@@ -73,17 +73,17 @@ def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     print_text(f"Grammar {prediction.grammar}, with {joined(parts)}.")
     if prediction.people_differ:
         print_text("People differ in this fit. q is their mean, and all else is for the central learner.")
-    (_print_numbers if prediction.examples else _print_objects)(prediction, fit)
+    (_print_numbers if prediction.examples else _print_objects)(prediction)
 
 
-def _print_objects(prediction: "Prediction", fit: str | None) -> None:
+def _print_objects(prediction: "Prediction") -> None:
     print()
     print_heading("The most probable hypotheses, after all the labels")
     _print_hypotheses(prediction, "errors")
     print_heading("Each object, given the labels of earlier trials")
     objects = prediction.generalisation
     shown = objects.assign(
-        features=[" ".join(map(str, each.values())) for each in objects["features"]],
+        features=[" ".join(map(str, features.values())) for features in objects["features"]],
         label=objects["label"].map({True: "yes", False: "no"}, na_action="ignore"),
     )
     print_table(shown, dict.fromkeys(["q", "p_yes", "p_q05", "p_q95"], ".3f"))
@@ -95,9 +95,9 @@ def _print_hypotheses(prediction: "Prediction", count: str) -> None:
     print()
 
 
-def _print_numbers(prediction: "Prediction", fit: str | None) -> None:
+def _print_numbers(prediction: "Prediction") -> None:
     if prediction.coverage is not None:
-        rest = "" if prediction.coverage == 1 else f" q {'leaves out' if fit else 'includes'} the rest."
+        rest = "" if prediction.coverage == 1 else " q leaves out the rest."
         print_text(f"Coverage: the hypotheses at hand hold {prediction.coverage:.3f} of the posterior.{rest}")
     print()
     _print_hypotheses(prediction, "size")

@@ -22,7 +22,17 @@ from lotfit.cli.options import (
     read_weights,
 )
 from lotfit.cli.output import print_json, print_text
-from lotfit.cli.setting_options import FITTABLE, FIXED, PRESET, SAMPLING, SEARCH, SEED, STRUCTURE, takes
+from lotfit.cli.setting_options import (
+    FITTABLE,
+    FIXED,
+    INTERVALS,
+    PRESET,
+    SAMPLING,
+    SEARCH,
+    SEED,
+    STRUCTURE,
+    takes,
+)
 from lotfit.cli.summaries import show, show_rows
 
 _FromFit = Annotated[str | None, Option("--fit", metavar="FIT", help="Take this fit's MAP as the truth.")]
@@ -89,7 +99,7 @@ def simulate(
         print_text(describe_dataset(dataset))
 
 
-@takes(PRESET | SAMPLING | SEED | FITTABLE | STRUCTURE | SEARCH)
+@takes(PRESET | SAMPLING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH)
 def recover(
     grammar: OneGrammar = None,
     weight: Weights = None,

@@ -67,9 +67,7 @@ def print_recovery(record: dict[str, Any]) -> None:
     formats = {"bias": "+.4f", "bias_se": ".4f", "rmse": ".4f", "covered_90": ".0%"}
     print_table(estimates.drop(columns="replicates"), formats)
     print()
-    print_text(
-        f"The 90% posterior intervals held the truth {estimates['covered_90'].mean():.1%} of the time."
-    )
+    print_text(f"The 90% intervals held the truth {estimates['covered_90'].mean():.1%} of the time.")
     for note in record["notes"]:
         print_text(note)
 

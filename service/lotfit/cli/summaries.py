@@ -80,9 +80,9 @@ def print_records(records: Sequence[dict[str, Any]]) -> None:
             print()
         printers[next(iter(record))](record)
         print_warnings(record.get("warnings", ()))
-    if fits := [record for record in records if "fit" in record]:
+    if any("fit" in record for record in records):
         print()
-        fit_summary.print_caveats(fits)
+        print_text("r2_binned, the paper's figure, flatters a model: judge it by r2_cells.")
     for note in dict.fromkeys(note for record in records for note in record.get("score_notes", ())):
         print_text(note)
 

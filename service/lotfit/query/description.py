@@ -12,6 +12,7 @@ from lotfit.model.universe.objects import Objects
 from lotfit.query.results import FitResults
 from lotfit.specs.details import DatasetDetail
 from lotfit.text import counted, joined
+from lotfit.version import ALGORITHM_VERSION
 
 JOINT_SCORE = (
     "Where people differ or each sample a hypothesis, the log score is of the joint probability of each "
@@ -19,7 +20,50 @@ JOINT_SCORE = (
 )
 DENSITY_SCORE = "The log score of ratings is a density, and cannot be compared with that of yes/no data."
 
-_NOISE_NAMES = [each.name for each in NOISE]
+USE = "Use is a rule's share of its nonterminal's uses, among the hypotheses that are not empty."
+
+# What a fit's intervals generalise over, as it follows the word "intervals".
+GENERALISING = {
+    "participants": "over participants",
+    "stimuli": "over stimuli",
+    "independent": "for independent responses",
+}
+_MEANINGS = {
+    "participants": "generalise over participants",
+    "stimuli": "generalise over stimuli",
+    "independent": "take the responses as independent, and so do not generalise to other people",
+}
+# How the results of algorithm version 1 differ from today's, by the kind of job.
+_FIRST_METHOD = {
+    "fit": ", whose intervals take responses as independent, and whose chains ran for a fixed length",
+    "recovery": ", which simulated people who differ only as the model allows",
+    "power": ", whose errors for rare rules may be far too small",
+}
+_NOISE_NAMES = [parameter.name for parameter in NOISE]
+
+
+def interval_note(intervals: str) -> str:
+    return f"The 90% intervals {_MEANINGS[intervals]}."
+
+
+def method_notes(kind: str, record: Mapping[str, Any]) -> list[str]:
+    """Say by which method a result was made, unless it is today's."""
+    if (version := record["algorithm_version"]) >= ALGORITHM_VERSION:
+        return []
+    method = _FIRST_METHOD.get(kind, "") if version == 1 else ""
+    return [
+        f"This was made by lotfit {record['lotfit_version']} with algorithm version {version}{method}. "
+        "Ask for it again to have today's method."
+    ]
+
+
+def baseline_notes(scores: pd.DataFrame) -> list[str]:
+    """`scores` has a fit's rows of the view `fit_summaries`."""
+    at_map = scores.set_index("stage").loc["map"]
+    is_worse = round(at_map["log_score"], 4) < round(at_map["baseline"], 4)
+    return ["The model predicts these responses less well than the baseline, a constant, does."] * bool(
+        is_worse
+    )
 
 
 def score_notes(models: Iterable[Model]) -> list[str]:
@@ -79,16 +123,18 @@ def overview(fit: FitResults) -> list[str]:
     if phrases := departures(fit.model):
         lines.append(f"Model: {'; '.join(phrases)}.")
     noise = ", ".join(f"{name} {settings[name]}" for name in _NOISE_NAMES)
-    lines.append(f"Noise: {noise}.{' The space was refined.' if settings['refine'] else ''}")
+    lines.append(f"Noise: {noise}.")
     if record["summed"]:
         lines.append(space_error(record))
+    elif record["searched"]:
+        lines.append("The hypotheses are those that a search found, and not the whole grammar.")
     chains = counted(settings["chains"], "chain")
-    sampling = f"{settings['sampler'].upper()}: {chains} of {settings['draws']:,} draws"
+    sampling = f"{settings['sampler'].upper()}: {chains} of {fit.chains()['draws'].max():,} draws"
     r_hat, ess = worst_mixing(fit)
     sampling += f", largest R-hat {r_hat:.3f}" * pd.notna(r_hat) + f", least bulk ESS {ess:,.0f}" * pd.notna(
         ess
     )
-    return [*lines, f"{sampling}."]
+    return [*lines, f"{sampling}.", interval_note(record["intervals"]), *method_notes("fit", record)]
 
 
 def space_error(record: Mapping[str, Any]) -> str:

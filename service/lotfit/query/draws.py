@@ -37,7 +37,8 @@ def to_wide(labels: Sequence[Label], values: np.ndarray, weights: np.ndarray) ->
     chain, iteration = np.indices(values.shape[:2]).reshape(2, -1) + 1
     places = pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1})
     suffixes = [
-        f".class{each.class_}" if each.class_ else f".{each.term}" if each.term else "" for each in labels
+        f".class{label.class_}" if label.class_ else f".{label.term}" if label.term else ""
+        for label in labels
     ]
     names = [label.parameter + suffix for label, suffix in zip(labels, suffixes, strict=True)]
     names += [f"lambda.{label.parameter}" for label in labels[: weights.shape[2]]]
@@ -53,7 +54,11 @@ def rule_labels(summary: pd.DataFrame) -> list[str]:
 
 
 def to_arviz(
-    summary: pd.DataFrame, values: np.ndarray, weights: np.ndarray, labels: Sequence[Label]
+    summary: pd.DataFrame,
+    values: np.ndarray,
+    weights: np.ndarray,
+    labels: Sequence[Label],
+    diverged: np.ndarray,
 ) -> "DataTree":
     """`values` holds the summary's estimates and then any of the population's. `labels` names them all."""
     from arviz_base import from_dict
@@ -64,7 +69,7 @@ def to_arviz(
     if further := [label._replace(name=label.parameter).title for label in labels[len(names) :]]:
         posterior["population"] = values[..., len(names) :]
     return from_dict(
-        {"posterior": posterior},
+        {"posterior": posterior, "sample_stats": {"diverging": diverged}},
         coords={"rule": names[:rules], "estimate": further},
         dims={"theta": ["rule"], "lambda": ["rule"], "population": ["estimate"]},
     )

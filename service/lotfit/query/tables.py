@@ -12,14 +12,6 @@ from lotfit.query.wording import UNDEFINED, Labels, number
 from lotfit.specs.comparison import describe_holdout
 from lotfit.text import counted
 
-_POSTERIOR_ONLY = (
-    "Posterior intervals understate the uncertainty, and are conditional on the hypothesis space."
-)
-_BOTH_INTERVALS = (
-    "Posterior intervals understate the uncertainty: for claims about people, use those clustered by "
-    "participant. Both are conditional on the hypothesis space."
-)
-
 
 def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
     tables = {"comparison": _scores, "recovery": _recovered, "power": power_table, "design": design_table}
@@ -31,19 +23,19 @@ def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
 
 
 def _estimates(fit: FitResults, labels: Labels) -> Table:
-    summary, population = fit.summary(), description.side_by_side(fit.population())
-    is_clustered, flags = bool(summary["clustered_se"].notna().any()), dict[str, list[str]]()
+    summary = fit.summary()
+    population = description.side_by_side(fit.population())
+    record = fit.record()
+    has_use = bool(summary["use"].notna().any())
+    flags = dict[str, list[str]]()
 
     def cells(name: str, row: Any) -> list[str]:
-        if isinstance(row.flag, str):
+        if is_flagged := isinstance(row.flag, str):
             flags.setdefault(row.flag, []).append(name)
-        clustered = [_interval(row.clustered_q05, row.clustered_q95)] if is_clustered else []
-        return [
-            name + " †" * isinstance(row.flag, str),
-            _rounded(row.mean),
-            _interval(row.q05, row.q95),
-            *clustered,
-        ]
+        use = ["", ""] * has_use
+        if pd.notna(getattr(row, "use", None)):
+            use = [_rounded(row.use), _interval(row.use_q05, row.use_q95)]
+        return [name + " †" * is_flagged, _rounded(row.mean), _interval(row.q05, row.q95), *use]
 
     def rows() -> Iterator[list[str]]:
         for title, group in description.groups(summary):
@@ -55,9 +47,10 @@ def _estimates(fit: FitResults, labels: Labels) -> Table:
             yield from (cells(labels.estimate(label), row) for label, row in named)
 
     body = list(rows())
-    headers = ["Estimate", "Mean", "90% posterior", *["90% clustered"] * is_clustered]
-    notes = [_BOTH_INTERVALS if is_clustered else _POSTERIOR_ONLY, *description.population_notes(fit.model)]
+    headers = ["Estimate", "Mean", "90% interval", *["Use", "90% interval"] * has_use]
+    notes = [description.interval_note(record["intervals"]), *description.population_notes(fit.model)]
     notes += [f"† {', '.join(names)}: {flag}." for flag, names in flags.items()]
+    notes += [*[description.USE] * has_use, *description.method_notes("fit", record)]
     caption = (
         f"Posterior means and intervals of {labels.text(fit.name)}. A rule's estimate is its probability."
     )
@@ -116,4 +109,4 @@ def _rounded(value: float) -> str:
 
 
 def _interval(low: float, high: float) -> str:
-    return UNDEFINED if pd.isna(low) else f"[{_rounded(low)}, {_rounded(high)}]"
+    return f"[{_rounded(low)}, {_rounded(high)}]"

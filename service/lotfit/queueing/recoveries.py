@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.model.grammar import applied_to
 from lotfit.model.observations import Observations
 from lotfit.query.covariates import read_covariates
@@ -32,6 +33,7 @@ def queue_recovery(
         table, np.ones(len(table.rows), bool), settings.covariate, source.model.covariates
     )
     model, design = settings.model(grammar, table.are_ratings, covariates), Observations.of(table)
+    settings = settings.for_data(design)
     values = model.estimates_from(source.model, source.estimates) if source.fit or truth.weights else None
     pilot = _pilot(truth, settings)
     resampled = pilot is not None and _has_pilots_trials(truth, pilot, design)
@@ -58,8 +60,11 @@ def queue_recovery(
 
 
 def _pilot(truth: Truth, settings: FitSettings) -> StoredFit | None:
-    """Return the fit whose participants show how people differ, if the replicates are fitted as it was."""
-    fit = truth.source.fit
+    """Return the fit whose participants show how people differ, if the replicates are fitted as it was.
+
+    Intervals that take responses as independent are tried on responses that are.
+    """
+    fit = None if settings.intervals == "independent" else truth.source.fit
     if fit is None or len(fit.observations().participants) < MIN_PARTICIPANTS or not fit.model.labels:
         return None
     is_same_model = settings.choices == fit.settings.choices and all(
@@ -76,13 +81,20 @@ def _has_pilots_trials(truth: Truth, pilot: StoredFit, design: Observations) -> 
 
 
 def _fit_settings(truth: Truth, given: Mapping[str, Any]) -> FitSettings:
-    """A fit's own settings are the defaults. If a preset or sampler is named, only its model is kept."""
-    source, inherited = truth.source, {}
-    if source.fit and (given.get("preset") or given.get("sampler")):
-        inherited = source.settings.choices | source.settings.model_dump(include=set(STRUCTURE))
-    elif source.fit:
-        inherited = source.settings.model_dump()
+    """A fit's own settings are the defaults. If a preset or sampler is named, its sizes are not kept."""
+    source = truth.source
     chosen = {key: value for key, value in given.items() if value is not None}
-    return (
-        read_settings(FitSettings, inherited | chosen).fitting_what_varies().completed(source.model.grammar)
-    )
+    if "max_draws" in chosen:
+        raise InputError("Every replicate takes the same number of draws, so give draws and not max_draws.")
+    inherited = source.settings.model_dump(exclude={"max_draws"}) if source.fit else {}
+    if source.fit and ("preset" in chosen or "sampler" in chosen):
+        method = () if chosen.get("preset") == "paper" else ("intervals", "refine")
+        inherited = source.settings.choices | {name: inherited[name] for name in (*STRUCTURE, *method)}
+    if (
+        source.fit
+        and inherited.get("intervals") == FitSettings().for_data(source.fit.observations()).intervals
+    ):
+        # The fit's data chose them, so the new trials do.
+        del inherited["intervals"]
+    asked = read_settings(FitSettings, inherited | chosen).fitting_what_varies()
+    return asked.completed(source.model.grammar).model_copy(update={"max_draws": None})

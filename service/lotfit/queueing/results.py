@@ -2,7 +2,7 @@
 
 from lotfit.errors import InputError, NotFoundError
 from lotfit.query.cautions import warnings_of
-from lotfit.query.description import score_notes
+from lotfit.query.description import interval_note, method_notes, score_notes
 from lotfit.query.planning import design_notes, power_notes, simulated_people
 from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import compared_fits, read_folds
@@ -49,8 +49,8 @@ def study_results(session: Session, job: RequestDetail) -> StudyResults:
                 notes = score_notes(fit.model for fit in fits)
             case "recovery":
                 spec = RecoverySpec.model_validate(job.spec)
-                notes = [simulated_people(spec)] if spec.pilot else []
-                warnings += [] if spec.pilot else [simulated_people(spec)]
+                notes = [interval_note(spec.intervals)]
+                (notes if spec.pilot else warnings).append(simulated_people(spec))
             case "power":
                 sizes = dict.fromkeys(["needed", "needed_low", "needed_high"], "Int64")
                 tables = {name: frame.astype(sizes) for name, frame in tables.items()}
@@ -60,7 +60,9 @@ def study_results(session: Session, job: RequestDetail) -> StudyResults:
                 if not any(tables["stimuli"]["negatives"]):
                     del tables["stimuli"]["negatives"]
                 notes = design_notes([fit.model for fit in fits])
-        return StudyResults(job.name, job.kind, request_record(database, job.id), tables, notes, warnings)
+        record = request_record(database, job.id)
+    notes += method_notes(job.kind, record)
+    return StudyResults(job.name, job.kind, record, tables, notes, warnings)
 
 
 def _fits_behind(session: Session, job: RequestDetail) -> list[RequestDetail]:

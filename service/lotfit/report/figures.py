@@ -72,7 +72,9 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
                 for page in bars.pages(results, selection.chosen)
             ]
         case "classes" if fit.model.classes > 1:
-            return [draw(people.class_figure, population=results.population)]
+            return [
+                draw(people.class_figure, population=results.population, generalising=results.generalising)
+            ]
         case "participants" if len(participants := fit.participants()):
             return [draw(people.participant_figure, participants=participants)]
         case "typicality":

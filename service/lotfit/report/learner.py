@@ -65,7 +65,7 @@ def prediction_figure(canvas: Canvas, prediction: ShownPrediction) -> Figure:
         "P(yes)": below.plot(targets, curve["p_yes"], "o", color=style.MODEL, markersize=1.8)[0],
     }
     if "p_q05" in curve:
-        entries["90% posterior interval"] = shapes.add_segments(
+        entries["90% interval"] = shapes.add_segments(
             below, targets, targets, curve["p_q05"], curve["p_q95"], color=style.MODEL
         )
     if stimulus:

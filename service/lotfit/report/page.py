@@ -16,7 +16,7 @@ import jinja2
 from lotfit.errors import InputError
 from lotfit.query import wording
 from lotfit.query.checks import NOTHING_FLAGGED, legend
-from lotfit.query.description import describe_stimuli, score_notes
+from lotfit.query.description import USE, describe_stimuli, score_notes
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.tables import table_of
@@ -106,6 +106,7 @@ class Report:
             most_violins=violins.MOST_PER_NONTERMINAL,
             most_sequences=learning.MOST_SEQUENCES,
             most_compared=people.MOST_COMPARED,
+            use_note=USE,
             nothing_flagged=NOTHING_FLAGGED,
         )
         gallery.labels.warn_of_unused()

@@ -18,7 +18,7 @@ def participant_figure(canvas: Canvas, participants: pd.DataFrame) -> Figure:
     return (_memberships if "class" in participants else _own_estimates)(canvas, participants)
 
 
-def class_figure(canvas: Canvas, population: pd.DataFrame) -> Figure:
+def class_figure(canvas: Canvas, population: pd.DataFrame, generalising: str) -> Figure:
     """Draw the shares, and the estimates in which the classes lie furthest apart."""
     means = population.groupby("parameter", sort=False)["mean"]
     gaps = (means.max() - means.min()).sort_values(ascending=False, kind="stable").drop("share")
@@ -42,7 +42,7 @@ def class_figure(canvas: Canvas, population: pd.DataFrame) -> Figure:
         axes.set_xlim(left=0)
         axes.grid(axis="x", color=style.GRID, linewidth=0.5)
     panels[0].set_xlabel("Probability")
-    return canvas.finish(entries)
+    return canvas.finish(entries, note=f"Lines are 90% intervals {generalising}.")
 
 
 def most_held(held: pd.DataFrame) -> pd.DataFrame:

@@ -89,6 +89,22 @@ class ShownFit:
         return description.space_error(self.record)
 
     @property
+    def generalising(self) -> str:
+        return description.GENERALISING[self.record["intervals"]]
+
+    @property
+    def interval_note(self) -> str:
+        return description.interval_note(self.record["intervals"])
+
+    @property
+    def method_notes(self) -> list[str]:
+        return description.method_notes("fit", self.record)
+
+    @property
+    def baseline_notes(self) -> list[str]:
+        return description.baseline_notes(self.scores.reset_index())
+
+    @property
     def departures(self) -> list[str]:
         return description.departures(self.fit.model)
 

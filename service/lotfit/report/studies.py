@@ -47,7 +47,7 @@ def recovery_figure(canvas: Canvas, replicates: pd.DataFrame) -> Figure:
     (axes,) = canvas.panels([min(3.4, 0.75 * canvas.width)])
     truth = shown["truth"]
     entries = {
-        "90% posterior interval": shapes.add_segments(
+        "90% interval": shapes.add_segments(
             axes, truth, truth, shown["q05"], shown["q95"], color=style.PALE, linewidth=0.7
         ),
         "posterior mean": axes.plot(truth, shown["mean"], "o", color=style.MODEL, markersize=1.8)[0],

@@ -73,7 +73,7 @@ def rule_figure(canvas: Canvas, results: ShownFit, panels: Sequence[Panel]) -> F
     entries: dict[str, Any] = {}
     heights = [_ROW * (len(panel.rows) + 0.5) for panel in panels]
     for axes, (group, part, rows) in zip(canvas.panels(heights), panels, strict=True):
-        entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T)
+        entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T, results.generalising)
         canvas.name_rows(axes, _flagged(map(canvas.labels.name, rows["rule"], rows["nonterminal"]), rows))
         name = canvas.labels.name(group)
         axes.set_xlabel(
@@ -90,23 +90,29 @@ def mixture_rows(all_results: Sequence[ShownFit]) -> pd.DataFrame:
         found = results.estimates[results.estimates["rule"] == MIXTURE_RULE]
         for at, row in found.iterrows():
             name = results.fit.name + (f", {row.nonterminal}" if len(found) > 1 else "")
-            rows.append({**row, "fit": name, "draws": results.draws[:, at]})
+            rows.append(
+                {**row, "fit": name, "draws": results.draws[:, at], "generalising": results.generalising}
+            )
     return pd.DataFrame(rows)
 
 
 def mixture_figure(canvas: Canvas, rows: pd.DataFrame) -> Figure:
     (axes,) = canvas.panels([0.35 * len(rows)])
-    entries = _draw_violins(axes, rows, rows["draws"])
+    kinds = rows.groupby("generalising", sort=False)["fit"].agg(
+        lambda fits: ", ".join(map(canvas.labels.text, fits))
+    )
+    entries = _draw_violins(axes, rows, rows["draws"], kinds.index[0] if len(kinds) == 1 else "interval")
     canvas.name_rows(axes, _flagged(map(canvas.labels.text, rows["fit"]), rows))
     axes.set_xlabel(f"λ0: the probability of {canvas.labels.name(MIXTURE_RULE)}")
-    return canvas.finish(entries)
+    note = " ".join(f"Intervals {kind}: {fits}." for kind, fits in kinds.items())
+    return canvas.finish(entries, note=note if len(kinds) > 1 else "")
 
 
 def _flagged(names: Iterable[str], rows: pd.DataFrame) -> list[str]:
     return [name + " †" * flag for name, flag in zip(names, rows["flag"].notna(), strict=True)]
 
 
-def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any) -> dict[str, Any]:
+def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, generalising: str) -> dict[str, Any]:
     """Draw a violin for each of `rows`, and return the legend's entries."""
     outlines, place = [], np.arange(len(rows))
     for row, (points, density) in enumerate(map(outline, draws)):
@@ -115,10 +121,9 @@ def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any) -> dict[str, Any]:
     look = {"facecolor": style.PALE, "edgecolor": style.MODEL, "linewidth": 0.5}
     entries: dict[str, Any] = {"posterior": shapes.add_polygons(axes, np.array(outlines), **look)}
     axes.update_datalim(np.concatenate(outlines))
-    if rows["clustered_q05"].notna().any():
-        entries["90% clustered by participant"] = shapes.add_segments(
-            axes, rows["clustered_q05"], rows["clustered_q95"], place, place, color=style.INK, linewidth=0.8
-        )
+    entries[f"90% {generalising}"] = shapes.add_segments(
+        axes, rows["q05"], rows["q95"], place, place, color=style.INK, linewidth=0.8
+    )
     entries["mean"] = axes.plot(rows["mean"], place, "o", color=style.INK, markersize=2)[0]
     entries["initial"] = axes.plot(rows["initial"], place, "|", color=style.ACCENT, markersize=6, mew=1.2)[0]
     are_probabilities = rows["nonterminal"].count() or all(map(is_noise, rows["rule"]))

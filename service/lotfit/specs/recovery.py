@@ -7,7 +7,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.fit import ModelSpec, Sampling, plan_model
-from lotfit.specs.settings import FitSettings
+from lotfit.specs.settings import FitSettings, Intervals
 from lotfit.specs.space import plan_space, plan_summing
 
 
@@ -34,6 +34,7 @@ class RecoverySpec(ModelSpec):
     sampling: Sampling
     replicates: int
     truth: list[float] | None
+    intervals: Intervals = "independent"
     pilot: Key | None = None
     resampled: bool = False
 
@@ -52,13 +53,15 @@ def plan_recovery(
     resampled: bool,
 ) -> Key:
     """Without a `space`, one is planned for the design. Every replicate is simulated and fitted in it."""
-    if space is None and settings.refine and not model.space.is_complete:
+    assert settings.intervals, "the settings are for this design"
+    if space is None and settings.refine:
         space = plan_summing(planner, plan_space(planner, model, design.stimuli, settings, truth), model)
     spec = RecoverySpec(
         **dict(plan_model(planner, model, design, settings, space)),
         sampling=Sampling.of(settings),
         replicates=settings.replicates,
         truth=None if truth is None else truth.tolist(),
+        intervals=settings.intervals,
         pilot=pilot,
         resampled=resampled,
     )

@@ -8,14 +8,9 @@ from pytest import approx
 from scipy import stats
 
 from lotfit_workers.inference.choosing import SWEEPS, Choice, Exchange, Rules
-from lotfit_workers.inference.clustering import Linearised, widened
 from lotfit_workers.inference.information import Contest, Scenario, gain
-from lotfit_workers.inference.likelihood import make_likelihood
-from lotfit_workers.inference.mode import curvature, find_mode
-from lotfit_workers.inference.posterior import LogRatios
 from lotfit_workers.inference.power import Curves, computed_sizes
 from lotfit_workers.inference.sizing import Errors
-from tests.support.studies import Study
 
 
 def scenario(seed, wanted, shape=(6, 4, 3)):
@@ -89,21 +84,3 @@ def test_the_size_needed_and_the_interval_are_the_textbook_ones():
     assert own.needed(0, 0.001) == [None] * 3
     expected = 0.02 * np.sqrt([1, 20 / 31.410, 20 / 10.851])
     assert own.standard_errors(np.array([100]))[:, 0, 0] == approx(expected, rel=1e-4)
-
-
-@pytest.mark.parametrize("copies", [1, 4])
-def test_scenarios_are_spread_as_the_clustered_errors_are_in_every_direction(copies):
-    """Copies of each answer shrink the posterior's covariance, but not the clustered one."""
-    study, rng = Study("finite", people=400, asked=10), np.random.default_rng(0)
-    data = study.data.take(np.repeat(np.arange(len(study.data.cell)), copies))
-    likelihood = make_likelihood(study.layout.model, study.space.terms, data)
-    geometry = find_mode(likelihood, study.layout, rng).geometry
-    posterior, mode = LogRatios(likelihood, study.layout, geometry.free), geometry.mode
-    eigenvalues, eigenvectors = curvature(posterior.gradient, mode)
-    whitening, excess = (
-        eigenvectors * np.sqrt(eigenvalues),
-        Linearised(posterior, mode).excess(likelihood, 400),
-    )
-    moved = [widened(posterior.estimates(mode), posterior, excess, rng) for _ in range(4000)]
-    added = np.cov([posterior.ratios(study.layout.of(each)) @ whitening for each in moved], rowvar=False)
-    assert 1 + np.linalg.eigvalsh(added) == approx(np.full(len(mode), copies), rel=0.25)

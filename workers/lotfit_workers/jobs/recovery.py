@@ -17,9 +17,10 @@ from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.crowds import Leanings, crowd_size, group_of
 from lotfit_workers.inference.density import density_to_sample
+from lotfit_workers.inference.drawing import Generalising
 from lotfit_workers.inference.estimates import convergence, describe
+from lotfit_workers.inference.intervals import Fitted
 from lotfit_workers.inference.likelihood import make_likelihood
-from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import Geometry, LogRatios
 from lotfit_workers.inference.sizing import Study, redesigned_shares
@@ -47,14 +48,13 @@ def start(task: Task, spec: RecoverySpec) -> Outcome:
 def replicate(task: Task, spec: RecoverySpec) -> Outcome:
     number = task.claim.position
     rng = inputs.generator(spec, TRUTH, number)
-    components, terms, truth, data = (_resampled if spec.resampled else _simulated)(task, spec, rng)
-    model = components.model
+    study = (_resampled if spec.resampled else _simulated)(task, spec, rng)
+    model = study.components.model
     population = model.population
-    likelihood = make_likelihood(model, terms, data)
-    draws, divergences, mode = _sample(task, spec, likelihood, components)
+    draws, divergences, mode = _sample(task, spec, study)
     # The draws' classes are matched to the mode's, and so are the truth's. Numbering a random truth's
     # classes by their true size would select on the truth, and make the estimates look biased.
-    truth = population.aligned(truth, mode)
+    truth = population.aligned(study.truth, mode)
     numbers, truth, draws = (
         population.class_numbers(mode if spec.truth is None else truth),
         population.reported(truth),
@@ -96,7 +96,7 @@ def _simulated(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Repl
         make = partial(_leanings, task, spec, predictor, Replicate(components, terms, truth, design))
         yes = inputs.remembered("leanings", task.claim.key, make).answers(design, rng)
     else:
-        if components.model.is_binomial:
+        if components.model.is_binomial and spec.intervals != "participants":
             design = Observations.of_counts(design.universe, design.stimuli, *design.counts)
         yes = predictor.simulate(truth, design.trials, design.participants, rng)
     return Replicate(components, terms, truth, replace(design, yes=yes))
@@ -118,11 +118,12 @@ def _leanings(task: Task, spec: RecoverySpec, predictor: Predictor, unanswered: 
     return Leanings.tuned(predictor.p_yes(truth).ravel(), design, planned.likelihood, near, variances, rng)
 
 
-def _sample(
-    task: Task, spec: RecoverySpec, likelihood: Likelihood, components: Components
-) -> tuple[np.ndarray, int, np.ndarray]:
+def _sample(task: Task, spec: RecoverySpec, study: Replicate) -> tuple[np.ndarray, int, np.ndarray]:
     """Return draws of shape (chains, draws, estimates), the number of divergences, and the mode."""
-    number, saved = task.claim.position, task.resume()
+    number = task.claim.position
+    components = study.components
+    likelihood = make_likelihood(components.model, study.terms, study.data)
+    saved = task.resume()
     if saved:
         geometry = Geometry(**unprefixed("geometry_", saved))
     else:
@@ -147,7 +148,9 @@ def _sample(
         run_chain(chain, spec.sampling, partial(report, at))
     rng = inputs.generator(spec, COMPLETION, number)
     mode = LogRatios(likelihood, components, geometry.free).estimates(geometry.mode)
-    draws = [components.complete(density.components(chain.positions), rng)[0] for chain in chains]
+    fitted = Fitted(likelihood, study.terms, study.data, components, geometry)
+    generalising = Generalising.of(fitted, mode, spec.intervals)
+    draws = [generalising.draws(fitted.density, components, chain.positions, rng)[0] for chain in chains]
     aligned = np.array([components.model.population.aligned(own, mode) for own in draws])
     return aligned, int(sum(chain.statistics[:, 2].sum() for chain in chains)), mode
 

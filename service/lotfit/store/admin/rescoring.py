@@ -31,7 +31,7 @@ FROM lotfit_private.prediction WHERE computation_id = %s ORDER BY position
 _SET_SCORES = """
 UPDATE lotfit_private.score
 SET log_likelihood = %(log_likelihood)s, r2_cells = %(r2_cells)s, r2_binned = %(r2_binned)s,
-    noise_ceiling = %(noise_ceiling)s
+    noise_ceiling = %(noise_ceiling)s, baseline = %(baseline)s
 WHERE computation_id = %(id)s AND stage = %(stage)s
 """
 
@@ -67,6 +67,7 @@ def _rescore_fit(connection: Connection, computation_id: int, data: Observations
     """The log score stays, since only the model can give the joint probability of a person's answers."""
     asked = data.counts[1] > 0
     yes, total = (grid[asked] for grid in data.counts)
+    constant = metrics.constant_log_scores(data.yes, data.total, data.total > 0)
     predictions = connection.execute(_PREDICTIONS, [computation_id], binary=True).fetchall()
     for stage, log_score in connection.execute(_SCORES, [computation_id]).fetchall():
         p_yes = np.array([float_array(getattr(row, stage)) for row in predictions])[asked]
@@ -75,6 +76,7 @@ def _rescore_fit(connection: Connection, computation_id: int, data: Observations
             "r2_cells": metrics.signed_r2(p_yes, yes / total),
             "r2_binned": metrics.r2_binned(p_yes, yes / total),
             "noise_ceiling": _ceiling(data),
+            "baseline": float(constant.sum() / data.total.sum()),
         }
         connection.execute(_SET_SCORES, {**scores, "id": computation_id, "stage": stage})
 
