@@ -11,10 +11,13 @@ from benchmarks.groups import Crowd
 from benchmarks.measuring import Figure
 from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit import Fit, Lab
+from lotfit_workers.inference.mode import ascend
+from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 
 _SIZES, _EFFECT = (20, 50, 100, 200), 0.1
 _STUDIES, _WIDER_STUDIES = 1000, 200
 _DIFFERING = {"two classes": {"classes": 2, "guess": "fit"}, "varying people": {"vary": ["Start", "guess"]}}
+_RECOVERED = 50
 _PILOTS, _PILOT_SIZES = 60, (20, 50)
 
 
@@ -37,6 +40,7 @@ def run(workload: Workload) -> Iterator[Figure]:
         )
         yield from _mixture(lab, mixture)
         yield from _independent(lab, independent)
+        yield from _recoveries(lab, independent)
         for fit in (mixture, independent):
             yield from _small_pilots(lab, fit)
         for people, settings in _DIFFERING.items():
@@ -60,17 +64,55 @@ def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
         yield Figure(f"{title}, share of studies that find the effect", 100 * found, "%")
 
 
+def _best_mode(crowd: Crowd, people: np.ndarray, everyones: np.ndarray) -> np.ndarray:
+    """From the initial weights alone, one group in six climbs to a lesser mode."""
+    likelihood = crowd._likelihood(crowd.group(people))
+    starts = [crowd.layout.of(values) for values in (crowd.layout.model.initial_estimates, everyones)]
+    posterior = LogRatios(likelihood, crowd.layout, all_but_largest(crowd.layout, starts[1]))
+    peaks = [ascend(likelihood, posterior, posterior.ratios(start)) for start in starts]
+    return posterior.estimates(max(peaks, key=lambda peak: peak[0])[1])
+
+
 def _independent(lab: Lab, fit: Fit) -> Iterator[Figure]:
-    crowd, rng, truth = Crowd.of(fit), np.random.default_rng(1), fit.summary()["mean"].to_numpy()
+    crowd = Crowd.of(fit)
+    rng = np.random.default_rng(1)
+    truth = crowd.fitted(np.arange(crowd.size)).estimates
+    began = time.perf_counter()
     rows = lab.power(fit, _SIZES).wait().summary()
-    shown = [
-        np.sqrt(((crowd.estimates(size, _WIDER_STUDIES, rng) - truth) ** 2).mean(axis=0)) for size in _SIZES
-    ]
+    yield Figure("Power: independent, time", time.perf_counter() - began, "s")
+    shown = []
+    for size in _SIZES:
+        groups = [_best_mode(crowd, rng.choice(crowd.size, size), truth) for _ in range(_WIDER_STUDIES)]
+        shown.append(np.sqrt(((groups - truth) ** 2).mean(axis=0)))
     for is_rough, ratios in (rows["se"] / np.concatenate(shown)).groupby(rows["rough"]):
-        title = f"Power: independent, {len(ratios)} errors {'' if is_rough else 'not '}marked rough"
-        yield Figure(f"{title}, share within 20% of the groups'", 100 * ratios.between(0.8, 1.2).mean(), "%")
-        yield Figure(f"{title}, least ratio to the groups'", ratios.min(), "times")
-        yield Figure(f"{title}, greatest ratio to the groups'", ratios.max(), "times")
+        yield from _spread(
+            f"Power: independent, {len(ratios)} errors {'' if is_rough else 'not '}rough", ratios
+        )
+
+
+def _spread(title: str, ratios: pd.Series) -> Iterator[Figure]:
+    for name, share in {"least": 0, "10%": 0.1, "median": 0.5, "90%": 0.9, "greatest": 1}.items():
+        yield Figure(f"{title}, predicted over found, {name}", ratios.quantile(share), "times")
+
+
+def _recoveries(lab: Lab, fit: Fit) -> Iterator[Figure]:
+    """A recovery's errors should be those that `power` predicts, with the fit's stimuli and with others."""
+    cells = fit.predictions()[["examples", "target"]]
+    sets = cells["examples"].drop_duplicates().sample(60, random_state=0)
+    design = cells[cells["examples"].isin(sets)].groupby("examples").sample(20, random_state=0)
+    new = {
+        "design": design.assign(examples=design["examples"].map(list).map(str)),
+        "sets_per_participant": 15,
+    }
+    for stimuli, given in {"own stimuli": {}, "new stimuli": new}.items():
+        title = f"Recovery: independent, {_RECOVERED} participants, {stimuli}"
+        predicted = lab.power(fit, _RECOVERED, **given).wait().summary()["se"]
+        sizes = {"participants": _RECOVERED, "replicates": 100, "chains": 1, "draws": 150, "warmup": 30}
+        found = lab.recover(fit=fit, **sizes, **given).wait(progress=False).summary()
+        yield Figure(f"{title}, predicted error of math", predicted[0])
+        yield Figure(f"{title}, error of math", found["rmse"][0])
+        yield Figure(f"{title}, intervals that hold the truth", 100 * found["covered_90"].mean(), "%")
+        yield from _spread(title, predicted / found["rmse"])
 
 
 def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:

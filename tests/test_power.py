@@ -46,6 +46,11 @@ def fit_groups(curves, size, rng, chances=None):
     return means, variances * scores.std(axis=0, ddof=1) * np.sqrt(size)
 
 
+def sandwich(fit):
+    arrays = fit._results().arrays()
+    return np.sqrt((arrays["influence"] ** 2).sum(axis=0) + arrays["prior_variance"])
+
+
 @pytest.fixture(scope="module")
 def one_weight(tmp_path_factory):
     grammar = tmp_path_factory.mktemp("power") / "one.grammar"
@@ -135,11 +140,11 @@ def test_a_smaller_pilot_leaves_a_wider_interval(lab, pilot, one_weight):
 @pytest.mark.parametrize(
     "name", ["pooled", "ratings", "negatives", "sample-classes", pytest.param("vary", marks=pytest.mark.long)]
 )
-def test_at_the_pilots_own_size_no_error_is_below_the_fits(lab, variants, name):
+def test_at_the_pilots_own_size_no_error_is_below_the_sandwich(lab, variants, name):
     fit, people = variants[name], len(tiny.people(tiny.FITS[name][0]))
     rows = lab.power(fit, [people, 10 * people]).wait(120).summary()
     own, larger = (each["se"].to_numpy() for _, each in rows.groupby("participants"))
-    clustered = [*fit.summary()["clustered_se"], *fit.population()["clustered_se"]]
+    clustered = sandwich(fit)
     assert (np.sort(own) > 0.97 * np.sort(clustered)).all()
     assert np.median(np.sort(own) / np.sort(clustered)) == approx(1, abs=0.03)
     assert 2 < own[0] / larger[0] < 4
@@ -151,7 +156,7 @@ def test_objects_have_power_but_no_design(lab):
     data = lab.simulate("power/objects", "conjunctions", participants=8).name
     fit = lab.fit(data, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
     rows = lab.power(fit, 8).wait(120).summary()
-    assert rows["se"].tolist() == approx(fit.summary()["clustered_se"].tolist(), rel=0.03)
+    assert (rows["se"] > 0.97 * sandwich(fit)).all() and (rows["se"] / sandwich(fit)).median() < 1.03
     for refused in (lambda: lab.power(fit, design=DESIGN), lambda: lab.design(fit, sets=2, targets=2)):
         with pytest.raises(InputError, match="for numbers and not for objects"):
             refused()

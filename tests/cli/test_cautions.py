@@ -10,9 +10,16 @@ import pytest
 from lotfit import Lab
 from tests.store.stores import FIXTURES, restore_into
 from tests.support import variants as tiny
-from tests.test_warnings import GROWING, counts
 
-FEW = "--replicates", 2
+GROWING = """
+domain 12
+max_nodes 9
+fitted Set:
+    union_{n} -> union(Set, Set)   for n in 1..6   [0.01]
+    one       -> One
+fixed One:
+    {n}   for n in 1..4
+"""
 COMMANDS = {
     "table": ("summary", "FIT", "--table", "latex"),
     "plot": ("plot", "FIT", "--out", "rules.svg"),
@@ -24,8 +31,12 @@ COMMANDS = {
     "compare": ("compare", "FIT", "--folds", 2),
     "predict": ("predict", 4, 8, "--fit", "FIT"),
     "evaluate": ("evaluate", "FIT"),
-    "recover": ("recover", "--fit", "FIT", *FEW),
+    "recover": ("recover", "--fit", "FIT", "--replicates", 2),
 }
+
+
+def counts(examples, yes, total):
+    return pd.DataFrame({"examples": examples, "target": np.arange(len(yes)) + 1, "yes": yes, "total": total})
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +47,10 @@ def hasty(variants):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_gives_the_warnings_of_its_fit_once(cli, hasty, command):
+def test_a_command_gives_the_warnings_of_its_fit_once(cli, hasty, command, caplog):
     result = cli(*(hasty.name if word == "FIT" else word for word in COMMANDS[command]))
-    printed = f"{result.prose} {result.err}".replace("\\_", "_")
-    assert [printed.count(f"Warning: {hasty.name}: {text}") for text in hasty.warnings()[:1]] == [1]
+    printed = f"{result.prose} {caplog.text}".replace("\\_", "_")
+    assert printed.count(f"Warning: {hasty.name}: {hasty.warnings()[0]}") == 1
 
 
 def test_files_hold_the_warnings(lab, hasty, tmp_path):
@@ -80,7 +91,7 @@ def test_the_interval_is_named(cli, lab, variants, intervals, words):
 def test_rules_at_the_limit_show_their_use(cli, lab, tmp_path):
     Path("growing.grammar").write_text(GROWING)
     lab.import_data(counts("1", [1, 0], 1), "cautions/scant", domain=12)
-    fit = lab.fit("cautions/scant", "growing.grammar", preset="quick").wait(120)
+    fit = lab.fit("cautions/scant", "growing.grammar", preset="quick", draws=50).wait(120)
     row = fit.summary().set_index("rule").loc["one"]
     assert (
         f"{row.q95:.4f} {row.use:.4f} {row.use_q05:.4f}–{row.use_q95:.4f}" in cli("summary", fit.name).prose

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from lotfit.cli.fit_summary import share
+
 
 @pytest.fixture(scope="module")
 def searched(lab, small):
@@ -13,7 +15,7 @@ def test_a_summary_prints_the_stored_numbers_with_one_interval(cli, searched):
     coverage = fit.coverage()
 
     for row in fit.summary().itertuples():
-        values = f"{row.initial:.4f} {row.map:.4f} {row.mean:.4f} {row.q05:.4f}–{row.q95:.4f}"
+        values = f"{row.initial:.4f} {row.map:.4f} {row.mean:.4f} {share(row.q05)}–{share(row.q95)}"
         assert f"{row.rule} {values}" in result.prose.replace(" * ", " ")
     assert "clustered" not in result.prose
     for row in fit.scores().itertuples():
@@ -31,7 +33,8 @@ def test_a_summary_in_json(cli, small_fits):
     fit = small_fits["independent"]
     record = cli("summary", fit.name, "--json").json
 
-    pd.testing.assert_frame_equal(pd.DataFrame(record["estimates"]), fit.summary(), check_exact=True)
+    estimates = pd.DataFrame(record["estimates"]).astype(dict.fromkeys(["use", "use_q05", "use_q95"], float))
+    pd.testing.assert_frame_equal(estimates, fit.summary(), check_exact=True)
     assert sorted(record["excluded_participants"]) == sorted(fit.exclusions()["participant"])
     assert record["median_coverage"] is None
     assert "multiples_of_10: cannot be told from" in cli("summary", fit.name).prose

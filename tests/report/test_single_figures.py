@@ -26,7 +26,7 @@ def fit(small_fits):
 
 
 @pytest.fixture(scope="module")
-def having(lab, small_fits, variants, studies):
+def having(lab, small_fits, searched, variants, studies):
     """For each kind of figure, a job that has it."""
     special = {"classes": variants["classes"], "participants": variants["vary"], "scores": studies[0]}
     special |= dict.fromkeys(KINDS["recovery"], studies[1])
@@ -34,7 +34,7 @@ def having(lab, small_fits, variants, studies):
     special["stimuli"] = lab.design(small_fits["mixture"], sets=50, targets=3).wait(120)
     objects = lab.simulate("shown/objects", "conjunctions", participants=4).name
     special["learning"] = lab.fit(objects, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
-    return lambda kind: special.get(kind, small_fits["compositional"])
+    return lambda kind: special.get(kind, searched)
 
 
 @pytest.mark.parametrize("kind", [kind for kinds in KINDS.values() for kind in kinds])

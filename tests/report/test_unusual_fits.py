@@ -28,7 +28,7 @@ def test_hundreds_of_rules(lab, one_cell, read_page, tmp_path):
     }
     assert drawn & set(fit.summary()["rule"]) == set(fit.summary().nlargest(120, "mean")["rule"])
     assert len([row for row in page.rows("estimates")[0] if row[0].startswith("span_")]) == 300
-    assert "120 most probable rules" in page.text and "too few known participants" in page.text
+    assert "120 most probable rules" in page.text and "take the responses as independent" in page.text
 
 
 def test_other_domains_fitted_noise_and_different_datasets(lab, odd, one_cell, read_page, tmp_path):

@@ -125,7 +125,7 @@ def overview(fit: FitResults) -> list[str]:
     noise = ", ".join(f"{name} {settings[name]}" for name in _NOISE_NAMES)
     lines.append(f"Noise: {noise}.")
     if record["summed"]:
-        lines.append(space_error(record))
+        lines.append(space_error(fit))
     elif record["searched"]:
         lines.append("The hypotheses are those that a search found, and not the whole grammar.")
     chains = counted(settings["chains"], "chain")
@@ -137,10 +137,14 @@ def overview(fit: FitResults) -> list[str]:
     return [*lines, f"{sampling}.", interval_note(record["intervals"]), *method_notes("fit", record)]
 
 
-def space_error(record: Mapping[str, Any]) -> str:
+def space_error(fit: FitResults) -> str:
     """Say how well a space that is summed by meaning stands for its grammar."""
+    record = fit.record()
+    grammar = fit.model.grammar
     if not record["searched"]:
-        return "Every tree of the grammar is summed, so q is exact."
+        has_every_size = not grammar.is_limit_firm and getattr(fit.space(), "has_every_size", False)
+        sizes = "every size" if has_every_size else f"up to {grammar.max_nodes} nodes"
+        return f"The trees of {sizes} are summed exactly."
     return (
         f"At the MAP, q differs from that of fresh chains over the whole grammar by {record['q_error']:.3f} "
         f"(root mean square), after allowing for their own noise of {record['q_noise']:.3f}."

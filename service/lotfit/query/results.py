@@ -8,6 +8,7 @@ import pandas as pd
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import Label
+from lotfit.model.space.hypotheses import Space
 from lotfit.model.trials import Stimulus
 from lotfit.query.filtered import FilteredDataset
 
@@ -106,6 +107,8 @@ class FitResults(Protocol):
     def chains(self) -> pd.DataFrame: ...
 
     def coverage(self) -> pd.DataFrame: ...
+
+    def space(self) -> Space: ...
 
     def hypotheses(self) -> pd.DataFrame: ...
 

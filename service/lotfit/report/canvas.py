@@ -163,7 +163,8 @@ class Canvas:
         """Size the figure and place its panels. Return how far below its top the legend may start."""
         rows, width = len(self._heights), left + across * self._columns + between * (self._columns - 1) + 0.16
         heading = self._wrapped(heading, width - 2 * _EDGE)
-        note = "\n".join(self._wrapped(text, width - 2 * _EDGE) for text in (note, *self._notes) if text)
+        # On a screen, a long line comes out a little wider than it measures.
+        note = "\n".join(self._wrapped(text, 0.95 * width) for text in (note, *self._notes) if text)
         below_heading = _EDGE + _LINE * _lines(heading) + 0.05 * bool(heading)
         top = below_heading + (_LINE + 0.01) * legend_lines + 0.06 + self._above(0)
         gap = 0.06 + max((self._below(row - 1) + self._above(row) for row in range(1, rows)), default=0)

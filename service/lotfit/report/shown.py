@@ -86,7 +86,7 @@ class ShownFit:
 
     @property
     def space_error(self) -> str:
-        return description.space_error(self.record)
+        return description.space_error(self.fit)
 
     @property
     def generalising(self) -> str:
