@@ -21,8 +21,8 @@ def test_compare_picks_the_generating_grammar_from_the_tutorials(lab, tmp_path):
     for path, text in zip(paths, TUTORIAL, strict=True):
         path.write_text(text)
     for path in paths:
-        dataset = lab.simulate(f"from {path.stem}", path, participants=20, preset="quick").name
-        fits = [lab.fit(dataset, each, preset="quick", draws=20) for each in paths]
+        dataset = lab.simulate(f"from {path.stem}", path, participants=20, preset="quick", refine=False).name
+        fits = [lab.fit(dataset, rival, preset="quick", draws=20, refine=False) for rival in paths]
         table = lab.compare(fits, folds=3).wait().summary()
         assert table["fit"][0] == f"{dataset}/{path.stem}"
         assert (table["log_score_difference"][1:] < -3 * table["log_score_difference_se"][1:]).all()
@@ -122,6 +122,22 @@ def test_intervals_cover_truths_from_the_prior(lab, tmp_path):
     assert min(kstest(ranks, "uniform").pvalue for _, ranks in replicates.groupby("rule")["rank"]) > 1e-4
 
 
+def test_a_recovery_of_a_recursive_grammar_has_one_summed_space(lab, tmp_path):
+    (tmp_path / "recursive.grammar").write_text(
+        "domain 12\nmax_nodes 9\nfitted Set:\n    union -> union(Set, Set) [0.3]\n    one -> One\n"
+        "fixed One:\n    {n} for n in 1..12\n"
+    )
+    settings = {"weights": {"union": 0.5}, "participants": 6, "replicates": 2, "preset": "quick", "draws": 50}
+    recovery = lab.recover(tmp_path / "recursive.grammar", **settings).wait(120)
+    assert lab.sql("SELECT summed FROM spaces WHERE space = %s", [recovery._detail().space_id])[
+        "summed"
+    ].item()
+    assert recovery.settings["intervals"] == "participants" and recovery.settings["max_draws"] is None
+    assert recovery.replicates().query("rule == 'union'")["mean"].tolist() == pytest.approx(
+        [1 / 3] * 2, abs=0.1
+    )
+
+
 def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
     path = tmp_path / "rigid.grammar"
     path.write_text("extends mixture\ndomain 30\nfixed Start:\n")
@@ -134,7 +150,7 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
 
 
 def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
-    parent = lab.fit(small, "compositional", preset="quick", draws=20).wait()
+    parent = lab.fit(small, "compositional", preset="quick", draws=20, refine=False).wait()
     refined = parent.refine().wait()
     row = lab.sql("SELECT * FROM fits JOIN space_errors USING (fit) WHERE fit = %s", [refined.name]).iloc[0]
     assert row["parent"] == parent.name and row["q_error"] < 0.03 and 0 < row["q_noise"] < 0.05
@@ -152,5 +168,5 @@ def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
     weights = dict(zip(refined.summary()["rule"], refined.summary()["map"], strict=True))
     whole = lab.predict([15, 71], "compositional", weights=weights, preset="quick").generalisation["q"]
     assert np.sqrt(((refined.predict([15, 71]).generalisation["q"] - whole) ** 2).mean()) < 0.015
-    with pytest.raises(InputError, match="weighted sample"):
+    with pytest.raises(InputError, match="sampled mass"):
         refined.predict(examples, prior_exponent=0.5)

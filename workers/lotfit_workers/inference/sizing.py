@@ -16,6 +16,7 @@ from lotfit.model.sittings import Sittings
 from lotfit.model.space.hypotheses import Terms
 from lotfit_workers.inference.clustering import TINY, Linearised
 from lotfit_workers.inference.components import Components
+from lotfit_workers.inference.density import focus_on_posterior
 from lotfit_workers.inference.information import LEAST_VARIANCE
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood, OfEstimates
@@ -67,6 +68,11 @@ class Study(NamedTuple):
     def of_size(self, participants: float) -> Linearised:
         """This leaves the likelihood focused on the mode at that size."""
         return Linearised(*self._peak(participants))
+
+    def as_fitted(self) -> Linearised:
+        """A likelihood that is not exact gives the fit's own errors only if it is focused as it was then."""
+        focus_on_posterior(self.likelihood, self.layout, self.geometry)
+        return Linearised(LogRatios(self.likelihood, self.layout, self.geometry.free), self.geometry.mode)
 
     @np.errstate(all="ignore")
     def missed(self, participants: float) -> np.ndarray:
@@ -121,7 +127,7 @@ class BySitting:
 
 
 def errors_as_piloted(pilot: Study, participants: float) -> Errors:
-    near = pilot.of_size(participants)
+    near = pilot.as_fitted() if participants == pilot.people else pilot.of_size(participants)
     shares = near.influence(pilot.likelihood, pilot.people) ** 2 * participants / pilot.people
     return _errors(near, shares, pilot.missed(participants))
 
