@@ -17,7 +17,7 @@ from lotfit_workers.inference.components import Components
 # The size of a group, and the least coverage that it should have.
 LEAST = {15: 0.78, 30: 0.85, 100: 0.87}
 MOST = 0.97
-_GROUPS, _SEED = 300, 2
+_GROUPS, _SEED = 300, 3
 
 
 def crowd_of(data: Observations) -> Crowd:

@@ -24,24 +24,27 @@ from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.posterior import Geometry, Whitened
 
 # A sample that lacks the few people who use a rule underrates both its weight and its error. So every
-# direction gets some of the mean excess variance: this many times the dimensions for each unit. It is the
-# correction of Morel, Bokossa and Neerchal (2003), with a factor that was chosen on groups of real people.
-_UNSEEN = 1.5
+# direction that the data inform gets this many times the whole excess variance, over the number of units. It
+# follows Morel, Bokossa and Neerchal (2003), and was tuned on groups of real people.
+_UNSEEN = 1.25
 _CENTRING_PAIRS = 32
+# A draw that lies further out than this, perhaps on another peak, is moved no more than one that lies here.
+_FURTHEST = 3.5
 # Beyond this log ratio, a probability's complement would round to zero.
 _LARGEST_RATIO = 30.0
 
 
 class Widening(NamedTuple):
-    """A position of the chains becomes `centre + matrix @ (position - centre)`."""
+    """A position of the chains becomes `centre + matrix @ (position - centre)`, unless it is far out."""
 
     centre: np.ndarray
     matrix: np.ndarray
 
     def components(self, density: Whitened, positions: np.ndarray) -> np.ndarray:
         """Turn draws of shape (draws, dimensions) into widened ones of shape (draws, components)."""
+        offsets = (positions - self.centre).clip(-_FURTHEST, _FURTHEST)
         # Not a matrix product, whose rounding would depend on how many draws there are.
-        moved = self.centre + np.einsum("ij,dj->di", self.matrix, positions - self.centre)
+        moved = positions - offsets + np.einsum("ij,dj->di", self.matrix, offsets)
         with np.errstate(all="ignore"):
             return density.components(moved, _LARGEST_RATIO)
 
@@ -65,7 +68,7 @@ class Fitted(NamedTuple):
         if intervals == "independent" or not dimensions:
             return None
         scores = self._participant_scores() if intervals == "participants" else self._stimulus_scores()
-        covariance = _covariance(scores, self._prior_share())
+        covariance = _covariance(scores, *self._prior_shares())
         if len(sum_errors) > 1:
             covariance += np.atleast_2d(np.cov(sum_errors, rowvar=False))
         variances, axes = np.linalg.eigh(covariance)
@@ -105,13 +108,13 @@ class Fitted(NamedTuple):
         np.add.at(scores, parts.stimulus, self._scores(likelihood))
         return scores
 
-    def _prior_share(self) -> np.ndarray:
-        """Return the part of the posterior's precision, which is the identity, that the prior supplies."""
+    def _prior_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the prior's share of the posterior's precision along some axes, and those axes."""
         density, layout = self.density, self.layout
         (components,) = density.components(np.zeros((1, density.dimensions)))
         log_moves = density.ratio_moves() @ layout.log_moves(components, self.geometry.free)
         shares, axes = np.linalg.eigh(layout.prior_precision(log_moves))
-        return axes * shares.clip(0, 1) @ axes.T
+        return shares.clip(0, 1), axes
 
     def _posterior_mean(self) -> np.ndarray:
         """For a density near the standard normal, that is the mean gradient under the standard normal."""
@@ -119,14 +122,14 @@ class Fitted(NamedTuple):
         points = np.random.default_rng(0).standard_normal((_CENTRING_PAIRS, density.dimensions))
         with np.errstate(all="ignore"):
             slopes = [density.gradient(point)[1] + density.gradient(-point)[1] for point in points]
-        # The median, since a point may lie against a wall such as the limit on recursion.
-        return np.median(np.nan_to_num(slopes), axis=0).clip(-2, 2) / 2
+        # A point may lie against a wall, such as the limit on recursion, where the slope is huge.
+        return (np.nan_to_num(slopes) / 2).clip(-2, 2).mean(axis=0)
 
 
-def _covariance(scores: np.ndarray, prior_share: np.ndarray) -> np.ndarray:
+def _covariance(scores: np.ndarray, prior_shares: np.ndarray, axes: np.ndarray) -> np.ndarray:
     """Return the sandwich covariance, with what the prior leaves open and what unseen units would add."""
     count = len(scores)
     sandwich = np.atleast_2d(np.cov(scores, rowvar=False)) * count
-    data_share = np.eye(len(prior_share)) - prior_share
-    excess = max(np.trace(sandwich) - np.trace(data_share), 0)
-    return sandwich + prior_share + _UNSEEN * excess / count * data_share
+    excess = max(np.trace(sandwich) - (1 - prior_shares).sum(), 0)
+    unseen = _UNSEEN * excess / count * np.sqrt(1 - prior_shares)
+    return sandwich + axes * (prior_shares + unseen) @ axes.T
