@@ -15,11 +15,12 @@ def test_a_summary_prints_the_stored_numbers_with_one_interval(cli, searched):
     coverage = fit.coverage()
 
     for row in fit.summary().itertuples():
-        values = f"{row.initial:.4f} {row.map:.4f} {row.mean:.4f} {share(row.q05)}–{share(row.q95)}"
+        values = f"{row.initial:.4f} {share(row.map)} {share(row.mean)} {share(row.q05)}–{share(row.q95)}"
         assert f"{row.rule} {values}" in result.prose.replace(" * ", " ")
     assert "clustered" not in result.prose
     for row in fit.scores().itertuples():
-        scores = f"{row.log_score:.4f} {row.baseline:.4f} {row.r2_cells:.3f} {row.noise_ceiling:.3f} {row.r2_binned:.3f}"
+        scores = f"{row.log_score:.4f} {row.baseline:.4f} {row.r2_cells:.3f} "
+        scores += f"{row.noise_ceiling:.3f} {row.r2_binned:.3f}"
         assert f"{row.stage} {row.log_likelihood:,.1f} {scores}" in result.prose
     initial, at_map = coverage["coverage_initial"].median(), coverage["coverage_map"].median()
     assert f"Median coverage: {initial:.3f} initial, {at_map:.3f} at the MAP." in result.prose
