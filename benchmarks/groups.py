@@ -72,7 +72,7 @@ class Crowd:
         )
 
     def interval(self, people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return the ends of a default fit's 90% intervals, from one short chain, with shape (2, estimates)."""
+        """Return the ends of the 90% intervals, from one short chain, with shape (2, estimates)."""
         data = self.group(people)
         mode = self._mode_of(likelihood := self._likelihood(data))
         posterior = intervals.Fitted(likelihood, self._terms, data, self.layout, mode.geometry)

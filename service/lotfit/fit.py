@@ -13,7 +13,7 @@ from lotfit.prediction import Prediction, predict
 from lotfit.query import cautions
 from lotfit.query import draws as draw_tables
 from lotfit.query.description import overview, score_notes
-from lotfit.query.differences import Estimates, difference
+from lotfit.query.differences import difference
 from lotfit.query.evaluation import Evaluation
 from lotfit.query.wording import number
 from lotfit.queueing.fits import queue_extension, queue_refinement
@@ -23,6 +23,7 @@ from lotfit.queueing.session import Session
 from lotfit.reading.options import Table
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
+from lotfit.version import ALGORITHM_VERSION
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -161,16 +162,19 @@ class Fit(Job):
         return Evaluation(data.table, data.selection.kept, predictor, at_map.estimates, with_attribute)
 
     def difference(self, other: "Fit", *, level: float = 0.95) -> pd.DataFrame:
-        """This fit's estimates less the other's, with intervals clustered by participant."""
-        cautions.warn([self._results(), other._results()])
-        first, second = (
-            Estimates.of(each.name, each.summary(), each._results().arrays()) for each in (self, other)
-        )
-        return difference(first, second, self.dataset == other.dataset, level)
+        """This fit's estimates less the other's, with intervals over participants, shared ones too."""
+        fits = self._results(), other._results()
+        cautions.warn(fits)
+        return difference(*fits, level)
 
     def extend(self, draws: int | None = None, *, name: str | None = None) -> "Fit":
-        """Queue a new fit whose chains go on for `draws` more draws each: by default, as many again."""
-        results = self._results()
+        """Queue a new fit whose chains go on for `draws` more draws each: by default, as many again.
+
+        This fit must be done, or have failed because its chains did not converge.
+        """
+        detail = self._detail()
+        has_chains = detail.state == "failed" and "sampling" in detail.notes
+        results = self._session.stored_fit(detail) if has_chains else self._results()
         if draws is not None and draws < 1:
             raise InputError(f"draws is {draws}, but should be 1 or more.")
         return Fit(self._session, queue_extension(self._session, results, draws, name))
@@ -178,8 +182,9 @@ class Fit(Job):
     def refine(self, *, rounds: int | None = None, name: str | None = None) -> "Fit":
         """Queue a new fit of the whole grammar, whose trees are summed by meaning instead of searched."""
         stored = self._session.stored_fit(self._detail())
-        if stored.model.space.is_complete:
-            log.info("The grammar %r is enumerated exactly, so there is nothing to refine.", self.grammar)
+        is_refined = stored.settings.refine and stored.detail.algorithm_version == ALGORITHM_VERSION
+        if stored.model.space.is_complete or is_refined and rounds is None:
+            log.info("%r is a fit of the whole grammar, so there is nothing to refine.", self.name)
             return self
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
 

@@ -261,7 +261,7 @@ class Lab:
 
         The truth is a fit's MAP, or the grammar with `weights`, or else is drawn from the prior
         for each round. Settings are those of `fit`; a fit's own are the defaults.
-        The simulated people differ only as the model allows, so a real study of this size has larger errors.
+        With a fit, the people differ as its participants do.
         """
         origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
         truth = self._truth(grammar, fit, weights, origin, settings)

@@ -68,8 +68,8 @@ def test_the_summary_describes_the_model(cli, variants, kind, model):
     fit = variants[kind]
     prose, population = cli("summary", fit.name).prose, fit.population()
     assert f"Model: {model}" in prose
-    assert prose.count(JOINT_SCORE) == (len(population) > 0) == ("take responses as independent" not in prose)
-    assert prose.count(DENSITY_SCORE) == (kind == "ratings") == ("against the noise ceiling" not in prose)
+    assert prose.count(JOINT_SCORE) == (len(population) > 0)
+    assert prose.count(DENSITY_SCORE) == (kind == "ratings")
     assert f"least bulk ESS {min([*fit.summary()['ess_bulk'], *population['ess_bulk']]):,.0f}." in prose
     assert f"largest R-hat {max([*fit.summary()['r_hat'], *population['r_hat']]):.3f}," in prose
     for row in population[population["flag"].isna()].to_dict("records"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import DatasetName, Exclude, FitName, Json, Name, OneGrammar, Wait, one_grammar
+from lotfit.cli.options import DatasetName, Exclude, FitName, Json, Name, OneGrammar, Wait
 from lotfit.cli.output import print_json, say
 from lotfit.cli.setting_options import CHAINS_OF_A_SEARCH, FIT, FIXED, PRESET, takes
 from lotfit.cli.summaries import heading_of, show
@@ -29,7 +29,7 @@ def fit(
 
     The default grammar is independent, and the default name DATASET/GRAMMAR.
     """
-    chosen = one_grammar(grammar, "independent")
+    chosen = grammar or "independent"
     with open_lab() as lab:
         _announce(lab.fit(dataset, chosen, name=name, exclude=exclude or (), **settings), wait, as_json)
 
@@ -62,7 +62,7 @@ def search(
     The default grammar is compositional. Fits search for themselves, and share a space made with the same
     settings.
     """
-    chosen = one_grammar(grammar, "compositional")
+    chosen = grammar or "compositional"
     with open_lab() as lab:
         show(lab.search(dataset, chosen, name=name, exclude=exclude or (), **settings).wait(), as_json)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from lotfit.cli.options import Json, OneGrammar, one_grammar
+from lotfit.cli.options import Json, OneGrammar
 from lotfit.cli.output import print_json, print_table, print_text, working
 from lotfit.cli.plain import visible
 from lotfit.text import counted
@@ -139,7 +139,7 @@ def evaluate(
     from lotfit.model.grammar.trees import evaluate_text
     from lotfit.reading.grammars import load_grammar
 
-    loaded = load_grammar(one_grammar(grammar, "")) if grammar else grammar_from_text("none", _NO_RULES)
+    loaded = load_grammar(grammar) if grammar else grammar_from_text("none", _NO_RULES)
     record = _hypothesis(expression, evaluate_text(loaded, expression))
     if as_json:
         return print_json(record)

@@ -51,17 +51,9 @@ SetsEach = Annotated[
     int | None,
     Option("--sets-per-participant", metavar="N", help="How many of the design's sets each sees (all)."),
 ]
-# Typed as a list so that `one_grammar` can refuse a second --grammar, which would otherwise silently replace
-# the first.
 OneGrammar = Annotated[
-    list[str] | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
+    str | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
 ]
-
-
-def one_grammar(given: Sequence[str] | None, default: str) -> str:
-    if given and len(given) > 1:
-        raise InputError("This command takes one --grammar. Run it once for each.")
-    return given[0] if given else default
 
 
 def read_labels(given: Sequence[str] | None) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Json, OneGrammar, Plot, Weights, one_grammar, read_weights, repeatable
+from lotfit.cli.options import Json, OneGrammar, Plot, Weights, read_weights, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
 from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
 from lotfit.errors import InputError
@@ -50,7 +50,7 @@ def predict(
         if fit is not None:
             prediction = lab.get_fit(fit).predict(text, top=top, **parameters)
         else:
-            chosen, weights = one_grammar(grammar, "independent"), read_weights(weight)
+            chosen, weights = grammar or "independent", read_weights(weight)
             prediction = lab.predict(text, chosen, weights=weights, top=top, **parameters, **settings)
     if plot:
         prediction.plot(plot)

@@ -18,7 +18,6 @@ from lotfit.cli.options import (
     Seed,
     SetsEach,
     Weights,
-    one_grammar,
     read_weights,
 )
 from lotfit.cli.output import print_json, print_text
@@ -133,5 +132,5 @@ def _source(
     exclude: list[str] | None,
     participants: int | None,
 ) -> dict[str, Any]:
-    truth = {"grammar": one_grammar(grammar, "") or None, "weights": read_weights(weight), "fit": fit}
+    truth = {"grammar": grammar, "weights": read_weights(weight), "fit": fit}
     return {**truth, "like": like, "exclude": exclude or None, "participants": participants}

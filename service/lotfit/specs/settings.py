@@ -203,7 +203,8 @@ class FitSettings(_NamedParameters):
             raise InputError(
                 f"max_draws is {self.max_draws:,}, but the chains begin with {values['draws']:,}."
             )
-        return FitSettings(**values | {"refine": refine})
+        values["refine"] = refine
+        return FitSettings(**values)
 
     def for_data(self, data: Observations) -> Self:
         """Choose what the intervals generalise over, or refuse a choice that the data cannot serve."""
