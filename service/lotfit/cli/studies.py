@@ -125,7 +125,7 @@ def recover(
 
 
 def _source(
-    grammar: list[str] | None,
+    grammar: str | None,
     weight: list[str] | None,
     fit: str | None,
     like: str | None,
