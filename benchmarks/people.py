@@ -39,7 +39,9 @@ def run(workload: Workload, *parts: str) -> Iterator[Figure]:
         with workload.store(processes=2) as (stack, lab):
             warm_up(lab, settings)
             with MemoryWatch(lambda: [stack.status()["workers"][0]["pid"]]) as memory, usage(stack) as used:
-                fit = lab.fit(DATASET, "independent", exclude=TRIM, **NOISE, **settings).wait(progress=False)
+                fit = lab.fit(DATASET, "independent", exclude=TRIM, draws=1000, **NOISE, **settings).wait(
+                    progress=False
+                )
             (r_hat, ess), divergences = convergence_of(fit), fit.chains()["divergences"].sum()
         yield Figure(f"{title}: all of `lotfit fit`", used.wall, "s", at_most=seconds)
         yield Figure(f"{title}: largest R-hat", r_hat, at_most=1.01)

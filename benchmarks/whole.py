@@ -14,7 +14,7 @@ from lotfit import Lab
 from lotfit.reading.grammars import PAPER_GRAMMARS
 
 _REPEATS = 3
-_RELEASE = "b5e2a82"
+_RELEASE = "b631abb"
 
 
 def _install_release(scratch: Path) -> str:
@@ -29,7 +29,7 @@ def _install_release(scratch: Path) -> str:
 
 def _analyze(workload: Workload, **variables: str) -> tuple[float, float, float, float]:
     """Return the seconds, peak memory, largest R-hat and least ESS, starting with no store."""
-    command = [LOTFIT, "analyze", str(workload.file), "--name", DATASET, "--exclude", *TRIM]
+    command = [LOTFIT, "analyze", str(workload.file), "--name", DATASET, "--exclude", *TRIM, "--refine"]
     with empty_home() as stack:
         environment = {**os.environ, "LOTFIT_HOME": str(stack.home), "LOTFIT_WORKER_PROCESSES": "2"}
         with MemoryWatch(lambda: [os.getpid(), stack.status()["supervisor"]["pid"]]) as memory:
