@@ -16,6 +16,7 @@ from lotfit.bundling.data_files import write_dataset
 from lotfit.bundling.manifest import FORMAT
 from lotfit.reading.responses import read_responses
 from tests.bundling.making import FIXTURES, QUICK, run_study
+from tests.support import fits
 from tests.support import variants as truth
 from tests.support.stores import Store
 
@@ -92,7 +93,7 @@ def test_the_methods_say_what_was_run(original, lab, jobs):
         "(Hoffman & Gelman, 2014), in 2 chains of 200 draws after 60 warm-up steps (seed 0)",
         "All fits gave intervals that generalise over participants",
         "2-fold cross-validation, holding out whole participants",
-        "we simulated 3 datasets from the MAP of “bundled/pooled”",
+        "we simulated 3 datasets with the MAP of “bundled/pooled” as the truth",
         "Hoffman, M. D., & Gelman, A. (2014)",
     ]:
         assert claim in text
@@ -159,6 +160,16 @@ def test_other_seeds_agree_within_monte_carlo_error_and_no_code_is_run(bundle, l
     assert "differs" not in set(found["verdict"]) and not (tmp_path / "ran").exists()
 
 
+def test_classes_may_be_listed_in_another_order(bundle, lab):
+    def reordered(text):
+        header, *rows = text.splitlines()
+        return "\n".join([header, *rows[::-1]]) + "\n"
+
+    edit(bundle, "results/2-bundled-classes/population.csv", reordered)
+    edit(bundle, "results/2-bundled-classes/predictions.csv", lambda text: text.splitlines()[0])
+    assert verdicts(lab, bundle).loc["bundled/classes", "verdict"] == "agrees"
+
+
 def test_a_wrong_number_is_found_and_measured(bundle, lab, jobs):
     estimate = lab.get_fit("bundled/pooled").summary().iloc[0]
     wrong, error = estimate["mean"] + estimate["sd"], estimate["sd"] * np.sqrt(2 / estimate["ess_bulk"])
@@ -178,7 +189,7 @@ def test_a_wrong_number_is_found_and_measured(bundle, lab, jobs):
     )
 
 
-def test_every_kind_of_model_and_data_reproduces(lab, variants, small_fits, tmp_path):
+def test_every_kind_of_model_and_data_reproduces(lab, variants, tmp_path):
     lab.simulate("bundled-ratings", fit=variants["ratings"])
     simulated = lab.fit("bundled-ratings", variants.grammar, **QUICK)
     like = {
@@ -192,6 +203,15 @@ def test_every_kind_of_model_and_data_reproduces(lab, variants, small_fits, tmp_
         lab.recover(variants.grammar, weights={"math": 3}, vary="lapse", lapse=0.3, **like),
         lab.recover(fit=variants["vary"], participants=6, replicates=2, draws=10, warmup=20),
     ]
+    lab.import_data(fits.trials(5), "bundled-few")
+    scant = {
+        "search_steps": 500,
+        "search_keep": 5,
+        "refine_rounds": 1,
+        "chains": 1,
+        "draws": 10,
+        "warmup": 10,
+    }
     longer = variants["negatives"].extend(20)
     jobs = [
         simulated,
@@ -199,13 +219,14 @@ def test_every_kind_of_model_and_data_reproduces(lab, variants, small_fits, tmp_
         *recoveries,
         variants["sample"],
         variants["means"],
-        small_fits["compositional"],
+        *(lab.fit("bundled-few", "compositional", refine=refine, **scant) for refine in (True, False)),
     ]
     lab.wait(jobs, 300)
     lab.bundle(jobs, tmp_path)
     assert set(lab.reproduce(tmp_path)["verdict"]) == {"exact"}
     methods = (tmp_path / "methods.md").read_text("utf-8")
-    assert "The simulated dataset “bundled-ratings”" in methods and "search of 20,000 steps" in methods
+    assert "The simulated dataset “bundled-ratings”" in methods and "search of 500 steps" in methods
+    assert "and with the error of the sampled sum" in methods
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,11 @@ def _gaps_in_estimates(then: Texts, now: Texts, draws: np.ndarray) -> Iterator[G
     parts = [name for name in ("estimates", "population") if name in then or name in now]
     old, new = (pd.concat([tables[name] for name in parts]).fillna("") for tables in (then, now))
     keys = [name for name in ("nonterminal", "rule", "parameter", "class", "term") if name in old]
-    _aligned(old, new, keys)
+    # Classes are numbered by size, but listed in the order in which the search for the mode left them.
+    places = {tuple(row): at for at, row in enumerate(old[keys].to_numpy())}
+    if len(old) != len(new):
+        raise ValueError
+    old = old.iloc[[places[tuple(row)] for row in new[keys].to_numpy()]]
     for column, statistic in _SAMPLED.items():
         if new.empty or column not in old:
             continue

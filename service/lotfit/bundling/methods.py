@@ -245,7 +245,9 @@ def _recovery(study: StudyResults) -> str:
     settings = study.record["settings"]
     truth = "known weights" if settings["weights"] else "values drawn from the prior"
     truth = f"the MAP of {_named(settings['fit'])}" if settings["fit"] else truth
-    return (
+    sentence = (
         f"To check parameter recovery ({_named(study.name)}), we simulated "
-        f"{counted(settings['replicates'], 'dataset')} from {truth}, and fitted each {_schedule(settings)}."
+        f"{counted(settings['replicates'], 'dataset')} with {truth} as the truth, and fitted each "
+        f"{_schedule(settings)}."
     )
+    return " ".join([sentence, *study.notes])

@@ -74,8 +74,11 @@ def test_a_backup_crosses_major_versions_of_postgresql_both_ways(servers, popula
             SELECT DISTINCT id = (
                 lotfit_private.ensure_computation(kind, algorithm_version, spec, cost, '{}')).computation_id
             FROM lotfit_private.computation
+            WHERE id NOT IN (SELECT computation_id FROM lotfit_private.carried_over)
         """
         assert execute(abroad, found) == [(True,)]
+        carried_over = "SELECT * FROM lotfit_private.carried_over ORDER BY 1"
+        assert execute(abroad, carried_over) == execute(populated, carried_over)
         with Lab.connect(add_login(other, abroad, "member")) as lab:
             assert len(lab.get_fit("finite").draws())
         back_up_to(abroad, tmp_path / "back.zip")
