@@ -7,7 +7,7 @@ import pandas as pd
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import FITTED, Beta, Dirichlet, HalfNormal, LogNormal
-from lotfit.query.description import departures, describe_stimuli, is_noise, worst_mixing
+from lotfit.query.description import departures, describe_stimuli, is_noise, method_notes, worst_mixing
 from lotfit.query.exclusion_rules import Rule
 from lotfit.query.exclusions import parse_rules
 from lotfit.query.filtered import FilteredDataset
@@ -250,4 +250,5 @@ def _recovery(study: StudyResults) -> str:
         f"{counted(settings['replicates'], 'dataset')} with {truth} as the truth, and fitted each "
         f"{_schedule(settings)}."
     )
-    return " ".join([sentence, *study.notes])
+    advice = method_notes(study.kind, study.record)
+    return " ".join([sentence, *(note for note in study.notes if note not in advice)])
