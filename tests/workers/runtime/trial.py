@@ -7,6 +7,8 @@ from tests.support.stores import PATIENCE, until
 
 # Two tasks of three tree chains, and then two sampling chains. Each task saves several checkpoints.
 FIT = {"grammar": "compositional", "search_steps": 1_300_000, "search_keep": 100, "chains": 2, "draws": 1000}
+# Refining would take most of the time, in tasks that these faults do not strike.
+FIT |= {"refine": False}
 STAGES = ("search", "sample")
 OFTEN = {"LOTFIT_CHECKPOINT_SECONDS": 0.01}
 
