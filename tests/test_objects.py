@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from lotfit import GrammarError, InputError, StoreError
+from lotfit.bundling import checksums
 from tests import plain_boolean, plain_objects
 
 RNG = np.random.default_rng(3)
@@ -152,6 +153,19 @@ def test_rival_models_are_compared_and_bundled(lab, fit, grammar, tmp_path):
     page = (lab.bundle([fit, by_sequence, recovery], tmp_path / "bundle") / "report/report.html").read_text()
     assert "Learning curves" in page and "best hypothesis as the trials go by" in page
     assert set(lab.reproduce(tmp_path / "bundle")["verdict"]) == {"exact"}
+
+
+def test_a_bundle_of_the_first_method_keeps_the_limit_that_its_grammar_left_unsaid(lab, tmp_path):
+    rules = "universe objects\nfitted Start:\n red -> color(x) == red\n no -> not Start\n"
+    (tmp_path / "firm.grammar").write_text(rules + "max_nodes 25\n")
+    fit = lab.fit("objects", tmp_path / "firm.grammar", **SHORT).wait(120)
+    folder = lab.bundle(fit, tmp_path / "bundle")
+    (grammar_file,) = folder.rglob("*.grammar")
+    grammar_file.write_text(rules)
+    steps = folder / "bundle.json"
+    steps.write_text(steps.read_text().replace('"algorithm": 2', '"algorithm": 1'))
+    checksums.write_checksums(folder)
+    assert lab.reproduce(folder)["verdict"].tolist() == ["exact"]
 
 
 def test_the_learning_curves_show_the_shares_that_agree_with_the_labels(fit):

@@ -69,8 +69,7 @@ class Job:
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
         """Block until done. Raises JobError if the job fails or is cancelled. Ctrl-C leaves it running."""
-        self._detail()
-        wait_for(self._session, [self.name], timeout, progress)
+        wait_for(self._session, [self._detail().name], timeout, progress)
         return self
 
     def cancel(self) -> None:
@@ -157,11 +156,14 @@ class Job:
         return unless_deleted(self._session.database, "job", self._id)
 
     def _detail(self) -> RequestDetail:
-        return requests.request_detail(self._session.database, self._id)
+        detail = requests.request_detail(self._session.database, self._id)
+        # A job is renamed when a newer method's result takes its name.
+        self.name, self.settings = detail.name, detail.settings
+        return detail
 
     def _status(self) -> RequestStatus:
         with self._reading():
-            return requests.statuses(self._session.database, [self.name])[0]
+            return requests.statuses(self._session.database, [self._detail().name])[0]
 
     def _finished(self) -> RequestDetail:
         detail = self._detail()

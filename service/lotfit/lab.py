@@ -326,7 +326,7 @@ class Lab:
 
     def wait(self, jobs: Iterable[Job | str], timeout: float | None = None, *, progress: bool = True) -> None:
         """Block until no job is queued or running. Raises JobError if any failed or was cancelled."""
-        wait_for(self._session, [job.name for job in self._jobs(jobs)], timeout, progress)
+        wait_for(self._session, [job._detail().name for job in self._jobs(jobs)], timeout, progress)
 
     def datasets(self) -> pd.DataFrame:
         """Every dataset, oldest first, with its size, owner and provenance."""

@@ -1,6 +1,7 @@
 """Rerun a bundle. Its files are read as data, and its script is never run."""
 
 import hashlib
+import tempfile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -55,6 +56,16 @@ class Bundle:
         return tables
 
 
+def _with_firm_limit(file: Path, scratch: Path) -> Path:
+    """Under algorithm version 1 the limit on a tree's size held even if the grammar did not state it."""
+    text = file.read_text("utf-8", "replace")
+    if (grammar := grammar_from_text(file.name, text)).is_limit_firm:
+        return file
+    copy = scratch / file.name
+    copy.write_text(f"{text}\nmax_nodes {grammar.max_nodes}\n", "utf-8")
+    return copy
+
+
 def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
     """`lab` is the Lab whose methods the steps name."""
     bundle = Bundle(folder)
@@ -73,7 +84,11 @@ def reproduce(lab: Any, session: Session, folder: Path) -> pd.DataFrame:
 
     reused = {}
     for step in bundle.manifest.steps:
-        made = getattr(lab, step.method)(**step.arguments(named, bundle.locate))
+        arguments = step.arguments(named, bundle.locate)
+        with tempfile.TemporaryDirectory() as scratch:
+            if step.name in earlier and "grammar" in arguments:
+                arguments["grammar"] = _with_firm_limit(arguments["grammar"], Path(scratch))
+            made = getattr(lab, step.method)(**arguments)
         if isinstance(step, manifest.JobStep):
             reused[step.name] = made.state == "done"
             if step.name in bundle.manifest.needed_finished:

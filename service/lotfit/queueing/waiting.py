@@ -41,7 +41,7 @@ def _command(verb: str, names: Sequence[str]) -> str:
 def unfinished_error(name: str, state: str, error: str | None) -> JobError:
     retry = _command("retry", [name])
     if state == "failed":
-        return JobError(f"{name!r} failed. {error} After mending that, ask again, or run: {retry}")
+        return JobError(f"{name!r} failed. {error} To try it again, run: {retry}")
     if state == "cancelled":
         return JobError(f"{name!r} was cancelled. To go on with it, run: {retry}")
     return JobError(f"{name!r} is still {state}. To wait for it, run: {_command('wait', [name])}")

@@ -77,14 +77,6 @@ class Settings(BaseModel):
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
-    def identity(self) -> dict[str, Any]:
-        """What a default name's hash is made from. A later release must not change it."""
-        return {name: value for name, value in self.stored().items() if name != "preset"}
-
-    @classmethod
-    def defaults(cls) -> dict[str, Any]:
-        return {name: field.default for name, field in cls.model_fields.items() if not field.is_required()}
-
 
 class SearchSize(NamedTuple):
     steps: int
