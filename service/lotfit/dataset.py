@@ -13,6 +13,7 @@ from lotfit.text import counted, listed
 @dataclass(frozen=True)
 class Dataset:
     """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth.
+    Its `message` and `notes` are what the import said.
 
     A dataset of objects has `sequences` and `features`, and no example sets or domain.
     """

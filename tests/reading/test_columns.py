@@ -42,7 +42,6 @@ def test_an_empty_choice_turns_a_role_off(write, decoded):
         ("set,target,response", {"person": "set"}, "'person' is not a role"),
         ("set,target,response", {"examples": "set", "target": "set"}, "both examples and target"),
         ("set,target,response", {"response": "response", "yes": "set"}, "both a response and counts"),
-        ("set,target,response,age,age", {}, "two columns named 'age'"),
     ],
 )
 def test_unusable_headers(header, columns, message, write):

@@ -107,9 +107,8 @@ def test_psiturks_outer_columns_win_a_role(write):
     table = read_responses(path, **KEYS).table
     assert table.rows["trial"].tolist() == [102, 103, 102, 103]
     assert table.attributes.loc[0, ["subject_id", "trial_index", "data.time"]].tolist() == ["inner", 2, 3]
-    assert read_responses(path, columns={"participant": "subject_id"}, **KEYS).table.participants == (
-        "inner",
-    )
+    inner = read_responses(path, columns={"participant": "subject_id"}, sessions="merge", **KEYS)
+    assert inner.table.participants == ("inner",)
 
 
 def test_nested_values_become_attributes(write):
@@ -193,7 +192,8 @@ def test_somebody_who_left_early_does_not_stop_the_others(write, decoded):
         ({"no": "k"}, "line 5, column 'response': 'f' is neither --yes 'j' nor --no 'k'.*found are 'f', 'j'"),
         ({"no": None}, "Give both --yes and --no"),
         ({"no": "J"}, "cannot mean both"),
-        ({"yes": " "}, "empty or a space"),
+        ({"yes": ""}, "cannot be empty"),
+        ({"sessions": "best"}, "should be first or last"),
         ({"scale": "1..7"}, "one or the other"),
         ({"where": "task"}, "COLUMN=VALUE"),
         ({"where": "task=judged"}, "Its values are '', 'judge', 'practice'"),
@@ -213,12 +213,11 @@ def test_a_buttons_number_is_never_taken_for_an_answer(write, decoded):
     for path, where in [
         (write(jspsych_csv(trials)), "task=judge"),
         (write(json.dumps(judged), "b.json"), None),
+        (write(jspsych_csv(judged), "tidy.csv"), None),
     ]:
         with pytest.raises(InputError, match="numbers of buttons.*--yes VALUE --no VALUE"):
             read_responses(path, where=where)
         assert decoded(read_responses(path, where=where, yes=0, no=1).table) == ROWS
-    # The release read such a table, which may have been recoded.
-    assert "probably holds the numbers of buttons" in read_responses(write(jspsych_csv(judged))).notes[0]
 
 
 PSYCHOPY = (
@@ -250,7 +249,7 @@ def test_a_named_answer_is_not_missing_and_a_unit_settles_doubt():
         (FORMS["an array"], "from jsPsych. Try --where task=judge --yes VALUE --no VALUE"),
         (FORMS["psiTurk"], "from psiTurk. Try --where task=judge --yes VALUE --no VALUE"),
         (PSYCHOPY, "PsychoPy. Try --column response=resp.keys --column rt=resp.rt --rt-unit s --yes VALUE"),
-        ("ResponseId,Q1\nR_1,Yes\n", "Qualtrics, with one row for each participant. Try .* --items"),
+        ("ResponseId,Q1\nR_1,Yes\n", "Qualtrics, with one row for each participant. Try --items"),
         ("who,a,b,c\nann,yes,no,no\n", "a wide file, with one row for each participant. Try --items"),
         (
             "Participant id,Status\nann,APPROVED\n",

@@ -60,7 +60,7 @@ def test_a_column_without_negatives_is_as_good_as_none(write):
     empty = write(HEADER + "a,61,,4,1\na,16 8,NA,4,0\na,16 8,[],5,0\n", "empty.csv")
     plain = write("id,set,target,response\na,61,4,1\na,16 8,4,0\na,16 8,5,0\n", "plain.csv")
     assert table_digest(read_responses(empty).table) == table_digest(read_responses(plain).table)
-    assert len(read_responses([empty, plain]).table.rows) == 6
+    assert len(read_responses([empty, plain], sessions="merge").table.rows) == 6
     some = write(HEADER + "b,61,7,4,1\n", "some.csv")
     assert read_responses([empty, some]).table.stimuli == ((61,), (16, 8), (61, -7))
     with pytest.raises(InputError, match="some.csv has a column for the role negatives, but plain.csv"):

@@ -32,10 +32,11 @@ def test_two_people_may_answer_alike(write):
     assert "same content" in reading.notes[0]
 
 
-def test_an_id_in_two_files_is_one_participant(write):
-    reading = read_responses([write(NAMED, "a.csv"), write(NAMED + "bo,5,6,0\n", "b.csv")])
+def test_an_id_that_goes_on_in_another_file_is_one_participant(write):
+    later = NAMED.replace(",6,", ",7,") + "bo,5,6,0\n"
+    reading = read_responses([write(NAMED, "a.csv"), write(later, "b.csv")])
     assert reading.table.rows["participant"].tolist() == [0, 0, 1]
-    assert "several files" in reading.notes[0]
+    assert "several files" in reading.notes[0] and "--sessions separate" in reading.notes[0]
 
 
 def test_files_of_counts_have_no_participants(write, decoded):

@@ -16,6 +16,8 @@ HEADER = "id,set,target,response\n"
 LAYOUTS = {
     "plain": PLAIN,
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "Excel's Unicode text": PLAIN.replace("\n", "\r\n").encode("utf-16"),
+    "a repeated column": 'id,set,target,response,id\n007,"16,8",32,1,007\n7,61,20,0,7\n',
     "old mac": PLAIN.replace("\n", "\r"),
     "tabs": "id\tset\ttarget\tresponse\n007\t16,8\t32\t1\n7\t61\t20\t0",
     "semicolons": "sep=;\nid;set;target;response\n007;16,8;32,0;1,0\n7;61;20;0\n;;;\n",
@@ -109,7 +111,6 @@ def test_line_numbers_hold_in_a_long_file(write):
         (HEADER, "a.csv", "no row with a response"),
         ("1,5,5,1\n" + PLAIN, "a.csv", "line 1 looks like data"),
         ((PLAIN + "é,5,5,1").encode("latin-1"), "a.csv", "line 4.*CSV UTF-8"),
-        (PLAIN.encode("utf-16"), "a.csv", "CSV UTF-8"),
         (PLAIN + "a\0,5,5,1", "a.csv", "line 4 holds a NUL"),
         (PLAIN, "a.csv.gz", "not gzipped"),
         (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "a.csv.gz", "damaged"),

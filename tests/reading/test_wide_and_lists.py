@@ -48,9 +48,9 @@ def test_frames_workbooks_and_numeric_codes(write_workbook, decoded):
 
 
 def test_what_a_wide_import_points_out(write, key):
-    rows = "Survey Preview,R_1,Yes,No,No,Yes\nIP Address,R_1,No,No,No,No\n"
+    rows = "IP Address,R_1,Yes,No,No,Yes\n"
     notes = " ".join(read_responses(write(HEADER.replace("age", "Q3") + rows), items=key).notes)
-    assert "not in the key: 'Q3'" in notes and "several rows" in notes and "previews" in notes
+    assert "not in the key: 'Q3'" in notes
     nameless = read_responses(write("Q1_1,Q1_2,Q2\n1,0,1\n0,0,1\n"), items=key)
     assert nameless.table.participants == ("data.csv:1", "data.csv:2") and "numbered" in nameless.notes[0]
 
@@ -125,7 +125,7 @@ def test_beside_trials_lists_are_attributes_as_in_the_release(write):
 TRIALS = pd.DataFrame({"PID2": list("cabac"), "set": "5", "target": 6, "response": 1, "Status": "x"})
 PEOPLE = (
     "Submission id,Participant id,Status,Age,Language\ns1,c,APPROVED,24,DATA_EXPIRED\n"
-    "s2,a,RETURNED,CONSENT_REVOKED,Welsh\ns3,z,APPROVED,unknown,Thai\ns4,z,APPROVED,50,Thai\n"
+    "s2,a,RETURNED,DATA_EXPIRED,Welsh\ns3,z,APPROVED,unknown,Thai\ns4,z,APPROVED,50,Thai\n"
 )
 
 
@@ -141,7 +141,7 @@ def test_a_table_of_participants_is_joined_by_id(write):
     assert attributes.loc[0, ["Status", "prolific.Status"]].tolist() == ["x", "APPROVED"]
     notes = " ".join(reading.notes)
     assert "no row in prolific.csv, whose attributes are missing: 'b'" in notes
-    assert "in prolific.csv but with no responses: 'z'" in notes and "all the same: 'a'" in notes
+    assert "in prolific.csv but with no responses: 'z'" in notes
 
 
 def test_the_ids_may_stand_under_the_responses_own_header():

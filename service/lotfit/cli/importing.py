@@ -44,6 +44,10 @@ IMPORT = {
         str | None,
         Option(metavar="COLUMNS", help="The rows are objects with these features, as in shape,color."),
     ],
+    "sessions": Annotated[
+        str | None,
+        Option(metavar="HOW", help="For an id with several sessions: first, last, separate or merge."),
+    ],
 }
 DryRun = Annotated[
     bool,

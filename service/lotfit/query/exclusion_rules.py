@@ -14,6 +14,7 @@ from lotfit.model.responses import ResponseTable
 from lotfit.model.universe.numbers import Numbers
 from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
+from lotfit.specs.platforms import DEBUG_PREFIX
 from lotfit.text import listed
 
 # Typicalities are rounded to this many decimals before ranking, so that ties stay ties: log(1/2) + log(1/3)
@@ -98,9 +99,11 @@ class NamedParticipants(Rule):
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
         _require_participants(table)
         position = {each: index for index, each in enumerate(table.participants)}
-        if unknown := [each for each in self.ids if each not in position]:
+        # A rule may name psiTurk's debug sessions, though the import has left them out.
+        ids = [name for name in self.ids if name in position or not name.startswith(DEBUG_PREFIX)]
+        if unknown := [name for name in ids if name not in position]:
             raise InputError(f"there is no participant {listed(unknown)}. Ids are {listed(position, 5)}")
-        return Verdict(_rows_of(table, np.array([position[each] for each in self.ids])))
+        return Verdict(_rows_of(table, np.array([position[name] for name in ids])))
 
 
 @dataclass(frozen=True)

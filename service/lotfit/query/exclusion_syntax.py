@@ -17,6 +17,7 @@ from lotfit.query.exclusion_rules import (
     Subgroup,
     TimeBounds,
 )
+from lotfit.specs.platforms import DEBUG_PREFIX
 from lotfit.text import natural_key, quoted
 
 FORMS = {
@@ -38,7 +39,8 @@ def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
 def with_new_ids(rule: Rule, new_id: Mapping[str, str], roles: Collection[str]) -> str:
     """Return the text of the same rule for renamed participants. `roles` are the names that hold ids."""
     if isinstance(rule, NamedParticipants):
-        return f"participants:{_spell_list([new_id[each] for each in rule.ids])}"
+        # An id that the data lack is that of a debug session.
+        return f"participants:{_spell_list([new_id.get(name, DEBUG_PREFIX) for name in rule.ids])}"
     if isinstance(rule, Subgroup) and rule.name in roles:
         # NA is the one value that a rule may list without any row having it.
         ids = [new_id.get(each, each) for each in rule.values]

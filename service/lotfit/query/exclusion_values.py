@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
+from lotfit.specs.platforms import NOT_PARTICIPANTS
 from lotfit.text import as_number, listed, natural_key, quoted
 
 # In a rule, NA matches missing values, as in R. It also matches the text "NA", which is how R writes a
@@ -16,12 +17,16 @@ MISSING = "NA"
 
 def rows_with_values(attribute: pd.Series, values: Sequence[str]) -> np.ndarray:
     matching = attribute.isna().to_numpy() & (MISSING in values)
+    # A rule may name Qualtrics' previews, though the import has left them out.
+    marks = NOT_PARTICIPANTS.get(str(attribute.name), set())
+    present = {MISSING, *marks, *attribute.dropna().unique()}
     if pd.api.types.is_numeric_dtype(attribute):
         for value in values:
-            if value != MISSING:
+            if value in marks:
+                matching |= attribute.to_numpy() == as_number(value)
+            elif value != MISSING:
                 matching |= _rows_with_number(attribute, value)
         return matching
-    present = {MISSING, *attribute.dropna().unique()}
     for value in values:
         if value not in present:
             raise _unknown(attribute, value, " It holds text, and a range needs numbers." * (".." in value))

@@ -98,9 +98,10 @@ class Import:
             names.check_name(request.name)
         try:
             reading = request.read()
-        except InputError:
+        except InputError as refusal:
             with suppress(InputError):
                 if earlier := _read_differently(session, request, None):
+                    log.warning("Warning: A new import would be refused. %s", refusal)
                     return cls(session, request, earlier)
             raise
         return cls(session, request, _read_differently(session, request, reading) or reading)
@@ -123,7 +124,12 @@ class Import:
         log.info("%s", content.coding)
         for note in content.notes:
             log.warning("%s", note)
-        origin = {"files": content.sources, **self.request.recorded()}
+        # Only the message may be published. The other notes name participants and files.
+        said = {
+            "message": [content.coding, *content.account],
+            "notes": [note for note in content.notes if note not in content.account],
+        }
+        origin = {"files": content.sources, **self.request.recorded(), **said}
         *preferred, last = self.request.names(content.sources)
         for name in preferred:
             with suppress(InputError):

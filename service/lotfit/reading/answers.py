@@ -1,15 +1,17 @@
 """What the values of a response column mean: yes, no, a rating, or that there was no response."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lotfit.errors import InputError
 from lotfit.reading.scale import Scale
-from lotfit.reading.sheet import Column, Sheet
+from lotfit.reading.sheet import Column, Sheet, Space
 from lotfit.reading.values import comparable, is_missing, unlisted
 from lotfit.text import as_number, listed, natural_key, quoted
 
 _USUAL = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
 _MOST_LISTED = 12
+SPACE_BAR = "space"
 
 
 class Answers:
@@ -18,24 +20,18 @@ class Answers:
     def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
         self.yes, self.no, self.scale = yes, no, scale
         self._named = {_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
+        self.are_named = bool(self._named)
+        self.are_swapped = (self.meaning("0"), self.meaning("1")) == (1, 0)
         if bool(yes) != bool(no):
             raise InputError("Give both --yes and --no, so that a stray key is not taken for an answer.")
         if yes and scale:
-            raise InputError(
-                "--yes and --no name two answers, and --scale is for ratings. Give one or the other."
-            )
+            raise InputError("--yes and --no are for answers, --scale for ratings. Give one or the other.")
         if "" in self._named:
-            raise InputError("--yes and --no cannot be empty or a space, which is read as no response.")
+            raise InputError("--yes and --no cannot be empty, which is read as no response.")
         if both := [text for text in no if self._named[_key(text)]]:
             raise InputError(f"{quoted(both[0])} cannot mean both yes and no.")
 
-    @property
-    def are_named(self) -> bool:
-        return bool(self._named)
-
     def is_absent(self, text: str) -> bool:
-        if not self._named:
-            return is_missing(text)
         return _key(text) not in self._named and is_missing(_key(text))
 
     def meaning(self, text: str) -> int | None:
@@ -44,6 +40,14 @@ class Answers:
             return self._named.get(_key(text))
         answer = _USUAL.get(text.lower(), as_number(text.replace(",", ".")))
         return int(answer) if answer in (0, 1) else None
+
+    def with_space_bar(self, sheet: Sheet) -> Sheet:
+        """Spell out a space among the responses and labels, if it is one of the answers."""
+        for role in sheet.roles.keys() & {"response", "label"} if SPACE_BAR in self._named else ():
+            column = sheet.by_role[role]
+            values = [SPACE_BAR if isinstance(text, Space) else text for text in column.values]
+            sheet = sheet.with_values(role, replace(column, values=values))
+        return sheet
 
     def check(self, sheet: Sheet, columns: Sequence[Column]) -> None:
         """Refuse the first value of these columns that is neither absent nor an answer."""

@@ -29,7 +29,8 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
     for position, column in columns.items():
         header = column.header
         if UNNAMED.fullmatch(header):
-            if not any(column.values) or (position == 0 and _numbers_the_rows(column)):
+            is_counter = len(column.values) == len(column.codes) and all(map(str.isdigit, column.values))
+            if not any(column.values) or (position == 0 and is_counter):
                 continue
             header = f"column_{position + 1}"
         if named.setdefault(header, column) is not column:
@@ -45,10 +46,6 @@ def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     if numbers is not None:
         return pd.Series(numbers[codes])
     return pd.Series(pd.array([text or None for text in texts], dtype="str").take(codes))
-
-
-def _numbers_the_rows(column: Column) -> bool:
-    return len(column.values) == len(column.codes) and all(map(str.isdigit, column.values))
 
 
 def _with_decimal_points(column: Column) -> list[str]:

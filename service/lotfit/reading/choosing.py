@@ -1,76 +1,71 @@
-"""Choose the rows of a sheet that are data, and that the user asked for."""
+"""Choose the rows of a sheet that the user asked for, and that are participants'."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from lotfit.errors import InputError
-from lotfit.reading.roles import positions_of
-from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.values import comparable
-from lotfit.text import counted, listed, natural_key, quoted
-
-# What Qualtrics writes under two of its headers. A workbook has only that row, and text has a third too.
-_QUALTRICS_LABELS = {"ResponseId": "Response ID", "StartDate": "Start Date"}
-_QUALTRICS_IDS = '{"ImportId"'
+from lotfit.reading.options import Options
+from lotfit.reading.sheet import Sheet, positions_of
+from lotfit.reading.values import comparable, letters
+from lotfit.specs.platforms import DEBUG_PREFIX, NOT_PARTICIPANTS, REVOKED
+from lotfit.text import listed, natural_key, quoted
 
 
 class NoRowChosenError(InputError):
     """Among several files this is no mistake: a participant may have left before the first judgement."""
 
 
-def without_extra_headers(sheet: Sheet) -> Sheet:
-    """Drop the rows that Qualtrics puts under the header: the questions' wording, and their ids."""
-    extra = 0
-    for row in range(min(len(sheet), 2)):
-        cells = [(column.header, column.at(row)) for column in sheet.columns]
-        if any(
-            text.startswith(_QUALTRICS_IDS) or _QUALTRICS_LABELS.get(name) == text for name, text in cells
-        ):
-            extra = row + 1
-    if not extra:
-        return sheet
-    note = f"{sheet.name}: ignored {counted(extra, 'row')} that Qualtrics puts under the header."
-    return replace(sheet.take(np.arange(len(sheet)) >= extra), notes=(*sheet.notes, note))
-
-
 def chosen_rows(sheet: Sheet, where: Mapping[str, Sequence[str]]) -> Sheet:
     """Keep the rows that have one of the wanted values in every one of the columns."""
-    chosen, notes = np.ones(len(sheet), bool), list(sheet.notes)
+    chosen = np.ones(len(sheet), bool)
     for header, wanted in where.items():
-        column, keys = _column(sheet, header), set(map(comparable, wanted))
+        if not (found := positions_of(header, sheet.headers)):
+            present = f"Its columns are {listed(sheet.headers)}."
+            raise NoRowChosenError(f"{sheet.name} has no column {quoted(header)} (--where). {present}")
+        if found[1:]:
+            raise InputError(f"{sheet.name} has two columns named {quoted(header)} (--where). Rename one.")
+        column = sheet.columns[found[0]]
+        keys = set(map(comparable, wanted))
         matching = column.where(lambda text: comparable(text) in keys)  # noqa: B023
         if not (chosen & matching).any():
             among = "" if chosen.all() else " among the rows that the other conditions choose"
-            found = listed(sorted(set(column.take(chosen).values), key=natural_key)) or "none"
+            values = listed(sorted(set(column.take(chosen).values), key=natural_key)) or "none"
             raise NoRowChosenError(
                 f"{sheet.name} has no row in which {quoted(header)} is {listed(wanted)} (--where). "
-                f"Its values{among} are {found}."
+                f"Its values{among} are {values}."
             )
         chosen &= matching
-        alike = set(map(_letters, wanted)) - {""}
-        if nearly := {
-            text for text in column.values if comparable(text) not in keys and _letters(text) in alike
-        }:
-            notes.append(
+        alike = set(map(letters, wanted)) - {""}
+        if nearly := {text for text in column.take(~matching).values if letters(text) in alike}:
+            sheet = sheet.noting(
                 f"Warning: {sheet.name} has rows in which {quoted(header)} is {listed(sorted(nearly))}, "
                 "and they are left out. If they belong, repeat --where for each spelling."
             )
-    return replace(sheet.take(chosen), notes=tuple(notes))
+    return sheet.without(~chosen, "that --where did not choose")
 
 
-def _letters(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:!")
+def without_tests(sheet: Sheet, options: Options) -> Sheet:
+    """Leave out Qualtrics' previews, tests and spam, and psiTurk's debugging, unless --where wants them."""
+    is_qualtrics = sheet.named("ResponseId") or options.items is not None and sheet.named("StartDate")
+    asked = {header.casefold(): set(texts) for header, texts in options.where.items()}
+    are_wanted = any(asked.get(name.casefold(), set()) & marks for name, marks in NOT_PARTICIPANTS.items())
+    for header, marks in NOT_PARTICIPANTS.items():
+        if is_qualtrics and not are_wanted and (column := sheet.named(header)):
+            tests = column.where(lambda text: letters(comparable(text)) in map(letters, marks))  # noqa: B023
+            sheet = sheet.without(tests, "that Qualtrics marks as a preview, a test or spam")
+    if (ids := sheet.named("participant")) and ids.outer and "participant" not in asked:
+        debugging = ids.where(lambda text: text.startswith(DEBUG_PREFIX))
+        sheet = sheet.without(debugging, "of {} that psiTurk marks as debugging", ids)
+    return sheet
 
 
-def _column(sheet: Sheet, header: str) -> Column:
-    found = positions_of(header, sheet.headers)
-    if not found:
-        raise NoRowChosenError(
-            f"{sheet.name} has no column {quoted(header)} (--where). Its columns are {listed(sheet.headers)}."
-        )
-    if found[1:]:
-        raise InputError(f"{sheet.name} has two columns named {quoted(header)} (--where). Rename one.")
-    return sheet.columns[found[0]]
+def revoked_ids(sheet: Sheet) -> set[str]:
+    """The participants in whose rows Prolific has written that they revoked their consent."""
+    ids = sheet.by_role.get("participant")
+    return set(ids.take(sheet.count(REVOKED.__eq__) > 0).values) - {""} if ids else set()
+
+
+def without_revoked(sheet: Sheet, revoked: Collection[str]) -> Sheet:
+    ids = sheet.by_role.get("participant")
+    return sheet.without(ids.where(revoked.__contains__), "of {} who revoked consent") if ids else sheet

@@ -4,15 +4,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
 from lotfit.model.sequences import Sequences
 from lotfit.model.trials import negatives, positives
 from lotfit.model.universe.objects import Objects
-from lotfit.reading.part import Part
+from lotfit.reading.answers import Answers
+from lotfit.reading.part import Part, holds_trials
 from lotfit.reading.scale import Scale
+from lotfit.reading.sheet import Space
 from lotfit.text import counted, joined, listed
 
 _REMEDY = "If so, name them with --yes VALUE --no VALUE, and import them under a new name."
+_SPACE_BAR = "If the space bar is an answer, give --yes space or --no space."
 
 
 def describe_coding(parts: Sequence[Part], table: ResponseTable, scale: Scale | None) -> str:
@@ -35,17 +39,12 @@ def _describe_objects(sequences: Sequences) -> str:
     )
 
 
-def doubts_about_coding(table: ResponseTable, scale: Scale | None) -> Iterator[str]:
-    return _doubts_about_ratings(table, scale) if scale else _doubts_about_answers(table)
-
-
 def _describe_answers(parts: Sequence[Part], table: ResponseTable) -> str:
     answers = {text: answer for part in parts for text, answer in part.answers.items()}
     yes, no = (listed(sorted(text for text in answers if answers[text] == side), 6) for side in (1, 0))
-    layout = "lists of targets" if parts[0].holds_trials else "counts"
-    coding = (
-        f"{yes or 'no value'} as yes and {no or 'no value'} as no" if answers else f"the rows as {layout}"
-    )
+    layout = "lists of targets" if holds_trials(parts[0].sheet) else "counts"
+    coding = f"{yes or 'no value'} as yes and {no or 'no value'} as no"
+    coding = coding if answers else f"the rows as {layout}"
     return f"Read {coding}: {_mean(table):.1%} of the responses are yes."
 
 
@@ -58,21 +57,30 @@ def _describe_ratings(table: ResponseTable, scale: Scale) -> str:
     )
 
 
-def _doubts_about_answers(table: ResponseTable) -> Iterator[str]:
+def doubts_about_answers(parts: Sequence[Part], table: ResponseTable, answers: Answers) -> Iterator[str]:
+    asked = [part for part in parts if "response" in part.sheet.roles]
+    cells = (part.sheet.by_role["response"].at(row) for part in asked for row in part.skipped)
+    if spaces := sum(isinstance(text, Space) for text in cells):
+        doubt = f"The response is a space in {counted(spaces, 'row')}. {_SPACE_BAR}"
+        if _mean(table) in (0, 1) and (answers.are_named or parts[0].sheet.jspsych("response")):
+            raise InputError(f"All the responses but spaces are the same. {doubt}")
+        yield doubt
+    if parts[0].mentions and answers.are_swapped:
+        yield "Labels of 1 and 0 mean yes and no, though --yes and --no say the reverse of the responses."
     if (share := _mean(table)) in (0, 1):
         yield (
             f"Warning: All the responses are the same ({'yes' if share else 'no'}). "
             f"Their values may be keys or buttons that mean something else. {_REMEDY}"
         )
-    if means := _if_examples_fare_worse(table):
+    if worse := _if_examples_fare_worse(table):
+        which, theirs, others = worse
         yield (
-            f"Warning: {_expected_yeses(table)} got fewer yeses ({means[0]:.1%}) than the "
-            f"other targets ({means[1]:.1%}). Yes and no may be swapped, as when 0 is the Yes button. "
-            f"{_REMEDY}"
+            f"Warning: {which} got fewer yeses ({theirs:.1%}) than the other targets ({others:.1%}). "
+            f"Yes and no may be swapped, as when 0 is the Yes button. {_REMEDY}"
         )
 
 
-def _doubts_about_ratings(table: ResponseTable, scale: Scale) -> Iterator[str]:
+def doubts_about_ratings(table: ResponseTable, scale: Scale) -> Iterator[str]:
     ratings = table.rows["yes"]
     if ratings.min() == ratings.max():
         yield f"Warning: All the ratings are the same ({_shown(ratings.min(), scale)})."
@@ -82,18 +90,13 @@ def _doubts_about_ratings(table: ResponseTable, scale: Scale) -> Iterator[str]:
             "Warning: Every rating is at an end of the scale. If these are answers of yes and no, "
             "import them under a new name without --scale."
         )
-    if means := _if_examples_fare_worse(table):
+    if worse := _if_examples_fare_worse(table):
+        which, theirs, others = worse
         yield (
-            f"Warning: {_expected_yeses(table)} got a lower mean rating "
-            f"({_shown(means[0], scale)}) than the other targets ({_shown(means[1], scale)}). The scale may "
-            "be reversed. If so, recode the ratings so that high means yes, and import them under a new name."
+            f"Warning: {which} got a lower mean rating ({_shown(theirs, scale)}) than the other targets "
+            f"({_shown(others, scale)}). The scale may be reversed. If so, recode the ratings so that high "
+            "means yes, and import them under a new name."
         )
-
-
-def _expected_yeses(table: ResponseTable) -> str:
-    return "Targets that are " + (
-        "labelled yes" if isinstance(table.universe, Objects) else "among the examples"
-    )
 
 
 def _shown(rescaled: float, scale: Scale) -> str:
@@ -101,13 +104,13 @@ def _shown(rescaled: float, scale: Scale) -> str:
     return f"{round(scale.original(rescaled), 9) + 0.0:.4g}"
 
 
-def _if_examples_fare_worse(table: ResponseTable) -> tuple[float, float] | None:
-    """Return the mean responses to the examples and to the other targets, if the first is the lower."""
+def _if_examples_fare_worse(table: ResponseTable) -> tuple[str, float, float] | None:
+    """Name the targets that should get a yes, and return their mean and the others', if that is higher."""
     shown = _is_an_example(table)
-    if not shown.any() or shown.all():
+    if shown.all() or not shown.any() or _mean(table, shown) >= _mean(table, ~shown):
         return None
-    examples, others = _mean(table, shown), _mean(table, ~shown)
-    return (examples, others) if examples < others else None
+    which = "labelled yes" if isinstance(table.universe, Objects) else "among the examples"
+    return f"Targets that are {which}", _mean(table, shown), _mean(table, ~shown)
 
 
 def _mean(table: ResponseTable, rows: np.ndarray | slice = slice(None)) -> float:

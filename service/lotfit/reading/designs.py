@@ -9,14 +9,12 @@ from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.reading.files import read_table
 from lotfit.reading.limits import MAX_DESIGN_ROWS, MAX_DESIGN_SETS, check_limit
 from lotfit.reading.options import Table
-from lotfit.reading.roles import FixedRoles
+from lotfit.reading.roles import Roles
 from lotfit.reading.stimuli import read_cells, read_stimuli
 from lotfit.text import listed
 
-_DESIGN = FixedRoles(("examples", "target"), ("negatives",), "A design has the headers examples and target.")
-_CANDIDATES = FixedRoles(
-    ("examples",), ("target", "negatives"), "Candidates have the header examples, and may have target."
-)
+_DESIGN = Roles(["examples", "target"], ["negatives"], remedy="A design has the headers examples and target.")
+_CANDIDATES = Roles(["examples"], ["target", "negatives"], remedy="Candidates have the header examples.")
 
 
 def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> list[Question]:
@@ -24,23 +22,20 @@ def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> 
     if not isinstance(table, Table):
         raise InputError(f"Give the example sets as a file or a DataFrame, not {type(table).__name__}.")
     roles = _DESIGN if needs_targets else _CANDIDATES
-    whole = read_table(table, "The DataFrame", roles)
-    sheet = whole.take(whole.filled)
+    sheet = roles.assign(read_table(table, "The DataFrame", roles))
     check_limit(sheet.name, len(sheet), MAX_DESIGN_ROWS, "rows")
-    positions = roles.assign(sheet)
-    by_role = {role: sheet.columns[at] for role, at in positions.items()}
-    if unused := [each for at, each in enumerate(sheet.headers) if each and at not in positions.values()]:
+    if unused := [column.header for column in sheet.spare.values() if column.header]:
         log.info("%s: only examples, negatives and target are read, and not %s.", sheet.name, listed(unused))
     if not len(sheet):
         raise InputError(f"{sheet.name} lists no example sets.")
     sheet.check_storable()
     targets: dict[Stimulus, list[int]] = {}
-    if "target" in by_role:
-        stimuli, cells = read_cells(sheet, by_role, domain)
+    if "target" in sheet.roles:
+        stimuli, cells = read_cells(sheet, domain)
         for row in np.argsort(cells["target"], kind="stable"):
             targets.setdefault(stimuli[cells["stimulus"][row]], []).append(int(cells["target"][row]))
     else:
-        stimuli, _ = read_stimuli(sheet, by_role, domain)
+        stimuli, _ = read_stimuli(sheet, domain)
     distinct = distinct_in_order(stimuli)
     check_limit(sheet.name, len(distinct), MAX_DESIGN_SETS, "example sets")
     return [Question(each, tuple(targets.get(each, ()))) for each in distinct]

@@ -1,11 +1,13 @@
 """What an import would store."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import pandas as pd
 
 from lotfit.model.responses import shown_counts
+from lotfit.reading.part import holds_trials
 from lotfit.reading.responses import Reading
 
 _ROWS_SHOWN = 10
@@ -16,7 +18,7 @@ class DryRun:
     """`roles` names the columns that play each role, and `rows` holds the first rows as they were read.
 
     `yes` and `no` are the values taken for each. `skipped` counts the rows without a response, the first of
-    which are at `skipped_at`, and `left_out` those that `where` did not choose.
+    which are at `skipped_at`, and `left_out` those that `where` or a rule of the import left out.
     """
 
     participants: int
@@ -41,6 +43,7 @@ class DryRun:
         for role, header in dict.fromkeys(pair for part in parts for pair in part.headers.items()):
             roles.setdefault(role, []).append(header)
         answers = {text: answer for part in parts for text, answer in part.answers.items()}
+        skipped = (part.sheet.cite(row) for part in parts for row in part.skipped)
         return cls(
             participants=len(table.participants),
             responses=int(table.rows["total"].sum()),
@@ -52,8 +55,8 @@ class DryRun:
             no=sorted(text for text, answer in answers.items() if not answer),
             coding=reading.coding,
             skipped=reading.skipped,
-            skipped_at=[place for part in parts for place in part.skipped_at][:_ROWS_SHOWN],
-            left_out=sum(part.left_out for part in parts),
+            skipped_at=list(islice(skipped, _ROWS_SHOWN)),
+            left_out=sum(account.rows for part in parts for account in part.sheet.left_out),
             notes=list(reading.notes),
         )
 
@@ -71,7 +74,7 @@ def _first_rows(reading: Reading) -> pd.DataFrame:
     }
     if table.are_ratings:
         shown["rating"] = rows["yes"]
-    elif reading.parts[0].holds_trials:
+    elif holds_trials(reading.parts[0].sheet):
         shown["response"] = rows["yes"].map({1: "yes", 0: "no"})
     else:
         shown |= {"yes": rows["yes"], "total": rows["total"]}

@@ -10,12 +10,12 @@ from pathlib import Path
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.reading.choosing import without_extra_headers
 from lotfit.reading.frames import read_frame
+from lotfit.reading.header import under_own_headers
 from lotfit.reading.limits import check_bytes
 from lotfit.reading.options import Source, Table
 from lotfit.reading.roles import Roles
-from lotfit.reading.sheet import UNSTORABLE, Sheet
+from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
 from lotfit.reading.text_files import read_text
 from lotfit.reading.workbook import read_workbook
 
@@ -43,19 +43,23 @@ def distinct_paths(source: Source) -> list[Path]:
 def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, dict[str, str]]:
     """Return the file's table, and its fingerprint."""
     stored = _read_bytes(path, name)
-    try:
-        content = _decompress(name, stored) if _zipped(path) else stored
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is damaged or not gzipped ({error}).") from None
+    content = stored if _unzipped(path) == path else _decompress(name, stored)
     read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_text
-    return without_extra_headers(read(name, content, roles)), _fingerprint(path, stored)
+    return read(name, content, roles), _fingerprint(path, stored)
 
 
 def read_table(table: Table, name_of_frame: str, roles: Roles) -> Sheet:
+    """Read a table that goes with the responses, without its blank rows."""
     if isinstance(table, pd.DataFrame):
-        return without_extra_headers(read_frame(table, name_of_frame, roles.items))
-    (path,) = distinct_paths(table)
-    return read_file(path, path.name, roles)[0]
+        whole = read_frame(table, name_of_frame, len(roles.items))
+    else:
+        (path,) = distinct_paths(table)
+        whole = read_file(path, path.name, roles)[0]
+    sheet, *others = under_own_headers(whole, roles)
+    if any(other.headers != whole.headers for other in others):
+        raise InputError(f"{whole.name} has a second header, unlike the first. Put all its rows under one.")
+    sheet = whole if others else sheet
+    return sheet.take(sheet.filled)
 
 
 def fingerprints(source: Source) -> list[dict[str, str]]:
@@ -79,20 +83,19 @@ def _read_bytes(path: Path, name: str) -> bytes:
 def _decompress(name: str, stored: bytes) -> bytes:
     """Read in blocks, since one read of up to the limit would reserve that much memory."""
     zipped, content = gzip.GzipFile(fileobj=io.BytesIO(stored)), io.BytesIO()
-    while block := zipped.read(_BLOCK_BYTES):
-        content.write(block)
-        check_bytes(name, content.tell())
+    try:
+        while block := zipped.read(_BLOCK_BYTES):
+            content.write(block)
+            check_bytes(name, content.tell())
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is damaged or not gzipped ({error}).") from None
     return content.getvalue()
 
 
 def file_stem(path: Path) -> str:
     """p01 for p01.csv and for p01.csv.gz."""
-    return _unzipped(path).stem.strip()
-
-
-def _zipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+    return trimmed(_unzipped(path).stem)
 
 
 def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if _zipped(path) else path
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path

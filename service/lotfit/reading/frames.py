@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from lotfit.reading.cells import cell_text
 from lotfit.reading.limits import check_shape
-from lotfit.reading.sheet import Column, ColumnBuilder, Sheet
+from lotfit.reading.sheet import Column, Sheet
+from lotfit.reading.values import cell_text
 
 
 def read_frame(frame: pd.DataFrame, name: str, items: int) -> Sheet:
@@ -25,6 +25,4 @@ def _column(header: str, values: pd.Series | pd.Index) -> Column:
     if values.dtype.kind in "biufmM":
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         return Column(header.strip(), list(map(cell_text, distinct)), codes)
-    builder = ColumnBuilder(header)
-    builder.add(list(map(cell_text, values.tolist())))
-    return builder.build()
+    return Column.of(header, list(map(cell_text, values.tolist())))

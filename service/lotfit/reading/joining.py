@@ -6,7 +6,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
 from lotfit.model.trials import Stimulus, distinct_in_order
 from lotfit.model.universe.base import Universe
@@ -15,8 +14,8 @@ from lotfit.model.universe.objects import Objects
 from lotfit.reading.attributes import join_attribute
 from lotfit.reading.limits import MAX_COUNT, MAX_EXAMPLE_SETS, check_limit, check_shape
 from lotfit.reading.options import Options
-from lotfit.reading.part import Part
-from lotfit.reading.scenes import join_mentions
+from lotfit.reading.part import Part, holds_trials
+from lotfit.reading.scenes import Scenes
 from lotfit.reading.sheet import Column
 from lotfit.text import natural_key
 
@@ -28,24 +27,17 @@ _Shown = tuple[Universe, tuple[Stimulus, ...], dict[str, np.ndarray], list[str]]
 
 def join_parts(parts: Sequence[Part], options: Options) -> tuple[ResponseTable, list[str]]:
     """Return the table, and notes for the user."""
-    if not any(map(len, parts)):
-        raise InputError(f"{parts[0].name if len(parts) == 1 else NAME} has no row with a response.")
-    people = [part.participants for part in parts if part.participants is not None]
-    ids = sorted({each for column in people for each in column.values}, key=natural_key)
+    people = [ids for part in parts if (ids := part.answered.by_role.get("participant"))]
+    names = sorted({name for column in people for name in column.values}, key=natural_key)
     numbers = {key: np.concatenate([part.numbers[key] for part in parts]) for key in parts[0].numbers}
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
     universe, stimuli, cells, notes = (_of_objects if options.features else _of_numbers)(parts, options)
-    participant = _recode(ids, [(column.values, column.codes) for column in people]) if people else -1
+    participant = _recode(names, [(column.values, column.codes) for column in people]) if people else -1
     yes = np.float64 if numbers["yes"].dtype.kind == "f" else np.int32
     columns = {"participant": participant, "stimulus": None, "target": None, **numbers, **cells}
-    rows = pd.DataFrame(columns, copy=False).astype(
-        {
-            **dict.fromkeys(["participant", "stimulus", "target", "total"], np.int32),
-            "yes": yes,
-            "trial": "Int64",
-        }
-    )
-    return ResponseTable(universe, stimuli, tuple(ids), rows, _attributes(parts, rows.index)), notes
+    types = dict.fromkeys(["participant", "stimulus", "target", "total"], np.int32)
+    rows = pd.DataFrame(columns, copy=False).astype({**types, "yes": yes, "trial": "Int64"})
+    return ResponseTable(universe, stimuli, tuple(names), rows, _attributes(parts, rows.index)), notes
 
 
 def _of_numbers(parts: Sequence[Part], options: Options) -> _Shown:
@@ -57,15 +49,13 @@ def _of_numbers(parts: Sequence[Part], options: Options) -> _Shown:
 
 def _of_objects(parts: Sequence[Part], options: Options) -> _Shown:
     mentions = [part.mentions[at] for at in range(2) for part in parts]
-    sequences, objects, notes = join_mentions(mentions, options.features, not parts[0].holds_trials)
+    joining = Scenes(mentions, options.features, options.answers)
+    sequences, objects = joining.join(are_counts=not holds_trials(parts[0].sheet))
     answered = objects[: sum(map(len, parts))]
     scenes, stimulus = np.unique(sequences.scene[answered] + 1, return_inverse=True)
     stimuli = tuple((scene,) for scene in scenes.tolist())
-    return Objects(sequences), stimuli, {"stimulus": stimulus, "target": sequences.target[answered]}, notes
-
-
-def constant_column(header: str, value: str, rows: int) -> Column:
-    return Column(header, [value] if rows else [], np.zeros(rows, np.int32))
+    cells = {"stimulus": stimulus, "target": sequences.target[answered]}
+    return Objects(sequences), stimuli, cells, joining.notes
 
 
 def _recode(ordered: Sequence[T], pieces: Sequence[tuple[Sequence[T], np.ndarray]]) -> np.ndarray:
@@ -80,7 +70,7 @@ def _attributes(parts: Sequence[Part], index: pd.Index) -> pd.DataFrame:
     names = dict.fromkeys(name for part in parts for name in part.attributes)
     check_shape(NAME, len(index), len(names))
     columns = {
-        name: join_attribute([p.attributes.get(name) or constant_column(name, "", len(p)) for p in parts])
+        name: join_attribute([p.attributes.get(name) or Column.of(name, [""] * len(p)) for p in parts])
         for name in names
     }
     return pd.DataFrame(columns, index=index, copy=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.reading.limits import MAX_JSON_DEPTH, check_shape
-from lotfit.reading.sheet import BATCH_ROWS, ColumnBuilder, Sheet
+from lotfit.reading.sheet import BATCH_ROWS, Batch, ColumnBuilder, Sheet
 from lotfit.text import quoted
 
 # Where a trial stands, as its line and its number among the line's trials, and its values by column.
@@ -19,9 +19,9 @@ Record = tuple[tuple[int, int], dict[str, str]]
 
 PSITURK_COLUMNS = ("participant", "trial", "time")
 
-_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[\]{])')
+_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{])')
 # A script that appends each trial to a file often puts a comma after it.
-_GAP = re.compile(r"[\s,]*")
+_NEXT = re.compile(r"[^\s,]")
 # Programs wrap the trials in an object under one of these keys, beside what holds for them all.
 _WRAPPERS = ("trials", "data")
 
@@ -33,40 +33,40 @@ class _Number(str):
 _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
 
 
-def is_json(content: bytes) -> bool:
-    return bool(_START.match(content))
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
 
 
-def is_psiturk_row(cells: list[str]) -> bool:
+def is_psiturk(cells: list[str]) -> bool:
     """A spreadsheet may have written its two numbers in another way, and added empty columns."""
     has_numbers = all(text[:1].isdigit() for text in cells[1:3])
-    return (
-        len(cells) >= 4
-        and has_numbers
-        and is_json(cells[3].encode())
-        and "{" in cells[3]
-        and not any(cells[4:])
-    )
+    return len(cells) >= 4 and has_numbers and is_json(cells[3]) and "{" in cells[3] and not any(cells[4:])
+
+
+def nested_value(text: str, path: str) -> str:
+    """Return a value of the JSON object in a cell. A ValueError reads like those of `values`."""
+    try:
+        return _flat(_DECODER.decode(text), 1).get(path, "")
+    except (ValueError, RecursionError):
+        raise ValueError("is not valid JSON") from None
 
 
 def read_json(name: str, text: str, items: int) -> Sheet:
     return _collect(name, _records(name, text, 1), items)
 
 
-def read_psiturk(name: str, rows: Iterable[tuple[int, list[str]]], items: int) -> Sheet:
+def read_psiturk(name: str, batches: Iterable[Batch], items: int) -> Sheet:
     """Each row has a participant, a trial number, a time, and whatever JSON the experiment recorded."""
 
     def records() -> Iterator[Record]:
-        for line, cells in rows:
-            *outer, field = cells[:4]
-            inner = list(_records(name, field, line)) or [((line, 1), {})]
-            for place, values in inner:
+        for line, cells in (row for batch in batches for row in zip(*batch, strict=True)):
+            for place, values in list(_records(name, cells[3], line)) or [((line, 1), {})]:
                 own = {f"data.{key}" if key in PSITURK_COLUMNS else key: text for key, text in values.items()}
-                yield place, dict(zip(PSITURK_COLUMNS, outer, strict=True)) | own
+                yield place, dict(zip(PSITURK_COLUMNS, cells[:3], strict=True)) | own
 
     sheet = _collect(name, records(), items)
     return replace(
-        sheet, columns=[replace(each, outer=each.header in PSITURK_COLUMNS) for each in sheet.columns]
+        sheet, columns=[replace(one, outer=one.header in PSITURK_COLUMNS) for one in sheet.columns]
     )
 
 
@@ -81,10 +81,9 @@ def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
                 number += 1
                 yield (line, number), trial
     except json.JSONDecodeError as error:
-        place = f"{name}, line {first_line + error.lineno - 1}"
         raise InputError(
-            f"{place} is not valid JSON at character {error.colno} ({error.msg.removesuffix(' at')}). "
-            "The file may have been edited or cut short."
+            f"{name}, line {first_line + error.lineno - 1} is not valid JSON at character {error.colno} "
+            f"({error.msg.removesuffix(' at')}). The file may have been edited or cut short."
         ) from None
     except RecursionError:
         raise InputError(f"{name} nests JSON more than {MAX_JSON_DEPTH} deep, which is the limit.") from None
@@ -95,7 +94,8 @@ def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Yield each value with its position. An outermost array is opened, so that it is never held whole."""
     at, in_array = 0, False
-    while (at := _after_gap(text, at)) < len(text):
+    while found := _NEXT.search(text, at):
+        at = found.start()
         if text[at] == ("]" if in_array else "["):
             at, in_array = at + 1, not in_array
         else:
@@ -106,35 +106,29 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         raise json.JSONDecodeError("an array is not closed", text, len(text.rstrip()))
 
 
-def _after_gap(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    assert gap, "it may be empty"
-    return gap.end()
-
-
 def _trials(value: Any, depth: int) -> Iterator[dict[str, str]]:
     """A value that is no object has no named column, and so is a row without a response."""
     _check_depth(depth)
     if isinstance(value, list):
-        for each in value:
-            yield from _trials(each, depth + 1)
+        for member in value:
+            yield from _trials(member, depth + 1)
     elif not isinstance(value, dict):
         yield {"value": _text(value, depth)}
     elif wrapper := next((key for key in _WRAPPERS if _holds_objects(value.get(key))), None):
-        shared = _flat({key: each for key, each in value.items() if key != wrapper}, depth)
+        shared = _flat({key: member for key, member in value.items() if key != wrapper}, depth)
         yield from (shared | trial for trial in _trials(value[wrapper], depth + 1))
     else:
         yield _flat(value, depth)
 
 
 def _holds_objects(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(each, dict) for each in value)
+    return isinstance(value, list) and bool(value) and all(isinstance(member, dict) for member in value)
 
 
 def _flat(value: dict[str, Any], depth: int) -> dict[str, str]:
     """Name each nested value by its path, as in `survey.age`."""
     _check_depth(depth)
-    flat = {key: _text(each, depth + 1) for key, each in value.items() if not isinstance(each, dict)}
+    flat = {key: _text(member, depth + 1) for key, member in value.items() if not isinstance(member, dict)}
     for key, nested in value.items():
         for inner, text in _flat(nested, depth + 1).items() if isinstance(nested, dict) else ():
             if (path := f"{key}.{inner}") in flat:
@@ -151,9 +145,9 @@ def _written(value: Any, depth: int) -> str:
     if isinstance(value, list | dict):
         _check_depth(depth)
     if isinstance(value, list):
-        return f"[{', '.join(_written(each, depth + 1) for each in value)}]"
+        return f"[{', '.join(_written(member, depth + 1) for member in value)}]"
     if isinstance(value, dict):
-        members = (f"{_written(key, depth)}: {_written(each, depth + 1)}" for key, each in value.items())
+        members = (f"{_written(key, depth)}: {_written(member, depth + 1)}" for key, member in value.items())
         return f"{{{', '.join(members)}}}"
     return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
 
@@ -178,6 +172,5 @@ def _collect(name: str, records: Iterator[Record], items: int) -> Sheet:
         size += len(batch)
     if not builders:
         raise InputError(f"{name} is JSON, but holds no trials.")
-    return Sheet(
-        name, "line", np.concatenate(places), [each.build() for each in builders.values()], is_json=True
-    )
+    columns = [builder.build() for builder in builders.values()]
+    return Sheet(name, "line", np.concatenate(places), columns, is_json=True)

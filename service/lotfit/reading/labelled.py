@@ -1,38 +1,65 @@
 """Read a short file of objects to learn from, and to predict."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from lotfit.errors import InputError
+from lotfit.messages import log
 from lotfit.model.sequences import Sequences
-from lotfit.reading.answers import Answers
 from lotfit.reading.files import read_table
-from lotfit.reading.objects import Mentions
+from lotfit.reading.objects import Mentions, names_an_object
 from lotfit.reading.options import Options, Table
-from lotfit.reading.roles import ObjectRoles
-from lotfit.reading.scenes import join_mentions
+from lotfit.reading.responses import with_roles
+from lotfit.reading.roles import Roles, feature_roles
+from lotfit.reading.scenes import Scenes
+from lotfit.reading.sheet import Sheet
+from lotfit.reading.values import is_missing
+from lotfit.text import listed
+
+_OPTIONAL = ("sequence", "trial", "position", "participant")
+# Words in the names of columns that describe an experiment, and not its objects.
+_BOOKKEEPING = re.compile(
+    r"(?<![a-z])(block|phase|stage|round|run|session|task|cond(ition)?|group|concept|list|set|order|item|"
+    r"trials?|stim(ulus)?|image|file|id|index|correct|notes?|comments?|date|time|keys|rt|unnamed)(?![a-z])"
+)
 
 
-def read_labelled(source: Table, features: Sequence[str] | None) -> Sequences:
-    """Without `features`, they are all the columns that have no role. Without trials, each row is one."""
+def read_labelled(source: Table, features: str | Sequence[str] | None, **reading: Any) -> Sequences:
+    """Read it as an import would, except that it needs no responses. Without trials, each row is one."""
     if not isinstance(source, Table):
         raise InputError("A grammar of objects learns from a file or a DataFrame of labelled objects.")
-    roles = ObjectRoles(features or (), {}, needed=["label"])
-    whole = read_table(source, "The DataFrame", roles)
-    if features is None:
-        taken = {at for positions in roles.candidates(whole.headers).values() for at in positions}
-        features = [each.header for at, each in enumerate(whole.columns) if at not in taken and each.header]
-        roles = ObjectRoles(Options.of(features=features).features if features else (), {}, needed=["label"])
-    positions = roles.assign(whole)
-    sheet = whole.take(whole.filled)
-    if not (features and len(sheet)):
-        raise InputError(
-            f"{whole.name} needs a row for each object, with its label and a column for each feature."
-        )
+    options = Options.of(features=features, **reading)
+    features = options.features
+    # In a file without responses, an `id` is likelier to be an object's than a participant's.
+    roles = replace(Roles.of(options, attributes=["id"]), has_responses=False, optional=_OPTIONAL)
+    roles = replace(roles, needed=["label", *feature_roles(features)])
+    sheet = with_roles(read_table(source, "The DataFrame", roles), options, roles)
+    if not features:
+        return read_labelled(source, _only_features(sheet, roles), **reading)
+    sheet = sheet.take(names_an_object(sheet, features) | ~sheet.by_role["label"].where(is_missing))
+    if not len(sheet):
+        raise InputError(f"{sheet.name} needs a row for each object, with its label and its features.")
     sheet.check_storable()
-    mentions = Mentions(sheet, positions, features, Answers())
-    if "position" not in mentions.rows:
-        mentions.rows["position"] = (mentions.rows.groupby("trial").cumcount() + 1).astype(str)
-    sequences = join_mentions([mentions], features).sequences
+    mentions = Mentions(sheet, features)
+    if "position" not in (rows := mentions.rows):
+        scenes = rows.groupby(list(rows.filter(["participant", "trial"])))
+        rows["position"] = (scenes.cumcount() + 1).astype(str)
+    sequences, _ = Scenes([mentions], features, options.answers).join()
     if sequences.names[1:]:
-        raise InputError(f"{whole.name} has {len(sequences.names):,} sequences, and predict takes one.")
+        raise InputError(f"{sheet.name} has {len(sequences.names):,} sequences. Choose one with --where.")
     return sequences
+
+
+def _only_features(sheet: Sheet, roles: Roles) -> list[str]:
+    """Without --features, a file may hold nothing but roles and features."""
+    taken = set().union(*replace(roles, attributes=()).candidates(sheet.headers).values())
+    names = [header for at, header in enumerate(sheet.headers) if header and at not in taken]
+    if not names or any(_BOOKKEEPING.search(name.casefold()) for name in names):
+        raise InputError(
+            f"Say which columns of {sheet.name} describe its objects, as in --features shape,color. "
+            f"Those without a role are {listed(names) or 'none'}."
+        )
+    log.warning("Took %s for features. If any is not one, name the others with --features.", listed(names))
+    return names

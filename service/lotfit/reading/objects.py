@@ -1,7 +1,6 @@
 """The objects that the rows of one sheet show."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from lotfit.model.sequences import UNLABELLED
 from lotfit.reading.answers import Answers
 from lotfit.reading.limits import MAX_ID_LENGTH
-from lotfit.reading.roles import feature_role
+from lotfit.reading.roles import feature_roles
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.reading.values import THOUSANDS, comparable, is_missing, parse_count
 from lotfit.text import as_number, listed, natural_key
@@ -19,34 +18,27 @@ from lotfit.text import as_number, listed, natural_key
 class Mentions:
     """A row for each time that an object is named, with its `sheet` to say where.
 
-    The columns of `rows` are trial, label, each feature's role, and any of sequence, position and
-    participant.
+    The columns of `rows` are trial, each feature's role, and any of sequence, position and participant.
     """
 
-    def __init__(
-        self, sheet: Sheet, positions: Mapping[str, int], features: Sequence[str], answers: Answers
-    ) -> None:
-        by_role = {role: sheet.columns[at] for role, at in positions.items()}
-        self.sheet, self.rows = sheet, pd.DataFrame(index=range(len(sheet)))
+    def __init__(self, sheet: Sheet, features: Sequence[str]) -> None:
+        by_role = sheet.by_role
+        self.sheet = sheet
+        self.rows = pd.DataFrame(index=range(len(sheet)))
         trial = by_role.get("trial")
         self.rows["trial"] = sheet.parse(trial, parse_count, np.int32) if trial else self.rows.index + 1
-        self.rows["label"] = _labels(sheet, by_role["label"], answers)
-        for role in [*map(feature_role, features), "position"]:
+        for role in [*feature_roles(features), "position"]:
             if column := by_role.get(role):
                 self.rows[role] = sheet.parse(column, partial(_parse_value, column=column), object)
         if column := by_role.get("sequence"):
             self.rows["sequence"] = sheet.parse(column, _parse_name, object)
         if column := by_role.get("participant"):
-            self.rows["participant"] = sheet.parse(column, str, object)
-
-    def place(self, row: int) -> str:
-        return f"{self.sheet.name}, {self.sheet.place(row)}"
+            self.rows["participant"] = column.texts
 
 
-def names_an_object(sheet: Sheet, positions: Mapping[str, int], features: Sequence[str]) -> np.ndarray:
+def names_an_object(sheet: Sheet, features: Sequence[str]) -> np.ndarray:
     """Mark the rows that have any feature. The others are instructions and the like."""
-    columns = (sheet.columns[positions[feature_role(name)]] for name in features)
-    return np.logical_or.reduce([~column.where(is_missing) for column in columns])
+    return np.logical_or.reduce([~sheet.by_role[role].where(is_missing) for role in feature_roles(features)])
 
 
 def _parse_name(text: str) -> str:
@@ -58,22 +50,26 @@ def _parse_name(text: str) -> str:
 
 
 def _parse_value(text: str, column: Column) -> str:
-    """Spell a number or an accent in one way, however it was saved."""
-    text = unicodedata.normalize("NFC", _parse_name(text))
+    """Spell a number in one way, however it was saved."""
+    text = _parse_name(text)
     if column.decimal_comma and not THOUSANDS.fullmatch(text) and as_number(text.replace(",", ".")) > -np.inf:
         return comparable(text.replace(",", "."))
     return comparable(text)
 
 
-def _labels(sheet: Sheet, column: Column, answers: Answers) -> np.ndarray:
-    """Labels are the usual words, or 1 and 0. Failing that, they are coded as the responses are."""
-    given = sorted({text for text in column.values if not is_missing(text)}, key=natural_key)
-    codings = [Answers(), *([answers] if answers.are_named else [])]
-    coding = next((each for each in codings if None not in map(each.meaning, given)), None)
-    if coding:
-        return sheet.parse(
-            column, lambda text: UNLABELLED if is_missing(text) else coding.meaning(text), np.int32
-        )
-    strange = column.where(lambda text: text in given and codings[-1].meaning(text) is None)
-    found = f"The labels found are {listed(given, 12)}"
-    raise sheet.refusal(column, strange, f"is not a label, such as 1/0, yes/no or true/false. {found}")
+def read_labels(sheets: Sequence[Sheet], answers: Answers) -> np.ndarray:
+    """All labels have one coding: that of the responses if it fits them, and else the usual words."""
+    given = {text for sheet in sheets for text in sheet.by_role["label"].values if not is_missing(text)}
+    # Buttons 0 and 1 may mean yes and no, but nobody presses a label.
+    codings = [Answers()] if answers.are_swapped else [answers, Answers()]
+    coding = min(codings, key=lambda coding: sum(coding.meaning(text) is None for text in given))
+
+    def parse(text: str) -> int:
+        if (label := coding.meaning(text) if text in given else UNLABELLED) is None:
+            raise ValueError(
+                "is not a label, such as 1/0, yes/no, true/false or the values of --yes and --no. One coding "
+                f"holds for all the labels, and those found are {listed(sorted(given, key=natural_key), 12)}"
+            )
+        return label
+
+    return np.concatenate([sheet.parse(sheet.by_role["label"], parse, np.int32) for sheet in sheets])

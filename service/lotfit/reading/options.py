@@ -10,17 +10,18 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MAX_FEATURES, MIN_DOMAIN
-from lotfit.reading.answers import Answers
-from lotfit.reading.cells import cell_text
+from lotfit.reading.answers import SPACE_BAR, Answers
 from lotfit.reading.scale import Scale, read_scale
-from lotfit.reading.sheet import UNSTORABLE
+from lotfit.reading.sheet import UNSTORABLE, trimmed
+from lotfit.reading.values import cell_text
 
 Table: TypeAlias = str | Path | pd.DataFrame
 Source: TypeAlias = Table | Sequence[str | Path]
 Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
+_CHOICES = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
 # The entries of a dataset's provenance that say how its files were read.
-RECORDED = ("columns", "scale", "where", "yes", "no", "rt_unit", "items", "attributes", "features")
+RECORDED = ("columns", "scale", "where", "yes", "no", "items", "attributes", "features", *_CHOICES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,55 +29,35 @@ class Options:
     """`where` has the values that are wanted in each of some columns."""
 
     columns: Mapping[str, str]
-    domain: int
     scale: Scale | None
     where: Mapping[str, Sequence[str]]
     answers: Answers
-    rt_unit: str | None
-    items: Table | None
-    attributes: Table | None
-    features: tuple[str, ...] = ()
+    features: tuple[str, ...]
+    domain: int
+    rt_unit: str | None = None
+    items: Table | None = None
+    attributes: Table | None = None
+    sessions: str | None = None
 
     @classmethod
-    def of(
-        cls,
-        *,
-        columns: Mapping[str, str] | None = None,
-        domain: int = DEFAULT_DOMAIN,
-        scale: str | Sequence[float] | None = None,
-        where: Where | None = None,
-        yes: Any = None,
-        no: Any = None,
-        rt_unit: str | None = None,
-        items: Table | None = None,
-        attributes: Table | None = None,
-        features: str | Sequence[str] | None = None,
-    ) -> Self:
+    def of(cls, *, domain: int = DEFAULT_DOMAIN, yes: Any = None, no: Any = None, **given: Any) -> Self:
         """Check the arguments of `Lab.import_data`."""
         if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
-            raise InputError(
-                f"The domain is a whole number from {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}."
-            )
-        if rt_unit not in (None, "s", "ms"):
-            raise InputError(f"--rt-unit is {rt_unit!r}, but should be s or ms.")
-        for flag, table in (("--items", items), ("--attributes", attributes)):
-            if not isinstance(table, Table | None):
-                raise InputError(f"{flag} takes one file or DataFrame, not {type(table).__name__}.")
-        ratings, named = read_scale(scale), _read_features(features)
-        if named and domain != DEFAULT_DOMAIN:
+            raise InputError(f"The domain is a whole number, {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}.")
+        for name, choices in _CHOICES.items():
+            if given.get(name) not in (None, *choices):
+                raise InputError(f"--{name.replace('_', '-')} should be {' or '.join(choices)}.")
+        for name in ("items", "attributes"):
+            if not isinstance(table := given.get(name), Table | None):
+                raise InputError(f"--{name} takes one file or DataFrame, not {type(table).__name__}.")
+        given["columns"] = given.get("columns") or {}
+        given["scale"] = read_scale(given.get("scale"))
+        given["where"] = _read_where(given.get("where"))
+        given["features"] = _read_features(given.get("features"))
+        if given["features"] and domain != DEFAULT_DOMAIN:
             raise InputError("--domain is for numbers, and --features for objects. Give one or the other.")
-        answers = Answers(_texts(yes), _texts(no), ratings)
-        return cls(
-            columns or {},
-            int(domain),
-            ratings,
-            _read_where(where),
-            answers,
-            rt_unit,
-            items,
-            attributes,
-            named,
-        )
+        answers = Answers(_texts(yes, SPACE_BAR), _texts(no, SPACE_BAR), given["scale"])
+        return cls(domain=int(domain), answers=answers, **given)
 
     def record(self) -> dict[str, Any]:
         """The options in JSON's types, without the two tables. Those that were not given are left out."""
@@ -87,16 +68,17 @@ class Options:
             "no": list(self.answers.no),
             "rt_unit": self.rt_unit,
             "features": list(self.features),
+            "sessions": self.sessions,
         }
         return {"columns": dict(self.columns), **{name: value for name, value in given.items() if value}}
 
 
-def _texts(given: Any) -> list[str]:
+def _texts(given: Any, space: str = "") -> list[str]:
     """Return one value or several as distinct texts, spelt as a table's cells are."""
     if given is None:
         return []
     values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    texts = sorted({cell_text(value).strip() for value in values})
+    texts = sorted({space if text == " " else trimmed(text) for text in map(cell_text, values)})
     if UNSTORABLE.search("".join(texts)):
         raise InputError(f"The values {texts!r} are not UTF-8 text.")
     return texts

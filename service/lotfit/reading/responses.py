@@ -1,35 +1,41 @@
 """From files or a DataFrame to a dataset in memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.reading.choosing import NoRowChosenError
-from lotfit.reading.coding import describe_coding, doubts_about_coding
-from lotfit.reading.files import distinct_paths, file_stem, read_file, read_table
+from lotfit.reading.account import account_of_rows, remarks_on_participants
+from lotfit.reading.advice import advising
+from lotfit.reading.choosing import NoRowChosenError, chosen_rows, revoked_ids, without_revoked, without_tests
+from lotfit.reading.coding import describe_coding, doubts_about_answers, doubts_about_ratings
+from lotfit.reading.files import distinct_paths, file_stem, read_file
+from lotfit.reading.frames import read_frame
+from lotfit.reading.header import under_own_headers
 from lotfit.reading.items import Items
 from lotfit.reading.joining import NAME, join_parts
 from lotfit.reading.limits import check_shape
+from lotfit.reading.nested import with_nested
 from lotfit.reading.options import Options, Source
 from lotfit.reading.part import Part, read_part
-from lotfit.reading.participant_table import with_attributes
-from lotfit.reading.roles import ObjectRoles, Roles, WideRoles
-from lotfit.reading.several import reconcile
+from lotfit.reading.participant_table import read_people, with_attributes
+from lotfit.reading.repeats import check_sessions, with_chosen_sessions, without_copies
+from lotfit.reading.roles import Roles
+from lotfit.reading.several import check_alike, with_ids
+from lotfit.reading.sheet import Sheet
 from lotfit.reading.values import is_missing
-from lotfit.text import counted, listed
-
-_QUALTRICS_TESTS = ("Survey Preview", "Survey Test")
+from lotfit.text import listed
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
     """The table that was read, with its `coding` of the responses and any `notes`, to show to the user.
 
+    `account` has those of the notes that name no participant or file, and so may be published.
     `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
     """
 
@@ -38,6 +44,7 @@ class Reading:
     skipped: int
     coding: str
     notes: tuple[str, ...]
+    account: tuple[str, ...]
     sources: tuple[dict[str, str], ...]
 
 
@@ -49,87 +56,75 @@ def read_responses(source: Source, **options: Any) -> Reading:
 def read_with(source: Source, options: Options, without_role: Sequence[str] = ()) -> Reading:
     """The columns `without_role` stay attributes, even if a role usually goes by such a name."""
     items = None if options.items is None else Items.read(options.items, options)
-    roles: Roles
-    if items:
-        roles = WideRoles(options.columns, list(filter(None, items.columns)))
-    elif options.features:
-        roles = ObjectRoles(options.features, options.columns, without_role, options.scale)
+    roles = Roles.of(options, list(filter(None, items.columns)) if items else (), without_role)
+    sheets, sources, notes = _chosen_sheets(source, options, roles, items)
+    people = None if options.attributes is None else read_people(options.attributes, sheets[0])
+    revoked = {name for sheet in (*sheets, people) if sheet is not None for name in revoked_ids(sheet)}
+    sheets = with_chosen_sessions([without_revoked(sheet, revoked) for sheet in sheets], options)
+    parts = []
+    for sheet in sheets:
+        with advising(sheet, options, roles):
+            parts.append(read_part(sheet, options, items))
+    notes += [*check_alike(parts), *check_sessions(sheets, options)]
+    account = list(account_of_rows(parts))
+    if not any(map(len, parts)):
+        name = NAME if sheets[1:] else sheets[0].name
+        raise InputError(" ".join([f"{name} has no row with a response.", *account]))
+    table, on_joining = join_parts(parts, options)
+    if doubtful := list(filter(is_missing, table.participants)):
+        notes.append(f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}.")
+    if people is not None and options.attributes is not None:
+        table, on_people = with_attributes(table, people, options.attributes, revoked)
+        on_joining += on_people
+    account += remarks_on_participants(table, parts)
+    if options.scale:
+        account += doubts_about_ratings(table, options.scale)
     else:
-        roles = Roles(options.columns, without_role, options.scale)
-    notes: list[str] = []
-    sources: list[dict[str, str]] = []
-    if isinstance(source, pd.DataFrame):
-        sheet = read_table(source, "The DataFrame", roles)
-        parts, headers = [read_part(sheet, options, roles, items)], set(sheet.headers)
-    else:
-        parts, headers = _read_files(distinct_paths(source), options, roles, items, notes, sources)
-    if items:
-        items.check_found(list(headers))
-    (table, on_joining), skipped = join_parts(parts, options), sum(part.skipped for part in parts)
-    notes = [
-        *(note for part in parts for note in part.notes),
-        *notes,
-        *on_joining,
-        *_remarks(table, parts, skipped),
-    ]
-    if options.attributes is not None:
-        table, on_joining = with_attributes(table, options.attributes, parts[0].headers.get("participant"))
-        notes += on_joining
-    notes += doubts_about_coding(table, options.scale)
+        account += doubts_about_answers(parts, table, options.answers)
+    on_files = dict.fromkeys(note for part in parts for note in part.answered.notes)
+    notes = [*on_files, *notes, *on_joining, *account]
+    skipped = sum(len(part.skipped) for part in parts)
     coding = describe_coding(parts, table, options.scale)
-    return Reading(table, parts, skipped, coding, tuple(notes), tuple(sources))
+    return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources))
 
 
-def _read_files(
-    paths: list[Path],
-    options: Options,
-    roles: Roles,
-    items: Items | None,
-    notes: list[str],
-    sources: list[dict[str, str]],
-) -> tuple[list[Part], set[str]]:
-    """Return the parts and all their headers, and add to `notes` and `sources`."""
+def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
+    """Choose the rows and the columns, and count each trial once."""
+    sheet = without_tests(chosen_rows(sheet, options.where), options)
+    sheet = roles.assign(with_nested(sheet, roles.chosen.values()))
+    return without_copies(options.answers.with_space_bar(sheet), options)
+
+
+def _chosen_sheets(
+    source: Source, options: Options, roles: Roles, items: Items | None
+) -> tuple[list[Sheet], list[dict[str, str]], list[str]]:
+    """Return a sheet for each header of each file, the files' fingerprints, and notes."""
+    paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
     namesakes = Counter(path.name for path in paths)
-    parts, stems, digests, headers, unchosen, rows = [], [], [], set(), [], 0
-    for path in paths:
-        sheet, source = read_file(path, path.name if namesakes[path.name] == 1 else str(path), roles)
-        sources.append(source)
-        headers.update(sheet.headers)
+    named = {path.name if namesakes[path.name] == 1 else str(path): path for path in paths}
+    wholes = (
+        [read_frame(source, "The DataFrame", len(roles.items))] if isinstance(source, pd.DataFrame) else []
+    )
+    sources = {}
+    for name, path in named.items():
+        whole, sources[name] = read_file(path, name, roles)
+        wholes.append(whole)
+        check_shape(NAME, sum(map(len, wholes)), len(whole.columns), len(roles.items))
+    sheets = []
+    unchosen = {}
+    for sheet in (section for whole in wholes for section in under_own_headers(whole, roles)):
         try:
-            part = read_part(sheet, options, roles, items)
+            with advising(sheet, options, roles):
+                sheet = with_roles(sheet, options, roles)
+            sheets.append(items.assign(sheet) if items else sheet)
         except NoRowChosenError as error:
-            unchosen.append((sheet.name, error))
-            continue
-        rows += max(len(sheet), len(part))
-        check_shape(NAME, rows, len(part.roles) + len(part.attributes))
-        parts.append(part)
-        stems.append(file_stem(path))
-        digests.append(source["sha256"])
-    if not parts:
-        raise unchosen[0][1]
-    if unchosen:
-        notes.append(f"Files in which --where chose no row: {listed(name for name, _ in unchosen)}.")
-    if len(paths) > 1:
-        parts, on_several = reconcile(parts, stems, digests)
-        notes += on_several
-    return parts, headers
-
-
-def _remarks(table: ResponseTable, parts: Sequence[Part], skipped: int) -> Iterator[str]:
-    if left_out := sum(part.left_out for part in parts):
-        yield f"Left out {counted(left_out, 'row')} that --where did not choose."
-    if skipped:
-        shown = " Any objects in them are still shown." if parts[0].mentions else ""
-        yield f"Skipped {counted(skipped, 'row')} with no response.{shown}"
-    if parts[0].holds_trials and not table.participants:
-        yield (
-            "There is no participant column, so nothing can be computed by participant. "
-            "If a column holds ids, name it with --column participant=HEADER."
-        )
-    if doubtful := [each for each in table.participants if is_missing(each)]:
-        yield f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}."
-    if "Status" in table.attributes and table.attributes["Status"].isin(_QUALTRICS_TESTS).any():
-        yield (
-            "Warning: Some responses are Qualtrics' previews or tests of the survey. "
-            "To leave them out, give --where 'Status=IP Address'."
-        )
+            unchosen[sheet.name] = error
+    if not sheets:
+        raise next(iter(unchosen.values()))
+    if items:
+        items.check_found([header for sheet in (*wholes, *sheets) for header in sheet.headers])
+    if paths[1:]:
+        stems = {name: file_stem(path) for name, path in named.items()}
+        sheets = with_ids(sheets, stems, {name: found["sha256"] for name, found in sources.items()})
+    notes = [f"Files in which --where chose no row: {listed(unchosen)}."] if unchosen else []
+    return sheets, list(sources.values()), notes

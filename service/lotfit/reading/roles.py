@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 from lotfit.errors import InputError
-from lotfit.reading.scale import Scale
-from lotfit.reading.sheet import Sheet
+from lotfit.reading.options import Options
+from lotfit.reading.rivals import rivals_of
+from lotfit.reading.sheet import Sheet, positions_of
 from lotfit.text import listed, quoted
 
+_TIME_UNITS = ("", "_ms", "_msec", "_s", "_sec", "_seconds")
 USUAL_NAMES = {
     "participant": "participant participant_id subject subject_id subject_nr subj subj_id id pid worker_id",
     "examples": "examples example example_set set",
@@ -15,11 +20,7 @@ USUAL_NAMES = {
     "target": "target query probe",
     "response": "response resp rating answer judgement judgment",
     "trial": "trial trial_number trial_num trial_no trial_index",
-    "rt": " ".join(
-        name + unit
-        for name in ("rt", "response_time", "reaction_time")
-        for unit in ("", "_ms", "_msec", "_s", "_sec", "_seconds")
-    ),
+    "rt": " ".join(name + unit for name in ("rt", "response_time", "reaction_time") for unit in _TIME_UNITS),
     "yes": "yes n_yes num_yes yes_count",
     "no": "no n_no num_no no_count",
     "total": "total n n_total",
@@ -27,282 +28,152 @@ USUAL_NAMES = {
     "no_targets": "no_targets",
 }
 # These are roles only among objects.
-OBJECT_NAMES = {
-    "sequence": "sequence sequence_id seq",
-    "label": "label labels feedback",
-    "position": "position pos",
-}
+OBJECT_NAMES = {"sequence": "sequence_id seq", "label": "labels feedback", "position": "pos"}
 # These name the response only when the responses are ratings.
 _MEANS = ("mean", "meanrating")
-_NO_SCALE_FOR_COUNTS = "--scale is for ratings, and answers of yes and no have no scale. Leave it out."
-TRIAL_ROLES = ("examples", "negatives", "target", "response", "participant", "trial", "rt")
+_OF_TRIALS = ("participant", "trial", "rt")
 COUNTS = ("yes", "no", "total")
-COUNT_ROLES = ("examples", "negatives", "target", *COUNTS)
-OBJECT_ROLES = (*OBJECT_NAMES, "trial", "response", "participant", "rt", *COUNTS)
 LISTS = ("yes_targets", "no_targets")
-LIST_ROLES = ("examples", "negatives", *LISTS, "participant", "trial", "rt")
-
-# The positions of the columns that could play each role.
-Candidates = Mapping[str, list[int]]
+OBJECT_ROLES = (*OBJECT_NAMES, "trial", "response", "participant", "rt", *COUNTS)
 
 
 def _plain(header: str) -> str:
     return re.sub(r"[\s_.()\[\]-]", "", header).casefold()
 
 
-_USUAL_ROLE = {_plain(name): role for role, names in USUAL_NAMES.items() for name in names.split()}
-
-
 def names_a_mean(header: str) -> bool:
     return _plain(header) in _MEANS
 
 
+def feature_roles(features: Sequence[str]) -> dict[str, str]:
+    """Each feature is a role of its own, which its column plays."""
+    return {f"feature {name}": name for name in features}
+
+
+@dataclass(frozen=True, eq=False)
 class Roles:
-    """Assigns roles to columns by their usual names, or by the user's `chosen` header for a role.
+    """Assigns roles to columns by their usual names, or by the header that was `chosen` for a role.
 
     Choosing an empty header turns the role off. A column listed in `attributes` gets a role only if it is
-    chosen for one. With a `scale`, the responses are ratings.
+    chosen for one. In a wide file, the columns `items` hold the answers.
+
+    A table that only goes with the responses has a `remedy`, which describes a good one. `--column` does not
+    apply to it, so a chosen header is merely preferred.
     """
 
-    # How many columns hold the answers to one item each.
-    items = 0
-    _roles: Collection[str] = USUAL_NAMES
-    # Names that serve only if no other column does. `concept` often holds the concept's label instead.
-    _last_resorts: Mapping[str, str] = {"examples": "concept"}
+    needed: Sequence[str]
+    optional: Sequence[str] = ()
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    attributes: Collection[str] = ()
+    items: Collection[str] = ()
+    remedy: str = ""
+    has_responses: bool = False
+    are_ratings: bool = False
 
-    def __init__(
-        self, chosen: Mapping[str, str], attributes: Collection[str] = (), scale: Scale | None = None
-    ) -> None:
-        self._attributes, self._scale = attributes, scale
-        self._usual = _USUAL_ROLE | dict.fromkeys(_MEANS if scale else (), "response")
-        self._chosen = {str(role).strip().lower(): str(header).strip() for role, header in chosen.items()}
-        for role in self._chosen:
-            if role in OBJECT_NAMES and role not in self._roles:
+    @classmethod
+    def of(cls, options: Options, items: Collection[str] = (), attributes: Collection[str] = ()) -> Self:
+        """The roles of a file of responses."""
+        chosen = {str(role).strip().lower(): str(header).strip() for role, header in options.columns.items()}
+        known = OBJECT_ROLES if options.features and not items else USUAL_NAMES
+        for role in chosen:
+            if role in OBJECT_NAMES and role not in known:
                 raise InputError(f"{role} is a role only in a dataset of objects. Name their --features too.")
-            if role not in self._roles:
-                raise InputError(
-                    f"{quoted(role)} is not a role. Write --column ROLE=HEADER, "
-                    f"where ROLE is one of {', '.join(self._roles)}."
-                )
-        self._counts_chosen, self._lists_chosen = (
-            any(map(self._chosen.get, each)) for each in (COUNTS, LISTS)
-        )
-        kinds = {"a response": self._chosen.get("response"), "counts": self._counts_chosen}
-        named = [
-            kind for kind, is_named in {**kinds, "lists of targets": self._lists_chosen}.items() if is_named
-        ]
-        if named[1:]:
+            if role not in known:
+                raise InputError(f"{quoted(role)} is not a role. The roles are {', '.join(known)}.")
+            if items and chosen[role] and role != "participant":
+                raise InputError(f"With --items, --column can name the participant, but not {role}.")
+        kinds = {"a response": ["response"], "counts": COUNTS, "lists of targets": LISTS}
+        if (named := [kind for kind, roles in kinds.items() if any(map(chosen.get, roles))])[1:]:
             raise InputError(f"--column names both {named[0]} and {named[1]}. Choose one or the other.")
-        if self._counts_chosen and scale:
-            raise InputError(f"--column names counts. {_NO_SCALE_FOR_COUNTS}")
+        if items:
+            return cls([], ["participant"], chosen, set(items), items)
+        features = feature_roles(options.features)
+        needed = [*features, "trial", "label"] if features else ["examples", "target"]
+        optional = ["sequence", "position"] if features else ["negatives"]
+        chosen |= features
+        return cls(needed, optional, chosen, attributes, has_responses=True, are_ratings=bool(options.scale))
 
     def count_known(self, headers: Sequence[str]) -> int:
-        """Count the roles that are named, except the counts: a row of data may well hold "yes" and "no"."""
+        """Count the items or roles that are named, except the counts: data may well hold "yes" and "no"."""
+        if self.items:
+            return len(set(map(str.casefold, self.items)) & {header.strip().casefold() for header in headers})
         return len(self.candidates(headers).keys() - set(COUNTS))
 
     def suffice(self, headers: Sequence[str]) -> bool:
-        return self._lacking(self.candidates(headers)) is None
+        found = self.candidates(headers)
+        return self.count_known(headers) > 0 and all(role in found for role in self._layout(found)[0])
 
     def check(self, name: str, headers: Sequence[str]) -> None:
         """Refuse headers that lack a role which is needed or was chosen."""
-        found, present = self.candidates(headers), f"Its columns are {listed(headers)}."
-        for role, header in self._chosen.items():
-            if header and role not in found:
-                raise InputError(f"{name} has no column {quoted(header)} (--column {role}). {present}")
-        if lacking := self._lacking(found):
-            raise InputError(f"{name} has no column for the role {self._without(lacking, headers, present)}")
-        if self._scale and "response" not in self._layout(found):
-            kind = "lists of targets" if self._are_lists(found) else "counts"
-            raise InputError(f"{name} holds {kind}. {_NO_SCALE_FOR_COUNTS}")
+        found = self.candidates(headers)
+        needed, _ = self._layout(found)
+        present = f"Its columns are {listed(headers)}."
+        if self.items and not self.suffice(headers):
+            some = listed(self.items, 5)
+            raise InputError(f"{name} has none of the columns that --items names: {some}. {present}")
+        for role, header in self.chosen.items():
+            if header and role not in found and not self.remedy:
+                flag = "--features" if role.startswith("feature ") else f"--column {role}"
+                raise InputError(f"{name} has no column {quoted(header)} ({flag}). {present}")
+        for role in (role for role in needed if role not in found):
+            remedy = self.remedy or f"Name one with --column {role}=HEADER."
+            if role == "response" and not self.are_ratings:
+                role += ", nor two of the counts yes, no and total"
+                remedy += " For mean ratings, give --scale, as in 1..7." * any(map(names_a_mean, headers))
+            raise InputError(f"{name} has no column for the role {role}. {present} {remedy}")
+        if self.are_ratings and "response" not in needed:
+            kind = "lists of targets" if LISTS[0] in needed else "counts"
+            raise InputError(f"{name} holds {kind}, and --scale is for ratings. Leave it out.")
 
-    def assign(self, sheet: Sheet) -> dict[str, int]:
-        """The position of each role's column. Columns without a role are attributes."""
+    def assign(self, sheet: Sheet) -> Sheet:
+        """A column takes a role only if no other could. Columns without a role are attributes."""
         self.check(sheet.name, sheet.headers)
         found = self.candidates(sheet.headers)
-        best = {role: _strongest(sheet, found[role]) for role in self._layout(found) if role in found}
+        # psiTurk's own column comes before one inside its JSON, and one with values before an empty one.
+        claims = [(column.outer, any(column.values)) for column in sheet.columns]
+        roles = [role for group in self._layout(found) for role in group if role in found]
+        sheet = replace(sheet, roles={role: max(found[role], key=claims.__getitem__) for role in roles})
         role_at: dict[int, str] = {}
-        for role, (at, *others) in best.items():
-            if others:
-                rivals = listed(sheet.headers[each] for each in best[role])
-                raise InputError(
-                    f"{sheet.name} is ambiguous: the columns {rivals} could each be the {role}. "
-                    + self._how_to_choose(role)
-                )
+        for role, at in sheet.roles.items():
+            is_open = not (role in self.chosen or self.remedy)
+            if rivals := rivals_of(sheet, role, found[role], self.attributes if is_open else sheet.headers):
+                remedy = "Rename one" if self.remedy else f"Choose with --column {role}=HEADER, or rename one"
+                doubt = f"the columns {listed([sheet.headers[at], *rivals])} could each be the {role}"
+                raise InputError(f"{sheet.name} is ambiguous: {doubt}. {remedy}.")
             if (other := role_at.setdefault(at, role)) != role:
                 raise InputError(f"--column makes {quoted(sheet.headers[at])} both {other} and {role}.")
-        return {role: at for at, role in role_at.items()}
+        return sheet
 
     def candidates(self, headers: Sequence[str]) -> dict[str, list[int]]:
-        found = {role: at for role, header in self._chosen.items() if (at := positions_of(header, headers))}
-        taken = {position for positions in found.values() for position in positions}
-        free = {
-            position: _plain(header)
-            for position, header in enumerate(headers)
-            if position not in taken and header.strip() not in self._attributes
-        }
-        for position, name in free.items():
-            if (role := self._usual.get(name)) and role not in self._chosen:
-                found.setdefault(role, []).append(position)
-        for role, last_resort in self._last_resorts.items():
-            if role not in self._chosen and (at := [each for each in free if free[each] == last_resort]):
-                found.setdefault(role, at)
+        """The positions of the columns that could play each role."""
+        found = {role: own for role, header in self.chosen.items() if (own := positions_of(header, headers))}
+        taken = {at for positions in found.values() for at in positions}
+        free = {at: _plain(name) for at, name in enumerate(headers) if name.strip() not in self.attributes}
+        # The last resort serves only if no other column does. `concept` often holds the concept's label.
+        last_resort = {"responseid": "participant"} if self.items else {"concept": "examples"}
+        for names in (self._usual, {} if "label" in self.needed else last_resort):
+            settled = {*found, *(() if self.remedy else self.chosen)}
+            for at, name in free.items():
+                if name in names and names[name] not in settled and at not in taken:
+                    found.setdefault(names[name], []).append(at)
         return found
 
-    def _layout(self, found: Candidates) -> Sequence[str]:
-        """The roles that a file with these columns has use for."""
-        return (
-            LIST_ROLES if self._are_lists(found) else TRIAL_ROLES if self._are_trials(found) else COUNT_ROLES
-        )
+    @cached_property
+    def _usual(self) -> dict[str, str]:
+        """The role that goes by each name."""
+        roles = [*self.needed, *self.optional, *(OBJECT_ROLES if "label" in self.needed else USUAL_NAMES)]
+        spellings = {role: [role, *(USUAL_NAMES | OBJECT_NAMES).get(role, "").split()] for role in roles}
+        usual = {_plain(name): role for role, names in spellings.items() for name in names}
+        return usual | dict.fromkeys(_MEANS if self.are_ratings else (), "response")
 
-    def _are_trials(self, found: Candidates) -> bool:
-        return "response" in found and not self._counts_chosen
-
-    def _are_lists(self, found: Candidates) -> bool:
-        return self._lists_chosen or ("target" not in found and any(role in found for role in LISTS))
-
-    def _lacking(self, found: Candidates) -> str | None:
-        needed = ["examples", "target"]
-        if self._are_lists(found):
-            needed = ["examples", *LISTS]
-        elif not self._are_trials(found) and sum(role in found for role in COUNTS) < 2:
-            needed += COUNTS if self._counts_chosen or "yes" in found and not self._scale else ["response"]
-        return next((role for role in needed if role not in found), None)
-
-    def _without(self, role: str, headers: Sequence[str], present: str) -> str:
-        yes_or_no = role == "response" and not self._scale
-        other = ", nor two of the counts yes, no and total" if yes_or_no else ""
-        means = yes_or_no and any(map(names_a_mean, headers))
-        return f"{role}{other}. {present} Name one with --column {role}=HEADER." + (
-            " For mean ratings, give their scale, as in --scale 1..7." if means else ""
-        )
-
-    def _how_to_choose(self, role: str) -> str:
-        return f"Choose with --column {role}=HEADER, or rename one."
-
-
-def feature_role(feature: str) -> str:
-    return f"feature {feature}"
-
-
-class ObjectRoles(Roles):
-    """The roles of a file with a row for each object that was shown. Each feature is a role of its own.
-
-    Its responses are not `needed` if it is a key, or holds only objects to learn from.
-    """
-
-    _roles = OBJECT_ROLES
-    _last_resorts = {}
-
-    def __init__(
-        self,
-        features: Sequence[str],
-        chosen: Mapping[str, str],
-        attributes: Collection[str] = (),
-        scale: Scale | None = None,
-        needed: Sequence[str] | None = None,
-    ) -> None:
-        super().__init__(chosen, attributes, scale)
-        self._features, self._needed = {feature_role(name): name for name in features}, needed
-        self._chosen |= self._features
-        self._usual = {name: role for name, role in self._usual.items() if role in self._roles}
-        self._usual |= {_plain(name): role for role, names in OBJECT_NAMES.items() for name in names.split()}
-        self._usual |= {role: role for role in needed or ()}
-
-    def check(self, name: str, headers: Sequence[str]) -> None:
-        for feature in self._features.values():
-            if not positions_of(feature, headers):
-                raise InputError(
-                    f"{name} has no column {quoted(feature)} (--features). Its columns are {listed(headers)}."
-                )
-        super().check(name, headers)
-
-    def _layout(self, found: Candidates) -> Sequence[str]:
-        answers = ("response", "participant", "rt") if self._are_trials(found) else COUNTS
-        return [*self._features, *OBJECT_NAMES, "trial", *(self._needed or answers)]
-
-    def _lacking(self, found: Candidates) -> str | None:
-        needed = [*self._features, *(self._needed or ["trial", "label"])]
-        if not (self._needed or self._are_trials(found) or sum(role in found for role in COUNTS) >= 2):
-            needed += COUNTS if self._counts_chosen else ["response"]
-        return next((role for role in needed if role not in found), None)
-
-    def _without(self, role: str, headers: Sequence[str], present: str) -> str:
-        return f"{role}. {present}" if self._needed else super()._without(role, headers, present)
-
-
-class WideRoles(Roles):
-    """The roles of a file with one row for each participant, and the answers in the columns `items`."""
-
-    _last_resorts = {"participant": _plain("ResponseId")}
-
-    def __init__(self, chosen: Mapping[str, str], items: Sequence[str]) -> None:
-        super().__init__(chosen, set(items))
-        self._items, self._folded, self.items = items, {item.casefold() for item in items}, len(items)
-        if others := [role for role, header in self._chosen.items() if header and role != "participant"]:
-            raise InputError(
-                f"With --items, the only role that a column can have is participant, not {others[0]}."
-            )
-
-    def count_known(self, headers: Sequence[str]) -> int:
-        return sum(header.strip().casefold() in self._folded for header in headers)
-
-    def suffice(self, headers: Sequence[str]) -> bool:
-        return self.count_known(headers) > 0
-
-    def check(self, name: str, headers: Sequence[str]) -> None:
-        if not self.suffice(headers):
-            raise InputError(
-                f"{name} has none of the columns that --items names, which are {listed(self._items, 5)}. "
-                f"Its columns are {listed(headers)}."
-            )
-        super().check(name, headers)
-
-    def _layout(self, found: Candidates) -> Sequence[str]:
-        return ["participant"]
-
-    def _lacking(self, found: Candidates) -> str | None:
-        return None
-
-
-class FixedRoles(Roles):
-    """The roles of a table that goes with the responses. `--column` does not apply to it.
-
-    A role goes to its `preferred` header if the table has that. `remedy` describes a good table.
-    """
-
-    def __init__(
-        self, needed: Sequence[str], optional: Sequence[str], remedy: str, preferred: Mapping[str, str] = {}
-    ) -> None:
-        super().__init__({})
-        self._needed, self._optional, self._remedy, self._preferred = needed, optional, remedy, preferred
-        self._usual |= {role: role for role in needed}
-
-    def candidates(self, headers: Sequence[str]) -> dict[str, list[int]]:
-        preferred = {
-            role: at for role, header in self._preferred.items() if (at := positions_of(header, headers))
-        }
-        return super().candidates(headers) | preferred
-
-    def _layout(self, found: Candidates) -> Sequence[str]:
-        return [*self._needed, *self._optional]
-
-    def _lacking(self, found: Candidates) -> str | None:
-        return next((role for role in self._needed if role not in found), None)
-
-    def _without(self, role: str, headers: Sequence[str], present: str) -> str:
-        return f"{role}. {present} {self._remedy}"
-
-    def _how_to_choose(self, role: str) -> str:
-        return "Rename one."
-
-
-def positions_of(wanted: str, headers: Sequence[str]) -> list[int]:
-    """Return the positions of the headers equal to `wanted`, ignoring case unless one matches exactly."""
-    alike = [at for at, text in enumerate(headers) if wanted and text.strip().casefold() == wanted.casefold()]
-    return [at for at in alike if headers[at].strip() == wanted] or alike
-
-
-def _strongest(sheet: Sheet, positions: list[int]) -> list[int]:
-    """An outer column wins a role over one inside it, and a column with values wins over an empty one."""
-    claims = [(sheet.columns[at].outer, any(sheet.columns[at].values)) for at in positions]
-    return [at for at, claim in zip(positions, claims, strict=True) if claim == max(claims)]
+    def _layout(self, found: Collection[str]) -> tuple[Sequence[str], Sequence[str]]:
+        """The roles that a file with these columns needs, and those that it has use for."""
+        if not self.has_responses:
+            return self.needed, self.optional
+        if any(map(self.chosen.get, LISTS)) or "target" not in found and any(role in found for role in LISTS):
+            return ["examples", *LISTS], [*self.optional, *_OF_TRIALS]
+        counts = [role for role in COUNTS if role in found]
+        look_like_counts = "response" not in found and (counts[1:] or "yes" in found and not self.are_ratings)
+        if look_like_counts or any(map(self.chosen.get, COUNTS)):
+            return [*self.needed, *(counts if counts[1:] else COUNTS)], self.optional
+        return [*self.needed, "response"], [*self.optional, *_OF_TRIALS]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -10,48 +10,39 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.model.limits import MAX_FEATURE_VALUES, MAX_KINDS, MAX_SCENE, MAX_SEQUENCE, MAX_SHOWN
 from lotfit.model.sequences import UNLABELLED, Feature, Sequences, kinds_of
+from lotfit.reading.answers import Answers
 from lotfit.reading.limits import MAX_COUNT, check_limit
-from lotfit.reading.objects import Mentions
-from lotfit.reading.roles import feature_role
-from lotfit.reading.values import is_missing
+from lotfit.reading.objects import Mentions, read_labels
+from lotfit.reading.roles import feature_roles
+from lotfit.reading.values import is_missing, letters
 from lotfit.text import as_number, counted, listed, natural_key, quoted
 
 _SCENE = ["sequence", "trial"]
 _ONLY_SEQUENCE = "1"
 
 
-class Scenes(NamedTuple):
-    """`objects` has the object of each row of the mentions, one after another."""
+class Scenes:
+    """`names` are the features'. `notes` are for the user."""
 
-    sequences: Sequences
-    objects: np.ndarray
-    notes: list[str]
-
-
-def join_mentions(mentions: Sequence[Mentions], names: Sequence[str], are_counts: bool = False) -> Scenes:
-    """`names` are the features'. With `are_counts`, each row is another object."""
-    return _Joining(mentions, names).scenes(are_counts)
-
-
-class _Joining:
-    def __init__(self, mentions: Sequence[Mentions], names: Sequence[str]) -> None:
-        self._mentions, self._notes = mentions, list[str]()
+    def __init__(self, mentions: Sequence[Mentions], names: Sequence[str], answers: Answers) -> None:
+        self._mentions = mentions
+        self.notes: list[str] = []
         self._given = given = pd.concat([each.rows for each in mentions], ignore_index=True)
-        self._features, codes = zip(*map(self._feature, names), strict=True)
+        given["label"] = read_labels([mention.sheet for mention in mentions], answers)
+        self._features, codes = zip(*starmap(self._feature, feature_roles(names).items()), strict=True)
         combinations = math.prod(len(each.values) for each in self._features)
         check_limit("The dataset", combinations, MAX_KINDS, "combinations of the features' values")
-        if (
-            "sequence" not in given
-            and "participant" in given
-            and (nobody := given["participant"] == "").any()
-        ):
-            raise InputError(f"{self._place(nobody.argmax())} has no participant, and so is in no sequence.")
+        if "sequence" not in given and (nobody := np.array(given.get("participant") == "")).any():
+            raise InputError(
+                f"{self._place(int(nobody.argmax()))} has no participant, and so is in no sequence."
+            )
         own = given.get("sequence", given.get("participant", pd.Series(_ONLY_SEQUENCE, given.index)))
         self._names, sequence = _in_order(own)
         self._rows = given[["trial", "label"]].assign(sequence=sequence, kind=kinds_of(self._features, codes))
         self._rows["person"] = pd.factorize(given["participant"])[0] if "participant" in given else 0
 
-    def scenes(self, are_counts: bool) -> Scenes:
+    def join(self, are_counts: bool = False) -> tuple[Sequences, np.ndarray]:
+        """Return the sequences, and each mention's object. With `are_counts`, each is another object."""
         rows, has_people = self._rows, "participant" in self._given
         if "position" in self._given:
             rows["position"] = _positions(self._given["position"])
@@ -70,18 +61,17 @@ class _Joining:
         self._check_sizes(sequences, first)
         if has_people:
             self._check_completeness(sequences.scene[objects], objects)
-        return Scenes(sequences, objects, self._notes)
+        return sequences, objects
 
-    def _feature(self, name: str) -> tuple[Feature, np.ndarray]:
-        column = self._given[feature_role(name)]
+    def _feature(self, role: str, name: str) -> tuple[Feature, np.ndarray]:
+        column = self._given[role]
         codes, texts = pd.factorize(column)
         numbers = np.array(list(map(as_number, texts))) + 0.0
         gaps = [text for text in texts if is_missing(text)]
         if gaps and len(gaps) == np.isnan(numbers).sum() < len(texts):
             raise InputError(
                 f"{self._place((column == gaps[0]).argmax())}: the feature {quoted(name)} is "
-                f"{quoted(gaps[0])}, "
-                "but its other values are numbers. Every object needs a value."
+                f"{quoted(gaps[0])}, but its other values are numbers. Every object needs a value."
             )
         if ordered := bool(np.isfinite(numbers).all()):
             rising, code = np.unique(numbers, return_inverse=True)
@@ -89,11 +79,9 @@ class _Joining:
         else:
             values, codes = _in_order(column)
         check_limit(f"The feature {quoted(name)}", len(values), MAX_FEATURE_VALUES, "values")
-        folded = [value.casefold() for value in values]
-        if alike := [value for value in values if folded.count(value.casefold()) > 1]:
-            self._notes.append(
-                f"Warning: {quoted(name)} has values that differ only in case: {listed(alike)}."
-            )
+        folded = list(map(letters, values))
+        if alike := [value for value in values if folded.count(letters(value)) > 1]:
+            self.notes.append(f"Warning: {quoted(name)} has values that are nearly alike: {listed(alike)}.")
         return Feature(name, tuple(values), ordered), codes
 
     def _refuse_twins(self) -> None:
@@ -111,9 +99,7 @@ class _Joining:
                 "If people saw different objects, say which saw the same in a column `sequence`."
             )
         for at in np.flatnonzero(np.bincount(sequences.shown.sequence) > MAX_SEQUENCE)[:1]:
-            raise InputError(
-                f"The sequence {quoted(self._names[at])} has more than {MAX_SEQUENCE:,} objects, the limit."
-            )
+            raise InputError(f"The sequence {self._names[at]!r} has more than {MAX_SEQUENCE:,} objects.")
 
     def _check_completeness(self, scene: np.ndarray, objects: np.ndarray) -> None:
         """One person's rows may lack some objects of a scene, but somebody's must have them all."""
@@ -124,22 +110,20 @@ class _Joining:
             raise self._disagreement(row, int(np.argmax((scene == scene[row]) & ~np.isin(objects, own))))
         if (lacking := seen < size).any():
             people, row = self._rows["person"][lacking].nunique(), lacking.argmax()
-            self._notes.append(
+            self.notes.append(
                 f"Warning: The rows of {counted(people, 'participant')} lack some objects of a trial, as "
-                "near "
-                f"{self._place(row)}. They are taken to have seen those too."
+                f"near {self._place(row)}. They are taken to have seen those too."
             )
 
     def _disagreement(self, one: int, other: int) -> InputError:
         def account(row: int) -> str:
-            values = ", ".join(self._given[feature_role(each.name)][row] for each in self._features)
+            values = ", ".join(self._given.filter(regex="^feature ").iloc[row])
             label = {UNLABELLED: "no label", 0: "the label no", 1: "the label yes"}[self._rows["label"][row]]
             return f"{self._place(row)} has {quoted(values)} with {label}"
 
         return InputError(
             f"There are two accounts of {self._trial(one)}: {account(one)}, but {account(other)}. "
-            "Everyone in a "
-            "sequence must be shown the same. Mend a row, or give these people different sequences."
+            "Everyone in a sequence must be shown the same. Mend a row, or give them different sequences."
         )
 
     def _trial(self, row: int) -> str:
@@ -149,7 +133,7 @@ class _Joining:
     def _place(self, row: int) -> str:
         edges = np.cumsum([0, *(len(each.rows) for each in self._mentions)])
         at = int(np.searchsorted(edges, row, side="right")) - 1
-        return self._mentions[at].place(int(row - edges[at]))
+        return self._mentions[at].sheet.cite(int(row - edges[at]))
 
 
 def _in_order(texts: pd.Series) -> tuple[list[str], np.ndarray]:
@@ -162,6 +146,5 @@ def _positions(texts: pd.Series) -> np.ndarray:
     """Keep whole numbers. Number anything else, such as left and right, in its natural order."""
     distinct, codes = _in_order(texts)
     numbers = np.array(list(map(as_number, distinct)))
-    return (
-        numbers.astype(int)[codes] if ((numbers % 1 == 0) & (abs(numbers) <= MAX_COUNT)).all() else codes + 1
-    )
+    are_whole = ((numbers % 1 == 0) & (abs(numbers) <= MAX_COUNT)).all()
+    return numbers.astype(int)[codes] if are_whole else codes + 1

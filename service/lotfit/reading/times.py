@@ -25,12 +25,11 @@ def read_times(sheet: Sheet, column: Column, unit: str | None) -> np.ndarray:
     times = sheet.parse(
         column, lambda text: _parse_time(unlisted(text), column.decimal_comma, in_seconds), np.float64
     )
-    if not (unit or in_seconds or MILLISECONDS.search(column.header)) and _look_like_seconds(times):
-        raise sheet.refusal(
-            column,
-            (times > 0) & (times < IMPLAUSIBLE_MEDIAN),
-            "looks like seconds, as does most of its column. Give --rt-unit s if so, or else --rt-unit ms",
-        )
+    given = times[times > 0]
+    look_like_seconds = (given % 1).any() and np.median(given) < IMPLAUSIBLE_MEDIAN
+    if look_like_seconds and not (unit or in_seconds or MILLISECONDS.search(column.header)):
+        doubt = "looks like seconds, as does most of its column. Give --rt-unit s if so, or else --rt-unit ms"
+        raise sheet.refusal(column, (times > 0) & (times < IMPLAUSIBLE_MEDIAN), doubt)
     if not in_seconds and (doubtful := _look_like_thousands(times)).any():
         raise sheet.refusal(column, doubtful, AMBIGUOUS)
     return times
@@ -47,11 +46,6 @@ def _parse_time(text: str, decimal_comma: bool, in_seconds: bool) -> float:
     if not 0 <= time < math.inf:
         raise ValueError("is not a response time. Write a number of 0 or more, like 1250.5, or nothing")
     return time
-
-
-def _look_like_seconds(times: np.ndarray) -> bool:
-    given = times[times > 0]
-    return bool((given % 1).any() and np.median(given) < IMPLAUSIBLE_MEDIAN)
 
 
 def _look_like_thousands(times: np.ndarray) -> np.ndarray:

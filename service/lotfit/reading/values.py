@@ -5,6 +5,11 @@ The message of each ValueError completes a sentence that starts with the value: 
 
 import math
 import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from lotfit.reading.limits import MAX_COUNT, MAX_ID_LENGTH
 from lotfit.text import as_number
@@ -17,6 +22,23 @@ WHOLE_WITH_DECIMALS = re.compile(r"(-?[0-9]+)[.,]0")
 LIST_OF_ONE = re.compile(r"""\[\s*(['"]?)([^,'"]*?)\1\s*\]""")
 
 
+def cell_text(value: Any) -> str:
+    """Spell a typed cell of a workbook or DataFrame, so that all sources share the same checks."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, set | frozenset):
+        value = sorted(map(cell_text, value), key=lambda text: (len(text), text))
+    if isinstance(value, np.ndarray):
+        return cell_text(value.tolist())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(cell_text(member) or 'NA' for member in value)}]"
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
+        return str(int(value))
+    return str(value)
+
+
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING
 
@@ -26,6 +48,11 @@ def comparable(text: str) -> str:
     if whole := WHOLE_WITH_DECIMALS.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def letters(text: str) -> str:
+    """What is left of a word however it was typed."""
+    return unicodedata.normalize("NFKC", text).casefold().strip(" .,;:!")
 
 
 def unlisted(text: str) -> str:

@@ -11,11 +11,11 @@ from itertools import islice
 from typing import Any
 
 from lotfit.errors import InputError
-from lotfit.reading.cells import cell_text
 from lotfit.reading.header import likeliest_header, read_under_header
 from lotfit.reading.limits import MAX_TITLE_LINES, check_bytes
 from lotfit.reading.roles import Roles
 from lotfit.reading.sheet import BATCH_ROWS, Batch, Sheet
+from lotfit.reading.values import cell_text
 from lotfit.text import listed, quoted
 
 # openpyxl has no error of its own for a damaged file. Errors in XML are SyntaxErrors.
@@ -47,16 +47,15 @@ def _read_data_sheet(name: str, worksheets: list[Any], roles: Roles) -> Sheet:
     index = likeliest_header([top[-1] for top in tops], roles)
     worksheet, top = worksheets[index], tops[index]
     sheet = read_under_header(name, "row", top, _batches(name, worksheet, top), roles)
-    if len(worksheets) == 1:
-        return sheet
-    return replace(sheet, notes=(f"{name}: read only the sheet {quoted(worksheet.title)}.", *sheet.notes))
+    notes = [f"{name}: read only the sheet {quoted(worksheet.title)}."] if worksheets[1:] else []
+    return replace(sheet, notes=(*notes, *sheet.notes))
 
 
 def _rows(worksheet: Any) -> Iterator[list[str]]:
     worksheet.reset_dimensions()  # Some programs record a size that is too small, which would cut off rows.
     for values in worksheet.iter_rows(values_only=True):
         cells = ["" if value is None else cell_text(value) for value in values]
-        while cells and not cells[-1].strip():
+        while cells and not cells[-1]:
             cells.pop()
         yield cells
 
@@ -73,9 +72,9 @@ def _batches(name: str, worksheet: Any, top: list[list[str]]) -> Iterator[Batch]
     )
     while rows := dict(islice(filled, BATCH_ROWS)):
         for number, cells in rows.items():
-            if len(cells) > width:
+            if any(map(str.strip, cells[width:])):
                 raise InputError(
                     f"{name}, row {number}, column {len(cells)}: {quoted(cells[-1])} has no header above it. "
                     "Name its column, or delete it."
                 )
-        yield list(rows), [cells + [""] * (width - len(cells)) for cells in rows.values()]
+        yield list(rows), [(cells + [""] * width)[:width] for cells in rows.values()]
