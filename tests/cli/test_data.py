@@ -126,6 +126,23 @@ def test_a_raw_import_records_how_it_was_read(idle_cli):
         assert "holds other data" in idle_cli("import", *other, "--name", "raw").err
 
 
+def test_an_imports_message_is_stored_apart_from_the_notes_that_name_people(idle_cli, tmp_path):
+    for name, answer in (("1.csv", "no"), ("2.csv", "yes")):
+        (tmp_path / name).write_text(f"id,set,target,response\nann,16,4,{answer}\nann,16,5,no\n")
+    (tmp_path / "people.csv").write_text("id,age\nann,30\nzed,40\n")
+    arguments = "import", "1.csv", "2.csv", "--attributes", "people.csv", "--name", "twice"
+    assert "--sessions last" in idle_cli(*arguments).refusal
+
+    idle_cli(*arguments, "--sessions", "last")
+
+    (stored,) = idle_cli("sql", "SELECT provenance FROM datasets", "--json").json
+    assert stored["provenance"]["message"] == [
+        "Read 'yes' as yes and 'no' as no: 50.0% of the responses are yes.",
+        "Left out 2 rows in sessions other than the last of 1 participant.",
+    ]
+    assert stored["provenance"]["sessions"] == "last" and "'zed'" in stored["provenance"]["notes"][-1]
+
+
 def test_a_raw_export_is_analyzed(cli, tmp_path):
     options = "--grammar", "mixture", "--preset", "quick", "--exclude", "keep:n_examples=2", "--json"
     outcome = cli("analyze", *RAW, *options).json

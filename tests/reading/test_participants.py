@@ -61,6 +61,17 @@ def test_a_status_outside_qualtrics_is_an_attribute():
     assert len(read_responses(frame, items=KEY).table.participants) == 5
 
 
+def test_previews_in_a_reshaped_table_are_pointed_out():
+    frame = pd.DataFrame({"id": ["a", "b"], "set": "5", "target": 6, "response": [1, 0], "Status": WORDS[:2]})
+    reading = read_responses(frame)
+    assert left_by(rule_in(reading), reading.table) == ["a"]
+
+
+def test_the_wording_is_ignored_without_qualtrics_own_columns(write):
+    path = write('id,Q1\nYour id,And 6?\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\na,1\n')
+    assert read_responses(path, items=KEY).table.participants == ("a",)
+
+
 def test_psiturks_debug_sessions_are_left_out(write):
     trial = '0,17,"{""examples"": [5], ""target"": 6, ""response"": 1}"\n'
     reading = read_responses(write(f"debugAB:debugCD,{trial}W:A,{trial}"))

@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from lotfit.model.responses import ResponseTable
 from lotfit.reading.part import Part, holds_trials
 from lotfit.reading.values import cell_text
-from lotfit.specs.platforms import INCOMPLETE
+from lotfit.specs.platforms import DOUBTFUL
 from lotfit.text import counted
 
 
@@ -27,9 +28,9 @@ def remarks_on_participants(table: ResponseTable, parts: Sequence[Part]) -> Iter
             "There is no participant column, so nothing can be computed by participant. "
             "If a column holds ids, name it with --column participant=HEADER."
         )
-    for name, values in table.attributes.items() if table.participants else ():
-        what, marks = INCOMPLETE.get(str(name).rpartition(".")[2].casefold(), ("", set()))
-        if marks and (found := [value for value in values.unique() if cell_text(value).casefold() in marks]):
+    for (name, values), (header, marks, what) in product(table.attributes.items(), DOUBTFUL):
+        distinct = values.unique() if str(name).rpartition(".")[2].casefold() == header else ()
+        if table.participants and (found := [one for one in distinct if cell_text(one).casefold() in marks]):
             people = counted(table.rows["participant"][values.isin(found)].nunique(), "participant")
             rule = shlex.quote(f"drop:{name}={','.join(sorted(map(cell_text, found)))}")
             yield f"Kept {people} who {what}. To leave them out of a fit, give --exclude {rule}."

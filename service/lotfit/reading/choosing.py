@@ -8,7 +8,7 @@ from lotfit.errors import InputError
 from lotfit.reading.options import Options
 from lotfit.reading.sheet import Sheet, positions_of
 from lotfit.reading.values import comparable, letters
-from lotfit.specs.platforms import DEBUG_PREFIX, NOT_PARTICIPANTS, REVOKED
+from lotfit.specs.platforms import DEBUG_PREFIX, NOT_PARTICIPANTS, QUALTRICS_HEADERS, REVOKED
 from lotfit.text import listed, natural_key, quoted
 
 
@@ -47,7 +47,7 @@ def chosen_rows(sheet: Sheet, where: Mapping[str, Sequence[str]]) -> Sheet:
 
 def without_tests(sheet: Sheet, options: Options) -> Sheet:
     """Leave out Qualtrics' previews, tests and spam, and psiTurk's debugging, unless --where wants them."""
-    is_qualtrics = sheet.named("ResponseId") or options.items is not None and sheet.named("StartDate")
+    is_qualtrics = any(map(sheet.named, ["ResponseId"] if options.items is None else QUALTRICS_HEADERS))
     asked = {header.casefold(): set(texts) for header, texts in options.where.items()}
     are_wanted = any(asked.get(name.casefold(), set()) & marks for name, marks in NOT_PARTICIPANTS.items())
     for header, marks in NOT_PARTICIPANTS.items():

@@ -71,6 +71,7 @@ def under_own_headers(sheet: Sheet, roles: Roles) -> Iterator[Sheet]:
     """Yield the rows under each header. A row that holds most of the first header's names is another."""
     labels = [label for name, label in _QUALTRICS_LABELS.items() if sheet.named(name)]
     if (extra := sheet.count(lambda text: text in labels or text.startswith(_QUALTRICS_IDS)) > 0).any():
+        extra[0] |= extra[1:2].any()  # The questions' wording, if those two columns were deleted.
         note = f"{sheet.name}: ignored {counted(extra.sum(), 'row')} that Qualtrics puts under the header."
         sheet = sheet.take(~extra).noting(note)
     names = {header.casefold() for header in sheet.headers if any(map(str.isalpha, header))}

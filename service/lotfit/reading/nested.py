@@ -16,7 +16,7 @@ def with_nested(sheet: Sheet, headers: Iterable[str]) -> Sheet:
     """Add those of the headers that are no column, but a path into one."""
     added = []
     for header in headers:
-        outer = [column for column in sheet.columns if header.startswith(f"{column.header}.")]
+        outer = [one for one in sheet.columns if header.casefold().startswith(f"{one.header}.".casefold())]
         if outer and not positions_of(header, sheet.headers):
             column = max(outer, key=lambda column: len(column.header))
             members = sheet.parse_distinct(column, partial(_member, path=header[len(column.header) + 1 :]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from shlex import quote
 from typing import Self
 
 from lotfit.errors import InputError
@@ -137,7 +138,8 @@ class Roles:
         for role, at in sheet.roles.items():
             is_open = not (role in self.chosen or self.remedy)
             if rivals := rivals_of(sheet, role, found[role], self.attributes if is_open else sheet.headers):
-                remedy = "Rename one" if self.remedy else f"Choose with --column {role}=HEADER, or rename one"
+                choice = f"Choose with --column {role}=HEADER, as in --column {quote(f'{role}={rivals[0]}')}"
+                remedy = "Rename one" if self.remedy or rivals[0] == sheet.headers[at] else choice
                 doubt = f"the columns {listed([sheet.headers[at], *rivals])} could each be the {role}"
                 raise InputError(f"{sheet.name} is ambiguous: {doubt}. {remedy}.")
             if (other := role_at.setdefault(at, role)) != role:

@@ -58,7 +58,5 @@ def read_scale(given: str | Sequence[float] | None) -> Scale | None:
         ends = given
     numbers = [as_number(str(end).strip()) for end in ends]
     if len(numbers) != 2 or not 0 < numbers[1] - numbers[0] < math.inf:
-        raise InputError(
-            f"{given!r} is not a scale. Write its two ends, the lower first, as in --scale 1..7."
-        )
+        raise InputError(f"{given!r} is not a scale. Write its ends, the lower first, as in --scale 1..7.")
     return Scale(*numbers)

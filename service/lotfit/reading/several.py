@@ -40,7 +40,7 @@ def check_alike(parts: Sequence[Part]) -> list[str]:
             having, lacking = (part, parts[0]) if role in part.answered.roles else (parts[0], part)
             raise InputError(
                 f"{having.sheet.name} has a column for the role {role}, but {lacking.sheet.name} has none. "
-                "The files of one dataset need the same roles."
+                "The files of one dataset, joined or not, need the same roles."
             )
     notes = [f"{part.sheet.name} has no row with a response." for part in parts if not len(part)]
     files = Counter(name for part in parts for name in part.attributes)

@@ -24,9 +24,8 @@ def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[Stimulus], np.ndarray]
     if negatives is None:
         return sets, examples.codes
     outside = sheet.parse_distinct(negatives, partial(_parse_negatives, domain=domain))
-    pairs, codes = np.unique(
-        examples.codes.astype(np.int64) * len(outside) + negatives.codes, return_inverse=True
-    )
+    both = examples.codes.astype(np.int64) * len(outside) + negatives.codes
+    pairs, codes = np.unique(both, return_inverse=True)
     stimuli = []
     for code, pair in enumerate(pairs.tolist()):
         try:

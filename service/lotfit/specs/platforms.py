@@ -1,5 +1,6 @@
 """How Qualtrics, psiTurk and Prolific mark the sessions that a study may not want."""
 
+QUALTRICS_HEADERS = ("ResponseId", "StartDate", "RecordedDate", "IPAddress", "DistributionChannel")
 # Imports leave these out. Qualtrics exports each status as words or as a code, and translates the words.
 NOT_PARTICIPANTS = {
     "Status": {
@@ -14,8 +15,10 @@ DEBUG_PREFIX = "debug"
 REVOKED = "CONSENT_REVOKED"
 EXPIRED = "DATA_EXPIRED"
 
-# Imports keep these, since to exclude them is the researcher's choice. Names and values are in lower case.
-INCOMPLETE = {
-    "finished": ("did not finish", {"0", "false"}),
-    "status": ("returned the study, timed out or were rejected", {"returned", "rejected", "timed-out"}),
-}
+# Imports keep these, and give the rule that excludes them. Columns and values are in lower case.
+DOUBTFUL = (
+    ("finished", {"0", "false"}, "did not finish"),
+    ("status", {"returned", "rejected", "timed-out"}, "returned the study, timed out or were rejected"),
+    # In a table that was reshaped from Qualtrics' export.
+    ("status", {"survey preview", "survey test", "spam"}, "were previews, tests or spam"),
+)
