@@ -70,6 +70,11 @@ def test_the_space_bar_is_a_key(write, save):
         read_responses(path)
 
 
+def test_not_pressing_the_space_bar_may_mean_no(write):
+    path = write(json.dumps(jspsych("html-keyboard-response", [" ", None])))
+    assert yeses(path, yes="space", no="null") == [1, 0]
+
+
 def test_a_space_that_is_no_answer_is_skipped_and_counted(write):
     reading = read_responses(write("id,set,target,response\na,5,6,1\na,5,7, \na,5,8,0\n"))
     assert reading.skipped == 1 and "a space in 1 row" in reading.notes[-1]

@@ -41,11 +41,14 @@ class Answers:
         answer = _USUAL.get(text.lower(), as_number(text.replace(",", ".")))
         return int(answer) if answer in (0, 1) else None
 
-    def with_space_bar(self, sheet: Sheet) -> Sheet:
-        """Spell out a space among the responses and labels, if it is one of the answers."""
-        for role in sheet.roles.keys() & {"response", "label"} if SPACE_BAR in self._named else ():
+    def spelt_out(self, sheet: Sheet) -> Sheet:
+        """Write out the space bar and JSON's null, which look empty, if the user has named them."""
+        space = SPACE_BAR if SPACE_BAR in self._named else Space()
+        # Among objects, a trial without a response is one of training.
+        null = "null" if "null" in self._named and sheet.is_json and "target" in sheet.roles else ""
+        for role in sheet.roles.keys() & {"response", "label"}:
             column = sheet.by_role[role]
-            values = [SPACE_BAR if isinstance(text, Space) else text for text in column.values]
+            values = [space if isinstance(text, Space) else text or null for text in column.values]
             sheet = sheet.with_values(role, replace(column, values=values))
         return sheet
 

@@ -92,7 +92,7 @@ def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
     """Choose the rows and the columns, and count each trial once."""
     sheet = without_tests(chosen_rows(sheet, options.where), options)
     sheet = roles.assign(with_nested(sheet, roles.chosen.values()))
-    return without_copies(options.answers.with_space_bar(sheet), options)
+    return without_copies(options.answers.spelt_out(sheet), options)
 
 
 def _chosen_sheets(

@@ -67,9 +67,8 @@ def _rows_down_to_header(worksheet: Any, roles: Roles) -> list[list[str]]:
 
 def _batches(name: str, worksheet: Any, top: list[list[str]]) -> Iterator[Batch]:
     width = len(top[-1])
-    filled = (
-        (number, cells) for number, cells in enumerate(_rows(worksheet), 1) if cells and number > len(top)
-    )
+    below = islice(enumerate(_rows(worksheet), 1), len(top), None)
+    filled = ((number, cells) for number, cells in below if cells)
     while rows := dict(islice(filled, BATCH_ROWS)):
         for number, cells in rows.items():
             if any(map(str.strip, cells[width:])):
