@@ -1,6 +1,6 @@
 """A fit of a grammar to a dataset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from lotfit.queueing.fits import queue_extension, queue_refinement
 from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
-from lotfit.reading.options import Table
+from lotfit.reading.options import Table, Where
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
 from lotfit.version import ALGORITHM_VERSION
@@ -132,15 +132,21 @@ class Fit(Job):
         prior_exponent: float | None = None,
         slope: float | None = None,
         decay: float | None = None,
+        columns: Mapping[str, str] | None = None,
+        where: Where | None = None,
+        yes: Any = None,
+        no: Any = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
-        For a fit of objects, the examples are a file or a DataFrame of labelled objects.
+        For a fit of objects, the examples are a file or a DataFrame of labelled objects, which is read with
+        the fit's features, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
         given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope, "decay": decay}
         given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
-        return predict(self._at_map().fixing(given), examples, negatives, top)
+        reading = {"columns": columns, "where": where, "yes": yes, "no": no}
+        return predict(self._at_map().fixing(given), examples, negatives, top, reading)
 
     def evaluate(self, dataset: str | None = None, *, exclude: Sequence[str] | None = None) -> Evaluation:
         """Set the MAP's predictions against the fitted responses, or against other data or exclusions.

@@ -96,6 +96,7 @@ class Lab:
         attributes: Table | None = None,
         dry_run: bool = False,
         features: str | Sequence[str] | None = None,
+        sessions: str | None = None,
     ) -> Any:
         """Store responses from files or a DataFrame, and return the Dataset. Repeating this changes nothing.
 
@@ -104,6 +105,7 @@ class Lab:
         key to a file with one row for each participant, and `attributes` a table of participants to join.
 
         With `features`, such as "shape,color,size", each row is an object that those columns describe.
+        `sessions` is "first", "last", "separate" or "merge", for an id that has several.
         A `dry_run` stores nothing, and returns an account of what was read.
         """
         names.check_name(name)
@@ -118,6 +120,7 @@ class Lab:
             items=items,
             attributes=attributes,
             features=features,
+            sessions=sessions,
         )
         request = ImportRequest(source, name, options)
         return (
@@ -178,11 +181,17 @@ class Lab:
         weights: Mapping[str, float] | None = None,
         top: int = 10,
         negatives: str | Iterable[int] | None = None,
+        features: str | Sequence[str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        where: Where | None = None,
+        yes: Any = None,
+        no: Any = None,
         **settings: Any,
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
-        For a grammar of objects, the examples are a file or a DataFrame of labelled objects.
+        For a grammar of objects, the examples are a file or a DataFrame of labelled objects, which is read
+        with `features`, `columns`, `where`, `yes` and `no`, as by `import_data`.
         Settings: the named parameters, and those of the search. With a searched grammar this queues a search
         for the examples and waits for it, unless that search is stored already.
         """
@@ -191,10 +200,11 @@ class Lab:
             raise InputError(
                 "Only a fit knows how people differ. Predict from one, or leave out vary and classes."
             )
+        reading = {"features": features, "columns": columns, "where": where, "yes": yes, "no": no}
         if loaded.objects:
-            loaded = applied_to(loaded, Objects(read_labelled(examples, None)), "The file")
+            loaded = applied_to(loaded, Objects(read_labelled(examples, **reading)), "The file")
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
-        return predict(weighted.fixing(settings), examples, negatives, top)
+        return predict(weighted.fixing(settings), examples, negatives, top, reading)
 
     def compare(
         self,

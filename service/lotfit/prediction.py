@@ -80,16 +80,19 @@ def predict(
     given: Any,
     denied: str | int | Iterable[int] | None,
     top: int,
+    reading: Mapping[str, Any],
 ) -> Prediction:
-    """May queue a search for the examples."""
+    """May queue a search for the examples. `reading` has the options for a file of objects."""
     if not isinstance(top, Integral) or top < 1:
         raise InputError(f"top is {top!r}, but should be 1 or more.")
     if objects := weighted.model.grammar.objects:
         if denied:
             raise InputError("Objects take their labels from the file, so there are no negatives to give.")
-        return _of_objects(
-            weighted, read_labelled(given, [each.name for each in objects.sequences.features]), top
-        )
+        features = [feature.name for feature in objects.sequences.features]
+        return _of_objects(weighted, read_labelled(given, **{**reading, "features": features}), top)
+    if unused := [name for name, value in reading.items() if value not in (None, {}, [], ())]:
+        flag = unused[0].replace("columns", "column")
+        raise InputError(f"--{flag} is for a file of objects, but this grammar is of numbers.")
     model, estimates = weighted.model, weighted.estimates
     examples = with_negatives(parse_examples(given, model.universe.size), denied, model.universe.size)
     model.evidence.check([examples], model.universe.size, model.central_learner(estimates).values)

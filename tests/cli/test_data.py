@@ -143,6 +143,35 @@ def test_an_imports_message_is_stored_apart_from_the_notes_that_name_people(idle
     assert stored["provenance"]["sessions"] == "last" and "'zed'" in stored["provenance"]["notes"][-1]
 
 
+def test_a_spare_column_does_not_move_a_prediction(cli, tmp_path):
+    (tmp_path / "plain.csv").write_text("shape,label\ncircle,yes\nsquare,no\ncircle,\n")
+    (tmp_path / "raw.csv").write_text("block,shape,truth\n1,circle,f\n1,square,j\n2,circle,\n")
+    reading = "--column", "label=truth", "--yes", "f", "--no", "j"
+
+    def predict(*arguments):
+        return cli("predict", *arguments, "--grammar", "conjunctions", "--json")
+
+    plain = predict("plain.csv").json["generalisation"]
+    assert predict("raw.csv", *reading, "--features", "shape").json["generalisation"] == plain
+    assert predict("raw.csv", *reading, "--features", "shape,block").json["generalisation"] != plain
+    assert "--features" in predict("raw.csv", *reading).refusal
+    assert "--where is for a file of objects" in cli("predict", 16, "--where", "block=1").refusal
+
+
+def test_an_imports_message_reaches_the_report_and_the_bundle(cli, tmp_path):
+    (tmp_path / "people.csv").write_text("id,Age\nsim1,30\nsim2,CONSENT_REVOKED\nsim3,40\nabsent9,50\n")
+    cli("import", *RAW, "--attributes", "people.csv", "--name", "consenting")
+    cli("fit", "consenting", "--grammar", "mixture", "--preset", "quick", "--name", "consented", "--wait")
+    cli("report", "consented", "--out", "report")
+    cli("bundle", "consented", "--out", "bundle")
+    for page in ("report/report.html", "bundle/methods.md"):
+        assert (
+            "of 1 participant who revoked consent" in (tmp_path / page).read_text("utf-8").split("<pre>")[0]
+        )
+    files = [path for path in (tmp_path / "bundle").rglob("*") if path.is_file()]
+    assert not [path.name for path in files if b"absent9" in path.read_bytes()]
+
+
 def test_a_raw_export_is_analyzed(cli, tmp_path):
     options = "--grammar", "mixture", "--preset", "quick", "--exclude", "keep:n_examples=2", "--json"
     outcome = cli("analyze", *RAW, *options).json

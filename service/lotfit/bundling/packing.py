@@ -15,11 +15,13 @@ from lotfit.bundling.guide import write_guide
 from lotfit.bundling.methods import methods
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.query.results import FitResults
 from lotfit.query.wording import job_noun
 from lotfit.queueing.session import Session
 from lotfit.report.files import check_folder
 from lotfit.report.page import Gallery, Report
 from lotfit.specs.details import RequestDetail
+from lotfit.store.data.datasets import find_dataset
 from lotfit.text import listed
 from lotfit.version import VERSION
 
@@ -45,7 +47,8 @@ def write_bundle(
         now = datetime.now(UTC).isoformat(timespec="seconds")
         contents = manifest.Manifest(created_at=now, software=_software(), steps=list(gathering.write(draft)))
         (draft / manifest.FILE).write_bytes(contents.text().encode())
-        (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies).encode())
+        messages = _messages(session, gathering.fits)
+        (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies, messages).encode())
         write_guide(contents, draft, keep_ids, keep_attributes)
         report = Report(Gallery.of())
         for place, fit in enumerate(gathering.fits, 1):
@@ -60,6 +63,12 @@ def write_bundle(
         )
     log.info("The bundle's fingerprint, to quote in your paper, is %s.", checksums.fingerprint(folder))
     return folder
+
+
+def _messages(session: Session, fits: Sequence[FitResults]) -> dict[str, list[str]]:
+    """What each dataset's import said. A message names no participant or file, so it may be published."""
+    names = dict.fromkeys(fit.data().dataset.name for fit in fits)
+    return {name: find_dataset(session.database, name).provenance.get("message", []) for name in names}
 
 
 def _replaceable(folder: Path) -> set[str]:

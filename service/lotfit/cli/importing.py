@@ -1,4 +1,4 @@
-"""The options that say how to read a file, which `import` and `analyze` share, and their dry run."""
+"""The options that say how to read a file, which several commands share, and the dry run of an import."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -49,6 +49,8 @@ IMPORT = {
         Option(metavar="HOW", help="For an id with several sessions: first, last, separate or merge."),
     ],
 }
+# Those that `predict` takes for a file of labelled objects.
+LABELLED = {name: IMPORT[name] for name in ("features", "column", "where", "yes", "no")}
 DryRun = Annotated[
     bool,
     Option(
@@ -62,7 +64,7 @@ DryRun = Annotated[
 
 def pop_import_options(given: dict[str, Any]) -> dict[str, Any]:
     """Take these options out of a command's, and return them as the arguments of `Lab.import_data`."""
-    options = {name: given.pop(name) for name in IMPORT}
+    options = {name: given.pop(name) for name in IMPORT if name in given}
     columns = read_pairs(options.pop("column"), "--column", "ROLE=HEADER, such as target=Number")
     return {"columns": columns, **options}
 

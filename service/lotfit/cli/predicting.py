@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
+from lotfit.cli.importing import LABELLED, pop_import_options
 from lotfit.cli.options import Json, OneGrammar, Plot, Weights, read_weights, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
 from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _ROW = 10
 
 
-@takes(FIXED | PRESET | SEARCH)
+@takes(LABELLED | FIXED | PRESET | SEARCH)
 def predict(
     examples: Annotated[
         list[str],
@@ -42,7 +43,9 @@ def predict(
     """
     text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED}
     parameters["negatives"] = " ".join(negatives or ())
-    others = {"grammar": grammar or None, "weight": weight or None, **settings}
+    parameters |= pop_import_options(settings)
+    features = parameters.pop("features")
+    others = {"grammar": grammar or None, "weight": weight or None, "features": features, **settings}
     if fit is not None and (given := [name for name, value in others.items() if value is not None]):
         flag = "--" + given[0].replace("_", "-")
         raise InputError(f"A fit has its own grammar, weights and search, so give --fit or {flag}, not both.")
@@ -51,7 +54,8 @@ def predict(
             prediction = lab.get_fit(fit).predict(text, top=top, **parameters)
         else:
             chosen, weights = grammar or "independent", read_weights(weight)
-            prediction = lab.predict(text, chosen, weights=weights, top=top, **parameters, **settings)
+            parameters |= {"weights": weights, "features": features}
+            prediction = lab.predict(text, chosen, top=top, **parameters, **settings)
     if plot:
         prediction.plot(plot)
     if as_json:
