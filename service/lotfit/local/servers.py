@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from lotfit.errors import InputError
+from lotfit.local.passwords import SealedUrl, seal, unseal
 from lotfit.specs.environment import Environment
 from lotfit.store.admin import disk_use, schema
 from lotfit.store.database import Database, without_password
@@ -15,12 +16,19 @@ from lotfit.store.database import Database, without_password
 if TYPE_CHECKING:
     from lotfit.local.stack import Stack
 
+# The URLs that this process was given, by login. A child that has ended may have sent one of them back.
+_given: dict[str, str] = {}
+
 
 class Address(NamedTuple):
-    """Where a store is, for another process: a private store's `home`, or else a lab's `url`."""
+    """Where a store is, for another process: a private store's `home`, or else a lab's `url`.
+
+    The URL has no password. If that was not in the environment, the whole URL comes `sealed` too.
+    """
 
     home: Path | None
     url: str | None
+    sealed: SealedUrl | None = None
 
 
 @dataclass(frozen=True)
@@ -54,17 +62,20 @@ class Servers:
         return cls(stack.database_url, stack.broker_url, stack)
 
     def address(self) -> Address:
-        """A password that came from the environment is left out. The other process reads it there too."""
         if self.stack:
             return Address(self.stack.home, None)
         is_inherited = self.database_url == _url_in_environment()
-        return Address(None, without_password(self.database_url) if is_inherited else self.database_url)
+        sealed = None if is_inherited else seal(self.database_url)
+        return Address(None, without_password(self.database_url), sealed)
 
     @classmethod
     def at(cls, address: Address) -> Self:
-        inherited = _url_in_environment()
-        is_same_login = inherited and address.url and without_password(inherited) == address.url
-        return cls.configured(inherited if is_same_login else address.url, address.home)
+        """With no password from the sender or the environment, libpq looks in PGPASSWORD and ~/.pgpass."""
+        if address.url is None:
+            return cls.configured(home=address.home)
+        known = [address.sealed and unseal(address.sealed), _given.get(address.url), _url_in_environment()]
+        alike = (url for url in known if url and without_password(url) == address.url)
+        return cls.configured(next(alike, address.url))
 
     def may_hold_data(self) -> bool:
         """False for a private store that has never been started. Starts nothing."""
@@ -86,6 +97,7 @@ class Servers:
             self.upgrade(database)
         schema.require_current(database)
         database.admit = schema.require_unchanged
+        _given[without_password(self.database_url)] = self.database_url
         return database
 
     def disk_is_full(self) -> bool:
