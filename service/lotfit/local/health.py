@@ -12,7 +12,7 @@ from lotfit.store.admin import disk_use, schema
 from lotfit.store.database import DISK_FULL, Database
 from lotfit.store.queue import attempts, broker
 from lotfit.store.queue.requests import queued_versions
-from lotfit.store.queue.workers import live_workers
+from lotfit.store.queue.workers import describe_broken, live_workers
 from lotfit.version import ALGORITHM_VERSION
 
 _START = "Run `lotfit up`."
@@ -140,6 +140,8 @@ class _Examination:
     def _check_workers(self) -> Check:
         if not self._live:
             return Check("workers", False, f"No worker is alive, so jobs wait. {self._how_to_get_a_worker()}")
+        if broken := [worker["host"] for worker in self._live if not worker["processes"]]:
+            return Check("workers", False, f"{describe_broken(broken)} {self._restart('worker')}".strip())
         versions = {each["algorithm_version"] for each in self._live}
         if ALGORITHM_VERSION not in versions:
             remedy = self._restart("worker") or "Install the same release of lotfit here and on the workers."

@@ -9,14 +9,14 @@ from datetime import datetime
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from lotfit.errors import JobError, NotFoundError, WaitTimeoutError
+from lotfit.errors import JobError, NotFoundError, StoreError, WaitTimeoutError
 from lotfit.messages import log
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestStatus
 from lotfit.store.database import DISK_FULL, UnreachableError
 from lotfit.store.queue.attempts import any_without_room
 from lotfit.store.queue.requests import statuses
-from lotfit.store.queue.workers import live_workers
+from lotfit.store.queue.workers import describe_broken, live_workers
 from lotfit.version import ALGORITHM_VERSION
 
 _SLOWEST_POLL = 0.25
@@ -143,7 +143,11 @@ class _Watch:
         if missing := needed - {worker.algorithm_version for worker in workers}:
             advice = "Run `lotfit db upgrade`" if min(missing) < ALGORITHM_VERSION else "Start one"
             return f"The job needs algorithm version {min(missing)}, which no live worker has. {advice}."
-        if needed - {worker.algorithm_version for worker in workers if worker.reaches_broker}:
+        able = [worker for worker in workers if worker.processes]
+        if needed - {worker.algorithm_version for worker in able}:
+            broken = describe_broken(worker.host for worker in workers if not worker.processes)
+            raise StoreError(f"{broken} See `lotfit status`. The work stays queued.")
+        if needed - {worker.algorithm_version for worker in able if worker.reaches_broker}:
             return "No worker can reach Redis, so no new task can start. See `lotfit status`."
         return None
 

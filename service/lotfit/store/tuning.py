@@ -14,8 +14,11 @@ KEEPALIVES = {
 
 
 def configure(connection: Connection, settings: Mapping[str, str], local: bool) -> None:
-    """Apply PostgreSQL settings for the session or, if `local`, until the end of the transaction."""
-    query = "SELECT set_config(name, value, %s) FROM unnest(%s::text[], %s::text[]) AS given (name, value)"
+    """Apply settings for the session or, if `local`, the transaction. Skip any that the server lacks."""
+    query = """
+        SELECT set_config(name, value, %s) FROM unnest(%s::text[], %s::text[]) AS given (name, value)
+        WHERE current_setting(name, true) IS NOT NULL
+    """
     connection.execute(query, [local, list(settings), list(settings.values())])
 
 

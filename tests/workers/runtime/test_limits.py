@@ -1,12 +1,14 @@
 """A task that meets a full disk, lacks memory, or is cancelled in the middle of a long step."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
 import redis
 
-from lotfit import JobError, WaitTimeoutError
+from lotfit import JobError, StoreError, WaitTimeoutError
 from lotfit.local.accounts import Account
 from lotfit.store.queue.attempts import MAX_ATTEMPTS
 from tests.store.commands import fails, succeeds
@@ -103,3 +105,42 @@ def test_another_projects_celery_variables_are_ignored(store):
         assert store.lab.fit("data", **TINY).wait(PATIENCE).state == "done"
         with redis.Redis.from_url(other) as client:
             assert client.keys() == []
+
+
+@pytest.mark.parametrize(
+    "damage", ["raise ImportError('a library is missing')", "import os; os.kill(os.getpid(), 9)"]
+)
+def test_processes_that_die_on_import_end_the_wait_and_lose_no_job(store, tmp_path, damage):
+    (tmp_path / "numba.py").write_text(damage)
+    with store.worker(PYTHONPATH=tmp_path) as worker:
+        fit = store.lab.fit("data", **TINY)
+        with pytest.raises(StoreError, match="die as they start"):
+            fit.wait(PATIENCE)
+        assert "die as they start" in fails("status", url=store.url) and fit.state == "queued"
+        assert ("a library is missing" if "library" in damage else "SIGKILL") in worker.log.read_text()
+
+        (tmp_path / "numba.py").unlink()
+        until(lambda: store.rows("SELECT FROM workers WHERE processes > 0 AND pid = %s", worker.process.pid))
+        assert fit.wait(PATIENCE).state == "done"
+
+
+def test_a_servers_timeouts_do_not_end_a_claim(store):
+    """Only PostgreSQL 17 and later have a transaction_timeout."""
+    limits = store.rows("SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|transaction)_timeout'")
+    login = store.worker_url.removeprefix("postgresql://").partition(":")[0]
+    waiting = "SELECT pid, waitstart FROM pg_locks WHERE NOT granted AND relation = 'prediction'::regclass"
+    with store.connect() as gate:
+        for (limit,) in limits:
+            gate.execute(f"ALTER ROLE {login} SET {limit} = '1s'")
+        try:
+            with store.worker():
+                fit = store.lab.fit("data", **TINY)
+                with gate.transaction():
+                    gate.execute("LOCK prediction IN SHARE MODE")
+                    until(lambda: [row for row in store.rows(waiting) if row.waitstart])
+                    blocked = store.rows(waiting)
+                    time.sleep(1.5)
+                    assert store.rows(waiting) == blocked
+                assert fit.wait(PATIENCE).state == "done" and store.most_starts() == 1
+        finally:
+            gate.execute(f"ALTER ROLE {login} RESET ALL")

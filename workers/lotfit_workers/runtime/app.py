@@ -10,11 +10,12 @@ from billiard.pool import EX_RECYCLE
 from celery import Celery, signals
 from kombu import Exchange, Queue
 
+from lotfit_workers.runtime import startups
+
 WORKER_NAME_VARIABLE = "LOTFIT_WORKER_NAME"
 
 app = Celery("lotfit")
 app.conf.update(
-    broker_url=os.environ.get("LOTFIT_BROKER_URL"),
     accept_content=["json"],
     task_ignore_result=True,
     task_publish_retry=False,
@@ -55,7 +56,8 @@ def _log_our_own_progress(**_: object) -> None:
 
 @signals.worker_process_init.connect
 def _load_before_the_first_task(**_: object) -> None:
-    import lotfit_workers.runtime.runner  # noqa: F401
+    with startups.loading():
+        import lotfit_workers.runtime.runner  # noqa: F401
 
 
 @app.task(name="lotfit.work")

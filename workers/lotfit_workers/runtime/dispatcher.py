@@ -13,8 +13,9 @@ from lotfit.errors import StoreError
 from lotfit.specs.environment import Environment
 from lotfit.store.admin import schema
 from lotfit.store.database import Connection, Database
-from lotfit.store.queue import attempts, claims, workers
+from lotfit.store.queue import attempts, broker, claims, workers
 from lotfit.version import ALGORITHM_VERSION
+from lotfit_workers.runtime import startups
 from lotfit_workers.runtime.app import app, work
 
 log = logging.getLogger("lotfit")
@@ -29,6 +30,7 @@ class Dispatcher(threading.Thread):
         self._database, self._worker, self._processes = database, worker, processes
         self._stopping = threading.Event()
         self._reaches_broker = True
+        self._usable = processes
         self._complaints: dict[str, str | None] = {}
 
     def stop(self) -> None:
@@ -62,15 +64,15 @@ class Dispatcher(threading.Thread):
             if time.monotonic() >= next_round:
                 self._keep_house(session)
                 next_round = time.monotonic() + _ROUND_SECONDS
-            if self._reaches_broker and (
-                idle := claims.count_to_wake(session, self._worker, self._processes)
-            ):
+            if self._reaches_broker and (idle := claims.count_to_wake(session, self._worker, self._usable)):
                 self._wake(idle)
             claims.await_news(session, max(next_round - time.monotonic(), 0))
 
     def _keep_house(self, session: Connection) -> None:
         schema.require_current(self._database)
-        workers.register(session, self._worker, self._processes, self._reaches_broker)
+        self._usable = 0 if startups.are_failing() else self._processes
+        self._complain("pool", None if self._usable else "This worker's processes die as they start.")
+        workers.register(session, self._worker, self._usable, self._reaches_broker)
         if lost := attempts.reap(session):
             log.warning("Requeued %d task(s) whose process died, froze or was cut off.", lost)
         foreign = ", ".join(map(str, sorted(claims.foreign_versions(session))))
@@ -93,9 +95,7 @@ class Dispatcher(threading.Thread):
             self._complain("broker", None)
         except Exception as error:
             self._reaches_broker = False
-            self._complain(
-                "broker", f"Cannot reach Redis ({type(error).__name__}). Tasks wait until it is back."
-            )
+            self._complain("broker", f"Cannot reach Redis, so tasks wait. It {broker.trouble(error)}.")
 
     def _complain(self, topic: str, message: str | None) -> None:
         """Log a lasting problem once."""

@@ -4,13 +4,15 @@ import logging
 import os
 import secrets
 import socket
+import tempfile
 
 from celery import signals
 
 from lotfit.errors import InputError
 from lotfit.specs.environment import Environment
 from lotfit.store.database import Database
-from lotfit.store.queue.broker import check_broker_url
+from lotfit.store.queue.broker import check_broker_url, verifying
+from lotfit_workers.runtime import startups
 from lotfit_workers.runtime.app import WORKER_NAME_VARIABLE, app, use_own_queue
 from lotfit_workers.runtime.dispatcher import Dispatcher
 
@@ -22,6 +24,7 @@ def serve(processes: int) -> None:
     if not environment.database_url or not environment.broker_url:
         raise InputError("A worker needs LOTFIT_DATABASE_URL and LOTFIT_BROKER_URL.")
     check_broker_url(environment.broker_url.get_secret_value())
+    app.conf.broker_url = verifying(environment.broker_url.get_secret_value())
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     # One thread each: the processes fill the cores, and sums then round the same way everywhere.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"), C_FORCE_ROOT="1", **{WORKER_NAME_VARIABLE: name})
@@ -31,4 +34,7 @@ def serve(processes: int) -> None:
     signals.worker_shutting_down.connect(lambda **_: dispatcher.stop(), weak=False)
     logging.getLogger("lotfit").info("Starting worker %s.", name)
     options = ["--concurrency", str(processes), "--hostname", name, "--loglevel", "WARNING"]
-    app.start(["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"])
+    options += ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    with tempfile.TemporaryDirectory(prefix="lotfit-worker-", ignore_cleanup_errors=True) as folder:
+        os.environ[startups.FOLDER_VARIABLE] = folder
+        app.start(["--quiet", "worker", *options])

@@ -1,8 +1,11 @@
 """The Redis server that wakes workers."""
 
-from urllib.parse import urlsplit
+import ssl
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from lotfit.errors import InputError, StoreError
+
+_VERIFYING = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 
 
 def check_broker_url(url: str) -> None:
@@ -25,24 +28,42 @@ def check_broker_url(url: str) -> None:
         )
 
 
-def ping(url: str) -> str:
-    """Connect to Redis as a worker would, and return its host and port, or its socket's path.
+def verifying(url: str) -> str:
+    """Return a URL with which Celery checks a TLS server's certificate and name. By default it takes any."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    options = _VERIFYING | dict(parse_qsl(parts.query))
+    return parts._replace(query=urlencode(options, quote_via=quote)).geturl()
 
-    The error raised on failure leaves out the client's own message, which may quote the URL and its password.
-    """
-    import kombu
+
+def trouble(error: BaseException | None) -> str:
+    """Say what is wrong with Redis, without the client's message, which may quote the password."""
     import redis
+
+    while error is not None:
+        if isinstance(error, redis.AuthenticationError):
+            return "refuses the password"
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return (
+                f"has a certificate that cannot be trusted ({error.verify_message.rstrip('.')}). If your own "
+                "authority signed it, end LOTFIT_BROKER_URL with ?ssl_ca_certs=FILE"
+            )
+        error = error.__cause__ or error.__context__
+    return "does not answer"
+
+
+def ping(url: str) -> str:
+    """Connect to Redis as a worker would, and return its host and port, or its socket's path."""
+    import kombu
 
     check_broker_url(url)
     parts = urlsplit(url)
     place = parts.path if parts.scheme == "redis+socket" else f"{parts.hostname}:{parts.port or 6379}"
     try:
         timeouts = {"socket_connect_timeout": 3, "socket_timeout": 3}
-        with kombu.Connection(url, transport_options=timeouts) as connection:
+        with kombu.Connection(verifying(url), transport_options=timeouts) as connection:
             connection.ensure_connection(max_retries=0)
     except Exception as error:
-        refused = isinstance(error.__cause__ or error, redis.AuthenticationError)
-        raise StoreError(
-            f"Redis at {place} {'refuses the password' if refused else 'does not answer'}."
-        ) from None
+        raise StoreError(f"Redis at {place} {trouble(error)}.") from None
     return place

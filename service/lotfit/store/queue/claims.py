@@ -108,9 +108,9 @@ def prepare_session(connection: Connection, lease_seconds: float) -> None:
     settings = {
         "search_path": "lotfit_private",
         "idle_in_transaction_session_timeout": f"{lease_seconds * 1000:.0f}",
-        # Override the server's defaults: a claim's connection must survive being idle between checkpoints,
+        # Override the server's defaults: a claim's connection must survive idling, waiting and long writes,
         # and the last task of a stage needs READ COMMITTED to see that the others have finished.
-        "idle_session_timeout": "0",
+        **{f"{limit}_timeout": "0" for limit in ("idle_session", "statement", "lock", "transaction")},
         "default_transaction_isolation": "read committed",
         "jit": "off",
         # A cached query plan may be made while the tables are tiny, and used when they are large.

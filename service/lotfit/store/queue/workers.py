@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ WITH long_gone AS (DELETE FROM worker WHERE heartbeat_at < now() - interval '7 d
 INSERT INTO worker
     (name, host, lotfit_version, pid, processes, algorithm_version, reaches_broker, heartbeat_at)
 VALUES (%(name)s, %(host)s, %(version)s, %(pid)s, %(processes)s, %(algorithm)s, %(reaches)s, now())
-ON CONFLICT (name) DO UPDATE SET heartbeat_at = now(), reaches_broker = excluded.reaches_broker
+ON CONFLICT (name) DO UPDATE
+SET heartbeat_at = now(), reaches_broker = excluded.reaches_broker, processes = excluded.processes
 """
 
 
 class LiveWorker(NamedTuple):
-    """A row of the view `workers`."""
+    """A row of the view `workers`. A worker whose processes die as they start has no `processes`."""
 
     worker: str
     host: str
@@ -44,3 +46,10 @@ def unregister(connection: Connection, name: str) -> None:
 def live_workers(database: Database) -> list[LiveWorker]:
     query = f"SELECT {', '.join(LiveWorker._fields)} FROM public.workers ORDER BY worker"
     return [LiveWorker(*row) for row in database.rows(query)]
+
+
+def describe_broken(hosts: Iterable[str]) -> str:
+    return (
+        f"The processes of the worker on {', '.join(sorted(set(hosts)))} die as they start, so it computes "
+        "nothing. Its log has the cause, which is usually a damaged installation or too little memory."
+    )
