@@ -55,6 +55,8 @@ def test_chain_that_always_raises_shows_its_error_and_can_be_retried(store, undi
             and "ValueError" in listed.error
             and "Traceback" in worker.log.read_text()
         )
+        fit.cancel()
+        assert (fit.state, fit.error) == ("failed", listed.error)
         with pytest.raises(JobError, match="failed"):
             fit.draws()
         store.rows(f"UPDATE task SET checkpoint = %s {where}", task.checkpoint, *key)

@@ -12,6 +12,7 @@ from lotfit.specs.base import Request, Spec
 from lotfit.store import names
 from lotfit.store.data.content import load_content
 from lotfit.store.database import Connection
+from lotfit.store.queue.requests import CANCEL
 
 # The defaults of algorithm version 1 that have changed since. A stored request does not say whether its owner
 # chose one of these values, so each stands for whatever is asked for now.
@@ -73,9 +74,9 @@ def _has_same_inputs(
 
 
 def make_way(connection: Connection, stored: Any, kind: str) -> None:
-    """Rename an outdated request, and cancel it if it is unfinished."""
+    """Rename an outdated request, and cancel it if it is still under way."""
     retired = names.retire(connection, "request", stored.id, stored.name, stored.algorithm_version)
-    if stored.state == "done":
+    if stored.state in ("done", "failed"):
         log.warning(
             "%r is computed afresh, since today's lotfit computes it differently. The earlier %s, of "
             "algorithm version %d, is now named %r.",
@@ -84,7 +85,7 @@ def make_way(connection: Connection, stored: Any, kind: str) -> None:
         return
     # It may have finished just now.
     with suppress(psycopg.errors.RaiseException), connection.transaction():
-        connection.execute("SELECT lotfit_private.cancel_request(%s)", [stored.id])
+        connection.execute(CANCEL, {"id": stored.id})
     log.warning(
         "%r is queued afresh, since today's lotfit computes it differently. The unfinished %s is cancelled, "
         "and is now named %r.",
