@@ -1,4 +1,5 @@
 import json
+import sys
 
 import arviz_stats
 import numpy as np
@@ -126,24 +127,42 @@ def test_export(small_fits, tmp_path):
     assert len(listed) == len(fit.hypotheses()) and listed["map(x, 1..domain)"] == "{1..100}"
 
 
-def test_an_export_lists_members_and_names_its_fit(small_fits, tmp_path, caplog):
+def test_an_export_lists_members_and_names_its_fit(small_fits, tmp_path):
     first, second = small_fits["mixture"], small_fits["independent"]
 
     def origin():
         return json.loads((tmp_path / "fit.json").read_text())
 
-    assert first.export(tmp_path) == first.export(tmp_path) and "Overwriting" not in caplog.text
+    assert first.export(tmp_path) == first.export(tmp_path)
     assert (origin()["fit"], origin()["settings"]) == (first.name, first.settings)
     interval = pd.read_csv(tmp_path / "hypotheses.csv").set_index("expression").loc["range(3, 6)"]
     assert (interval["extension"], json.loads(interval["members"])) == ("{3..6}", [3, 4, 5, 6])
 
-    second.export(tmp_path)
-    assert "Overwriting estimates.csv" in caplog.text and f"came from the fit {first.name!r}" in caplog.text
-    assert origin()["fit"] == second.name and len(pd.read_csv(tmp_path / "estimates.csv")) == 46
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=f"estimates.csv.*came from the fit {first.name!r}"):
+        second.export(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
     (tmp_path / "fit.json").unlink()
-    second.export(tmp_path)
-    assert "may have come from another fit" in caplog.text
+    with pytest.raises(InputError, match="did not write"):
+        second.export(tmp_path)
+    # Files that would come out the same are no loss.
+    assert first.export(tmp_path) and origin()["fit"] == first.name
+
+
+def test_an_export_that_is_interrupted_changes_nothing(small_fits, tmp_path):
+    def interrupt(frame, event, _):
+        if event == "call" and str(frame.f_locals.get("destination")).endswith("predictions.csv"):
+            raise KeyboardInterrupt
+
+    small_fits["mixture"].export(tmp_path)
+    (tmp_path / "estimates.csv").write_text("as it was")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for folder in (tmp_path, tmp_path / "new"):
+        sys.setprofile(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            small_fits["mixture"].export(folder)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")

@@ -73,7 +73,10 @@ class Job:
         return self
 
     def cancel(self) -> None:
-        """Withdraw this job. If someone else asked for the same computation, it goes on for them."""
+        """Withdraw this job. If someone else asked for the same computation, it goes on for them.
+
+        A job that has failed stays failed, and keeps its error.
+        """
         requests.cancel(self._session.database, self._id)
 
     def retry(self) -> Self:
@@ -125,7 +128,7 @@ class Job:
         """Write the results as CSV files, and return their paths.
 
         Beside them go the main table as .tex and .md, a fit's draws_wide.csv, and a .json file that names the
-        job. Another job's files are overwritten, with a warning.
+        job. If that would replace any file that is not this job's, nothing is written.
         """
         return export(self._results(), Path(folder)).tables
 

@@ -107,7 +107,7 @@ def test_the_folds_are_saved(cli, lab, variants):
     assert people["fold"].value_counts().tolist() == [15, 15] and "'" + truth.FIRST in set(
         people["participant"]
     )
-    assert "Cannot write new: Is a directory." in cli(*compare, "new").refusal
+    assert "new: a folder has that name." in cli(*compare, "new").refusal
 
 
 def test_evaluate_shows_negatives_and_mean_ratings(cli, variants):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
+from lotfit.folders import write_file
 from lotfit.messages import log
 from lotfit.query import cautions
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
@@ -18,7 +19,6 @@ from lotfit.report import bars, learning, people, planning, studies, style, viol
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.canvas import Canvas
 from lotfit.report.diagnostics import coverage_figure, trace_figure
-from lotfit.report.files import write_file
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
 from lotfit.text import joined

@@ -1,14 +1,13 @@
 """Write into a folder that may hold the user's own files."""
 
-import contextlib
 import hashlib
 import os
 import re
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
 from lotfit.errors import InputError
+from lotfit.folders import drafting
 
 PAGE = "report.html"
 
@@ -32,20 +31,6 @@ def check_folder(folder: Path, what: str = "a report") -> None:
         raise InputError(f"Cannot write {folder / PAGE}: a folder has that name.")
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """Replace the file whole or not at all, and never write through a link."""
-    draft = path.with_name(f".lotfit-{secrets.token_hex(8)}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}.") from None
-    finally:
-        with contextlib.suppress(OSError, ValueError):
-            draft.unlink()
-
-
 def write_folder(folder: Path, page: bytes, figures: Mapping[str, bytes]) -> Path:
     """Write the page and its figures, and return the page's path.
 
@@ -53,11 +38,10 @@ def write_folder(folder: Path, page: bytes, figures: Mapping[str, bytes]) -> Pat
     report's. Any that the user has edited are kept.
     """
     earlier = {name.decode(): known.decode() for name, known in _LISTED.findall(_read(folder / PAGE))}
-    for name, content in {**figures, PAGE: page}.items():
-        write_file(folder / name, content)
-    for name, known in earlier.items():
-        if name not in figures and digest(_read(folder / name)) == known:
-            (folder / name).unlink()
+    untouched = [name for name, known in earlier.items() if digest(_read(folder / name)) == known]
+    with drafting(folder, untouched) as draft:
+        for name, content in {**figures, PAGE: page}.items():
+            (draft / name).write_bytes(content)
     return folder / PAGE
 
 

@@ -1,8 +1,9 @@
 """A job's results as files."""
 
+import filecmp
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.messages import log
+from lotfit.folders import drafting
 from lotfit.model.extensions import describe_numbers
 from lotfit.query import cautions
 from lotfit.query.results import FitResults, StudyResults
@@ -41,10 +42,6 @@ def export(job: FitResults | StudyResults, folder: Path) -> Exported:
         return write_results(job, folder, job.tables)
     tables = {"estimates": job.summary(), "draws": job.draws(), "predictions": job.predictions()}
     tables |= {"hypotheses": _hypotheses(job), **optional_tables(job)}
-    if others := [
-        f"{name}.csv" for name in _OPTIONAL if name not in tables and os.path.lexists(folder / f"{name}.csv")
-    ]:
-        log.warning("Warning: %s also holds %s, which this fit does not write.", folder, joined(others))
     return write_results(job, folder, tables, {"draws_wide": job.wide_draws()})
 
 
@@ -63,47 +60,43 @@ def write_results(
 ) -> Exported:
     """Write the tables, the first in other forms too, and a file that names the job and its warnings."""
     main, table = next(iter(tables)), table_of(job, Labels())
-    frames, wide = (
-        {folder / f"{name}.csv": frame for name, frame in named.items()} for named in (tables, reshaped)
-    )
-    texts = {folder / f"{main}.tex": markup.latex(table), folder / f"{main}.md": markup.markdown(table)}
     record = job.record if isinstance(job, StudyResults) else job.record()
     origin = {job.kind: job.name} | {field: record[field] for field in _ORIGIN_FIELDS if field in record}
     origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
     origin["warnings"] = job.warnings()
-    origin_path = folder / f"{job.kind}.json"
-    _warn_of_overwriting(origin_path, [*frames, *wide, *texts, origin_path], job.kind, origin)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # An export that fails halfway must not leave its files under another job's name.
-        origin_path.unlink(missing_ok=True)
-        for path, frame in (frames | wide).items():
-            write_csv(frame, path)
-        for path, text in {
-            **texts,
-            origin_path: json.dumps(origin, indent=2, ensure_ascii=False) + "\n",
-        }.items():
-            path.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    return Exported(list(frames), [*wide, *texts])
-
-
-def _warn_of_overwriting(
-    origin_path: Path, paths: Sequence[Path], kind: str, origin: Mapping[str, Any]
-) -> None:
-    present = [path.name for path in paths if os.path.lexists(path)]
-    try:
-        earlier = json.loads(origin_path.read_bytes())
-        if all(earlier[field] == origin[field] for field in (kind, "created_at")):
-            return
-        whose = (
-            f"came from {'an earlier' if earlier[kind] == origin[kind] else 'the'} {kind} {earlier[kind]!r}"
+    texts = {f"{main}.tex": markup.latex(table), f"{main}.md": markup.markdown(table)}
+    with drafting(folder) as draft:
+        for name, frame in {**tables, **reshaped}.items():
+            write_csv(frame, draft / f"{name}.csv")
+        for name, text in texts.items():
+            (draft / name).write_text(text, "utf-8")
+        (draft / f"{job.kind}.json").write_text(
+            json.dumps(origin, indent=2, ensure_ascii=False) + "\n", "utf-8"
         )
+        _refuse_to_replace_others(draft, folder, job.kind, origin)
+    others = [*(f"{name}.csv" for name in reshaped), *texts]
+    return Exported([folder / f"{name}.csv" for name in tables], [folder / name for name in others])
+
+
+def _refuse_to_replace_others(draft: Path, folder: Path, kind: str, origin: Mapping[str, Any]) -> None:
+    """A job may replace its own files, and those of the job that it succeeded after an upgrade."""
+    try:
+        earlier = json.loads((folder / f"{kind}.json").read_bytes())
+        is_namesake = earlier[kind] == origin[kind]
+        is_successor = is_namesake and earlier["algorithm_version"] < origin["algorithm_version"]
+        if earlier["created_at"] == origin["created_at"] or is_successor:
+            return
+        whose = f"came from {'another' if is_namesake else 'the'} {kind} {earlier[kind]!r}"
     except (OSError, ValueError, LookupError, TypeError):
-        whose = f"may have come from another {kind}"
-    if present:
-        log.warning("Warning: Overwriting %s in %s, which %s.", joined(present), origin_path.parent, whose)
+        whose = f"this {kind}'s export did not write"
+    present = [folder / path.name for path in sorted(draft.iterdir()) if os.path.lexists(folder / path.name)]
+    if lost := [
+        path.name for path in present if not (path.is_file() and filecmp.cmp(path, draft / path.name, False))
+    ]:
+        raise InputError(
+            f"Exporting would replace {joined(lost)} in {folder}, which {whose}. "
+            "Choose another folder with --out, or delete those files."
+        )
 
 
 def _hypotheses(fit: FitResults) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
+from lotfit.folders import drafting
 
 BATCH_ROWS = 50_000
 
@@ -46,11 +47,8 @@ def check_csv_path(path: Path, inputs: Sequence[object] = ()) -> None:
 
 def save_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a file that the user named, in a folder that may be new."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(frame, path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    with drafting(path.parent) as draft:
+        write_csv(frame, draft / path.name)
 
 
 def _lines(columns: Sequence[list[str]]) -> str:
