@@ -42,7 +42,7 @@ class Analysis:
         asked, rules = read_settings(FitSettings, settings), parse_rules(exclude)
         completed = [(asked.completed(grammar), grammar) for grammar in map(load_grammar, grammars)]
         data = Import.read(session, request)
-        table = data.table()
+        table = data.reading.table
         kept = apply_rules(table, rules).kept
         observations = Observations.of(table, kept)
         for each, grammar in completed:

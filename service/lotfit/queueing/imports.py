@@ -21,6 +21,9 @@ from lotfit.store.data.importing import store_dataset, table_digest
 from lotfit.store.database import DISK_FULL
 from lotfit.version import VERSION
 
+# An import records no algorithm version. This is the last whose reader differs from today's.
+_MISREAD_BY_VERSION = 1
+
 
 def save_dataset(
     session: Session, name: str, table: ResponseTable, origin: Mapping[str, Any], skipped: int = 0
@@ -85,42 +88,23 @@ class ImportRequest(NamedTuple):
 class Import:
     """Data that have been read and checked, and are ready to store.
 
-    `content` is today's reading, or else the stored dataset that an earlier lotfit read differently.
+    `outdated` is the dataset that the same request once made, if an earlier lotfit read it differently.
     """
 
     session: Session
     request: ImportRequest
-    content: Reading | DatasetDetail
+    reading: Reading
+    outdated: DatasetDetail | None
 
     @classmethod
     def read(cls, session: Session, request: ImportRequest) -> Self:
         if request.name is not None:
             names.check_name(request.name)
-        try:
-            reading = request.read()
-        except InputError as refusal:
-            with suppress(InputError):
-                if earlier := _read_differently(session, request, None):
-                    log.warning("Warning: A new import would be refused. %s", refusal)
-                    return cls(session, request, earlier)
-            raise
-        return cls(session, request, _read_differently(session, request, reading) or reading)
-
-    def table(self) -> ResponseTable:
-        if isinstance(self.content, Reading):
-            return self.content.table
-        attributes = [kind["name"] for kind in self.content.attributes]
-        return datasets.load_dataset(self.session.database, self.content, attributes)
+        reading = request.read()
+        return cls(session, request, reading, _read_differently(session, request, reading))
 
     def store(self) -> DatasetDetail:
-        content = self.content
-        if not isinstance(content, Reading):
-            log.warning(
-                "This is the stored dataset %r, which lotfit %s read from the same data. Today's lotfit "
-                "would read them differently. To have that, import them under a new name.",
-                *(content.name, content.provenance["lotfit_version"]),
-            )
-            return content
+        content = self.reading
         log.info("%s", content.coding)
         for note in content.notes:
             log.warning("%s", note)
@@ -130,6 +114,8 @@ class Import:
             "notes": [note for note in content.notes if note not in content.account],
         }
         origin = {"files": content.sources, **self.request.recorded(), **said}
+        if self.outdated:
+            datasets.make_way(self.session.database, self.outdated, _MISREAD_BY_VERSION)
         *preferred, last = self.request.names(content.sources)
         for name in preferred:
             with suppress(InputError):
@@ -137,14 +123,12 @@ class Import:
         return save_dataset(self.session, last, content.table, origin, content.skipped)
 
 
-def _read_differently(
-    session: Session, request: ImportRequest, today: Reading | None
-) -> DatasetDetail | None:
+def _read_differently(session: Session, request: ImportRequest, today: Reading) -> DatasetDetail | None:
     """Find the dataset that this request made before, if it differs from today's reading."""
-    files = list(today.sources) if today else fingerprints(request.source)
+    files = list(today.sources)
     for name in request.names(files):
         stored = look_up_dataset(session, name)
-        if stored is None or today and table_digest(today.table) == stored.digest:
+        if stored is None or table_digest(today.table) == stored.digest:
             return None
         if _came_from(stored, request, files):
             return stored
