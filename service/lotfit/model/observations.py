@@ -1,5 +1,7 @@
 """The responses that a fit sees, after exclusions."""
 
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -52,6 +54,24 @@ class Observations:
             self.yes[rows],
             self.total[rows],
         )
+
+    def by_content(self, covariates: Sequence[Mapping[str, float | str]]) -> Self:
+        """Order the participants by their responses and covariates, so that new ids change no result."""
+        if not self.participants:
+            return self
+        answers = np.column_stack([self.stimulus, self.target, self.yes, self.total]).astype("<f8")
+        ends = np.bincount(self.participant).cumsum()[:-1]
+        own = np.split(answers[np.argsort(self.participant, kind="stable")], ends)
+        keys = [
+            (hashlib.sha256(rows.tobytes()).digest(), [values[name] for values in covariates])
+            for name, rows in zip(self.participants, own, strict=True)
+        ]
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        participant = np.argsort(order).astype(np.int32)[self.participant]
+        moved = replace(
+            self, participants=tuple(self.participants[at] for at in order), participant=participant
+        )
+        return moved.take(np.lexsort([participant, self.target, self.stimulus]))
 
     def take(self, rows: np.ndarray) -> Self:
         """Return these rows, with all the stimuli and participants, though some may then have no response."""

@@ -8,6 +8,7 @@ import numpy as np
 from lotfit.specs.pointwise import PointwiseSpec
 from lotfit.store.queue.finishing import Outcome
 from lotfit_workers.inference.density import focus_on_posterior
+from lotfit_workers.jobs.shared import inputs
 from lotfit_workers.jobs.shared.finished import FinishedFit
 from lotfit_workers.jobs.shared.task import Task
 
@@ -20,7 +21,9 @@ def start(task: Task, spec: PointwiseSpec) -> Outcome:
     for chain in draws[len(done) :]:
         done.append(np.array([likelihood.by_participant(np.ascontiguousarray(each)) for each in chain]))
         task.report(len(done) / len(draws), lambda: {"values": np.array(done)})
-    return Outcome(arrays={"values": np.array(done)})
+    place = {name: at for at, name in enumerate(fit.data.participants)}
+    as_stored = [place[name] for name in inputs.observations(task, fit.spec.data).participants]
+    return Outcome(arrays={"values": np.array(done)[..., as_stored]})
 
 
 SPEC = PointwiseSpec

@@ -69,7 +69,13 @@ def observations(task: Task, digest: Digest) -> Observations:
 
 
 def training_data(task: Task, spec: ModelSpec) -> Observations:
-    return spec.training(observations(task, spec.data))
+    """The participants are not in the stored order, so results must go by their names."""
+    covariates = [covariate.values for covariate in spec.parts.covariates]
+    return remembered(
+        "training",
+        spec.model_dump_json(),
+        lambda: spec.training(observations(task, spec.data)).by_content(covariates),
+    )
 
 
 def first_space_id(task: Task, spec: ModelSpec) -> int:

@@ -12,6 +12,7 @@ from lotfit.query.draws import thinned
 from lotfit.query.held import most_probably_held
 from lotfit.specs.fit import FitSpec
 from lotfit.store.packing import Arrays
+from lotfit.text import natural_key
 from lotfit_workers.inference.density import Sampled, WithIndividuals
 from lotfit_workers.inference.estimates import describe
 from lotfit_workers.inference.likelihood.base import Likelihood
@@ -75,4 +76,5 @@ def held_hypotheses(task: Task, spec: FitSpec, map_values: np.ndarray) -> Rows:
 
 
 def _numbered(rows: Iterable[dict[str, Any]]) -> Rows:
-    return [{"position": at, **row} for at, row in enumerate(rows)]
+    by_name = sorted(rows, key=lambda row: natural_key(row["participant"]))
+    return [{"position": at, **row} for at, row in enumerate(by_name)]
