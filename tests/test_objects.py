@@ -6,6 +6,8 @@ import pytest
 
 from lotfit import GrammarError, InputError, StoreError
 from lotfit.bundling import checksums
+from lotfit.bundling.data_files import write_dataset
+from lotfit.reading.responses import read_responses
 from tests import plain_boolean, plain_objects
 
 RNG = np.random.default_rng(3)
@@ -184,7 +186,17 @@ def test_a_bundle_hides_the_ids_that_name_personal_sequences(lab, tmp_path):
     fit = lab.fit("own sequences", "conjunctions", exclude=["keep:sequence=secret,p1"], **SHORT).wait(120)
     folder = lab.bundle(fit, tmp_path / "bundle")
     assert not [path for path in folder.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
-    assert set(lab.reproduce(folder)["verdict"]) == {"exact"}
+    assert set(lab.reproduce(folder)["verdict"]) <= {"exact", "agrees"}
+
+
+def test_a_response_that_was_not_given_is_no_missing_object_in_a_bundle(tmp_path):
+    frame = pd.DataFrame(
+        {"participant": [*"aabb"], "color": ["red", "blue"] * 2, "response": [1, None, 0, 1]}
+    )
+    reading = read_responses(frame.assign(sequence="s", trial=1, label=1), features="color")
+    arguments = write_dataset("name", reading.table, tmp_path, "data").arguments(str, tmp_path.joinpath)
+    del arguments["name"]
+    assert not [note for note in read_responses(**arguments).notes if "Warning" in note]
 
 
 def test_simulating_keeps_the_objects(lab, fit):

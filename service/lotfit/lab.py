@@ -57,7 +57,7 @@ DEFAULT_GRAMMAR = "independent"
 class Lab:
     """A connection to a store. Make one with `Lab.connect()`.
 
-    A Lab or a job may be passed to another process, where it connects again.
+    A Lab or a job may be passed to another process, where it connects again. Its pickle holds no password.
     """
 
     def __init__(self, session: Session) -> None:
@@ -97,6 +97,7 @@ class Lab:
         dry_run: bool = False,
         features: str | Sequence[str] | None = None,
         sessions: str | None = None,
+        verbatim: bool = False,
     ) -> Any:
         """Store responses from files or a DataFrame, and return the Dataset. Repeating this changes nothing.
 
@@ -106,6 +107,7 @@ class Lab:
 
         With `features`, such as "shape,color,size", each row is an object that those columns describe.
         `sessions` is "first", "last", "separate" or "merge", for an id that has several.
+        `verbatim` is for a bundle's file, which was cleaned already: every row counts, as it is spelt.
         A `dry_run` stores nothing, and returns an account of what was read.
         """
         names.check_name(name)
@@ -121,6 +123,7 @@ class Lab:
             attributes=attributes,
             features=features,
             sessions=sessions,
+            verbatim=verbatim,
         )
         request = ImportRequest(source, name, options)
         return (

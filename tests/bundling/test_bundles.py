@@ -57,19 +57,48 @@ def test_an_empty_store_gives_exactly_the_same_numbers(original, servers, tmp_pa
         assert set(store.member().reproduce(original)["verdict"]) == {"exact"}
 
 
-def test_nothing_private_is_in_any_file(original):
+def new_ids(folder, lab):
+    """Match people by their answers."""
+    query = "SELECT participant, examples::text, target, response FROM trials WHERE dataset = 'bundled'"
+    then, now = (
+        {
+            tuple(
+                sorted(
+                    zip(
+                        own["examples"].str[1:-1].str.replace(" ", ""),
+                        own["target"],
+                        own["response"],
+                        strict=True,
+                    )
+                )
+            ): name
+            for name, own in data.groupby("participant")
+        }
+        for data in (lab.sql(query), pd.read_csv(folder / "data/1-bundled.csv"))
+    )
+    return {name: now[answers] for answers, name in then.items()}
+
+
+def test_nothing_private_is_in_any_file(original, lab):
     files = [path for path in original.rglob("*") if path.is_file()]
     assert len(files) > 30 and [path.name for path in files if b"secret" in path.read_bytes()] == []
     data = pd.read_csv(original / "data/1-bundled.csv")
     assert list(data) == ["participant", "examples", "target", "response", "age"]
     assert data["participant"].unique().tolist() == [f"anon{at:02}" for at in range(1, 30)]
+    new = new_ids(original, lab)
+    assert sorted(new.values()) == data["participant"].unique().tolist()
+    places = [[int(name[-2:].lstrip("t")) for name in pair] for pair in new.items()]
+    assert abs(np.corrcoef(places, rowvar=False)[0, 1]) < 0.85
     step = json.loads((original / "bundle.json").read_text())["steps"][1]
-    assert step["exclude"][:2] == ["participants:anon09,anon10", "drop:participant=anon02"]
+    named = ",".join(sorted([new["secret9"], new["secret10"]]))
+    assert step["exclude"][:2] == [f"participants:{named}", f"drop:participant={new['secret2']}"]
+    assert "as yes and" in (original / "report/report.html").read_text("utf-8")
 
 
-def test_folds_are_those_of_the_same_people(original, jobs):
-    folds, (path,) = jobs[0].folds(), original.glob("results/*/folds.csv")
-    expected = [[f"anon{int(name[6:]):02}", fold] for name, fold in folds.to_numpy()]
+def test_folds_are_those_of_the_same_people(original, lab, jobs):
+    (path,) = original.glob("results/*/folds.csv")
+    new = new_ids(original, lab)
+    expected = sorted([new[name], fold] for name, fold in jobs[0].folds().to_numpy())
     assert pd.read_csv(path).to_numpy().tolist() == expected
 
 

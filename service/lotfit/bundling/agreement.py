@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.query.results import FitResults, StudyResults
-from lotfit.text import counted, listed
+from lotfit.text import as_number, counted, listed
 from lotfit.writing.spreadsheet import write_csv
 
 EXACT, CLOSE, DIFFERS = "exact", "agrees", "differs"
@@ -19,6 +19,7 @@ EXACT, CLOSE, DIFFERS = "exact", "agrees", "differs"
 MOST_ERRORS = 5
 # What no sampler has a part in still depends on where the optimiser stops, and on the processor's rounding.
 _TOLERANCE = 1e-4
+_ROUNDING = 1e-10
 
 # Tables as their files spell them.
 Texts = Mapping[str, pd.DataFrame]
@@ -115,7 +116,13 @@ def _same(then: pd.DataFrame, now: pd.DataFrame | None) -> bool:
     """A later lotfit may have more columns."""
     if now is None or not set(then.columns) <= set(now.columns):
         return False
-    return sorted(then.to_numpy().tolist()) == sorted(now[then.columns].to_numpy().tolist())
+    old, new = (table[then.columns].sort_values(list(then)).to_numpy() for table in (then, now))
+    if old.shape != new.shape:
+        return False
+    # Under new ids, sums over participants or sequences run in another order, which changes the last digits.
+    unlike = old != new
+    first, second = (list(map(as_number, texts[unlike])) for texts in (old, new))
+    return np.allclose(first, second, _ROUNDING, _ROUNDING)
 
 
 def _gaps(then: Texts, now: Texts, rerun: FitResults | StudyResults) -> Iterator[Gap]:

@@ -1,4 +1,4 @@
-"""Write a dataset as a file that an ordinary import reads back exactly."""
+"""Write a dataset as a file that a verbatim import reads back exactly."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -39,7 +39,7 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
         path.parent.mkdir(exist_ok=True)
         write(frame, path)
         with suppress(InputError):
-            if table_digest(read_responses(path, **options).table) == table_digest(table):
+            if table_digest(read_responses(path, verbatim=True, **options).table) == table_digest(table):
                 return ImportStep(name=name, source=source, **options)
         path.unlink()
     raise InputError(

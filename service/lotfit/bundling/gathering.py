@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lotfit.bundling.anonymising import Aliases, as_published
+from lotfit.bundling.anonymising import Aliases, Use, as_published, in_order_of_names
 from lotfit.bundling.data_files import write_dataset
 from lotfit.bundling.manifest import ComparisonStep, FitStep, ImportStep, JobStep, RecoveryStep
 from lotfit.errors import InputError, NotFoundError
@@ -55,9 +55,10 @@ class Gathering:
         names = dict.fromkeys(str(fit.detail.dataset) for fit in stored)
         self._datasets = {name: self._load(name, stored, keep_attributes) for name in names}
         self._designs = {job.name: self._design(job) for job in self._jobs if self._has_own_trials(job)}
-        tables = [*(table for _, table in self._datasets.values()), *self._designs.values()]
-        self._aliases = Aliases(tables, keep_ids)
-        self.attributes = sorted({name for table in tables for name in table.attributes})
+        uses = [self._use(name, table, stored) for name, (_, table) in self._datasets.items()]
+        uses += [Use(table, covariates=list(table.attributes)) for table in self._designs.values()]
+        self.aliases = Aliases(uses, keep_ids, keep_attributes)
+        self.attributes = sorted({name for use in uses for name in use.table.attributes})
         self.fits: list[FitResults] = []
         self.studies: list[StudyResults] = []
         self._grammars: dict[str, str] = {}
@@ -126,6 +127,15 @@ class Gathering:
         kept = [name for name in wanted if name in used or table.attributes[name].notna().any()]
         return dataset, replace(table, attributes=table.attributes[kept])
 
+    def _use(self, name: str, table: ResponseTable, fits: Sequence[StoredFit]) -> Use:
+        settings = [fit.settings for fit in fits if fit.detail.dataset == name]
+        return Use(
+            table,
+            rules=[parse_rules(own.exclude) for own in settings],
+            covariates={attribute for own in settings for attribute in own.covariate},
+            holdouts={job.settings["holdout"] for job in self._jobs if job.kind == "comparison"},
+        )
+
     def _has_own_trials(self, job: RequestDetail) -> bool:
         """Whether this is a recovery that was given trials, other than those of its true fit."""
         if not (job.settings.get("like") or job.settings.get("design")):
@@ -154,10 +164,11 @@ class Gathering:
     def _published(self, job: RequestDetail, results: StoredFit | StudyResults) -> FitResults | StudyResults:
         if isinstance(results, StudyResults):
             return results._replace(
-                tables={name: self._aliases.frame(each) for name, each in results.tables.items()}
+                tables={name: self.aliases.frame(table) for name, table in results.tables.items()},
+                cautions=list(map(self.aliases.text, results.cautions)),
             )
         dataset, table = self._datasets[str(job.dataset)]
-        return as_published(results, self._aliases, dataset, self._aliases.table(table))
+        return as_published(results, self.aliases, dataset, self.aliases.table(table))
 
     def _comparison(self, comparison: StudyResults, own: dict[str, Any]) -> Iterator[JobStep]:
         given, folds = comparison.record["settings"], comparison.tables["folds"]
@@ -201,7 +212,8 @@ class Gathering:
         yield RecoveryStep(**source, participants=people if is_made_up else None, settings=settings, **own)
 
     def _write_data(self, name: str, table: ResponseTable, folder: Path, place: int) -> ImportStep:
-        return write_dataset(name, self._aliases.table(table), folder, f"data/{numbered(place, name)}")
+        shown = in_order_of_names(self.aliases.table(table))
+        return write_dataset(name, shown, folder, f"data/{numbered(place, name)}")
 
     def _write_grammar(self, name: str, text: str, folder: Path) -> str:
         if text not in self._grammars:

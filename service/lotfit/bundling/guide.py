@@ -59,7 +59,7 @@ class _Code(str):
 
 
 def write_guide(manifest: Manifest, folder: Path, keep_ids: bool, keep_attributes: bool) -> None:
-    privacy = "Participants have " + ("their own ids." if keep_ids else "new ids, in the order of their own.")
+    privacy = "Participants have " + ("their own ids." if keep_ids else "new ids, in a random order.")
     privacy += " Attributes that no analysis used are left out." * (not keep_attributes)
     jobs = "\n".join(f"| {as_markdown(job.name)} | `{job.results}/` |" for job in manifest.jobs)
     readme = _README.format(version=manifest.software["lotfit"], privacy=privacy, jobs=jobs)

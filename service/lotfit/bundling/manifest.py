@@ -43,6 +43,10 @@ class ImportStep(Step):
     yes: str | None = None
     no: str | None = None
 
+    def arguments(self, named: Callable[[str], Any], located: Callable[[str], Any]) -> dict[str, Any]:
+        """The file holds what was fitted, even if today's reader would have left some of it out."""
+        return super().arguments(named, located) | {"verbatim": True}
+
 
 class JobStep(Step):
     """`results` is the folder of its results, and `versions` are those of the lotfit that computed them."""

@@ -1,6 +1,6 @@
 """A methods paragraph, written from what was run. A work is listed only if a sentence cites it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -39,10 +39,7 @@ _SAMPLERS = {
 }
 
 
-def methods(
-    fits: Sequence[FitResults], studies: Sequence[StudyResults], messages: Mapping[str, Sequence[str]]
-) -> str:
-    """`messages` has what the import of each dataset said."""
+def methods(fits: Sequence[FitResults], studies: Sequence[StudyResults]) -> str:
     records = [*(fit.record() for fit in fits), *(study.record for study in studies)]
     versions = joined(sorted({str(record["lotfit_version"]) for record in records}))
     sentences = [
@@ -58,6 +55,7 @@ def methods(
     parts = ["# Methods", as_markdown(paragraph).replace(r"\&", "&"), "## References", *cited]
     if warned := [f"- {as_markdown(f'{fit.name}: {warning}')}" for fit in fits for warning in fit.warnings()]:
         parts += ["## Warnings about these fits", "\n".join(warned)]
+    messages = {fit.data().dataset.name: fit.data().dataset.provenance.get("message") for fit in fits}
     if said := [
         f"- {as_markdown(' '.join([f'{name}:', *lines]))}" for name, lines in messages.items() if lines
     ]:

@@ -2,8 +2,6 @@
 
 import os
 import platform
-import shutil
-import tempfile
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
@@ -14,14 +12,13 @@ from lotfit.bundling.gathering import Gathering
 from lotfit.bundling.guide import write_guide
 from lotfit.bundling.methods import methods
 from lotfit.errors import InputError
+from lotfit.folders import drafting
 from lotfit.messages import log
-from lotfit.query.results import FitResults
 from lotfit.query.wording import job_noun
 from lotfit.queueing.session import Session
 from lotfit.report.files import check_folder
 from lotfit.report.page import Gallery, Report
 from lotfit.specs.details import RequestDetail
-from lotfit.store.data.datasets import find_dataset
 from lotfit.text import listed
 from lotfit.version import VERSION
 
@@ -31,7 +28,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "arviz-stats", "matplotlib")
 def write_bundle(
     session: Session, jobs: Sequence[RequestDetail], folder: Path, keep_ids: bool, keep_attributes: bool
 ) -> Path:
-    """The folder is touched only once the whole bundle has been made elsewhere."""
+    """The folder gets the whole bundle, or stays as it is."""
     if not jobs:
         raise InputError("A bundle needs at least one fit, comparison or recovery.")
     for job in jobs:
@@ -40,22 +37,24 @@ def write_bundle(
                 f"A bundle holds fits, comparisons and recoveries. {job.name!r} is a {job_noun(job.kind)}."
             )
     check_folder(folder, "a bundle")
-    _replaceable(folder)
+    earlier = _replaceable(folder)
     gathering = Gathering(session, jobs, keep_ids, keep_attributes)
-    with tempfile.TemporaryDirectory(prefix="lotfit-bundle-") as scratch:
-        (draft := Path(scratch, "bundle")).mkdir()
+    with drafting(folder, earlier) as draft:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         contents = manifest.Manifest(created_at=now, software=_software(), steps=list(gathering.write(draft)))
         (draft / manifest.FILE).write_bytes(contents.text().encode())
-        messages = _messages(session, gathering.fits)
-        (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies, messages).encode())
+        (draft / "methods.md").write_bytes(methods(gathering.fits, gathering.studies).encode())
         write_guide(contents, draft, keep_ids, keep_attributes)
         report = Report(Gallery.of())
         for place, fit in enumerate(gathering.fits, 1):
             report.add_fit(place, fit)
         report.write(draft / "report", gathering.studies)
+        gathering.aliases.check(draft)
         checksums.write_checksums(draft)
-        _move(draft, folder)
+        if (folder / ".gitattributes").exists():
+            (draft / ".gitattributes").unlink()
+        # Somebody may have changed the folder meanwhile.
+        _replaceable(folder)
     if gathering.attributes:
         log.warning(
             "Check that these attributes, which the bundle holds, identify nobody: %s.",
@@ -63,12 +62,6 @@ def write_bundle(
         )
     log.info("The bundle's fingerprint, to quote in your paper, is %s.", checksums.fingerprint(folder))
     return folder
-
-
-def _messages(session: Session, fits: Sequence[FitResults]) -> dict[str, list[str]]:
-    """What each dataset's import said. A message names no participant or file, so it may be published."""
-    names = dict.fromkeys(fit.data().dataset.name for fit in fits)
-    return {name: find_dataset(session.database, name).provenance.get("message", []) for name in names}
 
 
 def _replaceable(folder: Path) -> set[str]:
@@ -81,20 +74,6 @@ def _replaceable(folder: Path) -> set[str]:
         raise InputError(
             f"{folder} holds files other than an unaltered bundle, so choose a new or empty folder."
         ) from None
-
-
-def _move(draft: Path, folder: Path) -> None:
-    try:
-        for name in _replaceable(folder):
-            (folder / name).unlink()
-        for path in [*folder.glob("results/*"), *folder.glob("*")]:
-            if path.is_dir() and not path.name.startswith(".") and not any(path.iterdir()):
-                path.rmdir()
-        if (folder / ".gitattributes").exists():
-            (draft / ".gitattributes").unlink()
-        shutil.copytree(draft, folder, dirs_exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
 
 
 def _software() -> dict[str, str]:

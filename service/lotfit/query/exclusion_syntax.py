@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
@@ -36,15 +36,15 @@ def parse_rules(texts: Sequence[str]) -> tuple[Rule, ...]:
     return tuple(map(_parse_rule, [texts] if isinstance(texts, str) else texts))
 
 
-def with_new_ids(rule: Rule, new_id: Mapping[str, str], roles: Collection[str]) -> str:
-    """Return the text of the same rule for renamed participants. `roles` are the names that hold ids."""
+def with_new_ids(rule: Rule, new_id: Mapping[str, str], by_column: Mapping[str, Mapping[str, str]]) -> str:
+    """Return the text of the same rule for renamed participants, and renamed values of some columns."""
     if isinstance(rule, NamedParticipants):
         # An id that the data lack is that of a debug session.
-        return f"participants:{_spell_list([new_id.get(name, DEBUG_PREFIX) for name in rule.ids])}"
-    if isinstance(rule, Subgroup) and rule.name in roles:
-        # NA is the one value that a rule may list without any row having it.
-        ids = [new_id.get(each, each) for each in rule.values]
-        return f"{'keep' if rule.keep else 'drop'}:{rule.name}={_spell_list(ids)}"
+        ids = [new_id.get(name, DEBUG_PREFIX) for name in rule.ids]
+        return _parse_rule(f"participants:{_spell_list(ids)}").text
+    if isinstance(rule, Subgroup) and (new := by_column.get(rule.name)):
+        values = [new.get(value, value) for value in rule.values]
+        return _subgroup("keep" if rule.keep else "drop", f"{rule.name}={_spell_list(values)}").text
     return rule.text
 
 

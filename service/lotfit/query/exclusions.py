@@ -8,7 +8,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.query.exclusion_rules import Rule, Verdict, sum_by_participant
+from lotfit.query.exclusion_rules import TIE_DECIMALS, LeastTypical, Rule, Verdict, sum_by_participant
 from lotfit.query.exclusion_syntax import parse_rules
 from lotfit.query.typicality import typicality
 from lotfit.text import quoted
@@ -60,6 +60,22 @@ def apply_rules(table: ResponseTable, rules: Sequence[Rule]) -> Selection:
         losers = np.flatnonzero(lost).tolist()
         removals += [(rule.text, ids[at], lost[at], left[at] == 0, values[at]) for at in losers]
     return Selection(kept, _frame(steps, STEP_COLUMNS), _frame(removals, REMOVAL_COLUMNS))
+
+
+def tied_at_a_cut(table: ResponseTable, rules: Sequence[Rule]) -> set[str]:
+    """Return the participants among whom only the order of their ids decided who was the least typical."""
+    kept = np.ones(len(table.rows), dtype=bool)
+    tied: set[str] = set()
+    for rule in rules:
+        verdict = _judge(rule, table, kept)
+        if isinstance(rule, LeastTypical) and verdict.values is not None:
+            values = verdict.values.round(TIE_DECIMALS)
+            removed = np.unique(table.rows["participant"][verdict.rows])
+            at_the_cut = np.flatnonzero(values == values[removed].max(initial=-np.inf))
+            if not np.isin(at_the_cut, removed).all():
+                tied.update(table.participants[at] for at in at_the_cut)
+        kept &= ~verdict.rows
+    return tied
 
 
 def _judge(rule: Rule, table: ResponseTable, kept: np.ndarray) -> Verdict:

@@ -5,6 +5,7 @@ import hashlib
 import io
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -40,12 +41,15 @@ def distinct_paths(source: Source) -> list[Path]:
     return list(paths.values())
 
 
-def read_file(path: Path, name: str, roles: Roles) -> tuple[Sheet, dict[str, str]]:
+def read_file(path: Path, name: str, roles: Roles, verbatim: bool = False) -> tuple[Sheet, dict[str, str]]:
     """Return the file's table, and its fingerprint."""
     stored = _read_bytes(path, name)
     content = stored if _unzipped(path) == path else _decompress(name, stored)
     read = read_workbook if _unzipped(path).suffix.lower() in WORKBOOK_SUFFIXES else read_text
-    return read(name, content, roles), _fingerprint(path, stored)
+    sheet = read(name, content, roles)
+    if not verbatim:
+        sheet = replace(sheet, columns=[column.composed() for column in sheet.columns])
+    return sheet, _fingerprint(path, stored)
 
 
 def read_table(table: Table, name_of_frame: str, roles: Roles) -> Sheet:

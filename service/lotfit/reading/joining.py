@@ -49,7 +49,7 @@ def _of_numbers(parts: Sequence[Part], options: Options) -> _Shown:
 
 def _of_objects(parts: Sequence[Part], options: Options) -> _Shown:
     mentions = [part.mentions[at] for at in range(2) for part in parts]
-    joining = Scenes(mentions, options.features, options.answers)
+    joining = Scenes(mentions, options.features, options.answers, options.verbatim)
     sequences, objects = joining.join(are_counts=not holds_trials(parts[0].sheet))
     answered = objects[: sum(map(len, parts))]
     scenes, stimulus = np.unique(sequences.scene[answered] + 1, return_inverse=True)

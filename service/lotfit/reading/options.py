@@ -21,7 +21,18 @@ Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
 _CHOICES = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
 # The entries of a dataset's provenance that say how its files were read.
-RECORDED = ("columns", "scale", "where", "yes", "no", "items", "attributes", "features", *_CHOICES)
+RECORDED = (
+    "columns",
+    "scale",
+    "where",
+    "yes",
+    "no",
+    "items",
+    "attributes",
+    "features",
+    "verbatim",
+    *_CHOICES,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +49,7 @@ class Options:
     items: Table | None = None
     attributes: Table | None = None
     sessions: str | None = None
+    verbatim: bool = False
 
     @classmethod
     def of(cls, *, domain: int = DEFAULT_DOMAIN, yes: Any = None, no: Any = None, **given: Any) -> Self:
@@ -69,6 +81,7 @@ class Options:
             "rt_unit": self.rt_unit,
             "features": list(self.features),
             "sessions": self.sessions,
+            "verbatim": self.verbatim,
         }
         return {"columns": dict(self.columns), **{name: value for name, value in given.items() if value}}
 

@@ -49,7 +49,7 @@ def without_copies(sheet: Sheet, options: Options) -> Sheet:
 
 def check_sessions(sheets: Sequence[Sheet], options: Options) -> list[str]:
     """Refuse an id whose sessions share a trial. Return a note of those whose sessions do not."""
-    several = {} if options.sessions else _several_sessions(sheets, options)
+    several = {} if options.sessions or options.verbatim else _several_sessions(sheets, options)
     choices = f"Ids in several files or sessions are {listed(several, 5)}. {_CHOICES}"
     for name, sessions in several.items():
         for pair in combinations(sessions, 2):

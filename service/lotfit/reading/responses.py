@@ -59,7 +59,8 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     roles = Roles.of(options, list(filter(None, items.columns)) if items else (), without_role)
     sheets, sources, notes = _chosen_sheets(source, options, roles, items)
     people = None if options.attributes is None else read_people(options.attributes, sheets[0])
-    revoked = {name for sheet in (*sheets, people) if sheet is not None for name in revoked_ids(sheet)}
+    marked = () if options.verbatim else (*sheets, people)
+    revoked = {name for sheet in marked if sheet is not None for name in revoked_ids(sheet)}
     sheets = with_chosen_sessions([without_revoked(sheet, revoked) for sheet in sheets], options)
     parts = []
     for sheet in sheets:
@@ -90,9 +91,10 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
 
 def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
     """Choose the rows and the columns, and count each trial once."""
-    sheet = without_tests(chosen_rows(sheet, options.where), options)
-    sheet = roles.assign(with_nested(sheet, roles.chosen.values()))
-    return without_copies(options.answers.spelt_out(sheet), options)
+    sheet = chosen_rows(sheet, options.where)
+    sheet = sheet if options.verbatim else without_tests(sheet, options)
+    sheet = options.answers.spelt_out(roles.assign(with_nested(sheet, roles.chosen.values())))
+    return sheet if options.verbatim else without_copies(sheet, options)
 
 
 def _chosen_sheets(
@@ -107,12 +109,13 @@ def _chosen_sheets(
     )
     sources = {}
     for name, path in named.items():
-        whole, sources[name] = read_file(path, name, roles)
+        whole, sources[name] = read_file(path, name, roles, options.verbatim)
         wholes.append(whole)
         check_shape(NAME, sum(map(len, wholes)), len(whole.columns), len(roles.items))
     sheets = []
     unchosen = {}
-    for sheet in (section for whole in wholes for section in under_own_headers(whole, roles)):
+    sections = (section for whole in wholes for section in under_own_headers(whole, roles))
+    for sheet in wholes if options.verbatim else sections:
         try:
             with advising(sheet, options, roles):
                 sheet = with_roles(sheet, options, roles)

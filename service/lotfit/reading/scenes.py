@@ -24,7 +24,10 @@ _ONLY_SEQUENCE = "1"
 class Scenes:
     """`names` are the features'. `notes` are for the user."""
 
-    def __init__(self, mentions: Sequence[Mentions], names: Sequence[str], answers: Answers) -> None:
+    def __init__(
+        self, mentions: Sequence[Mentions], names: Sequence[str], answers: Answers, verbatim: bool = False
+    ) -> None:
+        self._verbatim = verbatim
         self._mentions = mentions
         self.notes: list[str] = []
         self._given = given = pd.concat([each.rows for each in mentions], ignore_index=True)
@@ -108,7 +111,8 @@ class Scenes:
         for row in np.flatnonzero(seen.groupby(scene).transform("max") < size)[:1]:
             own = objects[(scene == scene[row]) & (self._rows["person"] == self._rows["person"][row])]
             raise self._disagreement(row, int(np.argmax((scene == scene[row]) & ~np.isin(objects, own))))
-        if (lacking := seen < size).any():
+        # A bundle lists every object once more, for nobody, and has no row for a response that was not given.
+        if (lacking := seen < size).any() and not self._verbatim:
             people, row = self._rows["person"][lacking].nunique(), lacking.argmax()
             self.notes.append(
                 f"Warning: The rows of {counted(people, 'participant')} lack some objects of a trial, as "

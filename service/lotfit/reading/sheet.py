@@ -57,7 +57,7 @@ class Column:
     def of(header: str, cells: Sequence[str]) -> "Column":
         builder = ColumnBuilder(header)
         builder.add(cells)
-        return builder.build()
+        return builder.build().composed()
 
     @staticmethod
     def stacked(header: str, pieces: Sequence["Column"]) -> "Column":
@@ -75,6 +75,9 @@ class Column:
         """Codes that are equal wherever the values are."""
         code_of = {text: code for code, text in enumerate(self.values)}
         return np.array([code_of[text] for text in self.values], np.int32)[self.codes]
+
+    def composed(self) -> "Column":
+        return replace(self, values=[text and trimmed(text) for text in self.values])
 
     def is_like(self, other: "Column") -> bool:
         return np.array_equal(self.texts, other.texts)
@@ -222,7 +225,7 @@ class ColumnBuilder:
         self._batches.append(np.fromiter(map(self._codes.__getitem__, cells), np.int32, len(cells)))
 
     def build(self) -> Column:
-        values = [Space() if text == " " else trimmed(text) for text in self._codes]
+        values = [Space() if text == " " else text.strip() for text in self._codes]
         return Column(self._header.strip(), values, np.concatenate(self._batches))
 
 

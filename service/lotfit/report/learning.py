@@ -12,6 +12,7 @@ from lotfit.query.wording import shortened
 from lotfit.report import style
 from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
+from lotfit.text import natural_key
 
 _PER_FIGURE = 24
 # Where each participant has their own, thousands would say little, and take an hour to draw.
@@ -44,6 +45,7 @@ def curves(results: ShownFit, sequences: Sequences) -> list[Curve]:
         )
 
     groups, numbers = sequences.by_sequence(results.stimuli), sequences.shown.trial[objects[:, 0]]
+    groups.sort(key=lambda group: natural_key(sequences.names[group[0]]))
     own = [curve(sequences.names[at], rows, numbers) for at, rows in groups[:MOST_SEQUENCES]]
     everything = [curve("All sequences", np.arange(len(step)), step + 1)] if groups[1:] else []
     return [each for each in (*everything, *own) if len(each.trials)]
