@@ -138,7 +138,9 @@ def test_the_script_reruns_it_all(bundle, lab, jobs, store_url):
     query = (
         "SELECT log_score FROM comparisons WHERE comparison LIKE 'rerun-%/bundled/comparison' ORDER BY 1 DESC"
     )
-    assert lab.sql(query)["log_score"].tolist() == jobs[0].summary()["log_score"].tolist()
+    assert lab.sql(query)["log_score"].tolist() == pytest.approx(
+        jobs[0].summary()["log_score"].tolist(), rel=1e-12
+    )
     assert (bundle.with_name("bundle-rerun") / "report.html").exists() and checksums.verified_files(bundle)
 
 

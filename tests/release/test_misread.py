@@ -28,13 +28,17 @@ def with_previews():
 def test_a_repeated_import_reads_afresh_and_the_old_dataset_keeps_its_fits(idle_lab, tmp_path, caplog):
     store_as_released(idle_lab, with_previews(), path := tmp_path / "data.csv", "data")
     old = idle_lab.fit("data", "mixture")
+    idle_lab.simulate("copy", "mixture", like="data", random_participants=2)
     assert idle_lab.import_data(path, "data").participants == 5 and "now named 'data@v1'" in caplog.text
     idle_lab.import_data(path, "data")
-    assert idle_lab.datasets()[["dataset", "participants"]].to_numpy().tolist() == [
+    assert idle_lab.datasets().query("dataset != 'copy'")[
+        ["dataset", "participants"]
+    ].to_numpy().tolist() == [
         ["data@v1", 6],
         ["data", 5],
     ]
     assert idle_lab.get_fit(old.name).dataset == "data@v1" and idle_lab.fit("data", "mixture") != old
+    assert idle_lab.simulate("copy", "mixture", like="data", random_participants=2).participants == 5
 
 
 def test_a_repeated_import_of_an_ambiguous_file_is_refused(idle_lab, tmp_path):

@@ -89,10 +89,17 @@ def _is_outdated(stored: DatasetDetail, simulated: ResponseTable, now: Mapping[s
         return False
     moved = {key for key in ("fit", "like") if names.was_replaced(then.get(key), now[key])}
     asked = _BESIDE_A_FIT if "fit" in moved else (then.keys() | now.keys()) - _METHOD
-    return (
-        (then["algorithm_version"] < ALGORITHM_VERSION or bool(moved))
-        and all(then.get(key) == now.get(key) for key in asked - moved)
+    # A replaced source may have other participants.
+    has_same_people = (
+        len(then["random_participants"]) == len(now["random_participants"])
+        if moved
+        else then["random_participants"] == now["random_participants"]
         and (stored.participants, stored.responses)
         == (len(simulated.participants), simulated.rows["total"].sum())
+    )
+    return (
+        (then["algorithm_version"] < ALGORITHM_VERSION or bool(moved))
+        and all(then.get(key) == now.get(key) for key in asked - moved - {"random_participants"})
+        and has_same_people
         and stored.digest != table_digest(simulated)
     )

@@ -54,13 +54,16 @@ def is_replaced_by(
         # An extension goes on from its parent's chains, which may now have needed more or shorter steps.
         ignored |= {"draws", "max_draws", "target_accept"}
     is_alike = all(then.get(name) == value for name, value in now.items() if name not in ignored)
-    return is_alike and _has_same_inputs(connection, stored.spec, today.stored(), dataset is None)
+    inputs = {*_INPUTS, "data"} if dataset is None else set(_INPUTS)
+    if moved:
+        # A dataset that was read afresh may have other trials.
+        inputs -= {"example_sets", "data"}
+    return is_alike and _has_same_inputs(connection, stored.spec, today.stored(), inputs)
 
 
 def _has_same_inputs(
-    connection: Connection, then: Mapping[str, Any], now: Mapping[str, Any], has_own_data: bool
+    connection: Connection, then: Mapping[str, Any], now: Mapping[str, Any], inputs: set[str]
 ) -> bool:
-    inputs = (*_INPUTS, "data") if has_own_data else _INPUTS
     if any(then.get(name) != now.get(name) for name in inputs):
         return False
     if then.get("grammar") == now.get("grammar"):
