@@ -205,7 +205,8 @@ class Lab:
             )
         reading = {"features": features, "columns": columns, "where": where, "yes": yes, "no": no}
         if loaded.objects:
-            loaded = applied_to(loaded, Objects(read_labelled(examples, **reading)), "The file")
+            known = [feature.name for feature in loaded.objects.sequences.features]
+            loaded = applied_to(loaded, Objects(read_labelled(examples, known=known, **reading)), "The file")
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
         return predict(weighted.fixing(settings), examples, negatives, top, reading)
 

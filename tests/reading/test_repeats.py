@@ -86,7 +86,7 @@ def restarted(request, write):
 
 
 def test_a_second_session_needs_a_decision(restarted, decoded):
-    with pytest.raises(InputError, match="'s' has the same trials twice, from 0.txt, line .*--sessions last"):
+    with pytest.raises(InputError, match="'s' has two sessions, from 0.txt, line .*--sessions last"):
         read_responses(restarted)
     expected = {
         "first": [("s", 1), ("t", 1)],
@@ -99,14 +99,27 @@ def test_a_second_session_needs_a_decision(restarted, decoded):
         assert [(row[0], row[3]) for row in rows] == responses
 
 
+def test_sessions_are_merged_unasked_only_if_their_trial_numbers_go_on(write):
+    def waves(header, first, second):
+        rows = f"s1,5,32,1,{first}", f"s1,6,15,0,{second}"
+        return [
+            write(f"id,set,target,response,{header}\n{row}\n", f"{at}.csv") for at, row in enumerate(rows)
+        ]
+
+    assert read_responses(waves("trial", 1, 2)).table.participants == ("s1",)
+    for files in (("trial", 1, 1), ("trial", 1, "NA"), ("age", 30, 30)):
+        with pytest.raises(InputError, match="'s1' has two sessions"):
+            read_responses(waves(*files))
+
+
 def test_a_survey_that_was_taken_twice(decoded):
     key = pd.DataFrame({"column": ["Q1", "Q2"], "examples": "5", "target": [6, 7]})
     twice = pd.DataFrame({"id": "a", "Q1": [1, 0], "Q2": [None, 1]})
-    with pytest.raises(InputError, match="'a' has the same trials twice"):
+    with pytest.raises(InputError, match="'a' has two sessions"):
         read_responses(twice, items=key)
     assert read_responses(twice, items=key, sessions="last").table.rows["yes"].tolist() == [0, 1]
     in_two_parts = twice.assign(Q1=[1, None])
-    assert decoded(read_responses(in_two_parts, items=key).table) == [
+    assert decoded(read_responses(in_two_parts, items=key, sessions="merge").table) == [
         ("a", (5,), 6, 1, 1),
         ("a", (5,), 7, 1, 1),
     ]

@@ -65,11 +65,11 @@ def test_psiturks_counter_does_not_split_scenes(write):
 OBJECTS = pd.DataFrame({"shape": ["circle", "square", "circle"], "label": ["yes", "no", ""]})
 
 
-def test_a_spare_column_is_no_feature_of_a_prediction(caplog):
+def test_a_spare_column_is_no_feature_of_a_prediction():
     plain = read_labelled(OBJECTS, None)
-    assert "Took 'shape' for features" in caplog.text
-    with pytest.raises(InputError, match="--features shape,color. Those without a role are 'shape', 'Block'"):
-        read_labelled(OBJECTS.assign(Block=[1, 1, 2]), None)
+    with pytest.raises(InputError, match="--features shape,color. Those without a role are 'shape', 'hand'"):
+        read_labelled(OBJECTS.assign(hand=[1, 1, 2]), None, known=["shape", "size"])
+    assert len(read_labelled(OBJECTS.assign(size=[1, 1, 2]), None, known=["shape", "size"]).features) == 2
     assert read_labelled(OBJECTS.assign(Block=[1, 1, 2], id=[7, 8, 9]), "shape").digest == plain.digest
 
 

@@ -32,11 +32,10 @@ def test_two_people_may_answer_alike(write):
     assert "same content" in reading.notes[0]
 
 
-def test_an_id_that_goes_on_in_another_file_is_one_participant(write):
+def test_an_id_in_two_files_can_be_one_participant(write):
     later = NAMED.replace(",6,", ",7,") + "bo,5,6,0\n"
-    reading = read_responses([write(NAMED, "a.csv"), write(later, "b.csv")])
+    reading = read_responses([write(NAMED, "a.csv"), write(later, "b.csv")], sessions="merge")
     assert reading.table.rows["participant"].tolist() == [0, 0, 1]
-    assert "several files" in reading.notes[0] and "--sessions separate" in reading.notes[0]
 
 
 def test_files_of_counts_have_no_participants(write, decoded):

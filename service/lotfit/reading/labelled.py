@@ -1,12 +1,10 @@
 """Read a short file of objects to learn from, and to predict."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from lotfit.errors import InputError
-from lotfit.messages import log
 from lotfit.model.sequences import Sequences
 from lotfit.reading.files import read_table
 from lotfit.reading.objects import Mentions, names_an_object
@@ -19,15 +17,15 @@ from lotfit.reading.values import is_missing
 from lotfit.text import listed
 
 _OPTIONAL = ("sequence", "trial", "position", "participant")
-# Words in the names of columns that describe an experiment, and not its objects.
-_BOOKKEEPING = re.compile(
-    r"(?<![a-z])(block|phase|stage|round|run|session|task|cond(ition)?|group|concept|list|set|order|item|"
-    r"trials?|stim(ulus)?|image|file|id|index|correct|notes?|comments?|date|time|keys|rt|unnamed)(?![a-z])"
-)
 
 
-def read_labelled(source: Table, features: str | Sequence[str] | None, **reading: Any) -> Sequences:
-    """Read it as an import would, except that it needs no responses. Without trials, each row is one."""
+def read_labelled(
+    source: Table, features: str | Sequence[str] | None, known: Collection[str] = (), **reading: Any
+) -> Sequences:
+    """Read it as an import would, except that it needs no responses. Without trials, each row is one.
+
+    `known` has the features that the grammar expects, for a file that comes without `features`.
+    """
     if not isinstance(source, Table):
         raise InputError("A grammar of objects learns from a file or a DataFrame of labelled objects.")
     options = Options.of(features=features, **reading)
@@ -37,7 +35,7 @@ def read_labelled(source: Table, features: str | Sequence[str] | None, **reading
     roles = replace(roles, needed=["label", *feature_roles(features)])
     sheet = with_roles(read_table(source, "The DataFrame", roles), options, roles)
     if not features:
-        return read_labelled(source, _only_features(sheet, roles), **reading)
+        return read_labelled(source, _evident_features(sheet, roles, known), **reading)
     sheet = sheet.take(names_an_object(sheet, features) | ~sheet.by_role["label"].where(is_missing))
     if not len(sheet):
         raise InputError(f"{sheet.name} needs a row for each object, with its label and its features.")
@@ -52,14 +50,13 @@ def read_labelled(source: Table, features: str | Sequence[str] | None, **reading
     return sequences
 
 
-def _only_features(sheet: Sheet, roles: Roles) -> list[str]:
-    """Without --features, a file may hold nothing but roles and features."""
+def _evident_features(sheet: Sheet, roles: Roles, known: Collection[str]) -> list[str]:
+    """Without --features, a file may hold nothing but roles and what cannot be other than features."""
     taken = set().union(*replace(roles, attributes=()).candidates(sheet.headers).values())
     names = [header for at, header in enumerate(sheet.headers) if header and at not in taken]
-    if not names or any(_BOOKKEEPING.search(name.casefold()) for name in names):
+    if not names or len(names) > 1 and not set(names) <= set(known):
         raise InputError(
             f"Say which columns of {sheet.name} describe its objects, as in --features shape,color. "
             f"Those without a role are {listed(names) or 'none'}."
         )
-    log.warning("Took %s for features. If any is not one, name the others with --features.", listed(names))
     return names

@@ -20,11 +20,11 @@ _CHOICES = (
 
 
 class _Session(NamedTuple):
-    """`trials` has whatever tells its answered trials apart, such as their numbers."""
+    """`numbers` are those of its answered trials, with "" for any that has none."""
 
     sheet: Sheet
     rows: np.ndarray
-    trials: set[tuple[str, ...]]
+    numbers: set[str]
 
 
 def without_copies(sheet: Sheet, options: Options) -> Sheet:
@@ -47,16 +47,17 @@ def without_copies(sheet: Sheet, options: Options) -> Sheet:
     return sheet.without(copies & (sum(signs) > 1), "saved more than once under one trial number")
 
 
-def check_sessions(sheets: Sequence[Sheet], options: Options) -> list[str]:
-    """Refuse an id whose sessions share a trial. Return a note of those whose sessions do not."""
+def check_sessions(sheets: Sequence[Sheet], options: Options) -> None:
+    """Refuse an id with several sessions, unless the trial numbers of one go on in the next."""
     several = {} if options.sessions or options.verbatim else _several_sessions(sheets, options)
-    choices = f"Ids in several files or sessions are {listed(several, 5)}. {_CHOICES}"
     for name, sessions in several.items():
-        for pair in combinations(sessions, 2):
-            if pair[0].trials & pair[1].trials:
-                starts = " and from ".join(session.sheet.cite(session.rows[0]) for session in pair)
-                raise InputError(f"{quoted(name)} has the same trials twice, from {starts}. {choices}")
-    return [f"Warning: Each id counts as one participant. {choices}"] if several else []
+        for first, second in combinations(sessions, 2):
+            if "" in first.numbers | second.numbers or first.numbers & second.numbers:
+                starts = " and from ".join(session.sheet.cite(session.rows[0]) for session in (first, second))
+                raise InputError(
+                    f"{quoted(name)} has two sessions, from {starts}. Ids with several are "
+                    f"{listed(several, 5)}. {_CHOICES}"
+                )
 
 
 def with_chosen_sessions(sheets: list[Sheet], options: Options) -> list[Sheet]:
@@ -90,20 +91,16 @@ def _several_sessions(sheets: Sequence[Sheet], options: Options) -> dict[str, li
                 runs[ids.at(rows[0])].append((sheet, rows))
     several = {}
     for name in (name for name in runs if name and runs[name][1:]):
-        sessions = [_Session(sheet, rows, _trials(sheet, rows, options)) for sheet, rows in runs[name]]
-        several[name] = [session for session in sessions if session.trials]
+        sessions = [_Session(sheet, rows, _trial_numbers(sheet, rows, options)) for sheet, rows in runs[name]]
+        several[name] = [session for session in sessions if session.numbers]
     return {name: sessions for name, sessions in several.items() if sessions[1:]}
 
 
-def _trials(sheet: Sheet, rows: np.ndarray, options: Options) -> set[tuple[str, ...]]:
+def _trial_numbers(sheet: Sheet, rows: np.ndarray, options: Options) -> set[str]:
     by_role = sheet.by_role
+    responses = [column for role, column in by_role.items() if role == "response" or role.isdigit()]
     is_absent = options.answers.is_absent
-    if options.items is not None:
-        return {(role,) for role in by_role if role.isdigit() and not is_absent(by_role[role].at(rows[0]))}
+    answered = [row for row in rows if not responses or not all(is_absent(one.at(row)) for one in responses)]
     number = sheet.jspsych("trial_index") or by_role.get("trial")
-    names = ("examples", "negatives", "target")
-    is_numbered = number and (options.features or any(number.values))
-    marks = list(filter(None, [number, by_role.get("sequence")] if is_numbered else map(by_role.get, names)))
-    response = by_role.get("response")
-    answered = (row for row in rows if not (response and is_absent(response.at(row))))
-    return {tuple(comparable(mark.at(row)) for mark in marks if mark.at(row)) for row in answered}
+    texts = {number.at(row) if number else "" for row in answered}
+    return {"" if is_missing(text) else comparable(text) for text in texts}

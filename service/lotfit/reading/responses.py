@@ -66,7 +66,8 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     for sheet in sheets:
         with advising(sheet, options, roles):
             parts.append(read_part(sheet, options, items))
-    notes += [*check_alike(parts), *check_sessions(sheets, options)]
+    notes += check_alike(parts)
+    check_sessions(sheets, options)
     account = list(account_of_rows(parts))
     if not any(map(len, parts)):
         name = NAME if sheets[1:] else sheets[0].name
