@@ -114,6 +114,13 @@ def small_fits(lab, small):
 
 
 @pytest.fixture(scope="session")
+def searched(lab, small):
+    """A fit on the paper's search, which has a coverage."""
+    settings = {"exclude": ["typicality:3"], "preset": "quick", "refine": False}
+    return lab.fit(small, "compositional", name="searched/compositional", **settings).wait(300)
+
+
+@pytest.fixture(scope="session")
 def variants(lab, tmp_path_factory):
     """A small fit of each kind of model to data with a known truth, by name. Each is made on first use."""
     return Variants(lab, tmp_path_factory.mktemp("variants"))

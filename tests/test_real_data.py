@@ -114,7 +114,9 @@ def test_the_whole_compositional_grammar(fits):
         "ends_with": 0.049,
         "const_2": 0.495,
     }
-    assert rules.loc[list(expected), "map"].to_dict() == pytest.approx(expected, abs=0.005)
+    # The reference is a sampled sum too, and another sample moves a rule by up to 0.7 of its sd.
+    moves = (rules["map"] - pd.Series(expected)) / rules["sd"]
+    assert moves[list(expected)].abs().max() < 1 and rules.loc[list(expected), "sd"].max() < 0.025
     assert scores.loc["map", ["log_score", "r2_cells", "baseline"]].tolist() == pytest.approx(
         [-0.630, 0.174, -0.617], abs=0.002
     )

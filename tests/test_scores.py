@@ -60,4 +60,6 @@ def test_rescoring_gives_old_results_todays_scores_however_often_it_runs(store_u
         connection.execute(OLD_DEFINITIONS)
         for _ in range(2):
             rescore(connection)
-            assert [connection.execute(query).fetchall() for query in queries] == today
+            for query, rows in zip(queries, today, strict=True):
+                # A worker sums the responses in another order.
+                assert connection.execute(query).fetchall() == [approx(row, abs=1e-10) for row in rows]

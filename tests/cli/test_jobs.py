@@ -21,6 +21,7 @@ def test_fit_prints_only_the_name(queued):
 def test_every_setting_reaches_the_fit(idle_cli, queued):
     given = {
         **{"preset": "quick", "sampler": "mh", "chains": 3, "draws": 11, "warmup": 12, "target_accept": 0.9},
+        **{"max_draws": 22, "intervals": "independent"},
         **{"seed": 4, "alpha": "fit", "lapse": 0, "guess": 0.25},
         **{"search_seed": 5, "search_steps": 600, "search_keep": 70, "refine_rounds": 2},
         **{

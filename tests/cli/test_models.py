@@ -48,9 +48,7 @@ def test_simulate_and_recover_take_the_model(cli, variants):
 
 def test_the_summary_of_a_default_fit_says_nothing_of_other_models(cli, variants):
     prose = cli("summary", variants["pooled"].name).prose
-    assert (
-        "Noise: alpha 0.9, lapse 0.1, guess 0.5. NUTS" in prose and "take responses as independent" in prose
-    )
+    assert "Noise: alpha 0.9, lapse 0.1, guess 0.5. NUTS" in prose and "generalise over participants" in prose
     assert "Model:" not in prose and "joint" not in prose
 
 
@@ -180,5 +178,5 @@ def test_a_search_under_a_size_exponent_is_the_one_that_a_fit_uses(cli, lab, var
     (tmp_path / "recursive.grammar").write_text(RECURSIVE)
     common = variants.dataset("negatives"), "--grammar", "recursive.grammar", "--search-steps", 200, "--json"
     weak, usual = (cli("search", *common, *more).json["space"] for more in (("--size-exponent", 0), ()))
-    fit = cli("fit", *common, "--size-exponent", 0, *BRIEF, "--wait").json["fit"]
+    fit = cli("fit", *common, "--size-exponent", 0, "--no-refine", *BRIEF, "--wait").json["fit"]
     assert lab.sql("SELECT space FROM fits WHERE fit = %s", [fit])["space"].item() == weak != usual

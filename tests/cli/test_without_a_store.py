@@ -46,7 +46,7 @@ def test_predict_shows_the_size_principle(offline_cli):
         ([16, "--alpha", "fit"], "alpha must be a number"),
         ([16, "--weight", "even=much"], "positive number"),
         ([16, "--weight", "evn=2"], "'even'"),
-        ([16, "--plot", "no-home/plot.png"], "no-home/plot.png"),
+        ([16, "--plot", "no-home/plot.png"], "Cannot write to no-home"),
     ],
 )
 def test_predict_names_a_mistake(offline_cli, arguments, cause):

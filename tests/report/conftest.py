@@ -68,12 +68,6 @@ def read_page():
 
 
 @pytest.fixture(scope="session")
-def searched(lab, small):
-    """A fit on the paper's search, which has a coverage."""
-    return lab.fit(small, "compositional", exclude=["typicality:3"], preset="quick", refine=False).wait(300)
-
-
-@pytest.fixture(scope="session")
 def odd(lab, tmp_path_factory):
     """A fit over 1..30 with a fitted lapse, in which everything that can be named has an awkward name."""
     dataset = """<i id="injected">"Ann's" $\\frac{$ ../&amp;"""

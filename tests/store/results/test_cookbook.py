@@ -31,7 +31,7 @@ def members_by_expression(fit):
 
 
 @pytest.mark.parametrize("question", RECIPES)
-def test_recipe(lab, small, small_fits, question):
+def test_recipe(lab, small, small_fits, searched, question):
     found = lab.sql(RECIPES[question].replace("'exp1", f"'{small}"))
     assert len(found)
     CHECKS[question](found, small_fits, lab)
@@ -166,6 +166,8 @@ def converged(found, fits, lab):
 def coverage(found, fits, lab):
     fit = fits["compositional"]
     assert found["coverage_map"].tolist() == sorted(fit.coverage()["coverage_map"])[:5]
-    searched = lab.sql("SELECT * FROM search_chains JOIN fits USING (space) WHERE fit = %s", [fit.name])
+    searched = lab.sql(
+        "SELECT * FROM search_chains JOIN fits USING (space) WHERE fit = 'searched/compositional'"
+    )
     at_start = dict(zip(searched["examples"], searched["coverage"], strict=True))
     assert found["coverage_initial"].tolist() == [at_start[examples] for examples in found["examples"]]

@@ -46,12 +46,12 @@ class Edited:
 
 
 @pytest.fixture
-def edit(store_url, small_fits):
+def edit(store_url, small_fits, searched):
     with psycopg.connect(store_url) as connection:
         connection.execute("SET LOCAL search_path = public, lotfit_private")
         # This turns off the trigger that keeps finished computations as they are.
         connection.execute("SET LOCAL session_replication_role = replica")
-        yield lambda grammar: Edited(connection, small_fits[grammar])
+        yield lambda grammar: Edited(connection, (small_fits | {"compositional": searched})[grammar])
         connection.rollback()
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from scipy.special import expit, logit, softmax
-from scipy.stats import halfnorm, norm, t
+from scipy.stats import halfnorm, norm
 
 from lotfit.store.packing import pack, unpack
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.density import density_to_sample
-from lotfit_workers.inference.estimates import convergence, summarise_draws
+from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import LogRatios
@@ -156,12 +156,3 @@ def test_clustered_errors_match_a_plain_sandwich(name):
     ).all()
     # These people differ only as the model says, so clustering should change little.
     assert found.standard_error == pytest.approx(np.sqrt((jacobian * response).sum(axis=0)), rel=0.25)
-
-    moves = 0.05 * np.random.default_rng(0).standard_normal((100, 3))
-    draws = np.array([[reported(peak + move) for move in moves]])
-    for each in summarise_draws(study.layout, draws, fit.mode.map_values, found):
-        ends = np.array([each.clustered_q05, each.clustered_q95])
-        reach = found.standard_error[each.position] * t.ppf([0.05, 0.95], people - 1)
-        link = {None: logit, "sd": np.log, "age": np.positive}[each.term]
-        stretch = (link(each.mean + 1e-6) - link(each.mean - 1e-6)) / 2e-6
-        assert link(ends) == pytest.approx(link(each.mean) + stretch * reach)

@@ -175,5 +175,5 @@ def test_the_compositional_grammar_has_the_reference_values(new_chain):
     space = refine(first, Learner(grammar.initial_theta, DEFAULTS), stimuli, 300, rng)
     q = q_of(space.to_space(grammar.initial_theta), grammar.initial_theta, stimuli)[:, [9, 49, 63, 89]]
     assert q == approx(np.array([[0.537, 0.390, 0.386, 0.242], [0.490, 0.535, 0.554, 0.411]]), abs=0.01)
-    with pytest.raises(InputError, match="biased when raised to a power"):
+    with pytest.raises(InputError, match="biased when it is raised to a power"):
         refine(first, Learner(grammar.initial_theta, DEFAULTS | {"prior_exponent": 0.5}), stimuli, 100, rng)
