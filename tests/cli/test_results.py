@@ -4,11 +4,6 @@ import pytest
 from lotfit.cli.fit_summary import share
 
 
-@pytest.fixture(scope="module")
-def searched(lab, small):
-    return lab.fit(small, "compositional", exclude=["typicality:3"], preset="quick", refine=False).wait(300)
-
-
 def test_a_summary_prints_the_stored_numbers_with_one_interval(cli, searched):
     fit = searched
     result = cli("summary", fit.name)
