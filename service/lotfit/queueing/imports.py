@@ -11,8 +11,8 @@ from lotfit.errors import InputError, StoreError
 from lotfit.messages import log
 from lotfit.model.responses import ResponseTable
 from lotfit.queueing.session import Session
-from lotfit.reading.files import distinct_paths, file_stem, fingerprints
-from lotfit.reading.options import RECORDED, Options, Source
+from lotfit.reading.files import distinct_paths, file_stem, fingerprint
+from lotfit.reading.options import RECORDED, TABLES, Options, Source
 from lotfit.reading.responses import Reading, read_with
 from lotfit.specs.details import DatasetDetail
 from lotfit.store import names
@@ -58,10 +58,8 @@ class ImportRequest(NamedTuple):
 
     def recorded(self) -> dict[str, Any]:
         """How the files are to be read, as the provenance records it. A DataFrame has no name or hash."""
-        tables = {"items": self.options.items, "attributes": self.options.attributes}
-        given = {
-            name: next(iter(fingerprints(each)), {}) for name, each in tables.items() if each is not None
-        }
+        tables = {name: getattr(self.options, name) for name in TABLES}
+        given = {name: fingerprint(table) for name, table in tables.items() if table is not None}
         return self.options.record() | given
 
     def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
@@ -140,7 +138,7 @@ def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Ma
     has_other_domain = not request.options.features and stored.universe.size != request.options.domain
     if options != request.recorded() or has_other_domain:
         return False
-    is_fingerprinted = files and all(options.get(table, True) for table in ("items", "attributes"))
+    is_fingerprinted = files and all(options.get(table, True) for table in TABLES)
     if is_fingerprinted and stored.provenance["files"] == files:
         return True
     # A DataFrame has no hash. Read it as it was read then, when none of its attributes had a role.

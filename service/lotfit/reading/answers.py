@@ -19,7 +19,7 @@ class Answers:
 
     def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
         self.yes, self.no, self.scale = yes, no, scale
-        self._named = {_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
+        self._named = {answer_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
         self.are_named = bool(self._named)
         self.are_swapped = (self.meaning("0"), self.meaning("1")) == (1, 0)
         if bool(yes) != bool(no):
@@ -28,16 +28,16 @@ class Answers:
             raise InputError("--yes and --no are for answers, --scale for ratings. Give one or the other.")
         if "" in self._named:
             raise InputError("--yes and --no cannot be empty, which is read as no response.")
-        if both := [text for text in no if self._named[_key(text)]]:
+        if both := [text for text in no if self._named[answer_key(text)]]:
             raise InputError(f"{quoted(both[0])} cannot mean both yes and no.")
 
     def is_absent(self, text: str) -> bool:
-        return _key(text) not in self._named and is_missing(_key(text))
+        return answer_key(text) not in self._named and is_missing(answer_key(text))
 
     def meaning(self, text: str) -> int | None:
         """Return 1 for a yes, 0 for a no, and None for anything else."""
         if self._named:
-            return self._named.get(_key(text))
+            return self._named.get(answer_key(text))
         answer = _USUAL.get(text.lower(), as_number(text.replace(",", ".")))
         return int(answer) if answer in (0, 1) else None
 
@@ -74,5 +74,5 @@ class Answers:
         )
 
 
-def _key(text: str) -> str:
+def answer_key(text: str) -> str:
     return comparable(unlisted(text)).casefold()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.reading.sheet import Column
-from lotfit.reading.values import THOUSANDS, is_missing
+from lotfit.reading.values import is_missing
 from lotfit.text import quoted
 
 # A leading zero or plus sign marks a code, such as a zip code or a telephone number.
@@ -42,16 +42,10 @@ def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     """Join one attribute's columns from all the files: as numbers if that loses nothing, else as text."""
     whole = Column.stacked("", pieces)
     texts, codes = whole.values, whole.codes
-    numbers = _exact_numbers([text for piece in pieces for text in _with_decimal_points(piece)])
+    numbers = _exact_numbers([piece.with_point(text) for piece in pieces for text in piece.values])
     if numbers is not None:
         return pd.Series(numbers[codes])
     return pd.Series(pd.array([text or None for text in texts], dtype="str").take(codes))
-
-
-def _with_decimal_points(column: Column) -> list[str]:
-    if not column.decimal_comma:
-        return column.values
-    return [text if THOUSANDS.fullmatch(text) else text.replace(",", ".") for text in column.values]
 
 
 def _exact_numbers(texts: list[str]) -> np.ndarray | None:

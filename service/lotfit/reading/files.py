@@ -66,10 +66,10 @@ def read_table(table: Table, name_of_frame: str, roles: Roles) -> Sheet:
     return sheet.take(sheet.filled)
 
 
-def fingerprints(source: Source) -> list[dict[str, str]]:
-    """Return the name and SHA-256 of each file, without reading its table. A DataFrame has none."""
-    paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
-    return [_fingerprint(path, _read_bytes(path, path.name)) for path in paths]
+def fingerprint(table: Table) -> dict[str, str]:
+    """Return a file's name and SHA-256, without reading its table. A DataFrame has none."""
+    path = None if isinstance(table, pd.DataFrame) else Path(table).expanduser()
+    return _fingerprint(path, _read_bytes(path, path.name)) if path else {}
 
 
 def _fingerprint(path: Path, stored: bytes) -> dict[str, str]:

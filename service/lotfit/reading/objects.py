@@ -1,7 +1,6 @@
 """The objects that the rows of one sheet show."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ from lotfit.model.sequences import UNLABELLED
 from lotfit.reading.answers import Answers
 from lotfit.reading.limits import MAX_ID_LENGTH
 from lotfit.reading.roles import feature_roles
-from lotfit.reading.sheet import Column, Sheet
-from lotfit.reading.values import THOUSANDS, comparable, is_missing, parse_count
-from lotfit.text import as_number, listed, natural_key
+from lotfit.reading.sheet import Sheet
+from lotfit.reading.values import comparable, is_missing, parse_count
+from lotfit.text import listed, natural_key
 
 
 class Mentions:
@@ -29,7 +28,9 @@ class Mentions:
         self.rows["trial"] = sheet.parse(trial, parse_count, np.int32) if trial else self.rows.index + 1
         for role in [*feature_roles(features), "position"]:
             if column := by_role.get(role):
-                self.rows[role] = sheet.parse(column, partial(_parse_value, column=column), object)
+                texts = sheet.parse_distinct(column, _parse_name)
+                values = [comparable(column.with_point(text)) for text in texts]
+                self.rows[role] = np.array(values, object)[column.codes]
         if column := by_role.get("sequence"):
             self.rows["sequence"] = sheet.parse(column, _parse_name, object)
         if column := by_role.get("participant"):
@@ -47,14 +48,6 @@ def _parse_name(text: str) -> str:
     if len(text) > MAX_ID_LENGTH:
         raise ValueError(f"is longer than the {MAX_ID_LENGTH} characters that it may have")
     return text
-
-
-def _parse_value(text: str, column: Column) -> str:
-    """Spell a number in one way, however it was saved."""
-    text = _parse_name(text)
-    if column.decimal_comma and not THOUSANDS.fullmatch(text) and as_number(text.replace(",", ".")) > -np.inf:
-        return comparable(text.replace(",", "."))
-    return comparable(text)
 
 
 def read_labels(sheets: Sequence[Sheet], answers: Answers) -> np.ndarray:

@@ -20,19 +20,9 @@ Source: TypeAlias = Table | Sequence[str | Path]
 Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
 _CHOICES = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
+TABLES = ("items", "attributes")
 # The entries of a dataset's provenance that say how its files were read.
-RECORDED = (
-    "columns",
-    "scale",
-    "where",
-    "yes",
-    "no",
-    "items",
-    "attributes",
-    "features",
-    "verbatim",
-    *_CHOICES,
-)
+RECORDED = ("columns", "scale", "where", "yes", "no", "features", "verbatim", *TABLES, *_CHOICES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +49,7 @@ class Options:
         for name, choices in _CHOICES.items():
             if given.get(name) not in (None, *choices):
                 raise InputError(f"--{name.replace('_', '-')} should be {' or '.join(choices)}.")
-        for name in ("items", "attributes"):
+        for name in TABLES:
             if not isinstance(table := given.get(name), Table | None):
                 raise InputError(f"--{name} takes one file or DataFrame, not {type(table).__name__}.")
         given["columns"] = given.get("columns") or {}

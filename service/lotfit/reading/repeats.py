@@ -13,11 +13,6 @@ from lotfit.reading.sheet import Column, Sheet, repeated_rows
 from lotfit.reading.values import comparable, is_missing
 from lotfit.text import as_number, listed, quoted
 
-_CHOICES = (
-    "Give --sessions first or --sessions last to keep one session of each id, --sessions separate if they "
-    "are different people, or --sessions merge if they are one person and every response counts."
-)
-
 
 class _Session(NamedTuple):
     """`numbers` are those of its answered trials, with "" for any that has none."""
@@ -56,7 +51,9 @@ def check_sessions(sheets: Sequence[Sheet], options: Options) -> None:
                 starts = " and from ".join(session.sheet.cite(session.rows[0]) for session in (first, second))
                 raise InputError(
                     f"{quoted(name)} has two sessions, from {starts}. Ids with several are "
-                    f"{listed(several, 5)}. {_CHOICES}"
+                    f"{listed(several, 5)}. Give --sessions first or --sessions last to keep one session of "
+                    "each id, --sessions separate if they are different people, or --sessions merge if they "
+                    "are one person and every response counts."
                 )
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection
 
+from lotfit.reading.answers import answer_key
 from lotfit.reading.sheet import Column, Sheet, repeated_rows
-from lotfit.reading.values import comparable, is_missing, unlisted
+from lotfit.reading.values import is_missing, unlisted
 
 KEYS = re.compile(r"(?i).+\.(keys|response|rating|clicked_name)|responses?\..+|key_press|button_pressed")
 _IDS = re.compile(r"(?i)(prolific|m?turk|sona|worker|participant|subj(ect)?|user)[ _.]?(p?id|code|num(ber)?)")
@@ -31,7 +32,7 @@ def _is_recoding(sheet: Sheet, role: str, other: Column) -> bool:
     given = ~sheet.by_role[role].where(is_missing)
     both = given & ~other.where(lambda text: is_missing(unlisted(text)))
     if role == "response" and both.any():
-        said, pressed = (_plain(column.take(given)) for column in (sheet.by_role[role], other))
+        said, pressed = (list(map(answer_key, one.texts[given])) for one in (sheet.by_role[role], other))
         if set(said) & set(pressed):
             return said == pressed
         # A key that is pressed on every trial only moves the experiment on.
@@ -39,7 +40,3 @@ def _is_recoding(sheet: Sheet, role: str, other: Column) -> bool:
     people = [sheet.by_role[name].take(both) for name in sheet.roles.keys() & {"participant"} - {role}]
     sides = [sheet.by_role[role].take(both), other.take(both)]
     return all((repeated_rows([*people, side]) == repeated_rows([*people, *sides])).all() for side in sides)
-
-
-def _plain(column: Column) -> list[str]:
-    return [comparable(unlisted(text)).casefold() for text in column.texts]

@@ -14,7 +14,8 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.reading.limits import MAX_FIELD_LENGTH
-from lotfit.text import quoted
+from lotfit.reading.values import THOUSANDS
+from lotfit.text import as_number, quoted
 
 T = TypeVar("T")
 # A batch is (line or row numbers, rows). Each row has as many cells as the header.
@@ -78,6 +79,11 @@ class Column:
 
     def composed(self) -> "Column":
         return replace(self, values=[text and trimmed(text) for text in self.values])
+
+    def with_point(self, text: str) -> str:
+        """Write one of its values with a decimal point, if that is a number with a decimal comma."""
+        is_decimal = self.decimal_comma and not THOUSANDS.fullmatch(text)
+        return text.replace(",", ".") if is_decimal and as_number(text.replace(",", ".")) > -np.inf else text
 
     def is_like(self, other: "Column") -> bool:
         return np.array_equal(self.texts, other.texts)
