@@ -67,4 +67,17 @@ BEGIN
     WHERE provenance #>> '{simulated,like}' = renamed.name AND created_at >= renamed.created_at;
 END $$;
 
+-- A failed job is left as it is, since a cancelled one shows no error.
+CREATE OR REPLACE FUNCTION cancel_request(request_id integer) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = lotfit_private, pg_temp AS $$
+DECLARE
+    asked request := own_request(request_id);
+    asked_state text := (SELECT state FROM request_detail WHERE id = asked.id);
+BEGIN
+    IF asked_state = 'done' THEN
+        RAISE 'The % "%" has finished, so there is nothing to cancel.', asked.kind, asked.name;
+    END IF;
+    UPDATE request SET cancelled = true WHERE id = asked.id AND asked_state <> 'failed';
+END $$;
+
 REVOKE ALL ON FUNCTION rename_request, rename_dataset FROM PUBLIC;

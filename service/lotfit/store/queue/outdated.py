@@ -12,7 +12,6 @@ from lotfit.specs.base import Request, Spec
 from lotfit.store import names
 from lotfit.store.data.content import load_content
 from lotfit.store.database import Connection
-from lotfit.store.queue.requests import CANCEL
 
 # The defaults of algorithm version 1 that have changed since. A stored request does not say whether its owner
 # chose one of these values, so each stands for whatever is asked for now.
@@ -88,7 +87,7 @@ def make_way(connection: Connection, stored: Any, kind: str) -> None:
         return
     # It may have finished just now.
     with suppress(psycopg.errors.RaiseException), connection.transaction():
-        connection.execute(CANCEL, {"id": stored.id})
+        connection.execute("SELECT lotfit_private.cancel_request(%s)", [stored.id])
     log.warning(
         "%r is queued afresh, since today's lotfit computes it differently. The unfinished %s is cancelled, "
         "and is now named %r.",

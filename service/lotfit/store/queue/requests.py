@@ -16,12 +16,6 @@ SELECT {", ".join(RequestStatus._fields)} FROM public.jobs
 WHERE name = ANY (%(names)s) ORDER BY array_position(%(names)s, name)
 """
 
-# A failed job is left as it is, since a cancelled one shows no error.
-CANCEL = """
-SELECT lotfit_private.cancel_request(%(id)s)
-WHERE NOT EXISTS (SELECT FROM lotfit_private.request_detail WHERE id = %(id)s AND state = 'failed')
-"""
-
 
 def find_request(database: Database, name: str, kind: str | None = None) -> RequestDetail:
     found = names.is_valid(name) and database.row(_DETAIL + "WHERE name = %s", [name])
@@ -62,7 +56,7 @@ def queued_versions(database: Database) -> set[int]:
 
 
 def cancel(database: Database, request_id: int) -> None:
-    database.rows(CANCEL, {"id": request_id})
+    database.rows("SELECT lotfit_private.cancel_request(%s)", [request_id])
 
 
 def retry(database: Database, request_id: int) -> None:
