@@ -72,8 +72,8 @@ def run(workload: Workload) -> Iterator[Figure]:
     ]
     runs, ratio = [now for now, _ in turns], statistics.median(now[0] / then[0] for now, then in turns)
     seconds, memory, r_hat, ess = zip(*runs, strict=True)
-    yield Figure("`analyze`, from no store to the report", statistics.median(seconds), "s")
-    yield Figure("`analyze` against the last release", ratio, "times as long", at_most=1)
+    yield Figure("`analyze`, from no store to the report", statistics.median(seconds), "s", at_most=60)
+    yield Figure("`analyze` against the last release", ratio, "times as long", at_most=0.7)
     yield Figure("`analyze`, the first time, which compiles the kernels", cold[0], "s")
     yield Figure("`analyze`: largest process", max(*memory, cold[1]), "MB", at_most=1000)
     yield Figure("`analyze`: largest R-hat", max(r_hat), at_most=1.01)
