@@ -10,7 +10,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.search.found import Found
 

@@ -40,7 +40,7 @@ def dense_gradient(model: Model, terms: Terms, data: Observations) -> Callable[[
         [],
     )
     for sequence, rows in sequences.by_sequence(data.stimuli):
-        span, scenes = sequences.span(sequence), sequences.objects_of(data.stimuli)[rows]
+        span, scenes = sequences.span(sequence), sequences.inputs_of(data.stimuli)[rows]
         answers, step = terms.answers(thing[span]).astype(float), sequences.step[span]
         in_trial = step == np.arange(step[-1] + 1)[:, None]
         ages = (step[scenes[:, :1] - span.start] - np.arange(len(in_trial))).astype(float)

@@ -13,7 +13,7 @@ from lotfit import Fit
 from lotfit.model.beliefs import Learner
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.space.hypotheses import Space
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit_workers.inference.search.accuracy import accuracy, replicate
 from lotfit_workers.inference.search.coverage import SEGMENT
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior

@@ -4,25 +4,15 @@ from alembic import context
 from sqlalchemy import Connection
 
 from lotfit.local.servers import Servers
+from lotfit.store.admin.catalog import SCHEMA
 from lotfit.store.admin.rescoring import rescore
 from lotfit.store.admin.restarting import restart_unfinished
 from lotfit.store.admin.schema import HEAD, administration, driver
-from lotfit.store.tables import SCHEMA, metadata
-
-
-def _is_ours(name: str | None, kind: str, _: object) -> bool:
-    return kind != "schema" or name == SCHEMA
 
 
 def _migrate(connection: Connection) -> None:
     connection.exec_driver_sql(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
-    context.configure(
-        connection=connection,
-        target_metadata=metadata,
-        version_table_schema=SCHEMA,
-        include_schemas=True,
-        include_name=_is_ours,
-    )
+    context.configure(connection=connection, version_table_schema=SCHEMA)
     before = context.get_context().get_current_revision()
     context.run_migrations()
     if before is None or context.get_context().get_current_revision() != HEAD:

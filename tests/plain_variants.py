@@ -46,7 +46,7 @@ class World:
         joint = {stimulus: prior * likelihood(self.members, stimulus, alpha, s) for stimulus in stimuli}
         return {stimulus: each / each.sum(axis=1, keepdims=True) for stimulus, each in joint.items()}
 
-    def q_and_p_yes(self, people, stimuli):
+    def q_and_p(self, people, stimuli):
         """Each has shape (stimuli, kinds, targets)."""
         posteriors, k = self.posteriors(people, stimuli), people["slope"][:, None]
         q, not_q = (
@@ -67,7 +67,7 @@ class World:
         if decision == "sample":
             return sum(np.log(each.sum(axis=1)) for each in self.held(people, answers).values())
         stimuli, total = list({stimulus for stimulus, _, _ in answers}), 0.0
-        grids = dict(zip(stimuli, self.q_and_p_yes(people, stimuli)[1], strict=True))
+        grids = dict(zip(stimuli, self.q_and_p(people, stimuli)[1], strict=True))
         for stimulus, target, response in answers:
             p = grids[stimulus][:, target - 1]
             if decision == "ratings":
@@ -155,9 +155,9 @@ class Population(NamedTuple):
         z = z[(z**2).sum(axis=1) < 36]
         return self.at(z, covariates), softmax(-0.5 * (z**2).sum(axis=1))
 
-    def q_and_p_yes(self, stimuli, covariates):
+    def q_and_p(self, stimuli, covariates):
         people, chances = self.kinds(covariates)
-        return [chances @ each for each in self.world.q_and_p_yes(people, stimuli)]
+        return [chances @ each for each in self.world.q_and_p(people, stimuli)]
 
     def log_probability(self, answers, covariates):
         """Return the log joint probability of one person's answers."""

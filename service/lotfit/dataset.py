@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from lotfit.model.responses import describe_shown, shown_counts
-from lotfit.model.universe.objects import Objects
+from lotfit.query.description import describe_shown
 from lotfit.specs.details import DatasetDetail
 from lotfit.text import counted, listed
 
@@ -15,18 +14,19 @@ class Dataset:
     """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth.
     Its `message` and `notes` are what the import said.
 
-    A dataset of objects has `sequences` and `features`, and no example sets or domain.
+    A dataset of objects or functions has `sequences` and `features`, which are its inputs, and no example sets or domain.
     """
 
     name: str
     participants: int
     responses: int
-    example_sets: int | None
-    domain: int | None
     skipped: int
     provenance: Mapping[str, Any] = field(repr=False)
+    example_sets: int | None = None
+    domain: int | None = None
     sequences: int | None = None
     features: tuple[str, ...] = ()
+    choices: tuple[Any, ...] = ("no", "yes")
 
     def _repr_html_(self) -> str:
         from lotfit.writing.markup import notebook_html
@@ -45,20 +45,10 @@ class Dataset:
 def describe_size(data: Any) -> str:
     """`data` is a Dataset, or a dry run of one."""
     people = f" from {counted(data.participants, 'participant')}" if data.participants else ""
-    shown = describe_shown(data.example_sets, data.sequences)
+    shown = describe_shown(vars(data))
     return f"{counted(data.responses, 'response')}{people}, on {shown}."
 
 
 def dataset_of(detail: DatasetDetail) -> Dataset:
-    universe = detail.universe
-    features = universe.sequences.features if isinstance(universe, Objects) else ()
-    return Dataset(
-        detail.name,
-        detail.participants,
-        detail.responses,
-        domain=None if features else universe.size,
-        skipped=detail.provenance["skipped"],
-        provenance=detail.provenance,
-        features=tuple(each.name for each in features),
-        **shown_counts(universe, detail.stimuli),
-    )
+    sizes = detail.participants, detail.responses, detail.provenance["skipped"]
+    return Dataset(detail.name, *sizes, detail.provenance, **detail.universe.facts(detail.stimuli))

@@ -21,6 +21,7 @@ from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.reading.options import Table, Where
+from lotfit.reading.primitives import PrimitiveSource
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
 from lotfit.version import ALGORITHM_VERSION
@@ -96,7 +97,7 @@ class Fit(Job):
         return self._results().checks()
 
     def predictions(self) -> pd.DataFrame:
-        """People's counts and the model's P(yes), for each cell that was fitted."""
+        """People's counts and the model's predictions, for each cell that was fitted."""
         return self._results().predictions()
 
     def scores(self) -> pd.DataFrame:
@@ -136,19 +137,27 @@ class Fit(Job):
         where: Where | None = None,
         yes: Any = None,
         no: Any = None,
+        primitives: PrimitiveSource | None = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
-        For a fit of objects, the examples are a file or a DataFrame of labelled objects, which is read with
-        the fit's features, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`.
+        For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read with
+        the fit's columns, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`. Inputs that
+        are new to the fit need its `primitives` again.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
         given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope, "decay": decay}
         given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
         reading = {"columns": columns, "where": where, "yes": yes, "no": no}
-        return predict(self._at_map().fixing(given), examples, negatives, top, reading)
+        return predict(self._at_map(primitives).fixing(given), examples, negatives, top, reading)
 
-    def evaluate(self, dataset: str | None = None, *, exclude: Sequence[str] | None = None) -> Evaluation:
+    def evaluate(
+        self,
+        dataset: str | None = None,
+        *,
+        exclude: Sequence[str] | None = None,
+        primitives: PrimitiveSource | None = None,
+    ) -> Evaluation:
         """Set the MAP's predictions against the fitted responses, or against other data or exclusions.
 
         If the grammar is searched and some example sets are new to the fit, this queues a search and waits.
@@ -156,7 +165,7 @@ class Fit(Job):
         if dataset is None:
             dataset, exclude = self.dataset, self.settings["exclude"] if exclude is None else exclude
         with self._reading():
-            at_map = self._at_map()
+            at_map = self._at_map(primitives)
             data = self._session.filtered(dataset, exclude, at_map.settings.covariate)
         at_map = at_map.shown(data.table.universe, f"The dataset {data.dataset.name!r}")
         at_map.model.check_scoring(data.observations)
@@ -189,7 +198,7 @@ class Fit(Job):
         """Queue a new fit of the whole grammar, whose trees are summed by meaning instead of searched."""
         stored = self._session.stored_fit(self._detail())
         is_refined = stored.settings.refine and stored.detail.algorithm_version == ALGORITHM_VERSION
-        if stored.model.space.is_complete or is_refined and rounds is None:
+        if not stored.model.space.needs_search or is_refined and rounds is None:
             log.info("%r is a fit of the whole grammar, so there is nothing to refine.", self.name)
             return self
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
@@ -209,8 +218,8 @@ class Fit(Job):
     def _score_notes(self) -> list[str]:
         return score_notes([self._results().model])
 
-    def _at_map(self) -> WeightedModel:
+    def _at_map(self, primitives: PrimitiveSource | None = None) -> WeightedModel:
         """Whatever is worked out from the MAP shares the fit's warnings, so this gives them."""
         results = self._results()
         cautions.warn([results])
-        return WeightedModel.of_fit(self._session, results)
+        return WeightedModel.of_fit(self._session, results, primitives)

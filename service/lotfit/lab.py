@@ -14,7 +14,6 @@ from lotfit.job import Job, job_of, plot_jobs
 from lotfit.local.servers import Servers
 from lotfit.model.grammar import applied_to
 from lotfit.model.limits import DEFAULT_DOMAIN
-from lotfit.model.universe.objects import Objects
 from lotfit.prediction import Prediction, predict
 from lotfit.query.exclusions import Selection
 from lotfit.query.results import StudyResults
@@ -36,6 +35,7 @@ from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.labelled import read_labelled
 from lotfit.reading.options import Options, Source, Table, Where
+from lotfit.reading.primitives import PrimitiveSource
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -96,6 +96,8 @@ class Lab:
         attributes: Table | None = None,
         dry_run: bool = False,
         features: str | Sequence[str] | None = None,
+        inputs: str | Sequence[str] | None = None,
+        choices: str | Iterable[Any] | None = None,
         sessions: str | None = None,
         verbatim: bool = False,
     ) -> Any:
@@ -106,6 +108,8 @@ class Lab:
         key to a file with one row for each participant, and `attributes` a table of participants to join.
 
         With `features`, such as "shape,color,size", each row is an object that those columns describe.
+        With `inputs` it is the input of a function, and its label and response are among the `choices`, such
+        as "0..16" or a list. By default those are the values that occur.
         `sessions` is "first", "last", "separate" or "merge", for an id that has several.
         `verbatim` is for a bundle's file, which was cleaned already: every row counts, as it is spelt.
         A `dry_run` stores nothing, and returns an account of what was read.
@@ -122,6 +126,8 @@ class Lab:
             items=items,
             attributes=attributes,
             features=features,
+            inputs=inputs,
+            choices=choices,
             sessions=sessions,
             verbatim=verbatim,
         )
@@ -147,15 +153,18 @@ class Lab:
         *,
         name: str | None = None,
         exclude: Sequence[str] = (),
+        primitives: PrimitiveSource | None = None,
         **settings: Any,
     ) -> Fit:
         """Queue a fit and return at once. Repeating a request returns its fit.
+
+        `primitives` is a Python file, or a list of functions. They are called here, before this returns.
 
         Settings: preset, sampler, chains, draws, max_draws, warmup, target_accept, intervals, seed, alpha,
         lapse, guess, size_exponent, prior_exponent, slope, decay, decision, prior, classes, vary, covariate,
         search_seed, search_steps, search_keep, refine and refine_rounds.
         """
-        loaded = load_grammar(grammar)
+        loaded = load_grammar(grammar, primitives)
         asked = read_settings(FitSettings, settings)
         return Fit(self._session, queue_fit(self._session, dataset, exclude, loaded, asked, name))
 
@@ -166,10 +175,11 @@ class Lab:
         *,
         name: str | None = None,
         exclude: Sequence[str] = (),
+        primitives: PrimitiveSource | None = None,
         **settings: Any,
     ) -> Search:
         """Queue the making of a hypothesis space. Fits with the same search settings and alpha use it."""
-        loaded, data = load_grammar(grammar), self._session.filtered(dataset, exclude)
+        loaded, data = load_grammar(grammar, primitives), self._session.filtered(dataset, exclude)
         loaded = data.applied(loaded)
         asked = read_settings(FitSettings, settings).completed(loaded)
         model, stimuli = asked.model(loaded), data.observations.stimuli
@@ -182,9 +192,12 @@ class Lab:
         grammar: GrammarSource = DEFAULT_GRAMMAR,
         *,
         weights: Mapping[str, float] | None = None,
+        primitives: PrimitiveSource | None = None,
         top: int = 10,
         negatives: str | Iterable[int] | None = None,
         features: str | Sequence[str] | None = None,
+        inputs: str | Sequence[str] | None = None,
+        choices: str | Iterable[Any] | None = None,
         columns: Mapping[str, str] | None = None,
         where: Where | None = None,
         yes: Any = None,
@@ -193,20 +206,29 @@ class Lab:
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
-        For a grammar of objects, the examples are a file or a DataFrame of labelled objects, which is read
-        with `features`, `columns`, `where`, `yes` and `no`, as by `import_data`.
+        For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
+        with `features` or `inputs`, `choices`, `columns`, `where`, `yes` and `no`, as by `import_data`.
         Settings: the named parameters, and those of the search. With a searched grammar this queues a search
         for the examples and waits for it, unless that search is stored already.
         """
-        loaded, asked = load_grammar(grammar), read_settings(FitSettings, settings)
+        loaded, asked = load_grammar(grammar, primitives), read_settings(FitSettings, settings)
         if asked.vary or asked.classes > 1:
             raise InputError(
                 "Only a fit knows how people differ. Predict from one, or leave out vary and classes."
             )
-        reading = {"features": features, "columns": columns, "where": where, "yes": yes, "no": no}
-        if loaded.objects:
-            known = [feature.name for feature in loaded.objects.sequences.features]
-            loaded = applied_to(loaded, Objects(read_labelled(examples, known=known, **reading)), "The file")
+        reading = {
+            "features": features,
+            "inputs": inputs,
+            "choices": choices,
+            "columns": columns,
+            "where": where,
+            "yes": yes,
+            "no": no,
+        }
+        if loaded.universe.sequences:
+            loaded = applied_to(
+                loaded, read_labelled(examples, loaded.universe, is_made_up=True, **reading), "The file"
+            )
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
         return predict(weighted.fixing(settings), examples, negatives, top, reading)
 
@@ -221,7 +243,7 @@ class Lab:
     ) -> Comparison:
         """Queue a cross-validation of fits of the same data, on the same folds.
 
-        `holdout` is "sets", or for objects "sequences"; "participants"; or an attribute that groups them.
+        `holdout` is "sets", or "sequences" where there are those; "participants"; or any column that groups responses.
         `folds` is their number, or else gives each participant's fold, from 0.
         """
         details = [fit._detail() for fit in self._fits(fits)]
@@ -234,6 +256,7 @@ class Lab:
         *,
         fit: Fit | str | None = None,
         weights: Mapping[str, float] | None = None,
+        primitives: PrimitiveSource | None = None,
         like: str | None = None,
         exclude: Sequence[str] | None = None,
         participants: int | None = None,
@@ -253,7 +276,7 @@ class Lab:
         With a searched grammar this may queue a search for the example sets, and wait for it.
         """
         origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
-        truth = self._truth(grammar, fit, weights, origin, settings)
+        truth = self._truth(grammar, fit, weights, primitives, origin, settings)
         return dataset_of(simulate(truth, name, random_participants, seed, settings))
 
     def recover(
@@ -262,6 +285,7 @@ class Lab:
         *,
         fit: Fit | str | None = None,
         weights: Mapping[str, float] | None = None,
+        primitives: PrimitiveSource | None = None,
         like: str | None = None,
         exclude: Sequence[str] | None = None,
         participants: int | None = None,
@@ -278,7 +302,7 @@ class Lab:
         With a fit, the people differ as its participants do.
         """
         origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
-        truth = self._truth(grammar, fit, weights, origin, settings)
+        truth = self._truth(grammar, fit, weights, primitives, origin, settings)
         return Recovery(self._session, queue_recovery(truth, replicates, name, settings))
 
     def power(
@@ -437,15 +461,16 @@ class Lab:
         grammar: GrammarSource | None,
         fit: Fit | str | None,
         weights: Mapping[str, float] | None,
+        primitives: PrimitiveSource | None,
         origin: TrialSource,
         settings: dict[str, Any],
     ) -> Truth:
         if fit is None:
-            loaded = load_grammar(grammar or DEFAULT_GRAMMAR)
+            loaded = load_grammar(grammar or DEFAULT_GRAMMAR, primitives)
             return Truth.of_grammar(self._session, loaded, weights, origin, settings)
         if grammar is not None or weights is not None:
             raise InputError("Simulate from a fit, or from a grammar with weights, but not from both.")
-        return Truth.of_fit(self._session, self._fits([fit])[0]._results(), origin)
+        return Truth.of_fit(self._session, self._fits([fit])[0]._results(), origin, primitives)
 
 
 def _table_of(design: Table | Design | None) -> Table | None:

@@ -14,15 +14,12 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.predictor import Predictor
-from lotfit.model.sequences import Sequences
-from lotfit.model.trials import negatives, positives
-from lotfit.model.universe.example_sets import parse_examples, with_negatives
-from lotfit.model.universe.objects import Objects
 from lotfit.query.draws import thinned
 from lotfit.query.learning import best_hypotheses, final_hypotheses, generalisation
 from lotfit.query.warnings import MIN_COVERAGE
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.reading.labelled import read_labelled
+from lotfit.universes.numbers.example_sets import parse_examples, with_negatives
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,15 +38,15 @@ class Prediction:
 
     If `people_differ`, `generalisation` is their mean, and all else is for the central learner.
 
-    For objects, `generalisation` has a row for each, given the labels of earlier trials. `hypotheses` are
-    those after all the labels, and `examples` is empty.
+    For a file of inputs, `generalisation` has a row for each, given the labels of earlier trials, or with
+    choices other than yes and no, a row for each `choice`. `hypotheses` are those after all the labels.
     """
 
     examples: tuple[int, ...]
     grammar: str
     alpha: float
     lapse: float
-    guess: float
+    guess: float  # NaN if there are more than two choices
     hypotheses: pd.DataFrame
     generalisation: pd.DataFrame
     coverage: float | None = None
@@ -82,49 +79,60 @@ def predict(
     top: int,
     reading: Mapping[str, Any],
 ) -> Prediction:
-    """May queue a search for the examples. `reading` has the options for a file of objects."""
+    """May queue a search for the examples. `reading` has the options for a file of labelled inputs."""
     if not isinstance(top, Integral) or top < 1:
         raise InputError(f"top is {top!r}, but should be 1 or more.")
-    if objects := weighted.model.grammar.objects:
+    universe = weighted.model.universe
+    if universe.sequences:
         if denied:
-            raise InputError("Objects take their labels from the file, so there are no negatives to give.")
-        features = [feature.name for feature in objects.sequences.features]
-        return _of_objects(weighted, read_labelled(given, **{**reading, "features": features}), top)
+            raise InputError("The labels come from the file, so there are no negatives to give.")
+        return _of_sequence(
+            weighted.shown(read_labelled(given, universe, **reading), "The file")
+            if weighted.fit
+            else weighted,
+            top,
+        )
     if unused := [name for name, value in reading.items() if value not in (None, {}, [], ())]:
         flag = unused[0].replace("columns", "column")
-        raise InputError(f"--{flag} is for a file of objects, but this grammar is of numbers.")
-    model, estimates = weighted.model, weighted.estimates
-    examples = with_negatives(parse_examples(given, model.universe.size), denied, model.universe.size)
-    model.evidence.check([examples], model.universe.size, model.central_learner(estimates).values)
+        raise InputError(
+            f"--{flag} is for a file of labelled inputs, but this grammar is of {universe.name}."
+        )
+    examples = with_negatives(parse_examples(given, universe.inputs), denied, universe.inputs)
+    learner = weighted.model.central_learner(weighted.estimates)
+    universe.evidence.check([examples], universe.inputs, learner.values)
     space = weighted.space_for([examples])
     coverage = weighted.coverage(examples)
-    learner = model.central_learner(estimates)
-    grids = generalisation(Predictor.in_space(model, [examples], space.terms), estimates, _drawn(weighted))
-    curve = pd.DataFrame(
-        {"target": np.arange(model.universe.size) + 1, **{name: row for name, (row,) in grids.items()}}
+    cells = np.zeros(universe.targets, int), np.arange(universe.targets)
+    curve = generalisation(
+        Predictor.in_space(weighted.model, [examples], space.terms),
+        weighted.estimates,
+        _drawn(weighted),
+        cells,
     )
     best = best_hypotheses(space, learner, examples, top)
     _warn_of_coverage(coverage)
-    shown: dict[str, Any] = {"examples": positives(examples), "negatives": negatives(examples)}
     return Prediction(
-        hypotheses=best, generalisation=curve, coverage=coverage, **shown, **_described(weighted)
+        examples.examples,
+        hypotheses=best,
+        generalisation=curve,
+        coverage=coverage,
+        negatives=examples.negatives,
+        **_described(weighted),
     )
 
 
-def _of_objects(weighted: WeightedModel, sequences: Sequences, top: int) -> Prediction:
-    weighted, stimuli = weighted.shown(Objects(sequences), "The file"), sequences.stimuli
-    model, space, cells = weighted.model, weighted.space_for(stimuli), (sequences.scene, sequences.target - 1)
-    grids = generalisation(
-        Predictor.in_space(model, stimuli, space.terms), weighted.estimates, _drawn(weighted)
-    )
-    objects = model.universe.cell_columns(stimuli, sequences.scene, sequences.target).drop(columns="sequence")
-    assert model.grammar.objects, "it is of objects"
+def _of_sequence(weighted: WeightedModel, top: int) -> Prediction:
+    model = weighted.model
+    sequences = model.universe.sequences
+    assert sequences, "the model has been shown the file"
+    space = weighted.space_for(sequences.stimuli)
+    predictor = Predictor.in_space(model, sequences.stimuli, space.terms)
     return Prediction(
         examples=(),
-        hypotheses=final_hypotheses(
-            space, model.grammar.objects, model.central_learner(weighted.estimates), top
+        hypotheses=final_hypotheses(space, model.central_learner(weighted.estimates), top),
+        generalisation=generalisation(
+            predictor, weighted.estimates, _drawn(weighted), (sequences.scene, sequences.target - 1)
         ),
-        generalisation=objects.assign(**{name: grid[cells] for name, grid in grids.items()}),
         coverage=1.0,
         **_described(weighted),
     )
@@ -134,6 +142,8 @@ def _described(weighted: WeightedModel) -> dict[str, Any]:
     model = weighted.model
     values = model.central_learner(weighted.estimates).values
     named = {name: values.get(name, usual) for name, usual in DEFAULTS.items()}
+    if model.universe.choices.guess.parts:
+        named["guess"] = np.nan
     return {"grammar": model.grammar.name, "people_differ": model.population.needs_participants, **named}
 
 

@@ -16,7 +16,7 @@ from tests.support.models import all_hypotheses
 
 def generalise(space, theta, alpha, example_sets):
     predictor = Predictor.in_space(Model(space.grammar, {"alpha": alpha}), example_sets, space.terms)
-    return predictor.people(theta).q_and_p_yes()[0]
+    return predictor.people(theta).q_and_p()[0]
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from lotfit.model.sequences import Feature, Sequences
 from lotfit.model.space import space_method
 from lotfit.model.space.size_limit import sequences_beyond_limit, size_limit
 from lotfit.model.space.summed import SummedSpace
-from lotfit.model.universe.objects import Objects
+from lotfit.universes.objects.universe import Objects
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.responses import read_responses
 from tests import plain_boolean

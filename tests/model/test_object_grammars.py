@@ -6,8 +6,8 @@ from lotfit.model.grammar import applied_to, grammar_from_text
 from lotfit.model.grammar.trees import Describer, extension_of
 from lotfit.model.sequences import Feature, Sequences
 from lotfit.model.space import space_method, whole
-from lotfit.model.universe.numbers import Numbers
-from lotfit.model.universe.objects import Objects
+from lotfit.universes.numbers.universe import Numbers
+from lotfit.universes.objects.universe import Objects
 from lotfit.reading.grammars import load_grammar
 
 FEATURES = Feature("color", ("dark red", "x"), False), Feature("size", ("-1", "2.5", "10"), True)

@@ -22,7 +22,7 @@ MEAN_ERROR, LOG_ERROR = 0.002, 0.02
 def test_reference_generalisations_with_a_negative_example():
     space = all_hypotheses(load_grammar("mixture"))
     predictor = Predictor.in_space(Model(space.grammar), [(16, 8, -10), (16, 8)], space.terms)
-    q = predictor.people(space.grammar.initial_theta).q_and_p_yes()[0][:, [9, 11]]
+    q = predictor.people(space.grammar.initial_theta).q_and_p()[0][:, [9, 11]]
     assert q.ravel() == pytest.approx([0.008392, 0.052993, 0.138524, 0.176608], abs=5e-7)
 
 
@@ -31,7 +31,7 @@ def test_predictions_and_log_probabilities(name):
     study = study_of(name)
     people, data = study.predictor.people(study.estimates), study.data
     mean_error, log_error = (MEAN_ERROR, LOG_ERROR) if name in VARYING else (1e-12, 1e-10)
-    assert np.array(people.q_and_p_yes()) == pytest.approx(study.q_and_p_yes(), abs=mean_error)
+    assert np.array(people.q_and_p()) == pytest.approx(study.q_and_p(), abs=mean_error)
     assert people.log_probabilities(data, data.participant) == pytest.approx(
         study.by_participant(), abs=log_error
     )
@@ -62,7 +62,7 @@ def test_patterns_of_simulated_answers_have_their_probabilities(name):
 def test_the_sum_of_a_persons_simulated_ratings_has_its_distribution(name):
     study, asked = study_of(name), [(0, 4), (0, 4), (0, 3), (3, 6)]
     kinds, chances = study.plain().kinds(study.coded[3])
-    p_yes = study.world.q_and_p_yes(kinds, study.data.stimuli)[1]
+    p_yes = study.world.q_and_p(kinds, study.data.stimuli)[1]
     means, sds = sum(p_yes[at, :, x - 1] for at, x in asked), 2 * kinds["rating_sd"]
     sums = simulate_copies(study, 3, asked, 5000).sum(axis=1)
     assert kstest(norm.cdf(sums[:, None], means, sds) @ chances, "uniform").pvalue > 1e-4

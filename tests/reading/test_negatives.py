@@ -4,7 +4,7 @@ import pytest
 
 from lotfit import InputError
 from lotfit.model.trials import negatives, positives
-from lotfit.model.universe.example_sets import with_negatives
+from lotfit.universes.numbers.example_sets import with_negatives
 from lotfit.reading.responses import read_responses
 from lotfit.store.data.importing import table_digest
 

@@ -129,7 +129,7 @@ class Study:
         for at, stimulus in enumerate(stimuli):
             if (at + person) % 4 == 3:
                 continue
-            p_yes = self.world.q_and_p_yes(own, [stimulus])[1][0, 0]
+            p_yes = self.world.q_and_p(own, [stimulus])[1][0, 0]
             if self.decision == "sample":
                 held = rng.choice(self.world.members, p=self.world.posteriors(own, [stimulus])[stimulus][0])
                 p_yes = plain.lapsed(own, held)[0]
@@ -174,10 +174,10 @@ class Study:
             ]
         )
 
-    def q_and_p_yes(self):
+    def q_and_p(self):
         """The plain means over the participants."""
         people = self.coded if self.model.covariates else [{}]
-        return np.mean([self.plain().q_and_p_yes(self.data.stimuli, coded) for coded in people], axis=0)
+        return np.mean([self.plain().q_and_p(self.data.stimuli, coded) for coded in people], axis=0)
 
     def likelihood(self, data=None):
         """The fast likelihood, focused on the estimates."""

@@ -18,7 +18,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.grammar import applied_to
 from lotfit.model.responses import ResponseTable
 from lotfit.model.sequences import Sequences
-from lotfit.model.universe.objects import Objects
+from lotfit.model.stimuli import Scene
 from lotfit.query.exclusion_rules import Rule, Subgroup
 from lotfit.query.exclusion_syntax import with_new_ids
 from lotfit.query.exclusions import apply_rules, parse_rules, tied_at_a_cut
@@ -29,7 +29,19 @@ from lotfit.specs.details import DatasetDetail
 from lotfit.text import natural_key, quoted
 
 # The other entries of an import's provenance may hold ids, as its notes and the names of its files often do.
-_HARMLESS = ("skipped", "scale", "yes", "no", "rt_unit", "features", "sessions", "message", "lotfit_version")
+_HARMLESS = (
+    "skipped",
+    "scale",
+    "yes",
+    "no",
+    "rt_unit",
+    "features",
+    "inputs",
+    "choices",
+    "sessions",
+    "message",
+    "lotfit_version",
+)
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|["](?:[^"\\]|\\.)*["]"""
 _LISTED = re.compile(rf"(?<!\w)(?:{_QUOTED})(?:, (?:{_QUOTED}))*")
 _EMBEDDED = re.compile(r"base64,[\w+/=]+")
@@ -80,8 +92,9 @@ class Aliases:
     def _own_sequences(self, tables: Sequence[ResponseTable]) -> Owners:
         """A sequence that is one person's, or nobody's, may be named after them in any way."""
         owned = [sequence_owners(table) for table in tables]
-        universes = (table.universe for table in tables if isinstance(table.universe, Objects))
-        names = {name for universe in universes for name in universe.sequences.names}
+        names = {
+            name for table in tables if table.universe.sequences for name in table.universe.sequences.names
+        }
         suspect = {*names.difference(*owned), *filter(self._finder.first_in, names)}
         return dict.fromkeys(suspect) | {name: one for owners in owned for name, one in owners.items() if one}
 
@@ -98,10 +111,9 @@ class Aliases:
 
     def table(self, table: ResponseTable) -> ResponseTable:
         """The rows follow the new ids. The sequences stay in their places, by which a fit knows them."""
-        if isinstance(table.universe, Objects):
-            sequences = table.universe.sequences
+        if sequences := table.universe.sequences:
             names = tuple(self._sequences.get(name, name) for name in sequences.names)
-            table = replace(table, universe=Objects(replace(sequences, names=names)))
+            table = _with_sequences(table, replace(sequences, names=names))
         if self._keep or not table.participants:
             return table
         people, place = np.unique([self._new[name] for name in table.participants], return_inverse=True)
@@ -169,19 +181,20 @@ class Aliases:
 
 def in_order_of_names(table: ResponseTable) -> ResponseTable:
     """Return the table as an import would make it, with the sequences in the order of their new names."""
-    if not isinstance(table.universe, Objects):
+    if not (old := table.universe.sequences):
         return table
-    old = table.universe.sequences
-    shown = old.table
+    shown = np.column_stack(old.shown)
     shown[:, 0] = _ranks(pd.Series(old.names)).to_numpy()[old.shown.sequence]
     order = np.argsort(shown[:, 0], kind="stable")
-    new = Sequences.of_table(old.features, sorted(old.names, key=natural_key), shown[order])
-    moved = new.scene[np.argsort(order)][old.objects_of(table.stimuli)[:, 0]]
-    scenes, stimulus = np.unique(moved + 1, return_inverse=True)
+    new = Sequences.of(old.features, sorted(old.names, key=natural_key), shown[order], old.codes[order])
+    moved = new.scene[np.argsort(order)][old.inputs_of(table.stimuli)[:, 0]]
+    scenes, stimulus = np.unique(moved, return_inverse=True)
     rows = table.rows.assign(stimulus=stimulus.astype(np.int32)[table.rows["stimulus"]])
-    return replace(
-        table, universe=Objects(new), stimuli=tuple((scene,) for scene in scenes.tolist()), rows=rows
-    )
+    return replace(_with_sequences(table, new), stimuli=tuple(map(Scene, scenes.tolist())), rows=rows)
+
+
+def _with_sequences(table: ResponseTable, sequences: Sequences) -> ResponseTable:
+    return replace(table, universe=table.universe.of_dataset(0, table.universe.choices, sequences))
 
 
 def _new_ids(uses: Sequence[Use]) -> dict[str, str]:

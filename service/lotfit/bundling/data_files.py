@@ -11,9 +11,9 @@ import pandas as pd
 from lotfit.bundling.manifest import ImportStep
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.model.universe.objects import Objects
+from lotfit.model.sequences import Sequences
 from lotfit.reading.responses import read_responses
-from lotfit.reading.roles import OBJECT_ROLES, USUAL_NAMES
+from lotfit.reading.roles import COUNTS, SEQUENCE_ROLES, USUAL_NAMES
 from lotfit.reading.scale import RESCALED
 from lotfit.store.data.importing import table_digest
 from lotfit.writing.spreadsheet import write_csv
@@ -21,17 +21,26 @@ from lotfit.writing.spreadsheet import write_csv
 
 def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> ImportStep:
     """Write CSV, or else JSON if CSV that is safe in a spreadsheet would alter some text, such as =1+1."""
-    objects = table.universe if isinstance(table.universe, Objects) else None
-    by_role, features = _with_objects(table, objects) if objects else (_with_numbers(table), pd.DataFrame())
+    universe = table.universe
+    sequences = universe.sequences
+    by_role, features = (
+        _with_sequences(table, sequences) if sequences else (_with_example_sets(table), pd.DataFrame())
+    )
     taken = [*table.attributes, *features]
     headers = {role: _free("rt_ms" if role == "rt" else role, taken) for role in map(str, by_role)}
     frame = pd.concat([by_role.rename(columns=headers), features, table.attributes], axis=1)
     # Otherwise an attribute could be taken for a role.
-    roles = OBJECT_ROLES if objects else USUAL_NAMES
+    roles = [
+        role
+        for role in (SEQUENCE_ROLES if sequences else USUAL_NAMES)
+        if not (universe.takes_choices and role in COUNTS)
+    ]
     turned_off = dict.fromkeys(roles if len(table.attributes.columns) else (), "")
-    options: dict[str, Any] = {"features": list(features)} if objects else {"domain": table.universe.size}
+    options: dict[str, Any] = {universe.option: list(features)} if sequences else {"domain": universe.inputs}
     options["columns"] = turned_off | headers
-    if "response" in by_role:
+    if universe.takes_choices:
+        options["choices"] = list(universe.choices.names)
+    elif "response" in by_role:
         options |= {"scale": RESCALED} if table.are_ratings else {"yes": "1", "no": "0"}
     writers: dict[str, Callable[[pd.DataFrame, Path], None]] = {"csv": write_csv, "json": _write_json_lines}
     for suffix, write in writers.items():
@@ -48,23 +57,23 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
     )
 
 
-def _with_numbers(table: ResponseTable) -> pd.DataFrame:
+def _with_example_sets(table: ResponseTable) -> pd.DataFrame:
     cells = table.universe.cell_columns(table.stimuli, *table.trials[:2])
     sets = cells.columns.drop("target")
     cells[sets] = cells[sets].map(lambda numbers: str(list(numbers)))
     return _with_answers(table, cells)
 
 
-def _with_objects(table: ResponseTable, objects: Objects) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the roles' columns and the features'. Every object follows the responses once more, with none.
+def _with_sequences(table: ResponseTable, sequences: Sequences) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the roles' columns and the features'. Every input follows the responses once more, with none.
 
-    So an object that nobody judged is still shown.
+    So an input that nobody judged is still shown.
     """
-    sequences = objects.sequences
-    everything = objects.cell_columns(sequences.stimuli, sequences.scene, sequences.target)
-    judged = _with_answers(table, objects.cell_columns(table.stimuli, *table.trials[:2]))
+    everything = table.universe.cell_columns(sequences.stimuli, sequences.scene, sequences.target)
+    judged = _with_answers(table, table.universe.cell_columns(table.stimuli, *table.trials[:2]))
     rows = pd.concat([judged.astype(object), everything.astype(object)], ignore_index=True)
-    return rows.drop(columns="features"), pd.DataFrame(rows["features"].tolist(), dtype=object)
+    (described,) = everything.columns.drop(["sequence", "trial", "position", "label"])
+    return rows.drop(columns=described), pd.DataFrame(rows[described].tolist(), dtype=object)
 
 
 def _with_answers(table: ResponseTable, cells: pd.DataFrame) -> pd.DataFrame:
@@ -73,10 +82,15 @@ def _with_answers(table: ResponseTable, cells: pd.DataFrame) -> pd.DataFrame:
         cells.insert(0, "participant", rows["participant"].map(dict(enumerate(table.participants))))
     if (rows["total"] > 1).any():
         return cells.assign(yes=rows["yes"], total=rows["total"])
+    answers = (
+        rows["yes"].map(table.universe.choices.names.__getitem__)
+        if table.universe.takes_choices
+        else rows["yes"]
+    )
     known = {
         role: rows[name] for role, name in (("trial", "trial"), ("rt", "rt_ms")) if rows[name].notna().any()
     }
-    return cells.assign(response=rows["yes"], **known)
+    return cells.assign(response=answers, **known)
 
 
 def _free(header: str, taken: Sequence[Any]) -> str:

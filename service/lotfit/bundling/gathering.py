@@ -13,6 +13,7 @@ from lotfit.bundling.anonymising import Aliases, Use, as_published, in_order_of_
 from lotfit.bundling.data_files import write_dataset
 from lotfit.bundling.manifest import ComparisonStep, FitStep, ImportStep, JobStep, RecoveryStep
 from lotfit.errors import InputError, NotFoundError
+from lotfit.model.grammar import Grammar
 from lotfit.model.observations import COLUMNS
 from lotfit.model.parameters import DEFAULTS, Label
 from lotfit.model.responses import ResponseTable
@@ -23,11 +24,12 @@ from lotfit.queueing.comparisons import compared_fits
 from lotfit.queueing.results import results_of
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import unfinished_error
+from lotfit.reading.primitives import RECORDED_SUFFIX
 from lotfit.specs.details import DatasetDetail, RequestDetail
 from lotfit.specs.observations import pack_observations
 from lotfit.specs.recovery import RecoverySpec
 from lotfit.specs.settings import FitSettings
-from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.data.content import load_grammar, load_observations
 from lotfit.store.data.datasets import find_dataset, load_dataset
 from lotfit.store.queue.requests import find_request, statuses
 from lotfit.store.results.fits import StoredFit
@@ -61,7 +63,7 @@ class Gathering:
         self.attributes = sorted({name for use in uses for name in use.table.attributes})
         self.fits: list[FitResults] = []
         self.studies: list[StudyResults] = []
-        self._grammars: dict[str, str] = {}
+        self._files: dict[str, str] = {}
 
     def write(self, folder: Path) -> Iterator[Any]:
         """Yield the steps, each after those that it needs."""
@@ -86,10 +88,9 @@ class Gathering:
                 )
             else:
                 self.fits.append(shown)
-                grammar = self._write_grammar(record["grammar"], record["grammar_text"], folder)
                 yield FitStep(
                     dataset=record["dataset"],
-                    grammar=grammar,
+                    **self._write_grammar(shown.model.grammar, folder),
                     exclude=shown.data().rules,
                     settings=_settings(job),
                     **own,
@@ -189,13 +190,10 @@ class Gathering:
     def _recovery(self, job: RequestDetail, own: dict[str, Any], folder: Path) -> Iterator[Any]:
         spec, settings = RecoverySpec.model_validate(job.spec), _settings(job)
         with self._session.database.connection() as connection:
-            grammar, people = (
-                load_grammar_text(connection, spec.grammar, data=spec.data),
-                len(load_observations(connection, spec.data).participants),
-            )
+            grammar = load_grammar(connection, spec.grammar, job.grammar, spec.data)
+            people = len(load_observations(connection, spec.data).participants)
         source: dict[str, Any] = {key: job.settings[key] for key in ("fit", "weights", "replicates")}
-        if not source["fit"]:
-            source["grammar"] = self._write_grammar(str(job.grammar), grammar.text, folder)
+        source |= self._write_grammar(grammar, folder, with_text=not source["fit"])
         if spec.truth and not source["fit"]:
             # The settings say only that what varies is fitted, and not where its true centre was put.
             truth = dict(zip(spec.model(grammar).labels, spec.truth, strict=True))
@@ -215,15 +213,27 @@ class Gathering:
         shown = in_order_of_names(self.aliases.table(table))
         return write_dataset(name, shown, folder, f"data/{numbered(place, name)}")
 
-    def _write_grammar(self, name: str, text: str, folder: Path) -> str:
-        if text not in self._grammars:
-            file = f"grammars/{slug(name) or 'grammar'}.grammar"
-            if file in self._grammars.values():
-                file = f"grammars/{len(self._grammars) + 1}_{slug(name)}.grammar"
+    def _write_grammar(self, grammar: Grammar, folder: Path, with_text: bool = True) -> dict[str, Any]:
+        """Return a step's files. The text of the primitives is for readers, and their calls for reruns."""
+        files = (
+            {"grammar": self._write_once(grammar.name, ".grammar", grammar.text, folder)} if with_text else {}
+        )
+        if calls := grammar.calls:
+            self._write_once(Path(calls.file).stem, ".py", calls.text, folder)
+            files["primitives"] = self._write_once(
+                Path(calls.file).stem, RECORDED_SUFFIX, calls.to_json(), folder
+            )
+        return files
+
+    def _write_once(self, name: str, suffix: str, text: str, folder: Path) -> str:
+        if text not in self._files:
+            file = f"grammars/{slug(name) or 'grammar'}{suffix}"
+            if file in self._files.values():
+                file = f"grammars/{len(self._files) + 1}_{slug(name)}{suffix}"
             (folder / "grammars").mkdir(exist_ok=True)
             (folder / file).write_bytes(text.encode())
-            self._grammars[text] = file
-        return self._grammars[text]
+            self._files[text] = file
+        return self._files[text]
 
 
 def _settings(job: RequestDetail) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from lotfit.model.responses import ResponseTable
-from lotfit.model.universe.objects import Objects
 from lotfit.reading.values import cell_text, is_missing
 
 _WORD = re.compile(r"[^\W_]+")
@@ -39,7 +38,7 @@ class IdFinder:
 
 def sequence_owners(table: ResponseTable) -> Owners:
     """A sequence that nobody answered is left out."""
-    if not isinstance(table.universe, Objects):
+    if not table.universe.sequences:
         return {}
     return _owners(
         table, table.universe.stimulus_columns(table.stimuli)["sequence"].take(table.rows["stimulus"])

@@ -7,11 +7,13 @@ field needs a default, and anything else a new FORMAT that reads the old one too
 import hashlib
 import json
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from lotfit.errors import InputError
+from lotfit.reading.primitives import RECORDED_SUFFIX
 from lotfit.specs.settings import FitSettings, read_settings
 
 FILE = "bundle.json"
@@ -29,7 +31,7 @@ class Step(BaseModel):
         """Return the call's arguments, with each of the bundle's names and files put through these."""
         given = self.model_dump(exclude={"method", "results", "versions", "settings"}, exclude_none=True)
         given |= {key: named(given[key]) for key in ("name", "dataset", "fit", "like") if key in given}
-        given |= {key: located(given[key]) for key in ("source", "grammar") if key in given}
+        given |= {key: located(given[key]) for key in ("source", "grammar", "primitives") if key in given}
         return given | ({"fits": list(map(named, given["fits"]))} if "fits" in given else {})
 
 
@@ -38,6 +40,8 @@ class ImportStep(Step):
     source: str
     domain: int | None = None
     features: list[str] | None = None
+    inputs: list[str] | None = None
+    choices: list[str] | None = None
     columns: dict[str, str]
     scale: str | None = None
     yes: str | None = None
@@ -57,6 +61,15 @@ class JobStep(Step):
 
 class _FittingStep(JobStep):
     settings: dict[str, Any]
+    primitives: str | None = None
+
+    @field_validator("primitives")
+    @classmethod
+    def _only_recorded(cls, file: str | None) -> str | None:
+        """Any other file would be run."""
+        if file is not None and PurePath(file).suffix != RECORDED_SUFFIX:
+            raise ValueError("a bundle's primitives are recorded calls, and never code")
+        return file
 
     @field_validator("settings")
     @classmethod

@@ -7,7 +7,7 @@ import pandas as pd
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import FITTED, Beta, Dirichlet, HalfNormal, LogNormal
-from lotfit.query.description import departures, describe_stimuli, is_noise, method_notes, worst_mixing
+from lotfit.query.description import describe_stimuli, is_noise, method_notes, worst_mixing
 from lotfit.query.exclusion_rules import Rule
 from lotfit.query.exclusions import parse_rules
 from lotfit.query.filtered import FilteredDataset
@@ -68,7 +68,10 @@ def _named(name: str) -> str:
 
 
 def _dataset(data: FilteredDataset) -> str:
-    dataset, kind = data.dataset, "rating" if data.table.are_ratings else "yes/no judgement"
+    dataset = data.dataset
+    kind = "rating" if data.table.are_ratings else "yes/no judgement"
+    if dataset.universe.takes_choices:
+        kind = f"{len(dataset.universe.choices)}-alternative choice"
     simulated = "simulated " * ("simulated" in dataset.provenance)
     people = (
         f" from {counted(dataset.participants, simulated + 'participant')}" if dataset.participants else ""
@@ -132,12 +135,15 @@ def _space(fit: FitResults) -> str:
     hypotheses = f"{record['hypotheses']:,} hypotheses of the grammar {_named(record['grammar'])}"
     if record["summed"]:
         summed = f"summed by meaning over the trees of the grammar {_named(record['grammar'])}"
+        if calls := fit.model.grammar.calls:
+            summed += f" with the primitives of {_named(calls.file)}"
+        others = "fresh search chains" if fit.model.universe.has_search else "other such samples"
         if not record["searched"]:
             return f"{summed}, exactly"
         return (
             f"{summed}, with a weighted sample (seed {settings['search_seed']}) standing in for the least "
-            f"probable; at the MAP its predictions differed from those of fresh search chains by "
-            f"{record['q_error']:.3f} (root mean square), beyond the chains' noise of {record['q_noise']:.3f}"
+            f"probable; at the MAP its predictions differed from those of {others} by "
+            f"{record['q_error']:.3f} (root mean square), beyond their own noise of {record['q_noise']:.3f}"
         )
     if not record["searched"]:
         return f"summed over all {hypotheses}"
@@ -154,8 +160,8 @@ def _space(fit: FitResults) -> str:
 def _parameters(fit: FitResults) -> str:
     model: Model = fit.model
     fixed = [
-        f"{name} at {choice:g}"
-        for name, choice in model.choices.items()
+        f"{name} at {'equal rates' if name == model.universe.choices.guess.name and model.universe.choices.guess.parts else f'{choice:g}'}"
+        for name, choice in model.named.items()
         if is_noise(name) and choice != FITTED
     ]
     by_prior: dict[str, list[str]] = {}
@@ -183,7 +189,7 @@ def _prior(prior: Any) -> str:
 
 
 def _departures(fit: FitResults) -> str:
-    phrases = departures(fit.model)
+    phrases = fit.model.departures()
     own = [block.name for block in fit.model.population.own]
     priors = dict.fromkeys(
         _prior(block.prior) for block in fit.model.population.declared if block.name not in own
@@ -207,7 +213,7 @@ def _intervals(fit: FitResults) -> str:
         return ""
     if record["intervals"] == "independent":
         return "gave posterior intervals, which treat the responses as independent"
-    unit = "participants" if record["intervals"] == "participants" else f"{fit.model.universe.unit}s"
+    unit = "participants" if record["intervals"] == "participants" else f"{fit.model.evidence.unit}s"
     return (
         f"gave intervals that generalise over {unit}, by mapping the draws linearly (Shaby, 2014) to a "
         "sandwich covariance (Liang & Zeger, 1986) with corrections for small samples"

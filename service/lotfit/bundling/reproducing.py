@@ -11,13 +11,15 @@ from lotfit.bundling import agreement, checksums, manifest
 from lotfit.bundling.gathering import result_tables
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.model.grammar import grammar_from_text
+from lotfit.model.grammar.texts import grammar_from_files
 from lotfit.queueing.results import results_of
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
+from lotfit.reading.primitives import load_primitives
 from lotfit.store.queue.requests import find_request
 from lotfit.store.results.fits import StoredFit
 from lotfit.text import quoted
+from lotfit.universes import UNIVERSES, grammar_from_text
 
 
 class Bundle:
@@ -27,9 +29,13 @@ class Bundle:
         self.folder, self._files = folder, checksums.verified_files(folder)
         self.manifest = manifest.Manifest.read(self.locate(manifest.FILE).read_bytes())
         for step in self.manifest.steps:
-            if grammar := step.arguments(str, self.locate).get("grammar"):
+            arguments = step.arguments(str, self.locate)
+            if grammar := arguments.get("grammar"):
                 # This refuses `extends`, which would read a file outside the bundle.
-                grammar_from_text(grammar.name, grammar.read_text("utf-8", "replace"))
+                files = ((grammar.name, grammar.read_text("utf-8", "replace")),)
+                grammar_from_files(
+                    grammar.name, files, UNIVERSES, load_primitives(arguments.get("primitives"))
+                )
         self.results = {job.name: self._tables(job) for job in self.manifest.jobs}
         if not self.results:
             raise InputError(f"The bundle {folder} holds no job.")

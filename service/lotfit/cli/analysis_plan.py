@@ -39,29 +39,36 @@ class Analysis:
 
         The settings, rules and grammars are checked first, because reading the files can be slow.
         """
-        asked, rules = read_settings(FitSettings, settings), parse_rules(exclude)
-        completed = [(asked.completed(grammar), grammar) for grammar in map(load_grammar, grammars)]
+        settings = dict(settings)
+        primitives = settings.pop("primitives", None)
+        asked = read_settings(FitSettings, settings)
+        rules = parse_rules(exclude)
+        loaded = [load_grammar(grammar, primitives) for grammar in grammars]
+        completed = [asked.completed(grammar) for grammar in loaded]
         data = Import.read(session, request)
         table = data.reading.table
         kept = apply_rules(table, rules).kept
         observations = Observations.of(table, kept)
-        for each, grammar in completed:
-            each.for_data(observations)
+        for own, grammar in zip(completed, loaded, strict=True):
+            own.for_data(observations)
             _check_model(
-                model_of(each, each.grammar_to_fit(applied_to(grammar, table.universe)), table, kept),
+                model_of(own, own.grammar_to_fit(applied_to(grammar, table.universe)), table, kept),
                 observations,
             )
-        return cls(data, grammars, exclude, settings)
+        return cls(data, grammars, exclude, settings | {"primitives": primitives})
 
     def queue(self, lab: Lab) -> tuple[Dataset, list[Fit]]:
         dataset = dataset_of(self.data.store())
-        fits = [lab.fit(dataset.name, each, exclude=self.exclude, **self.settings) for each in self.grammars]
+        fits = [
+            lab.fit(dataset.name, grammar, exclude=self.exclude, **self.settings) for grammar in self.grammars
+        ]
         return dataset, list(dict.fromkeys(fits))
 
 
 def _check_model(model: Model, data: Observations) -> None:
     model.check_data(data)
     initial = model.initial_estimates
+    model.rehearse()
     if model.evidence.is_noise_free(model.central_learner(initial).values) and (space := model.space.build()):
         # This raises an error if some stimulus rules out every hypothesis.
-        Predictor.in_space(model, data.stimuli, space.terms).p_yes(initial)
+        Predictor.in_space(model, data.stimuli, space.terms).predict(initial)

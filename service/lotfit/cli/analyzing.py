@@ -14,6 +14,7 @@ from lotfit.cli.plain import visible
 from lotfit.cli.publishing import REPORT_FOLDER
 from lotfit.cli.setting_options import FIT, PRESET, takes
 from lotfit.cli.summaries import print_records, record_of
+from lotfit.errors import InputError
 
 if TYPE_CHECKING:
     from lotfit.dataset import Dataset
@@ -39,8 +40,8 @@ def analyze(
     """Import a file, fit grammars to it, and write a report.
 
     The default grammars are the paper's: mixture, independent and compositional. With --features they are
-    conjunctions, dnf and boolean. Nothing is stored until everything has been checked, and a repeated command
-    reuses what is stored.
+    conjunctions, dnf and boolean, and with --inputs arithmetic. Nothing is stored until everything has been
+    checked, and a repeated command reuses what is stored.
     """
     options = pop_import_options(settings)
     if dry_run:
@@ -48,14 +49,13 @@ def analyze(
     with working("Importing"):
         from lotfit.cli.analysis_plan import Analysis
         from lotfit.queueing.imports import ImportRequest
-        from lotfit.reading.grammars import BOOLEAN_GRAMMARS, PAPER_GRAMMARS
         from lotfit.reading.options import Options
         from lotfit.report.files import check_folder
 
         check_folder(out)
         request = ImportRequest(files, name, Options.of(**options))
         session = open_session()
-        usual = BOOLEAN_GRAMMARS if request.options.features else PAPER_GRAMMARS
+        usual = request.options.universe.usual_grammars
         plan = Analysis.checked(session, request, grammar or usual, exclude or (), settings)
     with open_lab(session) as lab:
         with working("Storing"):
@@ -73,6 +73,9 @@ def demo(
     objects: Annotated[
         bool, Option("--objects", help="Simulate people who learn rules about objects.")
     ] = False,
+    functions: Annotated[
+        bool, Option("--functions", help="Simulate people who learn functions of two numbers.")
+    ] = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -85,12 +88,16 @@ def demo(
     from lotfit.report.files import check_folder
     from lotfit.specs.settings import FitSettings, read_settings
 
+    if objects and functions:
+        raise InputError("Give --objects or --functions, not both.")
     check_folder(out)
     read_settings(FitSettings, settings)
     say("This demo analyzes simulated data, in a store of its own that it deletes afterwards.")
     with throwaway_lab() as lab:
         with working("Simulating"):
-            dataset, fits = queue_demo(lab, objects, **settings)
+            dataset, fits = queue_demo(
+                lab, "objects" if objects else "functions" if functions else "numbers", **settings
+            )
         outcome = _finish(lab, dataset, fits, out)
         outcome["recovered"] = with_truth(dataset, fits)
     return print_json(outcome) if as_json else print_demo(outcome)
@@ -107,7 +114,7 @@ def _finish(lab: "Lab", dataset: "Dataset", fits: list["Fit"], out: Path) -> dic
         finished = wait_for(lab._session, [fit.name for fit in waiting], None, True, for_first=True)
         for fit in [fit for fit in waiting if fit.name in finished]:
             waiting.remove(fit)
-            with going_on([each.name for each in waiting]), working(f"Drawing {fit.grammar}"):
+            with going_on([other.name for other in waiting]), working(f"Drawing {fit.grammar}"):
                 report.add_fit(fits.index(fit) + 1, fit._results())
     page = report.write(out)
     return {**dataset_record(dataset), "fits": [record_of(fit) for fit in fits], "report": page}

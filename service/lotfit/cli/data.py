@@ -27,7 +27,7 @@ def import_(
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    """Store trials, ratings or yes/no counts as a dataset."""
+    """Store trials, ratings or counts as a dataset."""
     options = pop_import_options(given)
     if dry_run:
         return show_dry_run(files, options, as_json)
@@ -45,7 +45,9 @@ def datasets(as_json: Json = False) -> None:
     elif frame.empty:
         say("There are no datasets yet. Add one with `lotfit import`.")
     else:
-        shown = frame.drop(columns=["provenance", "created_at", "features"]).dropna(axis=1, how="all")
+        shown = frame.drop(columns=["provenance", "created_at", "features", "choices"]).dropna(
+            axis=1, how="all"
+        )
         print_table(
             shown, {"responses": ",", **dict.fromkeys(["example_sets", "domain", "sequences"], ".0f")}
         )

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -15,52 +15,16 @@ from lotfit.fit import Fit
 from lotfit.lab import Lab
 from lotfit.local.stack import Stack
 from lotfit.messages import log
-from lotfit.reading.grammars import PAPER_GRAMMARS
+from lotfit.universes.demos import DEMOS
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class _Experiment(NamedTuple):
-    """`truth` has the arguments of the simulation. The rules that it does not weigh keep their weights."""
-
-    truth: dict[str, Any]
-    grammars: Sequence[str]
-
-
-# The weights are roughly what the paper found.
-_OF_NUMBERS = _Experiment(
-    {
-        "grammar": "independent",
-        "random_participants": 31,
-        "weights": {
-            **{"math": 2, "even": 14, "multiples_of_11": 8, "multiples_of_5": 7, "odd": 5},
-            **{"multiples_of_3": 4, "squares": 3, "primes": 3, "powers_of_2": 2},
-        },
-    },
-    PAPER_GRAMMARS,
-)
-_OF_OBJECTS = _Experiment(
-    {
-        "grammar": "boolean",
-        "participants": 200,
-        "random_participants": 10,
-        "weights": {
-            "and": 1.5,
-            "or": 0.5,
-            "color_blue": 4,
-            "color_green": 3,
-            "color_yellow": 3,
-            "shape_circle": 2,
-        },
-    },
-    ("conjunctions", "boolean"),
-)
-
-
-def queue_demo(lab: Lab, of_objects: bool, preset: str | None) -> tuple[Dataset, list[Fit]]:
-    truth, grammars = _OF_OBJECTS if of_objects else _OF_NUMBERS
-    dataset, exclude = lab.simulate("simulated", **truth), [f"typicality:{truth['random_participants']}"]
-    return dataset, [lab.fit(dataset.name, each, exclude=exclude, preset=preset) for each in grammars]
+def queue_demo(lab: Lab, universe: str, preset: str | None) -> tuple[Dataset, list[Fit]]:
+    truth, grammars = DEMOS[universe]
+    dataset = lab.simulate("simulated", **truth)
+    exclude = [f"typicality:{truth['random_participants']}"]
+    return dataset, [lab.fit(dataset.name, grammar, exclude=exclude, preset=preset) for grammar in grammars]
 
 
 def with_truth(dataset: Dataset, fits: Sequence[Fit]) -> pd.DataFrame:

@@ -9,11 +9,9 @@ from lotfit.fit import Fit
 from lotfit.query.description import (
     USE,
     baseline_notes,
-    departures,
     is_noise,
     overview,
     population_labels,
-    population_notes,
     side_by_side,
 )
 
@@ -36,10 +34,10 @@ def results_of(fit: Fit) -> dict[str, Any]:
         .tolist(),
         "intervals": space["intervals"],
         "overview": overview(stored),
-        "model": departures(model),
+        "model": model.departures(),
         "estimates": fit.summary(),
         "population": fit.population(),
-        "population_notes": population_notes(model),
+        "population_notes": model.population.notes(),
         "scores": fit.scores(),
         "score_notes": fit._score_notes(),
         "median_coverage": medians if len(coverage) else None,
@@ -97,12 +95,12 @@ def _print_estimates(title: str, rows: pd.DataFrame, width: int) -> None:
 
 
 def _print_population(population: pd.DataFrame) -> None:
-    rows, which = side_by_side(population), "class" if "class" in population else "term"
+    rows = side_by_side(population)
     # An effect may be negative, and then a dash between the ends would read as a sign.
-    between = "–" if which == "class" else " to "
+    between = " to " if "term" in rows else "–"
     columns = [
         rows["parameter"].where(rows["flag"].isna(), rows["parameter"] + " *"),
-        rows[which],
+        rows.filter(["class", "term"]),
         *(rows[name].map(share) for name in ("map", "mean")),
         interval(rows, "q05", "q95", between),
     ]

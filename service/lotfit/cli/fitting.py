@@ -8,7 +8,7 @@ from typer import Option
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import DatasetName, Exclude, FitName, Json, Name, OneGrammar, Wait
 from lotfit.cli.output import print_json, say
-from lotfit.cli.setting_options import CHAINS_OF_A_SEARCH, FIT, FIXED, PRESET, takes
+from lotfit.cli.setting_options import CHAINS_OF_A_SEARCH, FIT, FIXED, PRESET, PRIMITIVES, takes
 from lotfit.cli.summaries import heading_of, show
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def extend(
         _announce(lab.get_fit(fit).extend(draws, name=name), wait, as_json)
 
 
-@takes(PRESET | {name: FIXED[name] for name in ("alpha", "size_exponent")} | CHAINS_OF_A_SEARCH)
+@takes(PRIMITIVES | PRESET | {name: FIXED[name] for name in ("alpha", "size_exponent")} | CHAINS_OF_A_SEARCH)
 def search(
     dataset: DatasetName,
     grammar: OneGrammar = None,

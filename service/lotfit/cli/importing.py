@@ -44,13 +44,21 @@ IMPORT = {
         str | None,
         Option(metavar="COLUMNS", help="The rows are objects with these features, as in shape,color."),
     ],
+    "inputs": Annotated[
+        str | None,
+        Option(metavar="COLUMNS", help="The rows are inputs of a function, which these columns describe."),
+    ],
+    "choices": Annotated[
+        str | None,
+        Option(metavar="VALUES", help="Its outputs, as in 0..16 or red,green. Default: those that occur."),
+    ],
     "sessions": Annotated[
         str | None,
         Option(metavar="HOW", help="For an id with several sessions: first, last, separate or merge."),
     ],
 }
-# Those that `predict` takes for a file of labelled objects.
-LABELLED = {name: IMPORT[name] for name in ("features", "column", "where", "yes", "no")}
+# Those that `predict` takes for a file of labelled inputs.
+LABELLED = {name: IMPORT[name] for name in ("features", "inputs", "choices", "column", "where", "yes", "no")}
 DryRun = Annotated[
     bool,
     Option(

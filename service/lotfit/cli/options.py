@@ -51,6 +51,10 @@ SetsEach = Annotated[
     int | None,
     Option("--sets-per-participant", metavar="N", help="How many of the design's sets each sees (all)."),
 ]
+Primitives = Annotated[
+    Path | None,
+    Option("--primitives", metavar="FILE.py", help="Your own functions, for the grammar to call."),
+]
 OneGrammar = Annotated[
     str | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
 ]

@@ -8,22 +8,24 @@ from lotfit.cli.connecting import open_lab
 from lotfit.cli.importing import LABELLED, pop_import_options
 from lotfit.cli.options import Json, OneGrammar, Plot, Weights, read_weights, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
-from lotfit.cli.setting_options import FIXED, PRESET, SEARCH, takes
+from lotfit.cli.setting_options import FIXED, PRESET, PRIMITIVES, SEARCH, takes
 from lotfit.errors import InputError
 from lotfit.model.parameters import DEFAULTS
+from lotfit.model.values import spaced_values
 from lotfit.text import joined
 
 if TYPE_CHECKING:
     from lotfit.prediction import Prediction
 
 _ROW = 10
+_CHOICES_SHOWN = 3
 
 
-@takes(LABELLED | FIXED | PRESET | SEARCH)
+@takes(PRIMITIVES | LABELLED | FIXED | PRESET | SEARCH)
 def predict(
     examples: Annotated[
         list[str],
-        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, or a file of labelled objects."),
+        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, or a file of labelled inputs."),
     ],
     negatives: Annotated[
         list[str] | None, repeatable("--negatives", "SET", "Numbers shown to lie outside, as in 10,12.")
@@ -41,11 +43,11 @@ def predict(
     Without --fit it has the initial weights of a grammar, by default independent. Under a searched
     grammar, new examples queue a search, and the command waits for it.
     """
-    text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED}
+    text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED | PRIMITIVES}
     parameters["negatives"] = " ".join(negatives or ())
     parameters |= pop_import_options(settings)
-    features = parameters.pop("features")
-    others = {"grammar": grammar or None, "weight": weight or None, "features": features, **settings}
+    columns = {name: parameters.pop(name) for name in ("features", "inputs", "choices")}
+    others = {"grammar": grammar or None, "weight": weight or None, **columns, **settings}
     if fit is not None and (given := [name for name, value in others.items() if value is not None]):
         flag = "--" + given[0].replace("_", "-")
         raise InputError(f"A fit has its own grammar, weights and search, so give --fit or {flag}, not both.")
@@ -54,7 +56,7 @@ def predict(
             prediction = lab.get_fit(fit).predict(text, top=top, **parameters)
         else:
             chosen, weights = grammar or "independent", read_weights(weight)
-            parameters |= {"weights": weights, "features": features}
+            parameters |= {"weights": weights, **columns}
             prediction = lab.predict(text, chosen, top=top, **parameters, **settings)
     if plot:
         prediction.plot(plot)
@@ -77,20 +79,27 @@ def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     print_text(f"Grammar {prediction.grammar}, with {joined(parts)}.")
     if prediction.people_differ:
         print_text("People differ in this fit. q is their mean, and all else is for the central learner.")
-    (_print_numbers if prediction.examples else _print_objects)(prediction)
+    (_print_numbers if prediction.examples else _print_sequence)(prediction)
 
 
-def _print_objects(prediction: "Prediction") -> None:
+def _print_sequence(prediction: "Prediction") -> None:
     print()
     print_heading("The most probable hypotheses, after all the labels")
     _print_hypotheses(prediction, "errors")
-    print_heading("Each object, given the labels of earlier trials")
-    objects = prediction.generalisation
-    shown = objects.assign(
-        features=[" ".join(map(str, features.values())) for features in objects["features"]],
-        label=objects["label"].map({True: "yes", False: "no"}, na_action="ignore"),
+    shown = prediction.generalisation
+    if "choice" in shown:
+        print_heading(
+            f"The {_CHOICES_SHOWN} likeliest choices for each input, given the labels of earlier trials"
+        )
+        ranked = shown.sort_values(["trial", "position", "probability"], ascending=[True, True, False])
+        shown = ranked.groupby(["trial", "position"]).head(_CHOICES_SHOWN)
+    else:
+        print_heading("Each object, given the labels of earlier trials")
+        shown = shown.assign(label=shown["label"].map({True: "yes", False: "no"}, na_action="ignore"))
+    described = {name: shown[name].map(spaced_values) for name in ("features", "input") if name in shown}
+    print_table(
+        shown.assign(**described), dict.fromkeys(["q", "p_yes", "probability", "p_q05", "p_q95"], ".3f")
     )
-    print_table(shown, dict.fromkeys(["q", "p_yes", "p_q05", "p_q95"], ".3f"))
 
 
 def _print_hypotheses(prediction: "Prediction", count: str) -> None:

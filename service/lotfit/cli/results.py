@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Exclude, FitName, Json, Labels, read_labels
+from lotfit.cli.options import Exclude, FitName, Json, Labels, Primitives, read_labels
 from lotfit.cli.output import print_json, print_table, print_text, say
 from lotfit.cli.plain import visible
 from lotfit.cli.summaries import show
@@ -57,12 +57,13 @@ def evaluate(
         str | None,
         Option(metavar="GROUP", help="examples, n_examples, sequence, trial, participant or an attribute."),
     ] = None,
-    calibration: Annotated[bool, Option("--calibration", help="Show ten bins of P(yes).")] = False,
+    calibration: Annotated[bool, Option("--calibration", help="Show ten bins of the prediction.")] = False,
     worst: Annotated[int | None, Option(metavar="N", min=1, help="Show the worst-predicted cells.")] = None,
     dataset: Annotated[
         str | None, Option("--dataset", metavar="DATASET", help="Score on these data instead.")
     ] = None,
     exclude: Exclude = None,
+    primitives: Primitives = None,
     as_json: Json = False,
 ) -> None:
     """Compare a fit's predictions with people's responses.
@@ -74,7 +75,7 @@ def evaluate(
         raise InputError("Give only one of --by, --calibration and --worst.")
     with open_lab() as lab:
         found = lab.get_fit(fit)
-        evaluation = found.evaluate(dataset, exclude=exclude or None)
+        evaluation = found.evaluate(dataset, exclude=exclude or None, primitives=primitives)
         notes = [] if calibration or worst is not None else found._score_notes()
         if by is not None:
             frame = evaluation.by(by)
@@ -86,7 +87,7 @@ def evaluate(
         print_json(frame)
     elif by is not None:
         # The group is picked by position, since an attribute may share its name with a score.
-        shown = frame.iloc[:, 1:][list(_BY_GROUP)].rename(columns=_SHORTER)
+        shown = frame.iloc[:, 1:].filter(list(_BY_GROUP)).rename(columns=_SHORTER)
         if by == "examples" and "negatives" in frame:
             shown.insert(0, "negatives", frame["negatives"])
         shown.insert(0, f"{by} ", frame.iloc[:, 0])

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Option
 
-from lotfit.cli.options import repeatable
+from lotfit.cli.options import Primitives, repeatable
 from lotfit.model.parameters import FITTED, PARAMETERS, Beta, Parameter
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -29,6 +29,7 @@ def _parameters(can_fit: bool) -> dict[str, Any]:
 
 
 PRESET = {"preset": _option(str, "NAME", "quick, standard (the default), or paper for its method.")}
+PRIMITIVES = {"primitives": Primitives}
 SAMPLING = {
     "sampler": _option(str, "nuts|mh", "NUTS, or the paper's Metropolis-Hastings."),
     "chains": _option(int, "N", "Number of chains."),
@@ -76,7 +77,9 @@ STRUCTURE = {
         list[str] | None, repeatable("--covariate", "ATTRIBUTE", "An attribute that moves whatever varies.")
     ],
 }
-FIT = PRESET | SAMPLING | CONVERGING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
+FIT = (
+    PRIMITIVES | PRESET | SAMPLING | CONVERGING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH | REFINING
+)
 
 
 def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
@@ -87,13 +90,15 @@ def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
 
     def declare(command: Any) -> Any:
         *own, _ = inspect.signature(command).parameters.values()
-        pairs = {name: each if isinstance(each, tuple) else (each, None) for name, each in options.items()}
+        pairs = {
+            name: option if isinstance(option, tuple) else (option, None) for name, option in options.items()
+        }
         added = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
             for name, (annotation, default) in pairs.items()
         ]
         command.__signature__ = inspect.Signature([*own, *added])
-        command.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
         return command
 
     return declare

@@ -26,6 +26,7 @@ from lotfit.cli.setting_options import (
     FIXED,
     INTERVALS,
     PRESET,
+    PRIMITIVES,
     SAMPLING,
     SEARCH,
     SEED,
@@ -44,7 +45,7 @@ def compare(
     folds: Annotated[int, Option(metavar="N", help="Number of folds.")] = 5,
     holdout: Annotated[
         str,
-        Option(metavar="UNIT", help="What a fold holds out: sets, sequences, participants or an attribute."),
+        Option(metavar="UNIT", help="What a fold holds out: sets, sequences, participants or any column."),
     ] = "sets",
     seed: Annotated[int, Option(metavar="N", help="Random seed of the folds.")] = 0,
     name: Name = None,
@@ -66,7 +67,7 @@ def compare(
 
 
 # Only a fit says how classes differ or what a covariate does, and a prior plays no part in simulating.
-@takes(FIXED | {name: STRUCTURE[name] for name in ("decision", "vary")} | PRESET | SEARCH)
+@takes(PRIMITIVES | FIXED | {name: STRUCTURE[name] for name in ("decision", "vary")} | PRESET | SEARCH)
 def simulate(
     name: Annotated[str, Argument(metavar="NAME", help="The new dataset's name.")],
     grammar: OneGrammar = None,
@@ -98,7 +99,7 @@ def simulate(
         print_text(describe_dataset(dataset))
 
 
-@takes(PRESET | SAMPLING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH)
+@takes(PRIMITIVES | PRESET | SAMPLING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH)
 def recover(
     grammar: OneGrammar = None,
     weight: Weights = None,

@@ -19,25 +19,23 @@ from lotfit.model.parameters import (
     DEFAULTS,
     EXEMPLAR,
     FITTED,
+    NOISE,
     Block,
-    Choices,
     Dirichlet,
     Label,
+    Named,
     Parameter,
     Values,
 )
+from lotfit.model.population import population_of
 from lotfit.model.population.base import Population
-from lotfit.model.population.classes import Classes
 from lotfit.model.population.covariates import Covariate
-from lotfit.model.population.pooled import Pooled
-from lotfit.model.population.varying import Varying
-from lotfit.model.responding.average import Average
+from lotfit.model.responding import RESPONDING
 from lotfit.model.responding.base import Responding
-from lotfit.model.sequences import Sequences
 from lotfit.model.space import space_method
 from lotfit.model.space.base import SpaceMethod
-from lotfit.model.trials import Stimulus
-from lotfit.model.universe.base import Universe
+from lotfit.model.stimuli import Stimulus
+from lotfit.model.universe import Universe
 from lotfit.text import natural_key
 
 
@@ -45,13 +43,14 @@ from lotfit.text import natural_key
 class Model:
     """The grammar settles the universe, the space and the evidence. A parameter not `chosen` has its default.
 
-    `prior` replaces the shape of every fitted nonterminal's prior. `classes`, `vary` and `covariates` settle
-    the population. A vector of *estimates* holds all that is fitted, in the order of `labels`.
+    `decision` names the way of responding. `prior` replaces the shape of every fitted nonterminal's prior.
+    `classes`, `vary` and `covariates` settle the population. A vector of *estimates* holds all that is
+    fitted, in the order of `labels`.
     """
 
     grammar: Grammar
-    chosen: Choices = field(default_factory=dict)
-    responding: Responding = Average()
+    chosen: Named = field(default_factory=dict)
+    decision: str = "average"
     prior: float | None = None
     classes: int = 1
     vary: Sequence[str] = ()
@@ -70,14 +69,14 @@ class Model:
         return space_method(self.grammar, self.vary)
 
     @cached_property
+    def responding(self) -> Responding:
+        return RESPONDING[self.decision](self.universe.choices)
+
+    @cached_property
     def population(self) -> Population:
-        own = [
-            *self._nonterminals(),
-            *(each.block for each in self.parameters if each.name in self.fitted_names),
-        ]
-        if self.vary:
-            return Varying(own, self.vary, self.covariates)
-        return Classes(own, self.classes) if self.classes > 1 else Pooled(own)
+        return population_of(
+            [*self._nonterminals(), *self._fitted_blocks], self.classes, self.vary, self.covariates
+        )
 
     @property
     def needs_participants(self) -> bool:
@@ -85,13 +84,13 @@ class Model:
 
     @property
     def is_binomial(self) -> bool:
-        """Whether the yes counts of the cells are all that matters, as in the paper's model."""
+        """Whether the counts of the cells are all that matters, as in the paper's model."""
         return not (self.needs_participants or self.responding.gives_ratings)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         """Every named parameter of a learner, fitted or fixed."""
-        guessing = Exemplars.parameters(self._exemplars) if self._exemplars else ()
+        guessing = Exemplars.parameters(self.universe) if self.has_exemplars else ()
         return *self.evidence.parameters, *self.space.parameters, *self.responding.parameters, *guessing
 
     @property
@@ -99,32 +98,54 @@ class Model:
         return self.chosen.get("guess") == EXEMPLAR
 
     def guessing(self, stimuli: Sequence[Stimulus]) -> Guessing:
-        return Exemplars(self._exemplars, stimuli) if self._exemplars else Guessing()
-
-    @property
-    def _exemplars(self) -> Sequences | None:
-        objects = self.grammar.objects
-        return objects.sequences if objects and self.has_exemplars else None
+        return Exemplars(self.universe, stimuli) if self.has_exemplars else Guessing()
 
     @cached_property
-    def choices(self) -> dict[str, float | str]:
+    def named(self) -> dict[str, float | str]:
         """What varies is fitted, and so are a parameter that is not a setting and the exemplars' guess."""
-        return {
-            each.name: FITTED
-            if each.name in self.vary or each.name not in DEFAULTS or self.chosen.get(each.name) == EXEMPLAR
-            else each.read(self.chosen.get(each.name, each.default))
-            for each in self.parameters
-        }
+        named: dict[str, float | str] = {}
+        for parameter in self.parameters:
+            chosen = self.chosen.get(parameter.name, parameter.default)
+            is_fitted = parameter.name in self.vary or parameter.name not in DEFAULTS or chosen == EXEMPLAR
+            try:
+                named[parameter.name] = FITTED if is_fitted else parameter.read(chosen)
+            except ValueError as error:
+                raise InputError(f"{parameter.name} is {chosen!r}, but {error}.") from None
+        return named
+
+    @cached_property
+    def _fitted_blocks(self) -> list[Block]:
+        return [parameter.block for parameter in self.parameters if self.named[parameter.name] == FITTED]
 
     @cached_property
     def fitted_names(self) -> list[str]:
-        return [name for name, choice in self.choices.items() if choice == FITTED]
+        """The names of what follows θ in a learner's vector."""
+        return [label.name for block in self._fitted_blocks for label in block.labels]
+
+    def departures(self) -> list[str]:
+        """Say in phrases how the model departs from the paper's, apart from its noise."""
+        usual = DEFAULTS.keys() - {parameter.name for parameter in NOISE}
+        phrases = [
+            f"{name} {value}"
+            for name, value in self.named.items()
+            if name in usual and value != DEFAULTS[name]
+        ]
+        phrases += ["a guess follows the labels of similar objects"] * self.has_exemplars
+        phrases += [f"a Dirichlet prior of shape {self.prior:g}"] if self.prior else []
+        phrases.append(self.responding.departure.format(self.evidence.stimulus_noun))
+        return [*filter(None, phrases), *self.population.departures()]
+
+    def rehearse(self) -> None:
+        """Make every call of the researcher's primitives that a worker will need, so that it is recorded."""
+        if self.grammar.calls and self.grammar.calls.is_live:
+            self._nonterminals()
+            self.space.rehearse()
 
     @cached_property
     def _initial(self) -> dict[Label, float]:
         blocks = self.population.declared
         return {
-            label: value for each in blocks for label, value in zip(each.labels, each.initial, strict=True)
+            label: value for block in blocks for label, value in zip(block.labels, block.initial, strict=True)
         }
 
     @property
@@ -142,28 +163,17 @@ class Model:
 
     def check(self) -> None:
         """Refuse settings that cannot work together."""
-        if self.vary and self.classes > 1:
-            raise InputError(
-                "--classes and --vary are rival accounts of how people differ. Give one of them."
-            )
         for name in [*self.chosen, *self.vary]:
             is_asked_for = name in self.vary or self.chosen[name] != DEFAULTS[name]
-            if name in DEFAULTS and name not in self.choices and is_asked_for:
+            if name in DEFAULTS and name not in self.named and is_asked_for:
+                is_of_responding = any(
+                    name == parameter.name for parameter in self.as_one_learner.responding.parameters
+                )
                 cause = (
-                    f"under --decision {self.responding.name}"
-                    if name == "slope"
-                    else f"for {self.universe.name}"
+                    f"under --decision {self.decision}" if is_of_responding else f"for {self.universe.name}"
                 )
                 raise InputError(f"The model has no {name} {cause}.")
-        if self.has_exemplars and not self._exemplars:
-            raise InputError("--guess exemplar needs labelled objects, but the grammar is of numbers.")
-        if self.choices["lapse"] == 1 and not self.has_exemplars:
-            raise InputError(
-                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar "
-                "allows that."
-            )
-        self.responding.check(self.choices)
-        self.population.check(self.responding)
+        self.responding.check({**self.named, **self.chosen} if self.has_exemplars else self.named)
 
     def check_data(self, data: Observations) -> None:
         """Refuse data that this model cannot be fitted to."""
@@ -172,17 +182,17 @@ class Model:
 
     def check_scoring(self, data: Observations) -> None:
         """Refuse data that this model cannot give a probability."""
-        self.responding.check_data(data, self.choices)
+        self.responding.check_data(data, self.named)
         self.check_participants(data.participants)
-        if self._exemplars:
-            Exemplars.check(self._exemplars, data.stimuli)
+        if self.has_exemplars:
+            Exemplars.check(self.universe, data.stimuli)
         self.evidence.check(
-            data.stimuli, self.universe.size, self.central_learner(self.initial_estimates).values
+            data.stimuli, self.universe.inputs, self.central_learner(self.initial_estimates).values
         )
 
     def check_participants(self, participants: Sequence[str]) -> None:
         if self.needs_participants and not participants:
-            option = "--vary" if self.vary else "--classes" if self.classes > 1 else "--decision sample"
+            option = self.population.option or f"--decision {self.decision}"
             raise InputError(
                 f"{option} needs to know who gave each answer, but these data are counts or name no "
                 "participants."
@@ -191,7 +201,7 @@ class Model:
     def learner(self, vector: np.ndarray) -> Learner:
         """Read one learner's vector, which holds θ and then the fitted parameters."""
         rules = len(self.grammar.fitted_rules)
-        values: dict = self.choices.copy()
+        values: dict = self.named.copy()
         if self.fitted_names:
             values.update(zip(self.fitted_names, vector[rules:].tolist(), strict=True))
         return Learner(vector[:rules], values)
@@ -200,13 +210,17 @@ class Model:
         return self.learner(self.population.centre(estimates))
 
     @property
-    def as_one_learner(self) -> Self:
-        """The model of people who are all the central learner, and whose answers are independent."""
+    def pooled(self) -> Self:
+        """The model of people who are all alike. Its estimates are one learner's vector."""
         fitted = {
             name: FITTED for name in self.vary if name in DEFAULTS and self.chosen.get(name) != EXEMPLAR
         }
-        responding = Average() if self.responding.needs_participants else self.responding
-        return replace(self.fixing(fitted), responding=responding, classes=1, vary=(), covariates=())
+        return replace(self.fixing(fitted), classes=1, vary=(), covariates=())
+
+    @property
+    def as_one_learner(self) -> Self:
+        """The pooled model, with answers that are independent."""
+        return replace(self.pooled, decision="average") if self.responding.needs_participants else self.pooled
 
     def stand_ins(self, count: int, rng: np.random.Generator) -> tuple[str, ...]:
         """Name so many simulated people after fitted ones, whose covariates they then have."""
@@ -215,9 +229,9 @@ class Model:
 
     def evidence_values(self, learner: Learner) -> Values:
         """Return those of a learner's values on which the posterior over hypotheses depends."""
-        return {each.name: learner.values[each.name] for each in self.evidence.parameters}
+        return {parameter.name: learner.values[parameter.name] for parameter in self.evidence.parameters}
 
-    def fixing(self, values: Choices) -> Self:
+    def fixing(self, values: Named) -> Self:
         return replace(self, chosen={**self.chosen, **values})
 
     def estimates_from(self, other: "Model", estimates: np.ndarray) -> np.ndarray:
@@ -232,7 +246,7 @@ class Model:
             dict(zip(other.labels, estimates.tolist(), strict=True)) if other.classes == self.classes else {}
         )
         return np.array(
-            [exact.get(*each) for each in zip(self.labels, self._with_centre(known), strict=True)]
+            [exact.get(*pair) for pair in zip(self.labels, self._with_centre(known), strict=True)]
         )
 
     def estimates_with(self, weights: Mapping[str, float]) -> np.ndarray:
@@ -246,7 +260,7 @@ class Model:
             theta[position] = weight
         for span in grammar.fitted_slices:
             theta[span] /= theta[span].sum()
-        labels = [Label(*each) for each in grammar.fitted_labels]
+        labels = [Label(*names) for names in grammar.fitted_labels]
         return np.array(self._with_centre(dict(zip(labels, theta.tolist(), strict=True))))
 
     def _with_centre(self, known: Mapping[Label, float]) -> list[float]:
@@ -254,15 +268,14 @@ class Model:
         return [known.get(label._replace(class_=None), value) for label, value in self._initial.items()]
 
     def _nonterminals(self) -> list[Block]:
-        grammar, blocks = self.grammar, []
+        grammar = self.grammar
+        blocks = []
         for symbol in grammar.fitted_nonterminals:
             assert symbol.shape is not None, "it is fitted"
             rules = [grammar.rules[index] for index in symbol.rules]
             initial = tuple(grammar.initial_probabilities[symbol.rules].tolist())
-            labels, meanings = (
-                tuple(Label(symbol.name, rule.name) for rule in rules),
-                map(self.space.meaning, rules),
-            )
+            labels = tuple(Label(symbol.name, rule.name) for rule in rules)
+            meanings = map(self.space.meaning, rules)
             blocks.append(
                 Block(symbol.name, labels, initial, Dirichlet(self.prior or symbol.shape), tuple(meanings))
             )
@@ -270,7 +283,7 @@ class Model:
 
 
 def _find_rule(grammar: Grammar, key: str) -> int:
-    labels = [Label(*each) for each in grammar.fitted_labels]
+    labels = [Label(*names) for names in grammar.fitted_labels]
     return find_label(labels, key, "fitted rule", f"lotfit grammar check {grammar.name}")
 
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lotfit.model.choices import Leaning
 from lotfit.model.extensions import mass_on_members
-from lotfit.model.guessing import Guessing, Leaning
+from lotfit.model.guessing import Guessing
 from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus, Trials
-from lotfit.model.universe.base import Universe
+from lotfit.model.stimuli import Stimulus
+from lotfit.model.trials import Trials
+from lotfit.model.universe import Universe
 
 # Each space, with the positions of the stimuli that it serves.
 Spaces = Sequence[tuple[Terms, np.ndarray]]
@@ -52,17 +54,19 @@ class Beliefs:
     def leaning(self) -> Leaning:
         return self.guessing.leaning(self.learner.values)
 
-    def values_for(self, trials: Trials) -> Values:
-        """Return the learner's values, with the guess for each trial."""
-        return self.leaning.at(trials.stimulus, trials.target - 1).applied(self.learner.values)
+    def probabilities(self, q: np.ndarray, trials: Trials) -> np.ndarray:
+        """Return the chance of each choice, given beliefs about the trials of shape (..., trials, bits)."""
+        leaning = self.leaning.at(trials.stimulus, trials.target - 1)
+        return self.universe.choices.probabilities(q, self.learner.values, leaning)
 
     def posteriors(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield, a few stimuli at a time: their positions, the extensions' members, and P(h | D).
 
-        The members have shape (extensions, targets), and the posterior (stimuli, extensions).
+        The members have shape (extensions, columns), and the posterior (stimuli, extensions).
         """
         for terms, served in self.spaces:
-            log_prior, own = log_extension_prior(terms, self.learner), [self.stimuli[row] for row in served]
+            log_prior = log_extension_prior(terms, self.learner)
+            own = [self.stimuli[row] for row in served]
             for rows, members, log_likelihoods in self.universe.evidence.weigh(
                 terms, own, self.learner.values
             ):
@@ -71,8 +75,13 @@ class Beliefs:
 
     @cached_property
     def q(self) -> np.ndarray:
-        """The probability that each target is in the concept, with shape (stimuli, targets)."""
-        q = np.empty((len(self.stimuli), self.universe.targets))
+        """The posterior probability of each bit, with shape (stimuli, targets, bits)."""
+        q = np.empty((len(self.stimuli), self.universe.columns))
         for rows, members, posterior in self.posteriors():
             q[rows] = mass_on_members(posterior, members)
-        return np.minimum(q, 1.0)
+        return np.minimum(q, 1.0).reshape(len(q), self.universe.targets, -1)
+
+    @property
+    def p(self) -> np.ndarray:
+        """The chance of each choice, with the same shape."""
+        return self.universe.choices.probabilities(self.q, self.learner.values, self.leaning)

@@ -1,10 +1,6 @@
-"""The three forms of an extension.
+"""The two forms of an extension: a row of booleans, its *members*, and those packed into 64-bit *words*."""
 
-As an integer, bit n - 1 stands for the nth thing, such as the number n. As words, that integer is split into
-64-bit pieces, lowest first. As members, it is a row of booleans over 1..domain.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -30,25 +26,6 @@ def word_count(domain: int) -> int:
     return (domain + 63) // 64
 
 
-def bits_from_members(members: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(members, bitorder="little").tobytes(), "little")
-
-
-def members_from_bits(bits: int, domain: int) -> np.ndarray:
-    return members_from_words(words_from_bits([bits], domain), domain)[0]
-
-
-def numbers_from_bits(bits: int) -> list[int]:
-    return [place + 1 for place in range(bits.bit_length()) if bits >> place & 1]
-
-
-def words_from_bits(extensions: Sequence[int], domain: int) -> np.ndarray:
-    """Return an array of shape (extensions, words)."""
-    width = word_count(domain)
-    packed = b"".join(bits.to_bytes(8 * width, "little") for bits in extensions)
-    return np.frombuffer(packed, dtype="<u8").reshape(-1, width).copy()
-
-
 def words_from_members(members: np.ndarray) -> np.ndarray:
     """Pack the last axis."""
     padded = np.zeros((*members.shape[:-1], 64 * word_count(members.shape[-1])), bool)
@@ -57,12 +34,6 @@ def words_from_members(members: np.ndarray) -> np.ndarray:
 
 
 def members_from_words(words: np.ndarray, domain: int) -> np.ndarray:
-    """Return booleans of shape (extensions, domain)."""
+    """Unpack the last axis."""
     octets = np.ascontiguousarray(words, dtype="<u8").view(np.uint8)
-    return np.unpackbits(octets, axis=1, count=domain, bitorder="little").view(bool)
-
-
-def describe_numbers(numbers: Sequence[int]) -> str:
-    """Write ascending numbers with their runs shortened, as in '2, 4, 10..15'."""
-    runs = np.split(np.asarray(numbers), np.flatnonzero(np.diff(numbers) != 1) + 1)
-    return ", ".join(f"{run[0]}..{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+    return np.unpackbits(octets, axis=-1, count=domain, bitorder="little").view(bool)

@@ -9,19 +9,28 @@ from lotfit.errors import InputError
 from lotfit.model.observations import Observations
 
 
+def members_of(data: Observations, holdout: str) -> np.ndarray:
+    """Number each row by its participant, its cell, itself, or else its stimulus."""
+    if holdout == "cells":
+        return np.searchsorted(data.cells.place, data.cell)
+    return {"participants": data.participant, "responses": np.arange(len(data.total))}.get(
+        holdout, data.stimulus
+    )
+
+
 def units(
     data: Observations, holdout: str, groups: Sequence[int] | None = None
 ) -> tuple[list[str], np.ndarray]:
     """Return the names of the units that are held out whole, and each row's unit.
 
     Stimuli that the learner cannot tell apart, such as two orders of the same examples, are one unit.
-    `groups` gives each participant's or stimulus's unit instead.
+    `groups` gives the unit of each participant, stimulus, cell or row instead.
     """
     if holdout == "participants" and not data.participants:
         raise InputError(
-            f"These data have no participants to hold out. Hold out {data.universe.unit}s instead."
+            f"These data have no participants to hold out. Hold out {data.universe.evidence.unit}s instead."
         )
-    member = data.participant if holdout == "participants" else data.stimulus
+    member = members_of(data, holdout)
     if groups is not None:
         return list(map(str, range(max(groups) + 1))), np.array(groups)[member]
     if holdout == "participants":

@@ -8,9 +8,6 @@ MAX_DOMAIN = 1000
 MAX_EXAMPLES = 50
 
 MAX_FEATURES = 16
-MAX_FEATURE_VALUES = 100
-# An extension has a bit for each combination of the features' values.
-MAX_KINDS = 65_536
-MAX_SCENE = 12
+MAX_CHOICES = 5000
 MAX_SEQUENCE = 1000
 MAX_SHOWN = 500_000

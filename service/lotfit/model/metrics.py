@@ -1,24 +1,15 @@
-"""How well predictions match people. A metric that is undefined on the cells at hand is None."""
+"""How well predictions match people. A metric that is undefined on the cells at hand is None.
+
+Predictions and hits have the shape (cells, bits), and totals (cells,).
+"""
 
 import numpy as np
 import scipy  # It loads scipy.special on first use, which most scripts never reach.
 
+from lotfit.model.choices import Choices
+
 BINS = 10
 _LEAST_SD = 1e-6
-
-
-def cell_log_scores(p: np.ndarray, yes: np.ndarray, total: np.ndarray) -> np.ndarray:
-    """Return each cell's log probability of its responses, without the binomial coefficient."""
-    return scipy.special.xlogy(yes, p) + scipy.special.xlog1py(total - yes, -p)
-
-
-def log_likelihood(log_score: float, yes: np.ndarray, total: np.ndarray, are_ratings: bool) -> float:
-    """The binomial coefficients belong to the data, so every model of them gets the same."""
-    whole = log_score * float(total.sum())
-    if are_ratings:
-        return whole
-    gammaln = scipy.special.gammaln
-    return whole + float((gammaln(total + 1) - gammaln(yes + 1) - gammaln(total - yes + 1)).sum())
 
 
 def signed_r2(first: np.ndarray, second: np.ndarray) -> float | None:
@@ -50,15 +41,19 @@ def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
     return max(float(1 - np.mean(variance / total) / np.var(share)), 0.0)
 
 
-def constant_log_scores(answers: np.ndarray, total: np.ndarray, known: np.ndarray) -> np.ndarray:
+def constant_log_scores(
+    choices: Choices, hits: np.ndarray, total: np.ndarray, known: np.ndarray
+) -> np.ndarray:
     """Score each row by a prediction that is the same for all, and is learnt from the `known` rows.
 
-    Whole numbers are yes counts. Others are ratings, for which the prediction is a normal distribution.
+    Hits that are not whole numbers are ratings, for which the prediction is a normal distribution.
     """
-    mean = answers[known].sum() / total[known].sum()
-    if answers.dtype.kind != "f":
-        return cell_log_scores(mean, answers, total)
-    return normal_log_density(answers, mean, max(answers[known].std(), _LEAST_SD))
+    if hits.dtype.kind == "f":
+        return normal_log_density(hits, hits[known].mean(), max(hits[known].std(), _LEAST_SD))[:, 0]
+    # A choice that is given only in the other rows must not be impossible.
+    counts = choices.completed(hits[known].sum(axis=0), total[known].sum()).astype(float)
+    counts[(counts == 0) & choices.completed(hits, total).any(axis=0)] = 0.5
+    return choices.log_scores(counts[-choices.bits :] / counts.sum(), hits, total)
 
 
 def normal_log_density(value: np.ndarray, mean: np.ndarray, sd: float) -> np.ndarray:
@@ -66,17 +61,30 @@ def normal_log_density(value: np.ndarray, mean: np.ndarray, sd: float) -> np.nda
 
 
 def score_cells(
-    p: np.ndarray, yes: np.ndarray, total: np.ndarray, joint: float | None = None, are_ratings: bool = False
+    choices: Choices,
+    p: np.ndarray,
+    hits: np.ndarray,
+    total: np.ndarray,
+    joint: float | None = None,
+    are_ratings: bool = False,
 ) -> dict[str, float | None]:
-    """`joint` is the log probability of all the responses. Without it, each cell's count is binomial."""
-    share = yes / total
-    log_score = float((cell_log_scores(p, yes, total).sum() if joint is None else joint) / total.sum())
+    """`joint` is the log probability of all the responses. Without it, each cell's counts are multinomial."""
+    log_probability = float(choices.log_scores(p, hits, total).sum() if joint is None else joint)
+    # The multinomial coefficients belong to the data, so every model of them gets the same.
+    gammaln = scipy.special.gammaln
+    coefficients = gammaln(total + 1).sum() - gammaln(choices.completed(hits, total) + 1).sum()
+    predicted, given, asked = compared(choices, p, hits, total)
     return {
         "responses": int(total.sum()),
-        "log_likelihood": log_likelihood(log_score, yes, total, are_ratings),
-        "log_score": log_score,
-        "r2_cells": signed_r2(p, share),
-        "r2_binned": r2_binned(p, share),
-        "noise_ceiling": None if are_ratings else noise_ceiling(yes, total),
-        "rmse": float(np.sqrt(np.mean((p - share) ** 2))),
+        "log_likelihood": log_probability + (0 if are_ratings else float(coefficients)),
+        "log_score": log_probability / float(total.sum()),
+        "r2_cells": signed_r2(predicted, given / asked),
+        "r2_binned": r2_binned(predicted, given / asked),
+        "noise_ceiling": None if are_ratings else noise_ceiling(given, asked),
+        "rmse": float(np.sqrt(np.mean((predicted - given / asked) ** 2))),
     }
+
+
+def compared(choices: Choices, p: np.ndarray, hits: np.ndarray, total: np.ndarray) -> list[np.ndarray]:
+    """Return flat arrays over the pairs of cell and choice that R² runs over."""
+    return [choices.compared(array).ravel() for array in np.broadcast_arrays(p, hits, total[:, None])]

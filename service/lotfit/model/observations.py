@@ -4,15 +4,24 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import Stimulus, Trials
-from lotfit.model.universe.base import Universe
+from lotfit.model.stimuli import Stimulus
+from lotfit.model.trials import Trials
+from lotfit.model.universe import Universe
 
 COLUMNS = ("stimulus", "target", "participant", "yes", "total")
+
+
+class Cells(NamedTuple):
+    """The cells that have responses. `hits` has shape (cells, bits), and for ratings holds their sums."""
+
+    place: np.ndarray
+    hits: np.ndarray
+    total: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +29,7 @@ class Observations:
     """Parallel arrays, sorted by cell and participant so that equal content gives equal arrays.
 
     `stimulus` is a position in `stimuli`. `participant` is one in `participants`, or -1 when there are
-    none. Every stimulus and participant has at least one response. For ratings, `yes` is float64, as in
+    none. Every stimulus and participant has at least one response. `yes` and `total` are as in
     a ResponseTable.
     """
 
@@ -96,14 +105,37 @@ class Observations:
 
     @cached_property
     def cell(self) -> np.ndarray:
-        """Each row's position in a flattened grid of shape (stimuli, targets)."""
+        """Each row's place in a flattened array of shape (stimuli, targets)."""
         return self.stimulus.astype(np.int64) * self.universe.targets + self.target - 1
 
     @cached_property
+    def hits(self) -> np.ndarray:
+        """How often each row gives each choice, with shape (rows, bits)."""
+        return self.universe.choices.hits(self.yes, self.total)
+
+    @cached_property
+    def cells(self) -> Cells:
+        place, cell = np.unique(self.cell, return_inverse=True)
+        return Cells(place, sum_rows(cell, self.hits), np.bincount(cell, self.total))
+
+    def in_cells(self, grid: np.ndarray) -> np.ndarray:
+        """Return what a grid holds for the `cells`, with shape (cells, bits)."""
+        return grid.reshape(-1, self.universe.choices.bits)[self.cells.place]
+
+    def in_rows(self, grid: np.ndarray) -> np.ndarray:
+        return grid.reshape(-1, self.universe.choices.bits)[self.cell]
+
+    @cached_property
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
-        """The yes counts, or the sums of the ratings, and the totals, each with shape (stimuli, targets)."""
-        shape = len(self.stimuli), self.universe.targets
-        yes, total = (
-            np.bincount(self.cell, column, shape[0] * shape[1]) for column in (self.yes, self.total)
-        )
-        return yes.reshape(shape), total.reshape(shape)
+        """Grids of the hits, and of the totals of their cells."""
+        universe = self.universe
+        grids = np.zeros((2, len(self.stimuli) * universe.targets, universe.choices.bits))
+        grids[0, self.cells.place] = self.cells.hits
+        grids[1, self.cells.place] = self.cells.total[:, None]
+        hits, totals = grids.reshape(2, len(self.stimuli), universe.columns)
+        return hits, totals
+
+
+def sum_rows(group: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Sum rows of shape (rows, bits) within each group."""
+    return np.column_stack([np.bincount(group, column) for column in rows.T])

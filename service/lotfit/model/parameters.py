@@ -16,8 +16,8 @@ _EULER = 0.5772156649015329
 
 # A number for each named parameter of a model.
 Values = Mapping[str, float]
-# What the user chose for each: a number, or FITTED.
-Choices = Mapping[str, float | str]
+# What the user set each to: a number, or FITTED.
+Named = Mapping[str, float | str]
 
 
 class Beta(NamedTuple):
@@ -114,7 +114,7 @@ class Parameter(NamedTuple):
     """A setting that is fixed at a number or is fitted, starting from `default`.
 
     `accepts` says at which numbers it may be fixed, and `allowed` says the same in words. `words` may stand
-    in place of a number.
+    in place of a number. One that has `parts` is, when fitted, a probability for each of those.
     """
 
     name: str
@@ -124,6 +124,7 @@ class Parameter(NamedTuple):
     allowed: str
     accepts: Callable[[float], bool]
     words: tuple[str, ...] = (FITTED,)
+    parts: tuple[str, ...] = ()
 
     def read(self, given: Any) -> float | str:
         """Return a number or a word. The message of a ValueError completes 'NAME is VALUE, but ...'."""
@@ -135,11 +136,14 @@ class Parameter(NamedTuple):
         except (TypeError, ValueError):
             value = math.nan
         if not self.accepts(value):
-            raise ValueError(f"should be {', '.join(map(repr, self.words))} or a number {self.allowed}")
+            raise ValueError(f"should be {', '.join(map(repr, self.words))} or {self.allowed}")
         return value
 
     @property
     def block(self) -> Block:
+        if self.parts:
+            labels = tuple(Label(None, part) for part in self.parts)
+            return Block(self.name, labels, (1 / len(labels),) * len(labels), Dirichlet(2.0))
         return Block(self.name, (Label(None, self.name),), (self.default or _START_ABOVE_ZERO,), self.prior)
 
 
@@ -148,7 +152,7 @@ ALPHA = Parameter(
     meaning="Chance that an example or a label comes from the concept",
     default=0.9,
     prior=Beta(2.0),
-    allowed="above 0 and at most 1",
+    allowed="a number above 0 and at most 1",
     accepts=lambda value: 0 < value <= 1,
 )
 LAPSE = Parameter(
@@ -156,15 +160,15 @@ LAPSE = Parameter(
     meaning="Chance that a response is a guess",
     default=0.1,
     prior=Beta(2.0),
-    allowed="from 0 to 1",
+    allowed="a number from 0 to 1",
     accepts=lambda value: 0 <= value <= 1,
 )
 GUESS = Parameter(
     name="guess",
-    meaning="Chance that a guess is yes",
+    meaning="Chance that a guess is yes; with more choices, 'fit' gives each a base rate",
     default=0.5,
     prior=Beta(2.0),
-    allowed="from 0 to 1",
+    allowed="a number from 0 to 1",
     accepts=lambda value: 0 <= value <= 1,
     words=(FITTED, EXEMPLAR),
 )
@@ -173,7 +177,7 @@ SIZE_EXPONENT = Parameter(
     meaning="Strength of the size principle; 0 is weak sampling",
     default=1.0,
     prior=LogNormal(1.0),
-    allowed="from 0 to 10",
+    allowed="a number from 0 to 10",
     accepts=lambda value: 0 <= value <= 10,
 )
 PRIOR_EXPONENT = Parameter(
@@ -181,7 +185,7 @@ PRIOR_EXPONENT = Parameter(
     meaning="Power to which each extension's prior is raised",
     default=1.0,
     prior=LogNormal(1.0),
-    allowed="from 0 to 10",
+    allowed="a number from 0 to 10",
     accepts=lambda value: 0 <= value <= 10,
 )
 SLOPE = Parameter(
@@ -189,15 +193,15 @@ SLOPE = Parameter(
     meaning="Sharpening of q; 1 is probability matching",
     default=1.0,
     prior=LogNormal(1.0),
-    allowed="above 0 and at most 1000",
+    allowed="a number above 0 and at most 1000",
     accepts=lambda value: 0 < value <= 1000,
 )
 DECAY = Parameter(
     name="decay",
-    meaning="Power by which the labels of objects fade with their age in trials",
+    meaning="Power by which the labels fade with their age in trials",
     default=0.0,
     prior=LogNormal(1.0),
-    allowed="from 0 to 10",
+    allowed="a number from 0 to 10",
     accepts=lambda value: 0 <= value <= 10,
 )
 RATING_SD = Parameter(
@@ -205,13 +209,15 @@ RATING_SD = Parameter(
     meaning="Standard deviation of a rating about P(yes)",
     default=0.2,
     prior=HalfNormal(0.5),
-    allowed="above 0",
+    allowed="a number above 0",
     accepts=lambda value: 0 < value < math.inf,
 )
 
 
 def _rate(name: str, meaning: str) -> Parameter:
-    return Parameter(name, meaning, 1.0, LogNormal(1.0), "above 0", lambda value: 0 < value < math.inf)
+    return Parameter(
+        name, meaning, 1.0, LogNormal(1.0), "a number above 0", lambda value: 0 < value < math.inf
+    )
 
 
 PULL = _rate("pull", "Weight of the constant guess beside the exemplars")

@@ -14,12 +14,13 @@ from lotfit.model.observations import Observations
 from lotfit.model.population.base import People
 from lotfit.model.responding.base import Responding
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.stimuli import Stimulus
+from lotfit.model.trials import Trials
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A model's predictions for some stimuli. Grids have shape (stimuli, targets)."""
+    """A model's predictions for some stimuli."""
 
     model: Model
     stimuli: Sequence[Stimulus]
@@ -34,19 +35,25 @@ class Predictor:
         return self.model.responding
 
     @cached_property
-    def _guessing(self) -> Guessing:
+    def guessing(self) -> Guessing:
         return self.model.guessing(self.stimuli)
 
     def beliefs(self, vector: np.ndarray) -> Beliefs:
         return Beliefs(
-            self.model.universe, self.stimuli, self.spaces, self.model.learner(vector), self._guessing
+            self.model.universe, self.stimuli, self.spaces, self.model.learner(vector), self.guessing
         )
 
     def people(self, estimates: np.ndarray) -> People:
         return self.model.population.people(self, estimates)
 
-    def p_yes(self, estimates: np.ndarray) -> np.ndarray:
-        return self.people(estimates).q_and_p_yes()[1]
+    def restricted(self, stimuli: np.ndarray) -> Self:
+        spaces = [(terms, np.flatnonzero(np.isin(stimuli, served))) for terms, served in self.spaces]
+        shown = [self.stimuli[at] for at in stimuli.tolist()]
+        return type(self)(self.model, shown, [(terms, served) for terms, served in spaces if len(served)])
+
+    def predict(self, estimates: np.ndarray) -> np.ndarray:
+        """Return the chance of each choice, as a grid of shape (stimuli, columns)."""
+        return self.people(estimates).q_and_p()[1].reshape(len(self.stimuli), -1)
 
     def simulated_data(
         self, estimates: np.ndarray, trials: Trials, participants: tuple[str, ...], rng: np.random.Generator
@@ -66,7 +73,7 @@ class Predictor:
         rng: np.random.Generator,
         random_participants: Sequence[int] = (),
     ) -> np.ndarray:
-        """Draw each trial's rating or number of yes answers. `random_participants` answer at random."""
+        """Draw each trial's answer. `random_participants` answer at random."""
         at_random = np.isin(trials.participant, random_participants)
         answers = self.people(estimates).simulate(trials, participants, at_random, rng)
         return answers.astype(float if self.responding.gives_ratings else np.int32)

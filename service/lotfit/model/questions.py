@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lotfit.model.trials import Stimulus, Trials
+from lotfit.model.stimuli import ExampleSet
+from lotfit.model.trials import Trials
 
 
 class Question(NamedTuple):
     """An example set, and the targets that are asked about after it. A design is a list of these."""
 
-    examples: Stimulus
+    examples: ExampleSet
     targets: tuple[int, ...]
 
 
@@ -23,7 +24,7 @@ def allowed_targets(
     own = (
         np.isin(numbers, candidate.targets)
         if candidate.targets
-        else ~np.isin(numbers, np.abs(candidate.examples))
+        else ~np.isin(numbers, np.abs(candidate.examples.code))
     )
     return (own | np.isin(numbers, included)) & ~np.isin(numbers, omitted)
 
@@ -37,11 +38,11 @@ def deal(sets: int, sets_each: int, participants: int, rng: np.random.Generator)
 
 def trials_of(
     design: Sequence[Question], sets_each: int, participants: int, rng: np.random.Generator
-) -> tuple[tuple[Stimulus, ...], Trials]:
+) -> tuple[tuple[ExampleSet, ...], Trials]:
     """Return the stimuli that anyone sees, in the design's order, and each participant's trials in turn."""
     dealt = deal(len(design), sets_each, participants, rng)
     shown, stimulus = np.unique(dealt, return_inverse=True)
-    lengths = np.array([len(each.targets) for each in design])[dealt]
+    lengths = np.array([len(question.targets) for question in design])[dealt]
     targets = np.concatenate([design[at].targets for at in dealt])
     participant = np.arange(participants).repeat(sets_each)
     trials = Trials(stimulus.repeat(lengths), targets, participant.repeat(lengths), np.ones_like(targets))

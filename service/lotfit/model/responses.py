@@ -1,15 +1,14 @@
 """A dataset in memory."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from lotfit.model.trials import Stimulus, Trials
-from lotfit.model.universe.base import Universe
-from lotfit.model.universe.objects import Objects
-from lotfit.text import counted
+from lotfit.model.stimuli import Stimulus
+from lotfit.model.trials import Trials
+from lotfit.model.universe import Universe
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +25,8 @@ class ResponseTable:
         rt_ms        float64  NaN where the file gives none
 
     For ratings, `yes` is float64 and holds the rating on a scale of 0 to 1, and `total` is 1. A simulated
-    rating may lie outside that scale.
+    rating may lie outside that scale. Where the choices are not yes and no, `yes` is the position of the
+    one that was given.
 
     `attributes` has one row for each of `rows`, and a column for each other column of the file:
     float64 with NaN, or text with missing values.
@@ -72,14 +72,3 @@ class ResponseTable:
     @property
     def trials(self) -> Trials:
         return Trials(*(self.rows[name].to_numpy() for name in Trials._fields))
-
-
-def shown_counts(universe: Universe, stimuli: int) -> dict[str, Any]:
-    """Count a dataset's example sets and its sequences, of which one is None."""
-    if isinstance(universe, Objects):
-        return {"example_sets": None, "sequences": len(universe.sequences.names)}
-    return {"example_sets": stimuli, "sequences": None}
-
-
-def describe_shown(example_sets: int | None, sequences: int | None) -> str:
-    return counted(sequences, "sequence") if sequences else counted(example_sets or 0, "example set")

@@ -26,10 +26,11 @@ class Sittings(NamedTuple):
         first, end = np.searchsorted(self.stimulus, [stimulus, stimulus + 1]).tolist()
         return [slice(at, min(at + at_once, end)) for at in range(first, end, max(at_once, 1))]
 
-    def counts(self, data: Observations) -> tuple["scipy.sparse.csr_array", "scipy.sparse.csr_array"]:
-        """Return the yeses and the noes, each with shape (sittings, targets)."""
-        return self.by_target(data, data.yes), self.by_target(data, data.total - data.yes)
-
     def by_target(self, data: Observations, by_row: np.ndarray) -> "scipy.sparse.csr_array":
-        shape = len(self.person), data.universe.targets
-        return scipy.sparse.csr_array((by_row, (self.of_row, data.target - 1)), shape)
+        """Sum an array of shape (rows, width) into one of shape (sittings, targets * width)."""
+        width = by_row.shape[1]
+        columns = (data.target[:, None] - 1) * width + np.arange(width)
+        places = self.of_row.repeat(width), columns.ravel()
+        return scipy.sparse.csr_array(
+            (by_row.ravel(), places), (len(self.person), data.universe.targets * width)
+        )

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lotfit.model.observations import Observations
+from lotfit.model.choices import UNLABELLED
+from lotfit.model.observations import Observations, sum_rows
 from lotfit.model.predictor import Predictor
-from lotfit.model.sequences import UNLABELLED, Sequences
 from lotfit.model.sittings import Sittings
-from lotfit.model.universe.objects import Objects
 from lotfit.query.draws import thinned
 from lotfit.query.patterns import Patterns
 from lotfit.text import counted
@@ -24,7 +23,7 @@ _FEWEST_DRAWS, _WORK = 6, 20_000_000
 NOTHING_FLAGGED = "No check is flagged: in these respects the data are like the model's replicates."
 _MEANINGS = {
     "cell_spread": "the root mean square distance of cells from their predictions",
-    "participant_spread": "the standard deviation of participants' mean answers",
+    "participant_spread": "the standard deviation of participants' mean answers, each of several choices counting as its predicted chance",
     "within_set_agreement": "the correlation between the errors of one person's answers to a set or trial",
     "within_set_pattern": "the mean square of that correlation, over pairs of targets",
     "yes_rate": "the mean answer after so many positive examples",
@@ -53,8 +52,8 @@ _CELLS = Statistic(
 _PEOPLE = Statistic(
     "participant_spread",
     None,
-    "Participants differ in their {rate}s more than the model allows. See --vary and --classes.",
-    "Participants differ in their {rate}s less than the model expects.",
+    "Participants differ in their {rate} more than the model allows. See --vary and --classes.",
+    "Participants differ in their {rate} less than the model expects.",
 )
 _AGREEMENT = Statistic(
     "within_set_agreement",
@@ -76,25 +75,23 @@ _PATTERN = Statistic(
 def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd.DataFrame:
     """Return a row for each check. `draws` has shape (chains, draws, estimates). The result never varies."""
     measure, rng = _Measures(data), np.random.default_rng(0)
-    work = len(data.stimuli) * len(predictor.spaces[0][0].words) * predictor.model.classes
+    work = len(data.stimuli) * len(predictor.spaces[0][0].words) * predictor.model.population.effort
     chosen = thinned(draws, int(np.clip(_WORK // work, _FEWEST_DRAWS, REPLICATES)))
     observed, replicated, nobody = [], [], np.zeros(len(data.total), bool)
     for estimates, own in zip(chosen, np.array_split(range(REPLICATES), len(chosen)), strict=True):
         people = predictor.people(estimates)
-        p_yes = people.q_and_p_yes()[1].ravel()[data.cell]
-        observed += [measure(data.yes, p_yes)] * len(own)
-        replicated += [
-            measure(people.simulate(data.trials, data.participants, nobody, rng), p_yes) for _ in own
-        ]
+        p = data.in_rows(people.q_and_p()[1])
+        observed += [measure(data.yes, p)] * len(own)
+        replicated += [measure(people.simulate(data.trials, data.participants, nobody, rng), p) for _ in own]
     columns = zip(measure.statistics, np.transpose(observed), np.transpose(replicated), strict=True)
-    words = {"rate": "yes rate", "sample": "--decision sample, "}
-    if data.are_ratings:
-        words = {"rate": "mean rating", "sample": ""}
-    of_objects = isinstance(data.universe, Objects)
-    words |= (
-        {"shown": "trial", "evidence": "labels"} if of_objects else {"shown": "set", "evidence": "examples"}
-    )
-    return pd.DataFrame([_judge(*each, words) for each in columns]).astype({"n_examples": "Int64"})
+    evidence = data.universe.evidence
+    words = {
+        "rate": "mean rating" if data.are_ratings else data.universe.choices.rate,
+        "sample": "" if data.are_ratings else "--decision sample, ",
+        "shown": evidence.stimulus_noun,
+        "evidence": evidence.name,
+    }
+    return pd.DataFrame([_judge(*column, words) for column in columns]).astype({"n_examples": "Int64"})
 
 
 def legend(checks: pd.DataFrame) -> str:
@@ -131,7 +128,7 @@ class _Measures:
     def __init__(self, data: Observations) -> None:
         self._data, self._cell = data, np.unique(data.cell, return_inverse=True)[1]
         self._cell_totals = np.bincount(self._cell, data.total)
-        self._rates, self._has_people = _rates_of(data), len(data.participants) > 1
+        self._rates, self._has_people = _RATES[data.universe.evidence.name](data), len(data.participants) > 1
         self._sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
         self._partners = np.bincount(self._sitting) - 1
         self._has_pairs = bool(data.participants and self._partners.any())
@@ -142,14 +139,27 @@ class _Measures:
         self.statistics += [_PATTERN] * bool(self._patterns.count)
         self.statistics += self._rates.statistics
 
-    def __call__(self, answers: np.ndarray, p_yes: np.ndarray) -> list[float]:
-        return list(self._measure(answers.astype(float), answers - self._data.total * p_yes))
-
-    def _measure(self, answers: np.ndarray, excess: np.ndarray) -> Iterator[float]:
-        # The root mean square, over responses, of their cell's share of yes less its prediction.
-        yield np.sqrt(
-            (np.bincount(self._cell, excess) ** 2 / self._cell_totals).sum() / self._cell_totals.sum()
+    def __call__(self, answers: np.ndarray, p: np.ndarray) -> list[float]:
+        data = self._data
+        choices = data.universe.choices
+        hits = choices.hits(answers, data.total)
+        errors = hits - data.total[:, None] * p
+        # The root mean square, over responses, of their cell's share of each choice less its prediction.
+        spread = np.sqrt(
+            (sum_rows(self._cell, errors) ** 2 / self._cell_totals[:, None]).sum() / data.total.sum()
         )
+        counted = np.take_along_axis(
+            choices.completed(hits, data.total), self._rates.choice[:, None], axis=1
+        )[:, 0]
+        rates = (np.bincount(self._rates.group, counted) / self._rate_totals)[: len(self._rates.statistics)]
+        direction = choices.direction(p)
+        return [
+            spread,
+            *self._of_people((hits * direction).sum(axis=1), (errors * direction).sum(axis=1)),
+            *rates,
+        ]
+
+    def _of_people(self, answers: np.ndarray, excess: np.ndarray) -> Iterator[float]:
         if self._has_people:
             yield (np.bincount(self._data.participant, answers) / self._person_totals).std(ddof=1)
         if self._has_pairs:
@@ -159,26 +169,20 @@ class _Measures:
             yield products / (self._partners @ (self._partners + 1)) / max(squares / len(excess), 1e-12)
         if self._patterns.count:
             yield self._patterns(excess)
-        counting = np.where(self._rates.counts_no, self._data.total - answers, answers)
-        yield from (np.bincount(self._rates.group, counting) / self._rate_totals)[
-            : len(self._rates.statistics)
-        ]
 
 
 class _Rates(NamedTuple):
-    """Each statistic is the share of yes in a group of rows, or of no for those that say so.
+    """Each statistic is the share of a group of rows that gives the `choice` of each row.
 
     The rows of any further group count for nothing.
     """
 
     statistics: list[Statistic]
     group: np.ndarray
-    counts_no: np.ndarray | bool = False
+    choice: np.ndarray
 
 
-def _rates_of(data: Observations) -> _Rates:
-    if isinstance(data.universe, Objects):
-        return _accuracies(data, data.universe.sequences)
+def _yes_rates(data: Observations) -> _Rates:
     lengths, length = np.unique(data.universe.groupings(data.stimuli)["n_examples"], return_inverse=True)
     wording = "After %s, people's {rate} is %s than the model's. See --size-exponent."
     statistics = [
@@ -187,11 +191,14 @@ def _rates_of(data: Observations) -> _Rates:
         )
         for count in lengths.tolist()
     ]
-    return _Rates(statistics, length[data.stimulus])
+    return _Rates(statistics, length[data.stimulus], np.ones(len(data.total), int))
 
 
-def _accuracies(data: Observations, sequences: Sequences) -> _Rates:
-    objects, shown = sequences.objects_of(data.stimuli)[data.stimulus, data.target - 1], sequences.shown
+def _accuracies(data: Observations) -> _Rates:
+    sequences = data.universe.sequences
+    assert sequences, "labels come in sequences"
+    objects = sequences.inputs_of(data.stimuli)[data.stimulus, data.target - 1]
+    shown = sequences.shown
     trials = np.bincount(shown.sequence, sequences.target == 1)[shown.sequence[objects]]
     stage = np.where(shown.label[objects] == UNLABELLED, 2, 3 * sequences.step[objects] >= trials)
     stages, group = np.unique(stage, return_inverse=True)
@@ -201,4 +208,7 @@ def _accuracies(data: Observations, sequences: Sequences) -> _Rates:
         for at, when in enumerate(["Early", "Late"])
         if at in stages
     ]
-    return _Rates(statistics, group, shown.label[objects] == 0)
+    return _Rates(statistics, group, shown.label[objects].clip(min=0))
+
+
+_RATES = {"examples": _yes_rates, "labels": _accuracies}

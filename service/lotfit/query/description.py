@@ -6,19 +6,16 @@ from typing import Any
 import pandas as pd
 
 from lotfit.model.assembly import Model
-from lotfit.model.parameters import DEFAULTS, NOISE, Label
-from lotfit.model.responses import describe_shown, shown_counts
-from lotfit.model.universe.objects import Objects
+from lotfit.model.parameters import EXEMPLAR, NOISE, Label
 from lotfit.query.results import FitResults
 from lotfit.specs.details import DatasetDetail
-from lotfit.text import counted, joined
+from lotfit.text import counted
 from lotfit.version import ALGORITHM_VERSION
 
 JOINT_SCORE = (
     "Where people differ or each sample a hypothesis, the log score is of the joint probability of each "
     "person's answers, and gains by explaining how they hang together, which r2_cells cannot see."
 )
-DENSITY_SCORE = "The log score of ratings is a density, and cannot be compared with that of yes/no data."
 
 USE = "Use is a rule's share of its nonterminal's uses, among the hypotheses that are not empty."
 
@@ -68,62 +65,55 @@ def baseline_notes(scores: pd.DataFrame) -> list[str]:
 
 def score_notes(models: Iterable[Model]) -> list[str]:
     """What a reader must know who sees these models' log_score beside their r2_cells."""
-    given = list(models)
-    notes = {
-        JOINT_SCORE: any(each.needs_participants for each in given),
-        DENSITY_SCORE: any(each.responding.gives_ratings for each in given),
-    }
-    return [note for note, applies in notes.items() if applies]
+    notes = [
+        note
+        for model in models
+        for note in (JOINT_SCORE * model.needs_participants, model.responding.score_note)
+    ]
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def describe_shown(facts: Any) -> str:
+    """Take a dataset's facts, by name."""
+    return (
+        counted(facts["sequences"], "sequence")
+        if facts.get("sequences")
+        else counted(facts["example_sets"], "example set")
+    )
 
 
 def describe_stimuli(dataset: DatasetDetail) -> str:
-    universe = dataset.universe
-    among = "of" if isinstance(universe, Objects) else "in the domain"
-    return f"{describe_shown(**shown_counts(universe, dataset.stimuli))} {among} {universe}"
+    return f"{describe_shown(dataset.universe.facts(dataset.stimuli))} of {dataset.universe}"
+
+
+def describe_noise(model: Model) -> str:
+    """A guess that is not fitted is uniform, if there are more than two choices."""
+    noise = {
+        name: EXEMPLAR if model.chosen.get(name) == EXEMPLAR else model.named[name] for name in _NOISE_NAMES
+    }
+    if model.universe.choices.guess.parts and not isinstance(noise["guess"], str):
+        noise["guess"] = "uniform"
+    return ", ".join(f"{name} {value}" for name, value in noise.items())
 
 
 def is_noise(parameter: str) -> bool:
-    return parameter in _NOISE_NAMES
-
-
-def departures(model: Model) -> list[str]:
-    """Say in phrases how the model departs from the paper's, apart from its noise."""
-    phrases = [
-        f"{name} {choice}"
-        for name, choice in model.choices.items()
-        if name in DEFAULTS and not is_noise(name) and choice != DEFAULTS[name]
-    ]
-    if model.has_exemplars:
-        phrases.append("a guess follows the labels of similar objects")
-    if model.prior:
-        phrases.append(f"a Dirichlet prior of shape {model.prior:g}")
-    if model.responding.gives_ratings:
-        phrases.append("ratings are Normal about P(yes)")
-    if model.responding.needs_participants:
-        phrases.append(
-            f"each person answers a {'trial' if model.grammar.objects else 'set'} from one sampled hypothesis"
-        )
-    if model.classes > 1:
-        phrases.append(f"{model.classes} classes of people")
-    if model.vary:
-        moved = f", with {joined(each.attribute for each in model.covariates)}" if model.covariates else ""
-        phrases.append(f"{joined(model.vary)} {'vary' if model.vary[1:] else 'varies'} between people{moved}")
-    return phrases
+    return parameter.partition("_")[0] in _NOISE_NAMES
 
 
 def overview(fit: FitResults) -> list[str]:
     """Say in a few sentences what was fitted to what, and how well the chains mixed."""
     record, removals = fit.record(), fit.exclusions()
     settings, responses = record["settings"], counted(fit.scores()["responses"].iloc[0], "response")
-    lines = [f"Grammar {record['grammar']}, fitted to {responses} of {record['dataset']}."]
+    calls = fit.model.grammar.calls
+    primitives = f" with the primitives of {calls.file} (SHA-256 {calls.sha256[:12]})" if calls else ""
+    lines = [f"Grammar {record['grammar']}{primitives}, fitted to {responses} of {record['dataset']}."]
     if settings["exclude"]:
         gone = removals.loc[removals["whole"].astype(bool), "participant"].count()
         people = f" ({counted(gone, 'participant')})" if gone else ""
         lines.append(f"Excluded: {', then '.join(settings['exclude'])}{people}.")
-    if phrases := departures(fit.model):
+    if phrases := fit.model.departures():
         lines.append(f"Model: {'; '.join(phrases)}.")
-    noise = ", ".join(f"{name} {settings[name]}" for name in _NOISE_NAMES)
-    lines.append(f"Noise: {noise}.")
+    lines.append(f"Noise: {describe_noise(fit.model)}.")
     if record["summed"]:
         lines.append(space_error(fit))
     elif record["searched"]:
@@ -145,8 +135,9 @@ def space_error(fit: FitResults) -> str:
         has_every_size = not grammar.is_limit_firm and getattr(fit.space(), "has_every_size", False)
         sizes = "every size" if has_every_size else f"up to {grammar.max_nodes} nodes"
         return f"The trees of {sizes} are summed exactly."
+    others = "fresh chains over" if grammar.universe.has_search else "other samples of"
     return (
-        f"At the MAP, q differs from that of fresh chains over the whole grammar by {record['q_error']:.3f} "
+        f"At the MAP, q differs from that of {others} the whole grammar by {record['q_error']:.3f} "
         f"(root mean square), after allowing for their own noise of {record['q_noise']:.3f}."
     )
 
@@ -177,7 +168,7 @@ def groups(summary: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 def population_labels(population: pd.DataFrame) -> list[Label]:
     return [
-        Label(None, row["parameter"], row.get("class"), row.get("term"))
+        Label(None, row["parameter"], row.get("class"), term if pd.notna(term := row.get("term")) else None)
         for row in population.to_dict("records")
     ]
 
@@ -188,33 +179,3 @@ def side_by_side(population: pd.DataFrame) -> pd.DataFrame:
     place = pd.Series(pd.factorize(names)[0], names.index).mask(names == "share", -1)
     keys = ["place", "class"] if "class" in population else ["place"]
     return population.assign(place=place).sort_values(keys, kind="stable").drop(columns="place")
-
-
-def population_notes(model: Model) -> list[str]:
-    """Say how to read the estimates of a model in which people differ."""
-    if model.classes > 1:
-        return ["Class 1 is the largest. The estimates for everyone are means over the classes, by share."]
-    if not model.vary:
-        return []
-    scales = [
-        f"log for {name}" if name == "slope" else f"log odds for {name}"
-        for name in model.vary
-        if name in DEFAULTS
-    ]
-    nonterminals = [name for name in model.vary if name not in DEFAULTS]
-    scales += [f"log weights for the rules of {name}" for name in nonterminals]
-    notes = [
-        "The estimates for everyone are the population's centre. The term sd is the spread of people about "
-        f"it{', and any other is the effect of a covariate' if model.covariates else ''}. "
-        f"The units are {joined(scales)}."
-    ]
-    if nonterminals and model.covariates:
-        notes.append("The effect on the log odds of one rule against another is the difference of theirs.")
-    for each in model.covariates:
-        notes.append(
-            f"The effects of {each.attribute} are contrasts with {each.levels[0]}, the centre's value."
-            if each.levels
-            else f"The effect of {each.attribute} is for one standard deviation ({each.sd:.4g}), "
-            f"and the centre is at its mean ({each.mean:.4g})."
-        )
-    return notes

@@ -14,7 +14,7 @@ from lotfit.model.sittings import Sittings
 
 
 class Evaluation:
-    """Tables that compare people's responses with P(yes) at a fit's MAP. An undefined metric is NaN."""
+    """Tables that compare people's responses with the predictions at a fit's MAP. An undefined metric is NaN."""
 
     def __init__(
         self,
@@ -25,119 +25,133 @@ class Evaluation:
         with_attribute: Callable[[str], ResponseTable],
     ) -> None:
         """The predictor's stimuli are those that have a kept response."""
-        self._table, self._with_attribute = table, with_attribute
-        self._named = table.universe.stimulus_columns(table.stimuli)
-        model, people = predictor.model, predictor.people(estimates)
+        self._table = table
+        self._kept = kept
+        self._with_attribute = with_attribute
+        self._choices = table.universe.choices
+        people = predictor.people(estimates)
         # The model itself is not kept, since a grammar cannot be sent to another process.
-        self._people, self._values = (
-            None if model.is_binomial else people,
-            model.central_learner(estimates).values,
-        )
+        self._people = None if predictor.model.is_binomial else people
+        self._values = predictor.model.central_learner(estimates).values
+        self._p = people.q_and_p()[1]
         columns = (table.rows[name].to_numpy() for name in COLUMNS)
         self._data = Observations(table.universe, table.stimuli, table.participants, *columns).select(kept)
-        rows = table.rows[kept].astype({"yes": float if table.are_ratings else np.int64, "total": np.int64})
-        self._rows = rows.assign(p_map=people.q_and_p_yes()[1].ravel()[self._data.cell])
 
     def overall(self) -> pd.DataFrame:
         """Return one row of scores, including the log score, both R², the noise ceiling and the RMSE."""
-        return pd.DataFrame([self._score(self._cells(), *self._joint(np.zeros(len(self._rows), int)))]).pipe(
-            _as_numbers
-        )
+        return self._scores(np.zeros(len(self._data.total), int))
 
     def by(self, grouping: str) -> pd.DataFrame:
         """Return the scores of `overall` for each group.
 
         `grouping` is "participant" or the name of an attribute; for numbers, "examples" or "n_examples"; and
-        for objects, "sequence" or "trial". A group's log score is that of its own responses, with nothing
+        otherwise "sequence" or "trial". A group's log score is that of its own responses, with nothing
         learnt about a person from their others.
         """
-        labelled = self._rows.assign(group=self._groups(grouping))
-        group, values = pd.factorize(labelled["group"], sort=True, use_na_sentinel=False)
-        parts = zip(
-            _sum_cells(labelled.assign(group=group), ["group"]).groupby("group"),
-            self._joint(group),
-            strict=True,
+        table = self._table
+        named = table.universe.stimulus_columns(table.stimuli)
+        group, values = pd.factorize(
+            self._groups(grouping, named)[self._kept], sort=True, use_na_sentinel=False
         )
-        frame = pd.DataFrame([self._score(cells, joint) for (_, cells), joint in parts]).pipe(_as_numbers)
-        if grouping == "examples" and grouping in self._named:
-            return pd.concat([self._named.take(values).reset_index(drop=True), frame], axis=1)
-        names = self._table.participants if grouping == "participant" else None
-        frame.insert(
-            0, grouping, pd.Series([names[each] if names else each for each in values]), allow_duplicates=True
-        )
-        return frame
+        if grouping == "examples" and grouping in named:
+            keys = named.take(values).reset_index(drop=True)
+        else:
+            keys = pd.DataFrame(
+                {
+                    grouping: [table.participants[at] for at in values]
+                    if grouping == "participant"
+                    else list(values)
+                }
+            )
+        return pd.concat([keys, self._scores(group)], axis=1)
 
     def cells(self) -> pd.DataFrame:
-        """Return each cell's counts, share of yes, prediction, error (model minus people) and deviance."""
-        cells = self._cells()
-        yes, total, p_map = (cells[name].to_numpy() for name in ("yes", "total", "p_map"))
-        places = (cells.pop(name).to_numpy() for name in ("stimulus", "target"))
-        named = self._table.universe.cell_columns(self._table.stimuli, *places)
-        share, cells = yes / total, pd.concat([named, cells], axis=1)
-        if self._table.are_ratings:
-            deviance = total * ((p_map - share) / self._values["rating_sd"]) ** 2
-            return cells.drop(columns="yes").assign(mean_rating=share, error=p_map - share, deviance=deviance)
-        deviance = 2 * (
-            metrics.cell_log_scores(share, yes, total) - metrics.cell_log_scores(p_map, yes, total)
+        """Return each cell's counts, share of yes, prediction, error (model minus people) and deviance.
+
+        With other choices than yes and no, a cell has a row for each `choice`, with its `count`.
+        """
+        data = self._data
+        choices = self._choices
+        place, hits, total = data.cells
+        p = data.in_cells(self._p)
+        share = hits / total[:, None]
+        stimulus, target = np.divmod(place.repeat(choices.bits), data.universe.targets)
+        cells = data.universe.cell_columns(data.stimuli, stimulus, target + 1)
+        if data.are_ratings:
+            deviance = total * ((p - share)[:, 0] / self._values["rating_sd"]) ** 2
+        else:
+            deviance = 2 * (choices.log_scores(share, hits, total) - choices.log_scores(p, hits, total))
+            counts = hits.astype(np.int64).ravel()
+            cells = cells.assign(
+                **{"yes": counts}
+                if choices.bits == 1
+                else {"choice": choices.names * len(place), "count": counts}
+            )
+        return cells.assign(
+            total=total.astype(np.int64).repeat(choices.bits),
+            p_map=p.ravel(),
+            **{"mean_rating" if data.are_ratings else "share": share.ravel()},
+            error=(p - share).ravel(),
+            deviance=deviance.repeat(choices.bits),
         )
-        return cells.assign(share=share, error=p_map - share, deviance=deviance)
 
     def worst_cells(self, count: int = 20) -> pd.DataFrame:
-        """The cells of largest deviance, which weighs an error by the responses behind it."""
-        return self.cells().nlargest(count, "deviance").reset_index(drop=True)
+        """The cells of largest deviance, which weighs an error by the responses behind it.
+
+        Of several choices, each cell shows the one with the largest error.
+        """
+        cells = self.cells()
+        errors = cells["error"].abs().to_numpy().reshape(-1, self._choices.bits)
+        worst = errors.argmax(axis=1) + np.arange(len(errors)) * self._choices.bits
+        return cells.take(worst).nlargest(count, "deviance").reset_index(drop=True)
 
     def calibration(self) -> pd.DataFrame:
-        """For ten equal bins of P(yes): the mean prediction and people's share of yes, over responses."""
-        cells = self._cells()
-        cells = cells.assign(
-            bin=metrics.bin_of(cells["p_map"].to_numpy()), expected=cells["p_map"] * cells["total"]
-        )
-        sums = cells.groupby("bin")[["yes", "total", "expected"]].sum()
-        columns = {"bin_low": sums.index / metrics.BINS, "bin_high": (sums.index + 1) / metrics.BINS}
-        columns |= {"cells": cells.groupby("bin").size(), "responses": sums["total"]}
-        shares = {"p_map": sums["expected"] / sums["total"], "share": sums["yes"] / sums["total"]}
-        return pd.DataFrame({**columns, **shares}).reset_index(drop=True)
-
-    def _cells(self) -> pd.DataFrame:
-        return _sum_cells(self._rows, [])
-
-    def _joint(self, group: np.ndarray) -> list[float | None]:
-        """Return the log probability of each group's responses, or None if the cells' counts give it."""
-        if self._people is None:
-            return [None] * (group.max() + 1)
-        # Each person's answers in a group are taken together, as those to a stimulus are in a sitting.
-        units = Sittings.of(group, self._data.participant.clip(min=0))
-        return np.bincount(units.stimulus, self._people.log_probabilities(self._data, units.of_row)).tolist()
-
-    def _score(self, cells: pd.DataFrame, joint: float | None) -> dict[str, float | None]:
-        p_map, yes, total = (cells[name].to_numpy() for name in ("p_map", "yes", "total"))
-        rates = {"yes_rate": yes.sum() / total.sum(), "predicted_rate": p_map @ total / total.sum()}
-        return {
-            "cells": len(cells),
-            **metrics.score_cells(p_map, yes, total, joint, self._table.are_ratings),
-            **rates,
+        """For ten equal bins of the prediction: its mean and people's share, over responses."""
+        data = self._data
+        p, hits, total = metrics.compared(self._choices, data.in_cells(self._p), *data.cells[1:])
+        bins, place, cells = np.unique(metrics.bin_of(p), return_inverse=True, return_counts=True)
+        responses = np.bincount(place, total)
+        columns = {"bin_low": bins / metrics.BINS, "bin_high": (bins + 1) / metrics.BINS, "cells": cells}
+        shares = {
+            "p_map": np.bincount(place, p * total) / responses,
+            "share": np.bincount(place, hits) / responses,
         }
+        return pd.DataFrame({**columns, "responses": responses.astype(np.int64), **shares})
 
-    def _groups(self, grouping: str) -> pd.Series | np.ndarray:
-        by_stimulus = self._table.universe.groupings(self._table.stimuli)
-        if "examples" in self._named:
+    def _scores(self, group: np.ndarray) -> pd.DataFrame:
+        joints: list[float | None] = [None] * (group.max() + 1)
+        if self._people:
+            # Each person's answers in a group are taken together, as those to a stimulus are in a sitting.
+            units = Sittings.of(group, self._data.participant.clip(min=0))
+            joints = np.bincount(
+                units.stimulus, self._people.log_probabilities(self._data, units.of_row)
+            ).tolist()
+        rows = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
+        scores = pd.DataFrame(map(self._score, map(self._data.take, rows), joints))
+        return scores.astype({"r2_cells": float, "r2_binned": float, "noise_ceiling": float})
+
+    def _score(self, data: Observations, joint: float | None) -> dict[str, float | None]:
+        _, hits, total = data.cells
+        p = data.in_cells(self._p)
+        scores = {
+            "cells": len(total),
+            **metrics.score_cells(self._choices, p, hits, total, joint, data.are_ratings),
+        }
+        rates = {"yes_rate": hits.sum() / total.sum(), "predicted_rate": p[:, 0] @ total / total.sum()}
+        return scores | rates if self._choices.bits == 1 else scores
+
+    def _groups(self, grouping: str, named: pd.DataFrame) -> pd.Series:
+        table = self._table
+        by_stimulus = table.universe.groupings(table.stimuli)
+        if "examples" in named:
             by_stimulus.insert(0, "examples", by_stimulus.index)
         if grouping in by_stimulus:
-            return by_stimulus[grouping].to_numpy()[self._rows["stimulus"]]
-        if grouping == "participant" and not self._table.participants:
+            return by_stimulus[grouping].take(table.rows["stimulus"])
+        if grouping == "participant" and not table.participants:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
-            return self._rows["participant"]
-        if grouping not in self._table.attributes:
-            choices = ", ".join([*by_stimulus, "participant", *self._table.attributes])
+            return table.rows["participant"]
+        if grouping not in table.attributes:
+            choices = ", ".join([*by_stimulus, "participant", *table.attributes])
             raise InputError(f"Cannot group by {grouping!r}. Choose one of: {choices}.")
         return self._with_attribute(grouping).attributes[grouping]
-
-
-def _sum_cells(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    grouped = rows.groupby([*keys, "stimulus", "target"], dropna=False, as_index=False)
-    return grouped.agg(yes=("yes", "sum"), total=("total", "sum"), p_map=("p_map", "first"))
-
-
-def _as_numbers(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.astype({"r2_cells": float, "r2_binned": float, "noise_ceiling": float})

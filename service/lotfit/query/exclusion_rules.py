@@ -11,7 +11,6 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
-from lotfit.model.universe.numbers import Numbers
 from lotfit.query.exclusion_values import rows_with_values
 from lotfit.query.typicality import typicality
 from lotfit.specs.platforms import DEBUG_PREFIX
@@ -87,6 +86,8 @@ class ParticipantBounds(Bounded):
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
         if self.measure != "trials":
             _require_yes_or_no(table)
+        if self.measure == "yes-rate" and table.universe.choices.bits > 1:
+            raise InputError("it is computed from answers of yes and no, and these data have other choices")
         _require_participants(table)
         values = MEASURES[self.measure](table, kept)
         return Verdict(_rows_of(table, np.flatnonzero(self.outside(values))), values)
@@ -117,15 +118,16 @@ class Subgroup(Rule):
         return self.name
 
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
-        values = table.attributes[self.name] if self.name in table.attributes else _built_in(table, self.name)
-        matching = rows_with_values(values, self.values)
+        matching = rows_with_values(column_of(table, self.name), self.values)
         return Verdict(~matching if self.keep else matching)
 
 
-def _built_in(table: ResponseTable, name: str) -> pd.Series:
-    """Return what every dataset knows of each row, as if it were an attribute."""
+def column_of(table: ResponseTable, name: str) -> pd.Series:
+    """Return an attribute, or else something that every dataset knows of each row."""
+    if name in table.attributes:
+        return table.attributes[name]
     rows, by_stimulus = table.rows, table.universe.groupings(table.stimuli)
-    own = ["participant", "trial", *(["target"] if isinstance(table.universe, Numbers) else [])]
+    own = ["participant", "trial", *([] if table.universe.sequences else ["target"])]
     if name not in (built_in := dict.fromkeys([*own, *by_stimulus])):
         available = listed(table.attributes.columns, most=100) or "none"
         raise InputError(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from lotfit.model.folds import units
-from lotfit.model.metrics import cell_log_scores, constant_log_scores, noise_ceiling, signed_r2
-from lotfit.model.observations import Observations
+from lotfit.model.metrics import compared, constant_log_scores, noise_ceiling, signed_r2
+from lotfit.model.observations import Observations, sum_rows
 from lotfit.model.population.base import People
 from lotfit.model.sittings import Sittings
 from lotfit.specs.base import Key
@@ -47,32 +47,35 @@ def score_comparison(
 ) -> list[dict[str, Any]]:
     """Do as `score_models` does, with the predictions that each fold's computation left."""
     fold = spec.partition.assign(data)
-    p_yes, log_scores = np.empty((2, len(spec.models), len(fold)))
+    p = np.empty((len(spec.models), *data.hits.shape))
+    log_scores = np.empty(p.shape[:2])
     for model, keys in enumerate(spec.models):
         for number, arrays in enumerate(map(arrays_of, keys)):
             rows = fold == number
-            p_yes[model, rows] = arrays["p_yes"].ravel()[data.cell[rows]]
+            p[model, rows] = data.in_rows(arrays["p_yes"])[rows]
             log_scores[model, rows] = (
                 arrays["log_scores"]
                 if "log_scores" in arrays
-                else cell_log_scores(p_yes[model, rows], data.yes[rows], data.total[rows])
+                else data.universe.choices.log_scores(p[model, rows], data.hits[rows], data.total[rows])
             )
     unit = units(data, spec.partition.by, spec.partition.groups)[1]
-    return score_models(data, p_yes, log_scores, fold, unit)
+    return score_models(data, p, log_scores, fold, unit)
 
 
 def score_models(
-    data: Observations, p_yes: np.ndarray, log_scores: np.ndarray, fold: np.ndarray, unit: np.ndarray
+    data: Observations, p: np.ndarray, log_scores: np.ndarray, fold: np.ndarray, unit: np.ndarray
 ) -> list[dict[str, Any]]:
     """Return a record of held-out scores for each model, in each fold and pooled over all folds.
 
-    `p_yes` and `log_scores` have shape (models, rows). Each row was predicted by a fit that left out the
+    `log_scores` has shape (models, rows), and `p` a further axis of bits. Each row was predicted by a fit that left out the
     row's `fold`. `unit` gives each row's example set or participant, whichever is held out as a whole.
     Differences are from the model with the best pooled log score.
     """
     baseline, best = np.empty(len(fold)), int(np.argmax(log_scores.sum(axis=1)))
     for number in range(fold.max() + 1):
-        baseline[fold == number] = constant_log_scores(data.yes, data.total, fold != number)[fold == number]
+        baseline[fold == number] = constant_log_scores(
+            data.universe.choices, data.hits, data.total, fold != number
+        )[fold == number]
     records = []
     for number in (POOLED, *range(fold.max() + 1)):
         rows = np.flatnonzero((fold == number) | (number == POOLED))
@@ -82,7 +85,7 @@ def score_models(
             "responses": int(data.total[rows].sum()),
         }
         shared["baseline_log_score"] = float(baseline[rows].sum() / shared["responses"])
-        scored = _score(_Sums(data, p_yes, log_scores, rows), unit[rows], best)
+        scored = _score(_Sums(data, p, log_scores, rows), unit[rows], best)
         records += [{**shared, "model": model, **scores} for model, scores in enumerate(scored)]
     return records
 
@@ -90,25 +93,29 @@ def score_models(
 class _Sums:
     """Counts and predictions summed by cell, so that scores are quick to recompute without some rows."""
 
-    def __init__(
-        self, data: Observations, p_yes: np.ndarray, log_scores: np.ndarray, rows: np.ndarray
-    ) -> None:
-        yes, total, p_yes = data.yes[rows], data.total[rows], p_yes[:, rows]
+    def __init__(self, data: Observations, p: np.ndarray, log_scores: np.ndarray, rows: np.ndarray) -> None:
+        self._choices = data.universe.choices
         self._cell = np.unique(data.cell[rows], return_inverse=True)[1]
-        self._columns = np.vstack([yes, total, p_yes * total])
+        total = data.total[rows, None]
+        # Each row's total, its hits, and the hits that each model expects.
+        self._columns = np.hstack([total, data.hits[rows], *(p[:, rows] * total)])
         self._log_scores = log_scores[:, rows]
         self._log_score_sum = self._log_scores.sum(axis=1)
-        self.by_cell = np.array([np.bincount(self._cell, column) for column in self._columns])
-        self.ceiling = None if data.are_ratings else noise_ceiling(*self.by_cell[:2])
+        self._by_cell = sum_rows(self._cell, self._columns)
+        self.ceiling = None if data.are_ratings else noise_ceiling(*self._compared(self._by_cell)[0][1:])
 
     def scores(self, without: np.ndarray) -> np.ndarray:
         """Return each model's log score and r2_cells, leaving out the rows `without`. Shape (models, 2)."""
-        sums = self.by_cell.copy()
-        np.subtract.at(sums.T, self._cell[without], self._columns[:, without].T)
-        yes, total, *expected = sums[:, sums[1] > 0]
-        log_scores = (self._log_score_sum - self._log_scores[:, without].sum(axis=1)) / total.sum()
-        r2 = [signed_r2(predicted / total, yes / total) for predicted in expected]
+        sums = self._by_cell.copy()
+        np.subtract.at(sums, self._cell[without], self._columns[without])
+        log_scores = (self._log_score_sum - self._log_scores[:, without].sum(axis=1)) / sums[:, 0].sum()
+        r2 = [signed_r2(expected / total, hits / total) for expected, hits, total in self._compared(sums)]
         return np.column_stack([log_scores, np.array(r2, dtype=float)])
+
+    def _compared(self, sums: np.ndarray) -> list[list[np.ndarray]]:
+        sums = sums[sums[:, 0] > 0]
+        hits, *by_model = np.hsplit(sums[:, 1:], len(self._log_scores) + 1)
+        return [compared(self._choices, expected, hits, sums[:, 0]) for expected in by_model]
 
 
 def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:

@@ -7,27 +7,35 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs, Learner, log_extension_prior, normalise
+from lotfit.model.evidence.examples import Examples
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar.trees import Describer
 from lotfit.model.predictor import Predictor
-from lotfit.model.sequences import UNLABELLED, Sequences
 from lotfit.model.space.hypotheses import Space, unique_rows
-from lotfit.model.trials import Stimulus
-from lotfit.model.universe.objects import Objects
+from lotfit.model.stimuli import ExampleSet, Scene
 
 
 def generalisation(
-    predictor: Predictor, estimates: np.ndarray, draws: Sequence[np.ndarray]
-) -> dict[str, np.ndarray]:
-    """Return grids of q and P(yes), with a 90% interval over the `draws` if there are any."""
-    grids = dict(zip(("q", "p_yes"), predictor.people(estimates).q_and_p_yes(), strict=True))
+    predictor: Predictor, estimates: np.ndarray, draws: Sequence[np.ndarray], cells: tuple
+) -> pd.DataFrame:
+    """Return q and the chance of each choice in these cells, with a 90% interval over any `draws`."""
+    q, p = predictor.people(estimates).q_and_p()
+    choices = predictor.model.universe.choices
+    columns = {"q": q, "p_yes" if choices.bits == 1 else "probability": p}
     if draws:
-        grids["p_q05"], grids["p_q95"] = np.quantile(list(map(predictor.p_yes, draws)), [0.05, 0.95], axis=0)
-    return grids
+        columns["p_q05"], columns["p_q95"] = np.quantile(
+            [predictor.people(draw).q_and_p()[1] for draw in draws], [0.05, 0.95], axis=0
+        )
+    stimulus, target = (index.repeat(choices.bits) for index in cells)
+    named = predictor.model.universe.cell_columns(predictor.stimuli, stimulus, target + 1)
+    named = named.drop(columns=["sequence", "examples", "negatives"], errors="ignore")
+    if choices.bits > 1:
+        named["choice"] = choices.names * len(cells[0])
+    return named.assign(**{name: grid[cells].ravel() for name, grid in columns.items()})
 
 
-def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Stimulus], top: int) -> pd.DataFrame:
+def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Scene], top: int) -> pd.DataFrame:
     """Rank the hypotheses before each scene, in a space that has one for each extension."""
     beliefs = Beliefs(space.grammar.universe, scenes, [(space.terms, np.arange(len(scenes)))], learner)
     hypothesis_of, records = np.argsort(unique_rows(space.words)[1]), []
@@ -35,31 +43,28 @@ def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Stimulus
         some = np.argpartition(-posterior, min(top, len(posterior)) - 1)[:top]
         best = some[np.lexsort((hypothesis_of[some], -posterior[some].round(12)))]
         ranked = enumerate(best[posterior[best] > 0], 1)
-        records += [(*scenes[row], rank, hypothesis_of[each], posterior[each]) for rank, each in ranked]
+        records += [(*scenes[row].code, rank, hypothesis_of[at], posterior[at]) for rank, at in ranked]
     return pd.DataFrame(records, columns=["scene", "rank", "hypothesis", "posterior"])
 
 
-def final_hypotheses(space: Space, objects: Objects, learner: Learner, top: int) -> pd.DataFrame:
+def final_hypotheses(space: Space, learner: Learner, top: int) -> pd.DataFrame:
     """Rank the hypotheses as they stand after the last trial of the only sequence."""
-    sequences, thing, terms = objects.sequences, objects.evidence.thing, space.terms
-    further = [0, sequences.step[-1] + 1, 1, 0, UNLABELLED]
-    table = np.vstack([np.column_stack(sequences.shown._replace(trial=sequences.step)), further])
-    longer = Labels(Sequences.of_table(sequences.features, sequences.names, table), np.append(thing, 0))
-    ((_, _, log_likelihoods),) = longer.weigh(terms, longer.sequences.stimuli[-1:], learner.values)
+    labels = space.grammar.universe.evidence
+    assert isinstance(labels, Labels)
+    sequences = labels.sequences
+    terms = space.terms
+    log_likelihoods = labels.log_likelihoods(terms, 0, sequences.step[-1:] + 1, learner.values)
     log_prior = log_extension_prior(terms, learner)
     if np.isinf(log_likelihoods).all():
         raise InputError(
             "No hypothesis agrees with all the labels, which alpha 1 demands. Use a lower alpha."
         )
-    (posterior,) = normalise(log_likelihoods + log_prior, objects, sequences.stimuli[-1:])
+    (posterior,) = normalise(log_likelihoods + log_prior, space.grammar.universe, sequences.stimuli[-1:])
     best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
-    labels, trees = (
-        sequences.shown.label[:, None],
-        space.trees(np.argsort(unique_rows(space.words)[1])[best].tolist()),
-    )
+    trees = space.trees(np.argsort(unique_rows(space.words)[1])[best].tolist())
     columns = {
         "expression": list(map(Describer(space.grammar), trees)),
-        "errors": ((terms.answers(thing)[:, best] != labels) & (labels != UNLABELLED)).sum(axis=0),
+        "errors": labels.errors(terms, sequences.span(0))[:, best].sum(axis=0),
         "prior": np.exp(log_prior[best]),
         "likelihood": np.exp(log_likelihoods[0, best]),
         "posterior": posterior[best],
@@ -67,10 +72,11 @@ def final_hypotheses(space: Space, objects: Objects, learner: Learner, top: int)
     return pd.DataFrame(columns)
 
 
-def best_hypotheses(space: Space, learner: Learner, stimulus: Stimulus, top: int) -> pd.DataFrame:
-    universe, (words, extension) = space.grammar.numbers, unique_rows(space.words)
+def best_hypotheses(space: Space, learner: Learner, stimulus: ExampleSet, top: int) -> pd.DataFrame:
+    universe = space.grammar.universe
+    words, extension = unique_rows(space.words)
     members = members_from_words(words, universe.size)
-    log_likelihood = universe.evidence.log_likelihoods(members, [stimulus], learner.values)[0, extension]
+    log_likelihood = Examples().log_likelihoods(members, [stimulus], learner.values)[0, extension]
     log_prior = space.log_prior(learner.theta)
     if (exponent := learner.values["prior_exponent"]) != 1:
         # An extension's mass is raised to the exponent, and its trees keep their shares of it.
@@ -83,6 +89,6 @@ def best_hypotheses(space: Space, learner: Learner, stimulus: Stimulus, top: int
         "prior": np.exp(log_prior[best]),
         "likelihood": np.exp(log_likelihood[best]),
         "posterior": posterior[best],
-        "members": [tuple((np.flatnonzero(each) + 1).tolist()) for each in members[extension[best]]],
+        "members": [tuple((np.flatnonzero(row) + 1).tolist()) for row in members[extension[best]]],
     }
     return pd.DataFrame(columns)

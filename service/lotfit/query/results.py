@@ -9,14 +9,14 @@ import pandas as pd
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import Label
 from lotfit.model.space.hypotheses import Space
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit.query.filtered import FilteredDataset
 
 
 class Grids(NamedTuple):
     """People's counts and the model's P(yes), keyed by the column names of the view `predictions`.
 
-    Each array has shape (stimuli, targets), and covers every target, whether or not anyone was asked.
+    Each array is a grid of shape (stimuli, columns), and covers every target, whether or not anyone was asked.
     """
 
     stimuli: list[Stimulus]

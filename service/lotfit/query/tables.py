@@ -48,7 +48,7 @@ def _estimates(fit: FitResults, labels: Labels) -> Table:
 
     body = list(rows())
     headers = ["Estimate", "Mean", "90% interval", *["Use", "90% interval"] * has_use]
-    notes = [description.interval_note(record["intervals"]), *description.population_notes(fit.model)]
+    notes = [description.interval_note(record["intervals"]), *fit.model.population.notes()]
     notes += [f"† {', '.join(names)}: {flag}." for flag, names in flags.items()]
     notes += [*[description.USE] * has_use, *description.method_notes("fit", record)]
     caption = (

@@ -31,6 +31,6 @@ def _log_agreement(trials: pd.DataFrame, targets: int) -> np.ndarray:
     cell, _ = pd.factorize(
         trials["stimulus"].to_numpy(np.int64) * (targets + 1) + trials["target"].to_numpy()
     )
-    yes = trials["yes"].to_numpy()
-    cell_yes, cell_total = np.bincount(cell, yes)[cell], np.bincount(cell)[cell]
-    return np.log(np.where(yes, cell_yes, cell_total - cell_yes) / cell_total)
+    answers = trials["yes"].to_numpy()
+    alike, _ = pd.factorize(cell * (int(answers.max()) + 1) + answers)
+    return np.log(np.bincount(alike)[alike] / np.bincount(cell)[cell])

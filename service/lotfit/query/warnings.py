@@ -43,14 +43,14 @@ class SpaceError(NamedTuple):
 class Findings(NamedTuple):
     """What a finished fit is judged by. `scores` and the median `coverage` are those at the MAP.
 
-    `baseline` is the log score of a constant prediction.
+    `chance` is the log score of giving every choice the same probability.
     """
 
     estimates: Sequence[Convergence]
     divergences: int
     coverage: float | None
     scores: Mapping[str, Any]
-    baseline: float
+    chance: float
     notes: FitNotes
     are_ratings: bool = False
     has_prior_exponent: bool = False
@@ -63,7 +63,7 @@ def warnings_for(fit: Findings) -> list[str]:
         *_about_mode(fit.notes),
         *_about_space(None if fit.space_error else fit.coverage, fit.notes, fit.has_prior_exponent),
         *_about_sums(fit.space_error),
-        *_about_scores(fit.scores, fit.baseline, fit.are_ratings),
+        *_about_scores(fit.scores, fit.chance, fit.are_ratings),
     ]
 
 
@@ -138,15 +138,16 @@ def _about_space(coverage: float | None, notes: FitNotes, has_prior_exponent: bo
 def _about_sums(error: SpaceError | None) -> Iterator[str]:
     if error and error.q_error > max(MAX_Q_ERROR, error.q_noise):
         yield (
-            f"The space's q differs from that of fresh chains by {error.q_error:.3f}, beyond their noise of "
-            f"{error.q_noise:.3f}. Raise --search-keep, which enlarges the space, and --search-steps."
+            f"The space's q differs from an independent estimate by {error.q_error:.3f}, beyond its noise of "
+            f"{error.q_noise:.3f}. Lower max_nodes, or for numbers raise --search-keep, which enlarges the space."
         )
 
 
-def _about_scores(scores: Mapping[str, Any], baseline: float, are_ratings: bool) -> Iterator[str]:
-    constant = "mean rating" if are_ratings else "share of yes"
+def _about_scores(scores: Mapping[str, Any], chance: float, are_ratings: bool) -> Iterator[str]:
+    baseline = scores["baseline"]
+    constant = "mean rating" if are_ratings else "same shares"
     # A model that follows people's answers, at the wrong overall level, is poor. That is a finding.
-    is_senseless = (scores["r2_cells"] or 0) <= 0 or not are_ratings and scores["log_score"] < np.log(0.5)
+    is_senseless = (scores["r2_cells"] or 0) <= 0 or not are_ratings and scores["log_score"] < chance
     if is_senseless and scores["log_score"] < baseline - _PRINTED_PRECISION:
         yield (
             f"The fit is worse than a constant baseline that always predicts the {constant}: its log_score "

@@ -9,7 +9,7 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.parameters import Label
-from lotfit.model.trials import Stimulus, negatives, positives
+from lotfit.model.stimuli import ExampleSet
 from lotfit.text import listed
 
 UNDEFINED = "–"
@@ -26,9 +26,9 @@ def probability(value: Any) -> str:
     return f"{value:.1e}" if pd.notna(value) and 0 < value < 0.001 else number(value, 4)
 
 
-def braced(stimulus: Stimulus) -> str:
+def braced(stimulus: ExampleSet) -> str:
     """Write an example set, as in '{16, 8} without {10}'."""
-    parts = filter(None, [positives(stimulus), negatives(stimulus)])
+    parts = filter(None, [stimulus.examples, stimulus.negatives])
     return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.model.questions import Question, allowed_targets
 from lotfit.model.space.candidates import draw_candidates
-from lotfit.model.trials import Stimulus, describe_stimulus, positives
+from lotfit.model.stimuli import ExampleSet
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.specs.design import DesignSettings
 from lotfit.text import counted
@@ -18,7 +18,7 @@ _USUAL_SIZES = (1, 2, 3, 4)
 _CANDIDATES, _SEARCHED_CANDIDATES, _LEAST_FOR_A_SET = 1500, 400, 3
 
 
-def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSettings) -> list[Stimulus]:
+def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSettings) -> list[ExampleSet]:
     """Return sets drawn from each fit's hypotheses in turn, and those of the first fit's own data."""
     count = _CANDIDATES if all(each.has_whole_space for each in sources) else _SEARCHED_CANDIDATES
     count = max(count * 100 // max(sources[0].model.universe.size, 100), _LEAST_FOR_A_SET * settings.sets)
@@ -28,7 +28,7 @@ def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSetting
         drawn.append(draw_candidates(source.space_for(()).terms, theta, sizes, count, rng))
     in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*drawn))))
     assert sources[0].fit, "a design is made from fits"
-    piloted = [each for each in sources[0].fit.stimuli() if len(positives(each)) in sizes]
+    piloted = [each for each in sources[0].fit.stimuli() if len(each.examples) in sizes]
     return [*list(in_turn)[:count], *piloted[:count]]
 
 
@@ -58,13 +58,13 @@ def usable_candidates(
     for key, question in required.items():
         if key in omitted or not has_targets(question):
             fault = "omitted too" if key in omitted else f"allows fewer than {settings.targets} targets"
-            raise InputError(f"The set {describe_stimulus(question.examples)} is included, but {fault}.")
+            raise InputError(f"The set {question.examples} is included, but {fault}.")
     others = [
         question
         for key, question in reversed(known.items())
         if key not in omitted
         and key not in required
-        and (not settings.set_sizes or len(positives(key)) in settings.set_sizes)
+        and (not settings.set_sizes or len(key.examples) in settings.set_sizes)
         and has_targets(question)
     ]
     if len(pool := [*required.values(), *others]) < settings.sets:

@@ -1,13 +1,15 @@
 """Queue a cross-validation of fits."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.observations import Observations
-from lotfit.model.universe.objects import Objects
+from lotfit.model.folds import members_of
+from lotfit.model.observations import COLUMNS, Observations
+from lotfit.query.exclusion_rules import column_of
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Request
 from lotfit.specs.comparison import ComparisonSettings, ComparisonSpec, Partition, Unit, plan_comparison
@@ -47,7 +49,7 @@ def queue_comparison(
             )
     with session.database.connection() as connection:
         data = load_observations(connection, specs[0].data)
-    own: Unit = "sequences" if isinstance(data.universe, Objects) else "sets"
+    own = cast(Unit, data.universe.evidence.holdout)
     if settings.holdout == "sets":
         settings = settings.model_copy(update={"holdout": own})
     if given is not None:
@@ -75,21 +77,23 @@ def _units(session: Session, fit: RequestDetail, holdout: str, own: Unit) -> tup
     if holdout in (own, "participants"):
         return "participants" if holdout == "participants" else own, None
     data = session.filtered(str(fit.dataset), fit.settings["exclude"], [holdout])
-    if holdout not in data.table.attributes:
-        choices = listed([own, "participants", *data.table.attributes], 100)
-        raise InputError(f"holdout is {holdout!r}, but should be one of {choices}.")
-    rows, values = data.table.rows[data.selection.kept], data.table.attributes[holdout][data.selection.kept]
+    try:
+        values = column_of(data.table, holdout)[data.selection.kept]
+    except InputError:
+        choices = listed([own, "participants", "trial", *data.table.attributes], 100)
+        raise InputError(f"holdout is {holdout!r}, but should be one of {choices}.") from None
     if values.isna().any():
         raise InputError(f"The attribute {holdout!r} is missing for some responses, so they are in no group.")
-    group = pd.Series(pd.factorize(values, sort=True)[0], rows.index)
-    kinds: dict[Unit, str] = {own: "stimulus", "participants": "participant"}
-    for unit, column in kinds.items():
-        if (by_member := group.groupby(rows[column])).nunique().max() == 1:
+    rows = data.table.rows[data.selection.kept].assign(group=pd.factorize(values, sort=True)[0])
+    kinds: dict[Unit, list[str]] = {
+        own: ["stimulus"],
+        "participants": ["participant"],
+        "cells": ["stimulus", "target"],
+    }
+    for unit, columns in kinds.items():
+        if (by_member := rows.groupby(columns)["group"]).nunique().max() == 1:
             return unit, by_member.first().tolist()
-    raise InputError(
-        f"The attribute {holdout!r} has several values for one stimulus, and for one participant, "
-        "so it cannot say which to hold out."
-    )
+    return "responses", rows.sort_values(list(COLUMNS))["group"].tolist()
 
 
 def _assigned(given: Mapping[str, int], data: Observations, settings: ComparisonSettings) -> list[int]:
@@ -115,12 +119,19 @@ def read_folds(session: Session, comparison: RequestDetail) -> pd.DataFrame:
     spec = ComparisonSpec.model_validate(comparison.spec)
     with session.database.connection() as connection:
         data = load_observations(connection, spec.data)
-    fold, by_people = spec.partition.assign(data), spec.partition.by == "participants"
-    first_rows = np.unique(data.participant if by_people else data.stimulus, return_index=True)[1]
-    if by_people:
-        return pd.DataFrame({"participant": data.participants, "fold": fold[first_rows]})
-    named = data.universe.stimulus_columns(data.stimuli).assign(fold=fold[first_rows])
-    if isinstance(data.universe, Objects):
+    by = spec.partition.by
+    first = np.unique(members_of(data, by), return_index=True)[1]
+    fold = spec.partition.assign(data)[first]
+    people = (
+        {"participant": np.array(data.participants)[data.participant[first]]} if data.participants else {}
+    )
+    if by == "participants":
+        return pd.DataFrame({**people, "fold": fold})
+    if by in ("cells", "responses"):
+        cells = data.universe.cell_columns(data.stimuli, data.stimulus[first], data.target[first])
+        return cells.assign(**people if by == "responses" else {}, fold=fold)
+    named = data.universe.stimulus_columns(data.stimuli).assign(fold=fold)
+    if "trial" in named:
         by_sequence = named.drop(columns="trial").drop_duplicates(ignore_index=True)
         return by_sequence if by_sequence["sequence"].is_unique else named
     if "negatives" not in named:

@@ -10,7 +10,6 @@ from lotfit.errors import InputError
 from lotfit.model.assembly import find_label
 from lotfit.model.limits import MAX_EXAMPLES
 from lotfit.model.questions import Question
-from lotfit.model.universe.example_sets import parse_stimuli, parse_targets
 from lotfit.queueing.candidates import made_up_candidates, usable_candidates
 from lotfit.queueing.experiments import ONLY_NUMBERS, check_responses, name_of, sets_each
 from lotfit.queueing.predicting import WeightedModel
@@ -23,6 +22,7 @@ from lotfit.specs.details import RequestDetail
 from lotfit.specs.settings import read_settings
 from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
+from lotfit.universes.numbers.example_sets import parse_stimuli, parse_targets
 
 _PARSERS: dict[str, Callable] = {
     **dict.fromkeys(["include_sets", "omit_sets"], parse_stimuli),
@@ -61,7 +61,11 @@ def queue_design(
                 for fit, own in zip(fits, spaces, strict=True)
             ],
             candidates=pool,
-            offered="" if candidates is None else hashlib.sha256(json.dumps(offered).encode()).hexdigest(),
+            offered=""
+            if candidates is None
+            else hashlib.sha256(
+                json.dumps([(examples.code, targets) for examples, targets in offered]).encode()
+            ).hexdigest(),
             required=required,
             about=about,
             sets_each=each_sees,
@@ -84,8 +88,8 @@ def queue_design(
 def _check_fits(fits: Sequence[StoredFit]) -> None:
     if not 1 <= len(fits) <= MAX_FITS or len({each.detail.key for each in fits}) < len(fits):
         raise InputError(f"A design takes 1 to {MAX_FITS} different fits.")
-    if any(each.model.grammar.objects for each in fits):
-        raise InputError(f"{ONLY_NUMBERS} `lotfit power` serves both.")
+    if any(fit.model.universe.sequences for fit in fits):
+        raise InputError(f"{ONLY_NUMBERS} `lotfit power` serves any fit.")
     if len({(each.model.universe, each.model.responding.gives_ratings) for each in fits}) > 1:
         raise InputError("The fits must share a domain, and be all of ratings or all of yes/no answers.")
     if len(fits) == 1 and not fits[0].model.labels:

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from lotfit.errors import InputError
 from lotfit.model.questions import Question
-from lotfit.model.universe.base import Universe
-from lotfit.model.universe.numbers import Numbers
+from lotfit.model.universe import Universe
 from lotfit.reading.designs import read_questions
 from lotfit.reading.limits import MAX_ROWS
 from lotfit.reading.options import Table
@@ -15,7 +14,7 @@ from lotfit.specs.design import Dealing
 from lotfit.specs.settings import read_settings
 from lotfit.text import counted
 
-ONLY_NUMBERS = "A design is a table of example sets and targets, so it is for numbers and not for objects."
+ONLY_NUMBERS = "A design is a table of example sets and targets, so it is only for numbers."
 
 
 class TrialSource(NamedTuple):
@@ -41,7 +40,7 @@ class GivenDesign(NamedTuple):
             if sets_per_participant is not None:
                 raise InputError("--sets-per-participant divides up a design, so give --design too.")
             return None
-        if not isinstance(universe, Numbers):
+        if universe.sequences:
             raise InputError(ONLY_NUMBERS)
         questions = read_questions(table, universe.size)
         return cls(name_of(table), questions, sets_each(sets_per_participant, len(questions)))

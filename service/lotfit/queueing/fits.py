@@ -26,7 +26,7 @@ def queue_fit(
     name: str | None,
 ) -> RequestDetail:
     read = partial(session.filtered, dataset, exclude, settings.covariate)
-    if grammar.objects:
+    if grammar.universe.shapes_rules:
         grammar = settings.grammar_to_fit(read().applied(grammar))
     settings = settings.completed(grammar)
     return submit(session.database, _request(read(), grammar, settings, name))
@@ -79,6 +79,8 @@ def _request(
 ) -> Request:
     model, observations = data.model(settings, grammar), data.observations
     settings = settings.for_data(observations)
+    model.check_data(observations)
+    model.rehearse()
     return Request(
         kind="fit",
         plan=lambda planner: plan_fit(planner, model, observations, settings, shorter),

@@ -135,7 +135,9 @@ def _read_differently(session: Session, request: ImportRequest, today: Reading) 
 
 def _came_from(stored: DatasetDetail, request: ImportRequest, files: Sequence[Mapping[str, str]]) -> bool:
     options = {key: value for key, value in stored.provenance.items() if key in RECORDED}
-    has_other_domain = not request.options.features and stored.universe.size != request.options.domain
+    has_other_domain = (
+        stored.universe.facts(0).get("domain", request.options.domain) != request.options.domain
+    )
     if options != request.recorded() or has_other_domain:
         return False
     is_fingerprinted = files and all(options.get(table, True) for table in TABLES)

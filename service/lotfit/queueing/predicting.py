@@ -11,21 +11,20 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar, applied_to
-from lotfit.model.parameters import DEFAULTS, FITTED, SLOPE, Label
+from lotfit.model.grammar.texts import rebuilt
+from lotfit.model.parameters import DEFAULTS, FITTED, Beta, Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.model.space.hypotheses import Space
-from lotfit.model.trials import Stimulus
-from lotfit.model.universe.base import Universe
-from lotfit.model.universe.example_sets import join_negatives
-from lotfit.model.universe.objects import Objects
+from lotfit.model.stimuli import ExampleSet, Stimulus
+from lotfit.model.universe import Universe
 from lotfit.query.covariates import read_covariates
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
+from lotfit.reading.primitives import LiveCalls, PrimitiveSource, load_primitives
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.details import RequestDetail
-from lotfit.specs.fit import NO_PRIOR_EXPONENT
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.specs.space import plan_space, plan_summing
 from lotfit.store.queue.requests import request_detail
@@ -60,14 +59,21 @@ class WeightedModel:
         model = completed.model(grammar, of_ratings)
         centres = {
             name: value
-            for name, value in settings.choices.items()
+            for name, value in settings.named.items()
             if name in model.vary and not isinstance(value, str)
         }
         return cls(session, model, model.estimates_with(weights or {}), completed).fixing(centres)
 
     @classmethod
-    def of_fit(cls, session: Session, fit: StoredFit) -> Self:
-        return cls(session, fit.model, fit.arrays()["map_values"], fit.settings.without_exclusions(), fit)
+    def of_fit(cls, session: Session, fit: StoredFit, primitives: PrimitiveSource | None = None) -> Self:
+        """New inputs need the fit's `primitives` again."""
+        model = fit.model
+        if calls := load_primitives(primitives):
+            if not (model.grammar.calls and isinstance(calls, LiveCalls)):
+                raise InputError(f"{fit.name!r} was fitted without primitives, so leave out --primitives.")
+            calls.check_against(model.grammar.calls)
+            model = replace(model, grammar=rebuilt(model.grammar, calls=calls))
+        return cls(session, model, fit.arrays()["map_values"], fit.settings.without_exclusions(), fit)
 
     def fixing(self, given: Mapping[str, Any]) -> Self:
         """Set the named parameters that are among these settings, and are not None.
@@ -82,22 +88,22 @@ class WeightedModel:
         model = self.model.fixing(values)
         model.check()
         estimates = model.estimates_from(self.model, self.estimates)
+        probabilities = [
+            parameter.name for parameter in model.parameters if isinstance(parameter.prior, Beta)
+        ]
         for name in (name for name in model.vary if isinstance(values.get(name), float)):
-            if name != SLOPE.name and values[name] in (0, 1):
+            if name in probabilities and values[name] in (0, 1):
                 raise InputError(f"{name} varies in log odds, so its centre must lie between 0 and 1.")
-            estimates[model.labels.index(Label(None, name))] = values[name]
+            estimates[[label._replace(class_=None) == Label(None, name) for label in model.labels]] = values[
+                name
+            ]
         return replace(self, model=model, estimates=estimates)
 
     def shown(self, universe: Universe, data: str) -> Self:
-        """Return the model for data in this universe, or refuse them. `data` names them, for the message.
-
-        A fit keeps its rules and its scenes, so that the prior exponent raises the extensions that it knew.
-        """
-        grammar, known = self.model.grammar, self.model.grammar.objects
-        if self.fit and known and isinstance(universe, Objects):
-            sequences = universe.sequences.with_features(known.sequences.features)
-            is_same = sequences.digest == known.sequences.digest
-            universe = known if is_same else Objects(sequences, background=known.sequences)
+        """Return the model for data in this universe, or refuse them. `data` names them, for the message."""
+        grammar = self.model.grammar
+        if self.fit and universe.name == grammar.universe.name:
+            universe = universe.beside(grammar.universe)
         return replace(self, model=replace(self.model, grammar=applied_to(grammar, universe, data)))
 
     def among(self, table: ResponseTable, kept: np.ndarray) -> Self:
@@ -110,13 +116,13 @@ class WeightedModel:
     def searches_under_given_weights(self) -> bool:
         theta = self.model.central_learner(self.estimates).theta
         is_initial = np.allclose(theta, self.model.grammar.initial_theta, rtol=1e-12, atol=0)
-        return not (self.fit or is_initial or self.model.space.is_complete)
+        return not (self.fit or is_initial) and self.model.space.needs_search
 
     @property
     def has_whole_space(self) -> bool:
         # Only a summed space can be whole, so no other is loaded to find out.
         summed = self._fits_space if self._is_summed else None
-        return self.model.space.is_complete or summed is not None and summed.is_complete
+        return not self.model.space.needs_search or summed is not None and summed.is_complete
 
     def has_seen(self, stimulus: Stimulus) -> bool:
         """Whether the hypotheses for this stimulus can be had without a search."""
@@ -125,15 +131,11 @@ class WeightedModel:
     def space_for(self, stimuli: Sequence[Stimulus]) -> Space:
         """Return the fit's space, if any. For new stimuli, queue a search, and add or sum what it finds."""
         space = self._space_for(stimuli)
-        is_sampled = space.is_summed and not space.is_complete
-        if is_sampled and self.model.choices["prior_exponent"] != 1:
-            raise InputError(NO_PRIOR_EXPONENT)
+        space.check(self.model.named)
         return space
 
     def _space_for(self, stimuli: Sequence[Stimulus]) -> Space:
-        objects = self.model.grammar.objects
-        has_new_scenes = objects and objects.in_company and objects.background
-        if (self.fit is None or has_new_scenes) and (whole := self.model.space.build()) is not None:
+        if not self._has_fits_inputs and (whole := self.model.space.build()) is not None:
             return whole
         if self._fits_space is not None and all(map(self.has_seen, stimuli)):
             return self._fits_space
@@ -157,7 +159,7 @@ class WeightedModel:
 
     def coverage(self, stimulus: Stimulus) -> float | None:
         """Return the share of the posterior that `space_for` holds, or None if that was not measured."""
-        if self.model.space.is_complete or self._is_summed:
+        if not self.model.space.needs_search or self._is_summed:
             return 1.0
         if self.model.central_learner(self.estimates).values["prior_exponent"] != 1:
             # Chains move between trees, and cannot know the whole prior mass of a tree's extension.
@@ -174,9 +176,9 @@ class WeightedModel:
         spaces = [(self.space_for([stimuli[row] for row in rows.tolist()]).terms, rows) for rows in groups]
         return Predictor(self.model, stimuli, spaces)
 
-    def p_yes(self, stimuli: Sequence[Stimulus]) -> np.ndarray:
-        """Return shape (stimuli, targets). May queue a search."""
-        return self.predictor(stimuli).p_yes(self.estimates)
+    def predict(self, stimuli: Sequence[Stimulus]) -> np.ndarray:
+        """Return a grid. May queue a search."""
+        return self.predictor(stimuli).predict(self.estimates)
 
     def _stored_coverage(self, stimulus: Stimulus) -> float | None:
         """The fit measured it at its MAP, which says nothing of other values of the evidence's parameters."""
@@ -189,8 +191,16 @@ class WeightedModel:
             return None
         stored, canonical = self.fit.coverage(), model.evidence.canonical
         shown = zip(stored["examples"], stored["negatives"], strict=True)
-        alike = [canonical(join_negatives(*each)) == canonical(stimulus) for each in shown]
+        alike = [canonical(ExampleSet(*numbers)) == canonical(stimulus) for numbers in shown]
         return float(stored["coverage_map"][alike].mean())
+
+    @property
+    def _has_fits_inputs(self) -> bool:
+        """A sampled space serves only the sequences that it was made for."""
+        if not self.fit or self.model.universe.size != self.fit.model.universe.size:
+            return False
+        is_same = self.model.universe.digest == self.fit.model.universe.digest
+        return is_same or bool(self._fits_space and self._fits_space.is_complete)
 
     @cached_property
     def _seen(self) -> set[Stimulus]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from lotfit.errors import InputError
-from lotfit.model.grammar import applied_to
 from lotfit.model.observations import Observations
 from lotfit.query.covariates import read_covariates
 from lotfit.queueing.truth import Truth
@@ -37,14 +36,12 @@ def queue_recovery(
     values = model.estimates_from(source.model, source.estimates) if source.fit or truth.weights else None
     pilot = _pilot(truth, settings)
     resampled = pilot is not None and _has_pilots_trials(truth, pilot, design)
-    if not (resampled or model.is_binomial and design.participants):
+    if not (resampled or model.is_binomial and design.participants and design.universe.choices.bits == 1):
         pilot = None
     space = None
-    if grammar.objects:
-        # A worker knows only the design's scenes, and its space for them is most often the fit's anyway.
-        model = replace(model, grammar=applied_to(grammar, replace(grammar.objects, background=None)))
-    elif source.fit and settings.refine == source.settings.refine:
+    if source.fit and model.space.needs_search and settings.refine == source.settings.refine:
         space = source.fit.space_key() if resampled or all(map(source.has_seen, design.stimuli)) else None
+    model.rehearse()
     pilot_key = pilot.detail.key if pilot else None
     request = Request(
         kind="recovery",
@@ -67,7 +64,7 @@ def _pilot(truth: Truth, settings: FitSettings) -> StoredFit | None:
     fit = None if settings.intervals == "independent" else truth.source.fit
     if fit is None or len(fit.observations().participants) < MIN_PARTICIPANTS or not fit.model.labels:
         return None
-    is_same_model = settings.choices == fit.settings.choices and all(
+    is_same_model = settings.named == fit.settings.named and all(
         getattr(settings, name) == getattr(fit.settings, name) for name in (*STRUCTURE, "refine")
     )
     return fit if is_same_model else None
@@ -89,7 +86,7 @@ def _fit_settings(truth: Truth, given: Mapping[str, Any]) -> FitSettings:
     inherited = source.settings.model_dump(exclude={"max_draws"}) if source.fit else {}
     if source.fit and ("preset" in chosen or "sampler" in chosen):
         method = () if chosen.get("preset") == "paper" else ("intervals", "refine")
-        inherited = source.settings.choices | {name: inherited[name] for name in (*STRUCTURE, *method)}
+        inherited = source.settings.named | {name: inherited[name] for name in (*STRUCTURE, *method)}
     if (
         source.fit
         and inherited.get("intervals") == FitSettings().for_data(source.fit.observations()).intervals

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lotfit.model.assembly import Model
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Key, Planner, Request
 from lotfit.specs.details import DatasetDetail, RequestDetail
@@ -26,7 +26,8 @@ def queue_search(
     then: Callable[[Planner, Key], Key] = lambda _, search: search,
 ) -> RequestDetail:
     """`then` may plan a further computation that builds on the search, for the same job to wait for."""
-    shown = {} if model.space.is_complete else settings.model_dump(include=set(SearchSettings.model_fields))
+    model.rehearse()
+    shown = settings.model_dump(include=set(SearchSettings.model_fields)) if model.space.needs_search else {}
     request = Request(
         kind="search",
         plan=lambda planner: then(planner, plan_space(planner, model, stimuli, settings, estimates)),

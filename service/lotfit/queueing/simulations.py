@@ -38,7 +38,7 @@ def simulate(
     table = truth.trials(asked.seed, source.settings.covariate)
     source = source.among(table, np.ones(len(table.rows), bool))
     source.model.check_participants(table.participants)
-    if source.model.classes > 1 and not source.fit:
+    if source.model.population.derived and not source.fit:
         log.warning(
             "Warning: All classes have the same weights here. For classes that differ, simulate from a fit."
         )

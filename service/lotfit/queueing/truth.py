@@ -17,6 +17,7 @@ from lotfit.query.covariates import read_covariates
 from lotfit.queueing.experiments import GivenDesign, TrialSource
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
+from lotfit.reading.primitives import PrimitiveSource
 from lotfit.specs.settings import FitSettings, SimulationSettings, read_settings
 from lotfit.store.results.fits import StoredFit
 
@@ -53,12 +54,14 @@ class Truth:
         return cls(source, origin, {key: float(weights[key]) for key in weights} if weights else None)
 
     @classmethod
-    def of_fit(cls, session: Session, fit: StoredFit, origin: TrialSource) -> Self:
+    def of_fit(
+        cls, session: Session, fit: StoredFit, origin: TrialSource, primitives: PrimitiveSource | None = None
+    ) -> Self:
         """The trials are the fit's own, unless others are asked for."""
         if origin.like is None and origin.participants is None and origin.design is None:
             exclude = fit.settings.exclude if origin.exclude is None else origin.exclude
             origin = origin._replace(like=fit.detail.dataset, exclude=exclude)
-        source = WeightedModel.of_fit(session, fit)
+        source = WeightedModel.of_fit(session, fit, primitives)
         if origin.like is not None:
             data = session.filtered(origin.like, origin.exclude)
             source = source.shown(data.table.universe, f"The dataset {data.dataset.name!r}")

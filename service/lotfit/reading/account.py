@@ -18,7 +18,7 @@ def account_of_rows(parts: Sequence[Part]) -> Iterator[str]:
         people = counted(len({name for account in alike for name in account.ids}), "participant")
         yield f"Left out {counted(sum(account.rows for account in alike), 'row')} {reason.format(people)}."
     if skipped := sum(len(part.skipped) for part in parts):
-        shown = " Any objects in them are still shown." if parts[0].mentions else ""
+        shown = " What they show is still shown." if parts[0].mentions else ""
         yield f"Skipped {counted(skipped, 'row')} with no response.{shown}"
 
 

@@ -42,7 +42,7 @@ def _advice(sheet: Sheet, options: Options, roles: Roles, refusal: str) -> str:
     if options.items is not None or options.features:
         return ""
     if "target" not in by_role and sheet.named("label"):
-        return " If its rows are objects, name the columns that describe them, as in --features shape,color."
+        return " If its rows are objects, name the columns that describe them, as in --features shape,color. If they are the inputs of a function, name its --inputs."
     if not by_role.keys() & {"examples", "target"}:
         if sheet.named("Participant id") and sheet.named("Status"):
             return " It looks like Prolific's table of participants. Give it as --attributes."

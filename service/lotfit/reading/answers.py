@@ -1,9 +1,11 @@
 """What the values of a response column mean: yes, no, a rating, or that there was no response."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from lotfit.errors import InputError
+from lotfit.model.choices import YES_OR_NO, Choices
 from lotfit.reading.scale import Scale
 from lotfit.reading.sheet import Column, Sheet, Space
 from lotfit.reading.values import comparable, is_missing, unlisted
@@ -17,11 +19,13 @@ SPACE_BAR = "space"
 class Answers:
     """With no values named as `yes` and `no`, and no `scale`, only the usual words and 1 and 0 are read."""
 
+    choices: Choices = YES_OR_NO
+
     def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
         self.yes, self.no, self.scale = yes, no, scale
         self._named = {answer_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
         self.are_named = bool(self._named)
-        self.are_swapped = (self.meaning("0"), self.meaning("1")) == (1, 0)
+        self.are_swapped = (self._named.get("0"), self._named.get("1")) == (1, 0)
         if bool(yes) != bool(no):
             raise InputError("Give both --yes and --no, so that a stray key is not taken for an answer.")
         if yes and scale:
@@ -30,6 +34,27 @@ class Answers:
             raise InputError("--yes and --no cannot be empty, which is read as no response.")
         if both := [text for text in no if self._named[answer_key(text)]]:
             raise InputError(f"{quoted(both[0])} cannot mean both yes and no.")
+
+    def settled(self, sheets: Sequence[Sheet]) -> "Answers":
+        """Return the coding of these sheets."""
+        return self
+
+    def record(self) -> dict[str, Any]:
+        return {"yes": list(self.yes), "no": list(self.no)}
+
+    def of_labels(self, given: Collection[str]) -> "Answers":
+        """All labels have one coding: that of the responses if it fits them, and else the usual words."""
+        # Buttons 0 and 1 may mean yes and no, but nobody presses a label.
+        codings = [Answers()] if self.are_swapped else [self, Answers()]
+        return min(codings, key=lambda coding: sum(coding.meaning(text) is None for text in given))
+
+    def parse_label(self, text: str, given: Collection[str]) -> int:
+        if (label := self.meaning(text)) is None:
+            raise ValueError(
+                "is not a label, such as 1/0, yes/no, true/false or the values of --yes and --no. One coding "
+                f"holds for all the labels, and those found are {listed(sorted(given, key=natural_key), 12)}"
+            )
+        return label
 
     def is_absent(self, text: str) -> bool:
         return answer_key(text) not in self._named and is_missing(answer_key(text))

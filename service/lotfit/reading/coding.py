@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lotfit.errors import InputError
+from lotfit.model.choices import UNLABELLED
 from lotfit.model.responses import ResponseTable
 from lotfit.model.sequences import Sequences
-from lotfit.model.trials import negatives, positives
-from lotfit.model.universe.objects import Objects
 from lotfit.reading.answers import Answers
+from lotfit.reading.choices import ChosenAnswers
 from lotfit.reading.part import Part, holds_trials
 from lotfit.reading.scale import Scale
 from lotfit.reading.sheet import Space
@@ -19,23 +19,31 @@ _REMEDY = "If so, name them with --yes VALUE --no VALUE, and import them under a
 _SPACE_BAR = "If the space bar is an answer, give --yes space or --no space."
 
 
-def describe_coding(parts: Sequence[Part], table: ResponseTable, scale: Scale | None) -> str:
-    coding = _describe_ratings(table, scale) if scale else _describe_answers(parts, table)
-    if isinstance(table.universe, Objects):
-        return f"{coding} {_describe_objects(table.universe.sequences)}"
-    if having := sum(bool(negatives(stimulus)) for stimulus in table.stimuli):
+def describe_coding(parts: Sequence[Part], table: ResponseTable, answers: Answers) -> str:
+    sequences = table.universe.sequences
+    if isinstance(answers, ChosenAnswers) and sequences:
+        labelled = int((sequences.shown.label != UNLABELLED).sum())
+        return (
+            f"Read the responses as {counted(len(answers.choices), 'choice')}: {answers.described()}. "
+            f"Of {counted(len(sequences.scene), 'input')} shown, {labelled:,} are labelled. "
+            f"The inputs are {_describe_features(sequences)}."
+        )
+    coding = _describe_ratings(table, answers.scale) if answers.scale else _describe_answers(parts, table)
+    if sequences:
+        noes, yeses = (int((sequences.shown.label == label).sum()) for label in (0, 1))
+        return (
+            f"{coding} Of {counted(len(sequences.scene), table.universe.noun)}, {yeses:,} are labelled yes and "
+            f"{noes:,} no. The features are {_describe_features(sequences)}."
+        )
+    if having := sum(bool(stimulus.negatives) for stimulus in table.stimuli):
         coding += f" Read negative examples in {having:,} of {counted(len(table.stimuli), 'example set')}."
     return coding
 
 
-def _describe_objects(sequences: Sequences) -> str:
-    features = (
-        f"{each.name} ({listed(each.values, 6)}{', in order' * each.ordered})" for each in sequences.features
-    )
-    noes, yeses = (int((sequences.shown.label == label).sum()) for label in (0, 1))
-    return (
-        f"Of {counted(len(sequences.scene), 'object')}, {yeses:,} are labelled yes and {noes:,} no. "
-        f"The features are {joined(features)}."
+def _describe_features(sequences: Sequences) -> str:
+    return joined(
+        f"{name} ({listed(values, 6)}{', in order' * ordered})"
+        for name, values, ordered in sequences.features
     )
 
 
@@ -50,7 +58,7 @@ def _describe_answers(parts: Sequence[Part], table: ResponseTable) -> str:
 
 def _describe_ratings(table: ResponseTable, scale: Scale) -> str:
     ratings = table.rows["yes"]
-    lowest, highest, mean = (_shown(each, scale) for each in (ratings.min(), ratings.max(), _mean(table)))
+    lowest, highest, mean = (_shown(value, scale) for value in (ratings.min(), ratings.max(), _mean(table)))
     return (
         f"Read the responses as ratings on the scale {scale}: they run from {lowest} to {highest}, "
         f"and their mean is {mean}."
@@ -106,10 +114,16 @@ def _shown(rescaled: float, scale: Scale) -> str:
 
 def _if_examples_fare_worse(table: ResponseTable) -> tuple[str, float, float] | None:
     """Name the targets that should get a yes, and return their mean and the others', if that is higher."""
-    shown = _is_an_example(table)
+    universe = table.universe
+    shown = (
+        universe.evidence.told(table.stimuli, universe.targets)[
+            table.rows["stimulus"], table.rows["target"] - 1
+        ]
+        == 1
+    )
     if shown.all() or not shown.any() or _mean(table, shown) >= _mean(table, ~shown):
         return None
-    which = "labelled yes" if isinstance(table.universe, Objects) else "among the examples"
+    which = "labelled yes" if universe.sequences else "among the examples"
     return f"Targets that are {which}", _mean(table, shown), _mean(table, ~shown)
 
 
@@ -117,19 +131,3 @@ def _mean(table: ResponseTable, rows: np.ndarray | slice = slice(None)) -> float
     """The share of yes, or the mean rescaled rating."""
     yes, total = (table.rows[name].to_numpy()[rows].sum(dtype=np.float64) for name in ("yes", "total"))
     return float(yes / total)
-
-
-def _is_an_example(table: ResponseTable) -> np.ndarray:
-    """Say for each row whether its target is one of its positive examples, and not also a negative one.
-
-    An object counts as one if it is labelled yes.
-    """
-    if isinstance(table.universe, Objects):
-        sequences = table.universe.sequences
-        labels = sequences.shown.label[sequences.objects_of(table.stimuli)]
-        return labels[table.rows["stimulus"], table.rows["target"] - 1] == 1
-    holds = np.zeros((len(table.stimuli), table.universe.targets + 1), bool)
-    for row, stimulus in zip(holds, table.stimuli, strict=True):
-        row[list(positives(stimulus))] = True
-        row[list(negatives(stimulus))] = False
-    return holds[table.rows["stimulus"], table.rows["target"]]

@@ -5,7 +5,7 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.questions import Question
-from lotfit.model.trials import Stimulus, distinct_in_order
+from lotfit.model.stimuli import ExampleSet, distinct_in_order
 from lotfit.reading.files import read_table
 from lotfit.reading.limits import MAX_DESIGN_ROWS, MAX_DESIGN_SETS, check_limit
 from lotfit.reading.options import Table
@@ -29,7 +29,7 @@ def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> 
     if not len(sheet):
         raise InputError(f"{sheet.name} lists no example sets.")
     sheet.check_storable()
-    targets: dict[Stimulus, list[int]] = {}
+    targets: dict[ExampleSet, list[int]] = {}
     if "target" in sheet.roles:
         stimuli, cells = read_cells(sheet, domain)
         for row in np.argsort(cells["target"], kind="stable"):
@@ -38,4 +38,4 @@ def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> 
         stimuli, _ = read_stimuli(sheet, domain)
     distinct = distinct_in_order(stimuli)
     check_limit(sheet.name, len(distinct), MAX_DESIGN_SETS, "example sets")
-    return [Question(each, tuple(targets.get(each, ()))) for each in distinct]
+    return [Question(shown, tuple(targets.get(shown, ()))) for shown in distinct]

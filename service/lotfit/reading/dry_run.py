@@ -6,7 +6,6 @@ from typing import Self
 
 import pandas as pd
 
-from lotfit.model.responses import shown_counts
 from lotfit.reading.part import holds_trials
 from lotfit.reading.responses import Reading
 
@@ -23,7 +22,6 @@ class DryRun:
 
     participants: int
     responses: int
-    example_sets: int | None
     roles: dict[str, list[str]]
     attributes: list[str]
     rows: pd.DataFrame
@@ -34,6 +32,7 @@ class DryRun:
     skipped_at: list[str]
     left_out: int
     notes: list[str]
+    example_sets: int | None = None
     sequences: int | None = None
 
     @classmethod
@@ -44,10 +43,12 @@ class DryRun:
             roles.setdefault(role, []).append(header)
         answers = {text: answer for part in parts for text, answer in part.answers.items()}
         skipped = (part.sheet.cite(row) for part in parts for row in part.skipped)
+        facts = table.universe.facts(len(table.stimuli))
         return cls(
             participants=len(table.participants),
             responses=int(table.rows["total"].sum()),
-            **shown_counts(table.universe, len(table.stimuli)),
+            example_sets=facts.get("example_sets"),
+            sequences=facts.get("sequences"),
             roles=roles,
             attributes=list(table.attributes),
             rows=_first_rows(reading),
@@ -75,7 +76,7 @@ def _first_rows(reading: Reading) -> pd.DataFrame:
     if table.are_ratings:
         shown["rating"] = rows["yes"]
     elif holds_trials(reading.parts[0].sheet):
-        shown["response"] = rows["yes"].map({1: "yes", 0: "no"})
+        shown["response"] = rows["yes"].map(table.universe.choices.names.__getitem__)
     else:
         shown |= {"yes": rows["yes"], "total": rows["total"]}
     return pd.DataFrame({**shown, "rt_ms": rows["rt_ms"]}).dropna(axis=1, how="all")

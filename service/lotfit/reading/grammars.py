@@ -1,18 +1,19 @@
 """Read a grammar by its name or path, with all the files that it extends."""
 
 import os
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar.rules import Grammar
+from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.texts import GrammarFile, grammar_from_files, without_comment
+from lotfit.reading.primitives import PrimitiveSource, load_primitives
+from lotfit.universes import UNIVERSES
 
 SUFFIX = ".grammar"
 MAX_FILE_BYTES = 200_000
 MAX_EXTENDS = 10
-PAPER_GRAMMARS = ("mixture", "independent", "compositional")
-BOOLEAN_GRAMMARS = ("conjunctions", "dnf", "boolean")
 
 
 def built_in_names() -> list[str]:
@@ -20,9 +21,17 @@ def built_in_names() -> list[str]:
     return sorted(name.removesuffix(SUFFIX) for name in names if name.endswith(SUFFIX))
 
 
-def load_grammar(source: str | os.PathLike[str]) -> Grammar:
+def load_grammar(source: str | os.PathLike[str], primitives: PrimitiveSource | None = None) -> Grammar:
     """Read a built-in grammar by its name, or a grammar file by its path."""
-    return grammar_from_files(Path(source).stem, tuple(_read_chain(source, Path(), "", 0)))
+    chain = tuple(_read_chain(source, Path(), "", 0))
+    if primitives is None:
+        return _without_primitives(Path(source).stem, chain)
+    return grammar_from_files(Path(source).stem, chain, UNIVERSES, load_primitives(primitives))
+
+
+@lru_cache(maxsize=16)
+def _without_primitives(name: str, chain: tuple[GrammarFile, ...]) -> Grammar:
+    return grammar_from_files(name, chain, UNIVERSES)
 
 
 def _extended(line: str) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.reading.files import read_table
 from lotfit.reading.limits import MAX_ITEMS, check_limit
-from lotfit.reading.objects import Mentions
+from lotfit.reading.mentions import Mentions
 from lotfit.reading.options import Options, Table
 from lotfit.reading.roles import Roles, feature_roles
 from lotfit.reading.scenes import Scenes
@@ -28,12 +28,12 @@ class Items:
 
     @classmethod
     def read(cls, table: Table, options: Options) -> Self:
-        """Among objects, a row that names no column is shown, and not asked about."""
+        """In a sequence, a row that names no column is shown, and not asked about."""
         features = options.features
         chosen = feature_roles(features)
         needed = [*chosen, "trial", "label"] if features else ["examples", "target"]
         optional = ["sequence", "position"] if features else ["negatives"]
-        roles = Roles(["column", *needed], optional, chosen, remedy=_REMEDY)
+        roles = Roles(["column", *needed], optional, chosen, remedy=_REMEDY, option=options.universe.option)
         sheet = roles.assign(read_table(table, "The DataFrame of items", roles))
         check_limit(sheet.name, len(sheet), MAX_ITEMS, "items")
         if not len(sheet):
@@ -41,7 +41,9 @@ class Items:
         # Checked here, so that a mistake is reported with its line in the key.
         sheet.check_storable()
         if features:
-            Scenes([Mentions(sheet, features)], features, options.answers).join(are_counts=True)
+            # The choices may not be known yet, in which case the labels are checked with the responses.
+            if options.answers.choices.options:
+                Scenes([Mentions(sheet, options)], options).join(are_counts=True)
         else:
             read_cells(sheet, options.domain)
         names = sheet.by_role["column"]

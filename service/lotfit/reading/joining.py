@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lotfit.model.responses import ResponseTable
-from lotfit.model.trials import Stimulus, distinct_in_order
-from lotfit.model.universe.base import Universe
-from lotfit.model.universe.numbers import Numbers
-from lotfit.model.universe.objects import Objects
+from lotfit.model.stimuli import Scene, Stimulus, distinct_in_order
+from lotfit.model.universe import Universe
 from lotfit.reading.attributes import join_attribute
 from lotfit.reading.limits import MAX_COUNT, MAX_EXAMPLE_SETS, check_limit, check_shape
 from lotfit.reading.options import Options
@@ -31,7 +29,9 @@ def join_parts(parts: Sequence[Part], options: Options) -> tuple[ResponseTable, 
     names = sorted({name for column in people for name in column.values}, key=natural_key)
     numbers = {key: np.concatenate([part.numbers[key] for part in parts]) for key in parts[0].numbers}
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
-    universe, stimuli, cells, notes = (_of_objects if options.features else _of_numbers)(parts, options)
+    universe, stimuli, cells, notes = (_of_sequences if options.features else _of_example_sets)(
+        parts, options
+    )
     participant = _recode(names, [(column.values, column.codes) for column in people]) if people else -1
     yes = np.float64 if numbers["yes"].dtype.kind == "f" else np.int32
     columns = {"participant": participant, "stimulus": None, "target": None, **numbers, **cells}
@@ -40,22 +40,27 @@ def join_parts(parts: Sequence[Part], options: Options) -> tuple[ResponseTable, 
     return ResponseTable(universe, stimuli, tuple(names), rows, _attributes(parts, rows.index)), notes
 
 
-def _of_numbers(parts: Sequence[Part], options: Options) -> _Shown:
-    sets = distinct_in_order(each for part in parts for each in part.example_sets)
+def _of_example_sets(parts: Sequence[Part], options: Options) -> _Shown:
+    sets = distinct_in_order(shown for part in parts for shown in part.example_sets)
     check_limit(NAME, len(sets), MAX_EXAMPLE_SETS, "example sets")
     stimulus = _recode(sets, [(part.example_sets, part.numbers["stimulus"]) for part in parts])
-    return Numbers(options.domain), sets, {"stimulus": stimulus}, []
+    return (
+        options.universe.of_dataset(options.domain, options.answers.choices, None),
+        sets,
+        {"stimulus": stimulus},
+        [],
+    )
 
 
-def _of_objects(parts: Sequence[Part], options: Options) -> _Shown:
+def _of_sequences(parts: Sequence[Part], options: Options) -> _Shown:
     mentions = [part.mentions[at] for at in range(2) for part in parts]
-    joining = Scenes(mentions, options.features, options.answers, options.verbatim)
-    sequences, objects = joining.join(are_counts=not holds_trials(parts[0].sheet))
-    answered = objects[: sum(map(len, parts))]
-    scenes, stimulus = np.unique(sequences.scene[answered] + 1, return_inverse=True)
-    stimuli = tuple((scene,) for scene in scenes.tolist())
+    joining = Scenes(mentions, options)
+    sequences, inputs = joining.join(are_counts=not holds_trials(parts[0].sheet))
+    answered = inputs[: sum(map(len, parts))]
+    scenes, stimulus = np.unique(sequences.scene[answered], return_inverse=True)
+    stimuli = tuple(map(Scene, scenes.tolist()))
     cells = {"stimulus": stimulus, "target": sequences.target[answered]}
-    return Objects(sequences), stimuli, cells, joining.notes
+    return options.universe.of_dataset(0, options.answers.choices, sequences), stimuli, cells, joining.notes
 
 
 def _recode(ordered: Sequence[T], pieces: Sequence[tuple[Sequence[T], np.ndarray]]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """How a user asked for their files to be read."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -10,25 +10,41 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MAX_FEATURES, MIN_DOMAIN
+from lotfit.model.universe import Universe
 from lotfit.reading.answers import SPACE_BAR, Answers
+from lotfit.reading.choices import ChosenAnswers
 from lotfit.reading.scale import Scale, read_scale
-from lotfit.reading.sheet import UNSTORABLE, trimmed
+from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
 from lotfit.reading.values import cell_text
+from lotfit.universes import UNIVERSES
 
 Table: TypeAlias = str | Path | pd.DataFrame
 Source: TypeAlias = Table | Sequence[str | Path]
 Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
-_CHOICES = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
+_ALLOWED = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
 TABLES = ("items", "attributes")
 # The entries of a dataset's provenance that say how its files were read.
-RECORDED = ("columns", "scale", "where", "yes", "no", "features", "verbatim", *TABLES, *_CHOICES)
+RECORDED = (
+    "columns",
+    "scale",
+    "where",
+    "yes",
+    "no",
+    "features",
+    "inputs",
+    "choices",
+    "verbatim",
+    *TABLES,
+    *_ALLOWED,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """`where` has the values that are wanted in each of some columns."""
+    """`where` has the values that are wanted in each of some columns. `features` describe each input."""
 
+    universe: type[Universe]
     columns: Mapping[str, str]
     scale: Scale | None
     where: Mapping[str, Sequence[str]]
@@ -42,34 +58,63 @@ class Options:
     verbatim: bool = False
 
     @classmethod
-    def of(cls, *, domain: int = DEFAULT_DOMAIN, yes: Any = None, no: Any = None, **given: Any) -> Self:
-        """Check the arguments of `Lab.import_data`."""
+    def of(
+        cls,
+        *,
+        universe: type[Universe] | None = None,
+        domain: int = DEFAULT_DOMAIN,
+        yes: Any = None,
+        no: Any = None,
+        choices: Any = None,
+        **given: Any,
+    ) -> Self:
+        """Check the arguments of `Lab.import_data`. They settle the universe, unless it is known."""
         if not isinstance(domain, Integral) or not MIN_DOMAIN <= domain <= MAX_DOMAIN:
             raise InputError(f"The domain is a whole number, {MIN_DOMAIN} to {MAX_DOMAIN}, not {domain!r}.")
-        for name, choices in _CHOICES.items():
-            if given.get(name) not in (None, *choices):
-                raise InputError(f"--{name.replace('_', '-')} should be {' or '.join(choices)}.")
+        for name, allowed in _ALLOWED.items():
+            if given.get(name) not in (None, *allowed):
+                raise InputError(f"--{name.replace('_', '-')} should be {' or '.join(allowed)}.")
         for name in TABLES:
             if not isinstance(table := given.get(name), Table | None):
                 raise InputError(f"--{name} takes one file or DataFrame, not {type(table).__name__}.")
         given["columns"] = given.get("columns") or {}
         given["scale"] = read_scale(given.get("scale"))
         given["where"] = _read_where(given.get("where"))
-        given["features"] = _read_features(given.get("features"))
-        if given["features"] and domain != DEFAULT_DOMAIN:
-            raise InputError("--domain is for numbers, and --features for objects. Give one or the other.")
+        columns = {kind: given.pop(kind.option, None) for kind in UNIVERSES.values()}
+        named = [kind for kind in columns if columns[kind] is not None or kind is universe]
+        if named[1:]:
+            raise InputError(
+                f"--{named[1].option} is for {named[1].name}, and cannot go with {named[0].name}."
+            )
+        universe = (named or list(columns))[0]
+        if universe.option and domain != DEFAULT_DOMAIN:
+            raise InputError(
+                f"--domain is for numbers, and --{universe.option} for {universe.name}. Give one or the other."
+            )
         answers = Answers(_texts(yes, SPACE_BAR), _texts(no, SPACE_BAR), given["scale"])
-        return cls(domain=int(domain), answers=answers, **given)
+        if universe.takes_choices:
+            if answers.are_named or answers.scale:
+                raise InputError(
+                    f"With --{universe.option}, responses are --choices. Leave out --yes, --no and --scale."
+                )
+            answers = ChosenAnswers.of(choices)
+        elif choices is not None:
+            raise InputError("--choices are the outputs of a function, so name its --inputs too.")
+        features = _read_features(columns[universe], universe.option)
+        return cls(universe=universe, domain=int(domain), answers=answers, features=features, **given)
+
+    def settled(self, sheets: Sequence[Sheet]) -> Self:
+        """Fill in what depends on the values in the files."""
+        return replace(self, answers=self.answers.settled(sheets))
 
     def record(self) -> dict[str, Any]:
         """The options in JSON's types, without the two tables. Those that were not given are left out."""
         given = {
             "scale": list(self.scale or ()),
             "where": {column: list(values) for column, values in self.where.items()},
-            "yes": list(self.answers.yes),
-            "no": list(self.answers.no),
+            **self.answers.record(),
             "rt_unit": self.rt_unit,
-            "features": list(self.features),
+            self.universe.option: list(self.features),
             "sessions": self.sessions,
             "verbatim": self.verbatim,
         }
@@ -87,14 +132,14 @@ def _texts(given: Any, space: str = "") -> list[str]:
     return texts
 
 
-def _read_features(given: str | Sequence[str] | None) -> tuple[str, ...]:
+def _read_features(given: str | Sequence[str] | None, option: str) -> tuple[str, ...]:
     if given is None:
         return ()
-    names = tuple(str(each).strip() for each in (given.split(",") if isinstance(given, str) else given))
-    if not names or "" in names or len({each.casefold() for each in names}) < len(names):
-        raise InputError(f"--features takes distinct columns, as in shape,color,size, not {given!r}.")
+    names = tuple(str(name).strip() for name in (given.split(",") if isinstance(given, str) else given))
+    if not names or "" in names or len(set(map(str.casefold, names))) < len(names):
+        raise InputError(f"--{option} takes distinct columns, as in shape,color,size, not {given!r}.")
     if len(names) > MAX_FEATURES:
-        raise InputError(f"--features names {len(names)} columns, and the limit is {MAX_FEATURES}.")
+        raise InputError(f"--{option} names {len(names)} columns, and the limit is {MAX_FEATURES}.")
     return names
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lotfit.errors import InputError
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit.reading.answers import Answers
 from lotfit.reading.attributes import name_attributes
 from lotfit.reading.items import Items
+from lotfit.reading.mentions import Mentions, names_an_input
 from lotfit.reading.nested import SEVERAL
-from lotfit.reading.objects import Mentions, names_an_object
 from lotfit.reading.options import Options
 from lotfit.reading.reshaping import Long, from_lists, from_wide
 from lotfit.reading.roles import COUNTS, LISTS, names_a_mean
@@ -33,8 +33,8 @@ class Part:
     rt_ms. `answers` maps each spelling of a yes to 1 and of a no to 0. `headers` says where each of the
     user's roles was found.
 
-    Objects have no stimulus or target until the parts are joined. Their first `mentions` are the rows with a
-    response, and the others only show objects.
+    The inputs of sequences have no stimulus or target until the parts are joined. Their first `mentions` are
+    the rows with a response, and the others only show inputs.
     """
 
     sheet: Sheet
@@ -61,7 +61,6 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
     _check_options(chosen, options, items)
     headers = {role: column.header for role, column in chosen.by_role.items() if not role.isdigit()}
     answers = options.answers
-    features = options.features
     are_lists = LISTS[0] in chosen.roles
     if items:
         sheet, answered = from_wide(chosen, items, answers)
@@ -78,7 +77,11 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
         if "response" in chosen.roles:
             _check_is_an_answer(sheet, response, options)
         answers.check(sheet, [response])
-    spellings = response.values if response and not (options.scale or are_lists) else []
+    spellings = (
+        response.values
+        if response and not (options.scale or are_lists or options.universe.takes_choices)
+        else []
+    )
     # In a raw export, most columns belong to other kinds of row.
     is_raw = sheet.is_json or bool(options.where)
     others = {at: column for at, column in sheet.spare.items() if any(column.values) or not is_raw}
@@ -91,18 +94,18 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
         answers={text: int(answers.parse(text)) for text in spellings},
         attributes=name_attributes(sheet.name, others),
         skipped=np.flatnonzero(chosen.filled & ~answered),
-        mentions=_mentions(sheet, chosen.take(~answered), features, items) if features else (),
+        mentions=_mentions(sheet, chosen.take(~answered), options, items) if options.features else (),
     )
 
 
-def _mentions(answered: Sheet, others: Sheet, features: Sequence[str], items: Items | None) -> list[Mentions]:
+def _mentions(answered: Sheet, others: Sheet, options: Options, items: Items | None) -> list[Mentions]:
     if items:
         # The key says what was shown, whoever answered.
         shown = {role: at for role, at in answered.roles.items() if role != "participant"}
-        return [Mentions(replace(answered, roles=shown), features), Mentions(items.sheet, features)]
-    others = others.take(names_an_object(others, features))
+        return [Mentions(replace(answered, roles=shown), options), Mentions(items.sheet, options)]
+    others = others.take(names_an_input(others, options.features))
     replace(others, columns=list(others.by_role.values())).check_storable()
-    return [Mentions(answered, features), Mentions(others, features)]
+    return [Mentions(answered, options), Mentions(others, options)]
 
 
 def _check_options(sheet: Sheet, options: Options, items: Items | None) -> None:
@@ -116,7 +119,7 @@ def _check_options(sheet: Sheet, options: Options, items: Items | None) -> None:
 def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> None:
     """Refuse several keys, and a position that the user has not explained."""
     timed = {role: sheet.by_role[role] for role in ("response", "rt") if role in sheet.roles}
-    for column in timed.values():
+    for column in () if options.universe.takes_choices else timed.values():
         if (several := column.where(lambda text: bool(SEVERAL.fullmatch(text)))).any():
             first = " ".join(f"--column {role}={one.header}.first" for role, one in timed.items())
             raise sheet.refusal(column, several, f"is of several keys. Choose with {first}, or with .last")
@@ -125,12 +128,17 @@ def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> Non
     by_position = kinds and any(kind.endswith(_BY_POSITION) for kind in kinds.values)
     if not (header == "button_pressed" or header in ("response", "responses") and by_position):
         return
-    last = options.scale.high - options.scale.low if options.scale else 1
+    choices = options.answers.choices
+    last = options.scale.high - options.scale.low if options.scale else len(choices) - 1
     are_positions = all(0 <= as_number(text) <= last and as_number(text) % 1 == 0 for text in response.values)
     is_explained = options.scale.low == 0 if options.scale else options.answers.are_named
+    if options.universe.takes_choices:
+        is_explained = is_explained and choices.options == tuple(range(len(choices)))
     if len(sheet) and are_positions and not is_explained:
         rated = f"Give --scale 0..{last:g}, or rename the column if you have recoded it"
         remedy = rated if options.scale else "Say which is which with --yes VALUE --no VALUE, or give --scale"
+        if options.universe.takes_choices:
+            remedy = "If those are the values, give --choices 0..N. Otherwise, name a column of the values with --column response=HEADER"
         place = f"In {sheet.name}, the column {quoted(response.header)}"
         raise InputError(f"{place} holds the numbers of buttons, which count from 0. {remedy}.")
 

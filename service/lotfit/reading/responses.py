@@ -11,6 +11,7 @@ from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
 from lotfit.reading.account import account_of_rows, remarks_on_participants
 from lotfit.reading.advice import advising
+from lotfit.reading.choices import stray_text
 from lotfit.reading.choosing import NoRowChosenError, chosen_rows, revoked_ids, without_revoked, without_tests
 from lotfit.reading.coding import describe_coding, doubts_about_answers, doubts_about_ratings
 from lotfit.reading.files import distinct_paths, file_stem, read_file
@@ -62,6 +63,7 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     marked = () if options.verbatim else (*sheets, people)
     revoked = {name for sheet in marked if sheet is not None for name in revoked_ids(sheet)}
     sheets = with_chosen_sessions([without_revoked(sheet, revoked) for sheet in sheets], options)
+    options = options.settled([*sheets, items.sheet] if items else sheets)
     parts = []
     for sheet in sheets:
         with advising(sheet, options, roles):
@@ -81,12 +83,14 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     account += remarks_on_participants(table, parts)
     if options.scale:
         account += doubts_about_ratings(table, options.scale)
+    elif options.universe.takes_choices:
+        account += stray_text("The choices", table.universe.choices.names)
     else:
         account += doubts_about_answers(parts, table, options.answers)
     on_files = dict.fromkeys(note for part in parts for note in part.answered.notes)
     notes = [*on_files, *notes, *on_joining, *account]
     skipped = sum(len(part.skipped) for part in parts)
-    coding = describe_coding(parts, table, options.scale)
+    coding = describe_coding(parts, table, options.answers)
     return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources))
 
 

@@ -28,14 +28,14 @@ USUAL_NAMES = {
     "yes_targets": "yes_targets",
     "no_targets": "no_targets",
 }
-# These are roles only among objects.
-OBJECT_NAMES = {"sequence": "sequence_id seq", "label": "labels feedback", "position": "pos"}
+# These are roles only where there are sequences.
+SEQUENCE_NAMES = {"sequence": "sequence_id seq", "label": "labels feedback", "position": "pos"}
 # These name the response only when the responses are ratings.
 _MEANS = ("mean", "meanrating")
 _OF_TRIALS = ("participant", "trial", "rt")
 COUNTS = ("yes", "no", "total")
 LISTS = ("yes_targets", "no_targets")
-OBJECT_ROLES = (*OBJECT_NAMES, "trial", "response", "participant", "rt", *COUNTS)
+SEQUENCE_ROLES = (*SEQUENCE_NAMES, "trial", "response", "participant", "rt", *COUNTS)
 
 
 def _plain(header: str) -> str:
@@ -70,15 +70,22 @@ class Roles:
     remedy: str = ""
     has_responses: bool = False
     are_ratings: bool = False
+    may_be_counts: bool = True
+    # The option that named the features.
+    option: str = "features"
 
     @classmethod
     def of(cls, options: Options, items: Collection[str] = (), attributes: Collection[str] = ()) -> Self:
         """The roles of a file of responses."""
         chosen = {str(role).strip().lower(): str(header).strip() for role, header in options.columns.items()}
-        known = OBJECT_ROLES if options.features and not items else USUAL_NAMES
+        known: Collection[str] = SEQUENCE_ROLES if options.features and not items else USUAL_NAMES
+        may_be_counts = not options.universe.takes_choices
+        known = [role for role in known if may_be_counts or role not in COUNTS]
         for role in chosen:
-            if role in OBJECT_NAMES and role not in known:
-                raise InputError(f"{role} is a role only in a dataset of objects. Name their --features too.")
+            if role in SEQUENCE_NAMES and role not in known:
+                raise InputError(
+                    f"{role} is a role only in a dataset of objects or functions. Name their --features or --inputs too."
+                )
             if role not in known:
                 raise InputError(f"{quoted(role)} is not a role. The roles are {', '.join(known)}.")
             if items and chosen[role] and role != "participant":
@@ -92,7 +99,16 @@ class Roles:
         needed = [*features, "trial", "label"] if features else ["examples", "target"]
         optional = ["sequence", "position"] if features else ["negatives"]
         chosen |= features
-        return cls(needed, optional, chosen, attributes, has_responses=True, are_ratings=bool(options.scale))
+        return cls(
+            needed,
+            optional,
+            chosen,
+            attributes,
+            has_responses=True,
+            are_ratings=bool(options.scale),
+            may_be_counts=may_be_counts,
+            option=options.universe.option,
+        )
 
     def count_known(self, headers: Sequence[str]) -> int:
         """Count the items or roles that are named, except the counts: data may well hold "yes" and "no"."""
@@ -114,11 +130,11 @@ class Roles:
             raise InputError(f"{name} has none of the columns that --items names: {some}. {present}")
         for role, header in self.chosen.items():
             if header and role not in found and not self.remedy:
-                flag = "--features" if role.startswith("feature ") else f"--column {role}"
+                flag = f"--{self.option}" if role.startswith("feature ") else f"--column {role}"
                 raise InputError(f"{name} has no column {quoted(header)} ({flag}). {present}")
         for role in (role for role in needed if role not in found):
             remedy = self.remedy or f"Name one with --column {role}=HEADER."
-            if role == "response" and not self.are_ratings:
+            if role == "response" and self.may_be_counts and not self.are_ratings:
                 role += ", nor two of the counts yes, no and total"
                 remedy += " For mean ratings, give --scale, as in 1..7." * any(map(names_a_mean, headers))
             raise InputError(f"{name} has no column for the role {role}. {present} {remedy}")
@@ -163,8 +179,8 @@ class Roles:
     @cached_property
     def _usual(self) -> dict[str, str]:
         """The role that goes by each name."""
-        roles = [*self.needed, *self.optional, *(OBJECT_ROLES if "label" in self.needed else USUAL_NAMES)]
-        spellings = {role: [role, *(USUAL_NAMES | OBJECT_NAMES).get(role, "").split()] for role in roles}
+        roles = [*self.needed, *self.optional, *(SEQUENCE_ROLES if "label" in self.needed else USUAL_NAMES)]
+        spellings = {role: [role, *(USUAL_NAMES | SEQUENCE_NAMES).get(role, "").split()] for role in roles}
         usual = {_plain(name): role for role, names in spellings.items() for name in names}
         return usual | dict.fromkeys(_MEANS if self.are_ratings else (), "response")
 
@@ -176,6 +192,6 @@ class Roles:
             return ["examples", *LISTS], [*self.optional, *_OF_TRIALS]
         counts = [role for role in COUNTS if role in found]
         look_like_counts = "response" not in found and (counts[1:] or "yes" in found and not self.are_ratings)
-        if look_like_counts or any(map(self.chosen.get, COUNTS)):
+        if self.may_be_counts and look_like_counts or any(map(self.chosen.get, COUNTS)):
             return [*self.needed, *(counts if counts[1:] else COUNTS)], self.optional
         return [*self.needed, "response"], [*self.optional, *_OF_TRIALS]

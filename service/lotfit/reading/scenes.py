@@ -1,6 +1,6 @@
-"""Join all mentions of objects into sequences of scenes, and refuse accounts that disagree."""
+"""Join all mentions of inputs into sequences of scenes, and refuse accounts that disagree."""
 
-import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import starmap
 
@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.limits import MAX_FEATURE_VALUES, MAX_KINDS, MAX_SCENE, MAX_SEQUENCE, MAX_SHOWN
-from lotfit.model.sequences import UNLABELLED, Feature, Sequences, kinds_of
-from lotfit.reading.answers import Answers
+from lotfit.model.choices import UNLABELLED
+from lotfit.model.limits import MAX_SEQUENCE, MAX_SHOWN
+from lotfit.model.sequences import Feature, Sequences
+from lotfit.reading.choices import stray_text
 from lotfit.reading.limits import MAX_COUNT, check_limit
-from lotfit.reading.objects import Mentions, read_labels
+from lotfit.reading.mentions import Mentions, read_labels
+from lotfit.reading.options import Options
 from lotfit.reading.roles import feature_roles
+from lotfit.reading.typed import is_whole
 from lotfit.reading.values import is_missing, letters
 from lotfit.text import as_number, counted, listed, natural_key, quoted
 
@@ -22,30 +25,31 @@ _ONLY_SEQUENCE = "1"
 
 
 class Scenes:
-    """`names` are the features'. `notes` are for the user."""
+    """`notes` are for the user."""
 
-    def __init__(
-        self, mentions: Sequence[Mentions], names: Sequence[str], answers: Answers, verbatim: bool = False
-    ) -> None:
-        self._verbatim = verbatim
+    def __init__(self, mentions: Sequence[Mentions], options: Options) -> None:
+        self._options = options
+        self._noun = options.universe.noun
         self._mentions = mentions
         self.notes: list[str] = []
-        self._given = given = pd.concat([each.rows for each in mentions], ignore_index=True)
-        given["label"] = read_labels([mention.sheet for mention in mentions], answers)
-        self._features, codes = zip(*starmap(self._feature, feature_roles(names).items()), strict=True)
-        combinations = math.prod(len(each.values) for each in self._features)
-        check_limit("The dataset", combinations, MAX_KINDS, "combinations of the features' values")
+        self._given = given = pd.concat([mention.rows for mention in mentions], ignore_index=True)
+        given["label"] = read_labels([mention.sheet for mention in mentions], options.answers)
+        self._features, codes = zip(
+            *starmap(self._feature, feature_roles(options.features).items()), strict=True
+        )
+        self._codes = np.column_stack(codes)
+        kind = pd.DataFrame(self._codes).groupby(list(range(len(codes)))).ngroup()
         if "sequence" not in given and (nobody := np.array(given.get("participant") == "")).any():
             raise InputError(
                 f"{self._place(int(nobody.argmax()))} has no participant, and so is in no sequence."
             )
         own = given.get("sequence", given.get("participant", pd.Series(_ONLY_SEQUENCE, given.index)))
         self._names, sequence = _in_order(own)
-        self._rows = given[["trial", "label"]].assign(sequence=sequence, kind=kinds_of(self._features, codes))
+        self._rows = given[["trial", "label"]].assign(sequence=sequence, kind=kind)
         self._rows["person"] = pd.factorize(given["participant"])[0] if "participant" in given else 0
 
     def join(self, are_counts: bool = False) -> tuple[Sequences, np.ndarray]:
-        """Return the sequences, and each mention's object. With `are_counts`, each is another object."""
+        """Return the sequences, and each mention's input. With `are_counts`, each is another input."""
         rows, has_people = self._rows, "participant" in self._given
         if "position" in self._given:
             rows["position"] = _positions(self._given["position"])
@@ -55,12 +59,12 @@ class Scenes:
             rows["position"] = rows.groupby(_SCENE)["kind"].rank(method="dense").astype(int)
         objects = rows.groupby([*_SCENE, "position"]).ngroup().to_numpy()
         first = np.unique(objects, return_index=True)[1]
-        check_limit("The dataset", len(first), MAX_SHOWN, "objects in its sequences")
+        check_limit("The dataset", len(first), MAX_SHOWN, f"{self._noun}s in its sequences")
         accounts = rows[["kind", "label"]].to_numpy()
         for row in np.flatnonzero((accounts != accounts[first[objects]]).any(axis=1))[:1]:
             raise self._disagreement(first[objects[row]], row)
         table = rows[[*_SCENE, "position", "kind", "label"]].to_numpy()[first]
-        sequences = Sequences.of_table(self._features, self._names, table)
+        sequences = Sequences.of(self._features, self._names, table, self._codes[first])
         self._check_sizes(sequences, first)
         if has_people:
             self._check_completeness(sequences.scene[objects], objects)
@@ -74,16 +78,24 @@ class Scenes:
         if gaps and len(gaps) == np.isnan(numbers).sum() < len(texts):
             raise InputError(
                 f"{self._place((column == gaps[0]).argmax())}: the feature {quoted(name)} is "
-                f"{quoted(gaps[0])}, but its other values are numbers. Every object needs a value."
+                f"{quoted(gaps[0])}, but its other values are numbers. Every {self._noun} needs a value."
             )
-        if ordered := bool(np.isfinite(numbers).all()):
+        if self._options.universe.takes_choices:
+            ordered = all(map(is_whole, texts))
+            self.notes += stray_text(f"The values of {quoted(name)}", texts)
+            if ordered:
+                rising, code = np.unique(np.array(list(map(int, texts)), object), return_inverse=True)
+                values, codes = list(map(str, rising)), code[codes]
+            else:
+                values, codes = _in_order(column)
+        elif ordered := bool(np.isfinite(numbers).all()):
             rising, code = np.unique(numbers, return_inverse=True)
             values, codes = [f"{number:.15g}" for number in rising], code[codes]
         else:
             values, codes = _in_order(column)
-        check_limit(f"The feature {quoted(name)}", len(values), MAX_FEATURE_VALUES, "values")
-        folded = list(map(letters, values))
-        if alike := [value for value in values if folded.count(letters(value)) > 1]:
+        check_limit(f"The feature {quoted(name)}", len(values), self._options.universe.most_values, "values")
+        folded = Counter(map(letters, values))
+        if alike := [value for value in values if folded[letters(value)] > 1]:
             self.notes.append(f"Warning: {quoted(name)} has values that are nearly alike: {listed(alike)}.")
         return Feature(name, tuple(values), ordered), codes
 
@@ -91,18 +103,21 @@ class Scenes:
         twins = self._rows.groupby([*_SCENE, "person", "kind"]).ngroup()
         for row in np.flatnonzero(twins.duplicated())[:1]:
             raise InputError(
-                f"{self._place((twins == twins[row]).argmax())} and {self._place(row)} show like objects in "
+                f"{self._place((twins == twins[row]).argmax())} and {self._place(row)} show like {self._noun}s in "
                 f"{self._trial(row)}. To tell them apart, add a column `position`."
             )
 
     def _check_sizes(self, sequences: Sequences, first: np.ndarray) -> None:
-        for at in np.flatnonzero(sequences.target > MAX_SCENE)[:1]:
+        most = self._options.universe.most_targets
+        for at in np.flatnonzero(sequences.target > most)[:1]:
             raise InputError(
-                f"There are more than {MAX_SCENE} objects, the limit, in {self._trial(first[at])}. "
-                "If people saw different objects, say which saw the same in a column `sequence`."
+                f"There are more than {most} {self._noun}s, the limit, in {self._trial(first[at])}. "
+                f"If people saw different {self._noun}s, say which saw the same in a column `sequence`."
             )
         for at in np.flatnonzero(np.bincount(sequences.shown.sequence) > MAX_SEQUENCE)[:1]:
-            raise InputError(f"The sequence {self._names[at]!r} has more than {MAX_SEQUENCE:,} objects.")
+            raise InputError(
+                f"The sequence {self._names[at]!r} has more than {MAX_SEQUENCE:,} {self._noun}s."
+            )
 
     def _check_completeness(self, scene: np.ndarray, objects: np.ndarray) -> None:
         """One person's rows may lack some objects of a scene, but somebody's must have them all."""
@@ -112,18 +127,23 @@ class Scenes:
             own = objects[(scene == scene[row]) & (self._rows["person"] == self._rows["person"][row])]
             raise self._disagreement(row, int(np.argmax((scene == scene[row]) & ~np.isin(objects, own))))
         # A bundle lists every object once more, for nobody, and has no row for a response that was not given.
-        if (lacking := seen < size).any() and not self._verbatim:
+        if (lacking := seen < size).any() and not self._options.verbatim:
             people, row = self._rows["person"][lacking].nunique(), lacking.argmax()
             self.notes.append(
-                f"Warning: The rows of {counted(people, 'participant')} lack some objects of a trial, as "
+                f"Warning: The rows of {counted(people, 'participant')} lack some {self._noun}s of a trial, as "
                 f"near {self._place(row)}. They are taken to have seen those too."
             )
 
     def _disagreement(self, one: int, other: int) -> InputError:
         def account(row: int) -> str:
             values = ", ".join(self._given.filter(regex="^feature ").iloc[row])
-            label = {UNLABELLED: "no label", 0: "the label no", 1: "the label yes"}[self._rows["label"][row]]
-            return f"{self._place(row)} has {quoted(values)} with {label}"
+            label = self._rows["label"][row]
+            labelled = (
+                "no label"
+                if label == UNLABELLED
+                else f"the label {self._options.answers.choices.names[label]}"
+            )
+            return f"{self._place(row)} has {quoted(values)} with {labelled}"
 
         return InputError(
             f"There are two accounts of {self._trial(one)}: {account(one)}, but {account(other)}. "
@@ -135,7 +155,7 @@ class Scenes:
         return f"trial {trial} of the sequence {quoted(self._names[sequence])}"
 
     def _place(self, row: int) -> str:
-        edges = np.cumsum([0, *(len(each.rows) for each in self._mentions)])
+        edges = np.cumsum([0, *(len(mention.rows) for mention in self._mentions)])
         at = int(np.searchsorted(edges, row, side="right")) - 1
         return self._mentions[at].sheet.cite(int(row - edges[at]))
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from lotfit.errors import InputError
-from lotfit.model.trials import negatives
 from lotfit.reading.part import Part, holds_trials
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.text import listed
@@ -33,7 +32,7 @@ def with_ids(sheets: Sequence[Sheet], stems: Mapping[str, str], digests: Mapping
 def check_alike(parts: Sequence[Part]) -> list[str]:
     """Refuse parts with different roles, and return notes of lesser differences."""
     # Columns of negatives that hold none are as good as absent.
-    has_negatives = any(negatives(shown) for part in parts for shown in part.example_sets)
+    has_negatives = any(shown.negatives for part in parts for shown in part.example_sets)
     unused = set() if has_negatives else {"negatives"}
     for part in parts:
         for role in sorted((part.answered.roles.keys() ^ parts[0].answered.roles.keys()) - unused):

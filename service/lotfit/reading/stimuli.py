@@ -4,25 +4,25 @@ from functools import partial
 
 import numpy as np
 
-from lotfit.model.trials import Stimulus
-from lotfit.model.universe.example_sets import join_negatives, parse_example_cell, parse_negative_cell
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.sheet import Sheet
 from lotfit.reading.values import is_missing, parse_whole
+from lotfit.universes.numbers.example_sets import join_negatives, parse_example_cell, parse_negative_cell
 
 
-def read_cells(sheet: Sheet, domain: int) -> tuple[list[Stimulus], dict[str, np.ndarray]]:
+def read_cells(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], dict[str, np.ndarray]]:
     """Return a list of stimuli, and each row's stimulus and target."""
     example_sets, stimulus = read_stimuli(sheet, domain)
     target = sheet.parse(sheet.by_role["target"], partial(parse_whole, lowest=1, highest=domain), np.int32)
     return example_sets, {"stimulus": stimulus, "target": target}
 
 
-def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[Stimulus], np.ndarray]:
+def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], np.ndarray]:
     """Return a list of stimuli, and each row's index into it."""
     examples, negatives = sheet.by_role["examples"], sheet.by_role.get("negatives")
     sets = sheet.parse_distinct(examples, partial(parse_example_cell, domain=domain))
     if negatives is None:
-        return sets, examples.codes
+        return list(map(ExampleSet, sets)), examples.codes
     outside = sheet.parse_distinct(negatives, partial(_parse_negatives, domain=domain))
     both = examples.codes.astype(np.int64) * len(outside) + negatives.codes
     pairs, codes = np.unique(both, return_inverse=True)

@@ -23,11 +23,11 @@ def binned(p_yes: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
     asked = ~np.isnan(shares)
     p_yes, shares = p_yes[asked], shares[asked]
     bins, rows = bin_of(p_yes), []
-    for each in np.unique(bins):
-        inside = shares[bins == each]
+    for place in np.unique(bins):
+        inside = shares[bins == place]
         box = zip(_PERCENTILES, np.percentile(inside, list(_PERCENTILES.values())), strict=True)
-        means = {"p": p_yes[bins == each].mean(), "mean": inside.mean()}
-        rows.append({"centre": (each + 0.5) / BINS, "cells": len(inside), **means, **dict(box)})
+        means = {"p": p_yes[bins == place].mean(), "mean": inside.mean()}
+        rows.append({"centre": (place + 0.5) / BINS, "cells": len(inside), **means, **dict(box)})
     return pd.DataFrame(rows)
 
 
@@ -36,12 +36,14 @@ def agreement_figure(canvas: Canvas, results: ShownFit) -> Figure:
     for axes, (stage, title) in zip(
         canvas.tiles(2, min(2.8, 0.65 * canvas.width)), stages.items(), strict=True
     ):
-        _draw_boxes(axes, binned(results.grids[f"p_{stage}"], results.shares))
+        _draw_boxes(
+            axes, binned(results.compared(results.grids[f"p_{stage}"]), results.compared(results.shares))
+        )
         score = results.scores.loc[stage]
         ceiling = "" if results.are_ratings else f", ceiling {number(score.noise_ceiling)}"
         scores = f"R² of cells {number(score.r2_cells)}{ceiling}; of bins {number(score.r2_binned)}"
         axes.set_title(f"{canvas.labels.text(title)}\n{scores}", loc="left")
-        axes.set(xlabel="Model's P(yes)", ylabel=f"People's {results.measure}")
+        axes.set(xlabel=f"Model's P({results.choice})", ylabel=f"People's {results.measure}")
     return canvas.finish()
 
 

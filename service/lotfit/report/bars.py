@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from lotfit.model.trials import Stimulus, negatives, positives
+from lotfit.model.stimuli import ExampleSet
 from lotfit.query.results import ChosenStimuli
 from lotfit.query.wording import braced, number, shortened
 from lotfit.report import shapes, style
@@ -24,7 +24,7 @@ class Profile(NamedTuple):
     """One example set's P(yes) and people's share of yes, by target. `shares` is NaN if nobody was asked."""
 
     title: str
-    examples: Stimulus
+    examples: ExampleSet
     p_yes: np.ndarray
     shares: np.ndarray
 
@@ -41,7 +41,7 @@ def extreme_profiles(results: ShownFit) -> list[Profile]:
     ]
 
 
-def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli) -> list[Profile]:
+def chosen_profiles(results: ShownFit, examples: ExampleSet, chosen: ChosenStimuli) -> list[Profile]:
     """Return the profiles for an example set that the user asked for.
 
     Participants see the examples in an order, so a set shown in this exact order is preferred. Failing that,
@@ -59,7 +59,7 @@ def chosen_profiles(results: ShownFit, examples: Stimulus, chosen: ChosenStimuli
 
 
 def pages(results: ShownFit, chosen: ChosenStimuli) -> list[list[Profile]]:
-    profiles = [profile for each in chosen.possible for profile in chosen_profiles(results, each, chosen)]
+    profiles = [profile for shown in chosen.possible for profile in chosen_profiles(results, shown, chosen)]
     if chosen.with_extremes:
         profiles += extreme_profiles(results)
     return [profiles[at : at + _SETS_PER_FIGURE] for at in range(0, len(profiles), _SETS_PER_FIGURE)]
@@ -87,15 +87,15 @@ def add_bars(axes: Axes, targets: np.ndarray, heights: np.ndarray, width: float,
 
 
 def frame_domain(
-    axes: Axes, examples: Stimulus, domain: int, names: Sequence[str] = ("example", "negative example")
+    axes: Axes, examples: ExampleSet, domain: int, names: Sequence[str] = ("example", "negative example")
 ) -> dict[str, Any]:
     """Set the axes to the domain and to probabilities, and return the legend's entries for the examples."""
     axes.set(xlim=(0.3, domain + 0.7), ylim=(-0.14, 1.12), yticks=[0, 1])
     axes.xaxis.set_major_locator(MaxNLocator(11, steps=[1, 2, 5, 10], integer=True))
     axes.spines["left"].set_bounds(0, 1)
     kinds = [
-        (names[0], positives(examples), "v", style.ACCENT),
-        (names[1], negatives(examples), "X", style.INK),
+        (names[0], examples.examples, "v", style.ACCENT),
+        (names[1], examples.negatives, "X", style.INK),
     ]
     return {
         name: axes.plot(numbers, [1.06] * len(numbers), mark, color=colour, markersize=4.5, mew=0)[0]

@@ -15,7 +15,7 @@ from lotfit.messages import log
 from lotfit.query import cautions
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.wording import Labels, job_noun
-from lotfit.report import bars, learning, people, planning, studies, style, violins
+from lotfit.report import bars, choices, learning, people, planning, studies, style, violins
 from lotfit.report.agreement import agreement_figure
 from lotfit.report.canvas import Canvas
 from lotfit.report.diagnostics import coverage_figure, trace_figure
@@ -31,11 +31,12 @@ KINDS = {
         "rules": "something that is fitted",
         "agreement": "",
         "sets": "example sets of numbers",
-        "learning": "labelled objects",
+        "learning": "responses to inputs that were then labelled",
+        "choices": "a dataset of functions",
         "lambda0": f"a fitted rule named {violins.MIXTURE_RULE}",
         "classes": "--classes",
         "participants": "--classes or --vary",
-        "typicality": "participants who answered yes or no",
+        "typicality": "participants who did not give ratings",
         "traces": "something that is fitted",
         "coverage": "a searched grammar that is not summed by meaning",
     },
@@ -44,7 +45,7 @@ KINDS = {
     "power": {"curves": ""},
     "design": {"stimuli": ""},
 }
-_WIDE = ("sets", "learning")
+_WIDE = ("sets", "learning", "choices")
 
 
 class Selection(NamedTuple):
@@ -64,9 +65,13 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
             return [draw(violins.rule_figure, results=results, panels=page) for page in pages]
         case "agreement":
             return [draw(agreement_figure, results=results)]
+        case "sets" | "learning" | "choices" if kind not in fit.model.universe.figures:
+            return []
+        case "choices":
+            return [draw(choices.choice_figure, page=page) for page in choices.pages(fit.predictions())]
         case "learning":
             return [draw(learning.curve_figure, drawn=page) for page in learning.pages(results)]
-        case "sets" if not fit.model.grammar.objects:
+        case "sets":
             return [
                 draw(bars.profile_figure, profiles=page, are_ratings=results.are_ratings)
                 for page in bars.pages(results, selection.chosen)
@@ -78,7 +83,7 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
         case "participants" if len(participants := fit.participants()):
             return [draw(people.participant_figure, participants=participants)]
         case "typicality":
-            return [draw(typicality_figure, trimming=each) for each in trimmings(fit.data())]
+            return [draw(typicality_figure, trimming=trimming) for trimming in trimmings(fit.data())]
         case "traces" if results.traces:
             return [draw(trace_figure, results=results)]
         case "coverage" if len(results.coverage) and not results.record["summed"]:
@@ -122,7 +127,7 @@ def check_kind(
     asked = [name for name, value in selecting.items() if value]
     kinds = KINDS[jobs[0].kind]
     kind = given or ("lambda0" if jobs[1:] else "sets" if "examples" in asked else next(iter(kinds)))
-    if jobs[1:] and (kind != "lambda0" or any(each.kind != "fit" for each in jobs)):
+    if jobs[1:] and (kind != "lambda0" or any(job.kind != "fit" for job in jobs)):
         raise InputError(
             "Only the figure lambda0 shows several jobs, which must be fits. Draw each by itself."
         )
@@ -144,7 +149,7 @@ def plot_results(
     if isinstance(first, StudyResults):
         drawings = study_drawings(kind, first)
     else:
-        fits = [ShownFit.of(each) for each in jobs if not isinstance(each, StudyResults)]
+        fits = [ShownFit.of(job) for job in jobs if not isinstance(job, StudyResults)]
         drawings = mixture_drawings(fits, 1) if kind == "lambda0" else fit_drawings(kind, fits[0], selection)
     if not drawings:
         raise InputError(f"{first.name!r} has no figure {kind}, which needs {KINDS[first.kind][kind]}.")

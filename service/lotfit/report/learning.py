@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lotfit.model.sequences import UNLABELLED, Sequences
+from lotfit.model.choices import UNLABELLED
+from lotfit.model.sequences import Sequences
 from lotfit.query.wording import shortened
 from lotfit.report import style
 from lotfit.report.canvas import Canvas
@@ -30,30 +31,34 @@ class Curve(NamedTuple):
 
 def curves(results: ShownFit, sequences: Sequences) -> list[Curve]:
     """Return the mean over all sequences, if there are several, and then each sequence's own."""
-    objects, grids = sequences.objects_of(results.stimuli), results.grids
-    label, step = sequences.shown.label[objects], sequences.step[objects[:, 0]]
-    total = grids["total"] * (label != UNLABELLED)
+    inputs, grids = sequences.inputs_of(results.stimuli), results.grids
+    label, step = sequences.shown.label[inputs], sequences.step[inputs[:, 0]]
+    choices = results.fit.model.universe.choices
+    total = grids["total"][:, :: choices.bits] * (label != UNLABELLED)
     sums = [total.sum(axis=1)]
     for share in (np.nan_to_num(results.shares), grids["p_map"]):
-        sums.append((np.where(label == 1, share, 1 - share) * total).sum(axis=1))
+        of_choices = choices.completed(share.reshape(*label.shape, choices.bits))
+        sums.append((np.take_along_axis(of_choices, label[..., None], axis=-1)[..., 0] * total).sum(axis=1))
 
     def curve(title: str, rows: np.ndarray, trials: np.ndarray) -> Curve:
         distinct, trial = np.unique(trials[rows], return_inverse=True)
-        asked, people, model = (np.bincount(trial, each[rows]) for each in sums)
+        asked, people, model = (np.bincount(trial, amounts[rows]) for amounts in sums)
         return Curve(
-            title, distinct[asked > 0], *(each[asked > 0] / asked[asked > 0] for each in (people, model))
+            title,
+            distinct[asked > 0],
+            *(agreeing[asked > 0] / asked[asked > 0] for agreeing in (people, model)),
         )
 
-    groups, numbers = sequences.by_sequence(results.stimuli), sequences.shown.trial[objects[:, 0]]
+    groups, numbers = sequences.by_sequence(results.stimuli), sequences.shown.trial[inputs[:, 0]]
     groups.sort(key=lambda group: natural_key(sequences.names[group[0]]))
     own = [curve(sequences.names[at], rows, numbers) for at, rows in groups[:MOST_SEQUENCES]]
     everything = [curve("All sequences", np.arange(len(step)), step + 1)] if groups[1:] else []
-    return [each for each in (*everything, *own) if len(each.trials)]
+    return [drawn for drawn in (*everything, *own) if len(drawn.trials)]
 
 
 def pages(results: ShownFit) -> list[list[Curve]]:
-    objects = results.fit.model.grammar.objects
-    drawn = curves(results, objects.sequences) if objects else []
+    sequences = results.fit.model.universe.sequences
+    drawn = curves(results, sequences) if sequences else []
     return [drawn[at : at + _PER_FIGURE] for at in range(0, len(drawn), _PER_FIGURE)]
 
 

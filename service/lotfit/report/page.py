@@ -20,7 +20,7 @@ from lotfit.query.description import USE, describe_stimuli, score_notes
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
 from lotfit.query.tables import table_of
-from lotfit.report import figures, files, learning, people, style, violins
+from lotfit.report import choices, figures, files, learning, people, style, violins
 from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
 from lotfit.report.typicality import trimmings, typicality_figure
@@ -105,6 +105,7 @@ class Report:
             figure_width=gallery.width,
             most_violins=violins.MOST_PER_NONTERMINAL,
             most_sequences=learning.MOST_SEQUENCES,
+            most_choice_pages=choices.MOST_PAGES,
             most_compared=people.MOST_COMPARED,
             use_note=USE,
             nothing_flagged=NOTHING_FLAGGED,

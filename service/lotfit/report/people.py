@@ -11,7 +11,9 @@ from lotfit.report.canvas import Canvas
 MOST_COMPARED = 20
 MOST_HELD = 15
 
-_UNBOUNDED = [each.name for each in (*PARAMETERS, RATING_SD) if not isinstance(each.prior, Beta)]
+_UNBOUNDED = [
+    parameter.name for parameter in (*PARAMETERS, RATING_SD) if not isinstance(parameter.prior, Beta)
+]
 
 
 def participant_figure(canvas: Canvas, participants: pd.DataFrame) -> Figure:
@@ -20,6 +22,7 @@ def participant_figure(canvas: Canvas, participants: pd.DataFrame) -> Figure:
 
 def class_figure(canvas: Canvas, population: pd.DataFrame, generalising: str) -> Figure:
     """Draw the shares, and the estimates in which the classes lie furthest apart."""
+    population = population[population["term"].isna()] if "term" in population else population
     means = population.groupby("parameter", sort=False)["mean"]
     gaps = (means.max() - means.min()).sort_values(ascending=False, kind="stable").drop("share")
     # What is not a probability has a scale of its own.

@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from lotfit.model.questions import Question
-from lotfit.model.trials import negatives, positives
-from lotfit.model.universe.example_sets import join_negatives
+from lotfit.model.stimuli import ExampleSet
 from lotfit.query.results import StudyResults
 from lotfit.query.wording import braced
 from lotfit.report import style
@@ -62,7 +61,7 @@ def curve_figure(canvas: Canvas, curves: Sequence[pd.DataFrame], asked: pd.DataF
 def stimulus_pages(study: StudyResults) -> list[list[Question]]:
     table = study.tables["stimuli"]
     denied = table.get("negatives", [()] * len(table))
-    stimuli = pd.Series(map(join_negatives, map(tuple, table["examples"]), denied))
+    stimuli = pd.Series(list(map(ExampleSet, map(tuple, table["examples"]), map(tuple, denied))))
     sets = [Question(examples, tuple(own)) for examples, own in table["target"].groupby(stimuli, sort=False)]
     pages = np.array_split(np.arange(len(sets)), -(-len(sets) // ROWS_PER_FIGURE))
     return [[sets[at] for at in page] for page in pages]
@@ -72,8 +71,8 @@ def stimulus_figure(canvas: Canvas, sets: Sequence[Question]) -> Figure:
     (axes,), entries = canvas.panels([0.14 * len(sets) + 0.15]), {}
     marks = [
         ("target", [question.targets for question in sets], "|", style.MODEL),
-        ("example", [positives(question.examples) for question in sets], "o", style.ACCENT),
-        ("negative example", [negatives(question.examples) for question in sets], "x", style.INK),
+        ("example", [question.examples.examples for question in sets], "o", style.ACCENT),
+        ("negative example", [question.examples.negatives for question in sets], "x", style.INK),
     ]
     for meaning, numbers, marker, colour in marks:
         if any(numbers):

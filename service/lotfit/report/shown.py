@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from lotfit.model.trials import Stimulus
+from lotfit.model.parameters import DEFAULTS
+from lotfit.model.stimuli import Stimulus
 from lotfit.query import description
 from lotfit.query.draws import thinned
 from lotfit.query.results import FitResults
@@ -22,7 +23,7 @@ class ShownFit:
     """The results of one fit that the report draws and tabulates.
 
     Draws are thinned on loading, so that only one fit's full draws are in memory at a time. `draws` has shape
-    (draws, estimates), and each of `grids` has shape (stimuli, targets). `traces` maps a position in
+    (draws, estimates), and each of `grids` has shape (stimuli, columns). `traces` maps a position in
     `sampled`, which lists the estimates and then the population's, to an array of shape
     (chains, len(trace_steps)).
     """
@@ -82,7 +83,31 @@ class ShownFit:
     @property
     def measure(self) -> str:
         """What `shares` holds."""
-        return "mean rating" if self.are_ratings else "share of yes"
+        return "mean rating" if self.are_ratings else f"share of {self.choice}"
+
+    @property
+    def choice(self) -> str:
+        """The choice whose predictions are set against people's."""
+        choices = self.fit.model.universe.choices
+        return choices.names[-1] if len(choices) == 2 else "each choice"
+
+    def compared(self, grid: np.ndarray) -> np.ndarray:
+        """Return the part of a grid that R² is taken over."""
+        choices = self.fit.model.universe.choices
+        return choices.compared(grid.reshape(-1, choices.bits))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that bear on this fit."""
+        settings = self.record["settings"]
+        unused = {"exclude", *(DEFAULTS.keys() - self.fit.model.named.keys())}
+        if not self.fit.model.space.needs_search:
+            unused.update(name for name in settings if name.startswith(("search_", "refine")))
+        return {
+            name: value
+            for name, value in settings.items()
+            if name not in unused and (value is not None or name == "prior")
+        }
 
     @property
     def space_error(self) -> str:
@@ -106,11 +131,11 @@ class ShownFit:
 
     @property
     def departures(self) -> list[str]:
-        return description.departures(self.fit.model)
+        return self.fit.model.departures()
 
     @property
     def population_notes(self) -> list[str]:
-        return description.population_notes(self.fit.model)
+        return self.fit.model.population.notes()
 
     @property
     def shares(self) -> np.ndarray:

@@ -6,16 +6,33 @@ by the hash of its spec, so two requests with equal specs share their work.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NewType, Protocol
+from typing import Annotated, Any, ClassVar, NewType, Protocol
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from lotfit.model.questions import Question
+from lotfit.model.stimuli import ExampleSet
 from lotfit.specs.settings import Settings
 
 # The SHA-256 of a stored input: a grammar's text, or packed observations.
 Digest = NewType("Digest", str)
 # The hash by which the store knows a computation.
 Key = NewType("Key", str)
+
+
+def _as_set(given: Any) -> ExampleSet:
+    return given if isinstance(given, ExampleSet) else ExampleSet.of_code(given)
+
+
+# In JSON, an example set is its code.
+StoredSet = Annotated[
+    ExampleSet, PlainValidator(_as_set), PlainSerializer(lambda examples: list(examples.code))
+]
+StoredQuestion = Annotated[
+    Question,
+    PlainValidator(lambda given: Question(_as_set(given[0]), tuple(given[1]))),
+    PlainSerializer(lambda question: [list(question.examples.code), list(question.targets)]),
+]
 
 
 class Record(BaseModel):

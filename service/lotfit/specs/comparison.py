@@ -1,7 +1,7 @@
 """The computations of a cross-validation: for each fold a fit to the other data, and then the scores."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.fit import FitSpec, ModeSpec
 from lotfit.specs.settings import Seed, Settings
 
-Unit = Literal["sets", "sequences", "participants"]
+Unit = Literal["sets", "sequences", "participants", "cells", "responses"]
 
 
 class ComparisonSettings(Settings):
@@ -26,19 +26,15 @@ class ComparisonSettings(Settings):
 
 
 def describe_holdout(holdout: str) -> str:
-    return (
-        "example sets"
-        if holdout == "sets"
-        else holdout
-        if holdout in get_args(Unit)
-        else f"groups by {holdout}"
+    return {"sets": "example sets", "sequences": holdout, "participants": holdout}.get(
+        holdout, f"groups by {holdout}"
     )
 
 
 class Partition(Record):
     """A division of the data into folds, `by` whole example sets, sequences or participants.
 
-    `groups` numbers a larger unit for each stimulus or participant.
+    `groups` numbers a larger unit for each of those, or else for each cell or response.
     """
 
     by: Unit

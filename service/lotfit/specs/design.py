@@ -3,9 +3,7 @@
 from pydantic import Field
 
 from lotfit.model.limits import MAX_DOMAIN
-from lotfit.model.questions import Question
-from lotfit.model.trials import Stimulus
-from lotfit.specs.base import Key, Record, Spec
+from lotfit.specs.base import Key, Record, Spec, StoredQuestion, StoredSet
 from lotfit.specs.settings import MAX_PARTICIPANTS, Names, Seed, Settings
 
 MAX_FITS = 5
@@ -26,8 +24,8 @@ class DesignSettings(Dealing):
     targets: int = Field(ge=1, le=MAX_DOMAIN)
     set_sizes: list[int] | None = None
     about: Names = []
-    include_sets: list[Stimulus] = []
-    omit_sets: list[Stimulus] = []
+    include_sets: list[StoredSet] = []
+    omit_sets: list[StoredSet] = []
     include_targets: list[int] = []
     omit_targets: list[int] = []
     candidates: str | None = None
@@ -55,7 +53,7 @@ class DesignSpec(Spec):
     kind = "design"
 
     fits: list[FitWithSpaces]
-    candidates: list[Question]
+    candidates: list[StoredQuestion]
     # A hash of the user's own candidates, by which a request with other ones is told from a repeat.
     offered: str = ""
     required: int

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from lotfit.model.universe.base import Universe
+from lotfit.model.universe import Universe
 from lotfit.specs.base import Key
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]

@@ -8,22 +8,15 @@ from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
 from lotfit.model.population.covariates import Covariate
-from lotfit.model.responding import RESPONDING
 from lotfit.specs.base import Digest, Key, Planner, Record, Spec
 from lotfit.specs.observations import pack_observations
 from lotfit.specs.settings import FitSettings, Intervals, Sampler, check_stored_values
 from lotfit.specs.space import plan_space
 
-NO_PRIOR_EXPONENT = (
-    "This grammar has too many meanings to sum exactly, so some are sampled, and a sampled mass is biased "
-    "when it is raised to a power. Leave out --prior-exponent, or lower max_nodes until the sum is exact."
-)
-
 # The rough work of one draw, in gradients.
 _GRADIENTS = {"nuts": 7, "mh": 0.6}
-# What a row adds to a gradient, in a model that keeps participants apart, and how much longer paths
-# are if they vary.
-_SECONDS_A_ROW, _LONGER_TO_VARY = 5e-9, 5
+# What a row adds to a gradient, in a model that keeps participants apart.
+_SECONDS_A_ROW = 5e-9
 
 
 class StoredFitSettings(FitSettings):
@@ -57,7 +50,7 @@ class Sampling(Record):
         gradients = self.chains * (self.draws + self.warmup) * _GRADIENTS[self.sampler]
         seconds = 1e-4 + len(data.stimuli) * model.space.seconds_per_stimulus
         seconds += len(data.total) * _SECONDS_A_ROW * model.needs_participants
-        return 1 + gradients * seconds * model.classes * (_LONGER_TO_VARY if model.vary else 1)
+        return 1 + gradients * seconds * model.population.effort
 
 
 class Refining(Record):
@@ -78,7 +71,7 @@ class Parts(Record):
     @classmethod
     def of(cls, model: Model) -> Self:
         people = {"classes": model.classes, "vary": model.vary, "covariates": model.covariates}
-        return cls.model_validate({"responding": model.responding.name, "prior": model.prior, **people})
+        return cls.model_validate({"responding": model.decision, "prior": model.prior, **people})
 
 
 class ModelSpec(Spec):
@@ -86,7 +79,7 @@ class ModelSpec(Spec):
 
     grammar: Digest
     # SQL reads this field under its stored name.
-    choices: dict[str, float | Literal["fit", "exemplar"]] = Field(alias="noise")
+    named: dict[str, float | Literal["fit", "exemplar"]] = Field(alias="noise")
     data: Digest
     space: Key
     seed: int
@@ -95,7 +88,7 @@ class ModelSpec(Spec):
     def model(self, grammar: Grammar) -> Model:
         parts = self.parts
         people = parts.classes, parts.vary, parts.covariates
-        return Model(grammar, self.choices, RESPONDING[parts.responding], parts.prior, *people)
+        return Model(grammar, self.named, parts.responding, parts.prior, *people)
 
     def needs(self) -> list[Key]:
         return [self.space]
@@ -160,8 +153,8 @@ def plan_model(
     check_stored_values(settings.chains or 1, settings.draws or 1, values_a_draw(model, data))
     return ModelSpec(
         parts=Parts.of(model),
-        grammar=planner.content(model.grammar.text.encode()),
-        noise=settings.choices,
+        grammar=planner.content(model.grammar.stored()),
+        noise=settings.named,
         data=planner.content(pack_observations(data)),
         space=space or plan_space(planner, model, data.stimuli, settings),
         seed=settings.seed,

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lotfit.model.questions import Question
-from lotfit.specs.base import Key, Spec
+from lotfit.specs.base import Key, Spec, StoredQuestion
 from lotfit.specs.design import Dealing, FitWithSpaces
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS, Seed
 
@@ -32,7 +31,7 @@ class PowerSpec(Spec):
     pilot: FitWithSpaces
     participants: list[int]
     effects: dict[int, float]
-    design: list[Question] = []
+    design: list[StoredQuestion] = []
     sets_each: int = 0
     seed: int = 0
 

@@ -8,12 +8,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.folds import units
-from lotfit.model.grammar import Grammar, applied_to, grammar_from_text
-from lotfit.model.grammar.statements import MAX_SHAPE
+from lotfit.model.grammar import Grammar, applied_to
+from lotfit.model.grammar.texts import grammar_from_files
+from lotfit.model.language.statements import MAX_SHAPE
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import DEFAULTS, EXEMPLAR, FITTED, PARAMETERS, Dirichlet, as_stored
 from lotfit.model.population.covariates import Covariate
-from lotfit.model.responding import RESPONDING
+from lotfit.model.responding import responding_for
 from lotfit.text import joined
 
 MAX_STORED_VALUES = 50_000_000
@@ -49,10 +50,10 @@ _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
 # A gradient over a summed space takes milliseconds, so with few estimates its chains begin with fewer draws.
 _SMALL_AND_SUMMED, _FEW_ESTIMATES = (4, 600, 100), 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
-universe objects
+universe {}
 
 fixed Start:
-    never -> false
+    never -> 1 == 0
 """
 # With a value for each person, chains start further from the posterior.
 _LEAST_WARMUP_TO_VARY = 150
@@ -91,8 +92,8 @@ else:
         "NamedParameters",
         __base__=Settings,
         **{
-            each.name: (Annotated[float | str, BeforeValidator(each.read)], each.default)
-            for each in PARAMETERS
+            parameter.name: (Annotated[float | str, BeforeValidator(parameter.read)], parameter.default)
+            for parameter in PARAMETERS
         },
     )
 
@@ -124,9 +125,9 @@ class FitSettings(_NamedParameters):
     covariate: Names = []
 
     @property
-    def choices(self) -> dict[str, Any]:
+    def named(self) -> dict[str, Any]:
         """The named parameters, as a spec holds them."""
-        return as_stored({each.name: getattr(self, each.name) for each in PARAMETERS})
+        return as_stored({name: getattr(self, name) for name in DEFAULTS})
 
     @property
     def search(self) -> SearchSize:
@@ -137,23 +138,21 @@ class FitSettings(_NamedParameters):
         self, grammar: Grammar, of_ratings: bool = False, covariates: Sequence[Covariate] = ()
     ) -> Model:
         """The data settle whether the model is of ratings, and the covariates' values."""
-        if of_ratings and self.decision != "average":
-            raise InputError(
-                f"--decision {self.decision} is a model of yes/no answers, but these data are ratings."
-            )
-        responding = RESPONDING["ratings" if of_ratings else self.decision]
-        return Model(grammar, self.choices, responding, self.prior, self.classes, self.vary, covariates)
+        responding = responding_for(self.decision, of_ratings)
+        return Model(grammar, self.named, responding, self.prior, self.classes, self.vary, covariates)
 
     def grammar_to_fit(self, grammar: Grammar) -> Grammar:
         """A pure exemplar model has no use for the grammar that was named."""
-        if not grammar.objects or (self.choices["lapse"], self.choices["guess"]) != (1, EXEMPLAR):
+        universe = grammar.universe
+        if not universe.sequences or (self.named["lapse"], self.named["guess"]) != (1, EXEMPLAR):
             return grammar
         idle = [
             name for name in ("alpha", "decay", "prior_exponent", "slope") if getattr(self, name) == FITTED
         ]
         if idle:
             raise InputError(f"With lapse 1 nobody follows a rule, so {joined(idle)} cannot be fitted.")
-        return applied_to(grammar_from_text(EXEMPLAR, _NO_RULES), grammar.objects)
+        files = ((EXEMPLAR, _NO_RULES.format(universe.name)),)
+        return applied_to(grammar_from_files(EXEMPLAR, files, {universe.name: type(universe)}), universe)
 
     def fitting_what_varies(self) -> Self:
         fixed = [name for name in self.vary if name in DEFAULTS and getattr(self, name) != EXEMPLAR]
@@ -168,15 +167,17 @@ class FitSettings(_NamedParameters):
         schedule = _SCHEDULES[self.preset, sampler]
         is_small = len(model.labels) <= _FEW_ESTIMATES and not self.vary
         # A space that takes no search is whole already.
-        refine = not model.space.is_complete and (
-            self.preset != "paper" if self.refine is None else self.refine
-        )
-        if (grammar.objects or refine) and is_small and (self.preset, sampler) == ("standard", "nuts"):
+        refine = model.space.needs_search and (self.preset != "paper" if self.refine is None else self.refine)
+        if (
+            (refine or not grammar.universe.has_search)
+            and is_small
+            and (self.preset, sampler) == ("standard", "nuts")
+        ):
             schedule = _SMALL_AND_SUMMED
         if self.vary:
             schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
         free = len(model.labels) - sum(
-            isinstance(each.prior, Dirichlet) for each in model.population.declared
+            isinstance(block.prior, Dirichlet) for block in model.population.declared
         )
         if (self.preset, sampler) == ("paper", "mh") and free <= 1:
             schedule = _PAPER_ONE_PARAMETER

@@ -8,11 +8,9 @@ from pydantic import ConfigDict, Field
 
 from lotfit.model.assembly import Model
 from lotfit.model.parameters import DEFAULTS, Values, as_stored
-from lotfit.model.sequences import Sequences
 from lotfit.model.space.whole import needs_limit
-from lotfit.model.trials import Stimulus, distinct_in_order
-from lotfit.model.universe.objects import Objects
-from lotfit.specs.base import Digest, Key, Planner, Spec
+from lotfit.model.stimuli import Stimulus, distinct_in_order
+from lotfit.specs.base import Digest, Key, Planner, Spec, StoredSet
 from lotfit.specs.observations import pack_universe
 from lotfit.specs.settings import FitSettings, Settings
 
@@ -38,8 +36,8 @@ class SpaceSpec(Spec):
     grammar: Digest
 
 
-class ObjectSpaceSpec(SpaceSpec):
-    """A space of objects depends on their features too, and if its rules look at scenes, on those."""
+class WholeSpec(SpaceSpec):
+    """A space that is summed without a search depends on the inputs and labels of its `data` too."""
 
     data: Digest
     # Whether max_nodes must hold even if the meanings are few.
@@ -55,7 +53,7 @@ class SearchSpec(SpaceSpec):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, float] = Field(init=False)
 
-    stimuli: list[Stimulus] = Field(alias="example_sets")
+    stimuli: list[StoredSet] = Field(alias="example_sets")
     theta: list[float] | None
     steps: int
     keep: int
@@ -76,7 +74,7 @@ class SummedSpec(SpaceSpec):
 
 
 def plan_summing(planner: Planner, search: Key, model: Model) -> Key:
-    spec = SummedSpec(grammar=planner.content(model.grammar.text.encode()), search=search)
+    spec = SummedSpec(grammar=planner.content(model.grammar.stored()), search=search)
     return planner.computation(spec, cost=10)
 
 
@@ -88,15 +86,12 @@ def plan_space(
     estimates: np.ndarray | None = None,
 ) -> Key:
     """A search runs under the model's initial values, unless `estimates` are given."""
-    grammar = planner.content(model.grammar.text.encode())
-    if objects := model.grammar.objects:
-        bare = Objects(Sequences.of_table(objects.sequences.features, (), np.empty(0)))
-        data = planner.content(pack_universe(objects if objects.in_company else bare))
-        whole = ObjectSpaceSpec(
-            grammar=grammar, data=data, needs_limit=needs_limit(model.grammar, model.vary)
-        )
+    grammar = planner.content(model.grammar.stored())
+    if not model.universe.has_search:
+        data = planner.content(pack_universe(model.universe))
+        whole = WholeSpec(grammar=grammar, data=data, needs_limit=needs_limit(model.grammar, model.vary))
         return planner.computation(whole, cost=3)
-    if model.space.is_complete:
+    if not model.space.needs_search:
         return planner.computation(SpaceSpec(grammar=grammar), cost=0.5)
     learner = model.central_learner(model.initial_estimates if estimates is None else estimates)
     search: dict[str, Any] = {**settings.search._asdict(), **as_stored(model.evidence_values(learner))}

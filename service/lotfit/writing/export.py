@@ -13,7 +13,6 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.folders import drafting
-from lotfit.model.extensions import describe_numbers
 from lotfit.query import cautions
 from lotfit.query.results import FitResults, StudyResults
 from lotfit.query.tables import table_of
@@ -26,6 +25,7 @@ _OPTIONAL = ("population", "participants", "participant_hypotheses", "trial_hypo
 _ORIGIN_FIELDS = (
     *("dataset", "grammar", "owner", "created_at", "finished_at"),
     *("lotfit_version", "algorithm_version", "settings", "grammar_text"),
+    *("primitives_text", "primitives_sha256"),
 )
 
 
@@ -61,7 +61,9 @@ def write_results(
     """Write the tables, the first in other forms too, and a file that names the job and its warnings."""
     main, table = next(iter(tables)), table_of(job, Labels())
     record = job.record if isinstance(job, StudyResults) else job.record()
-    origin = {job.kind: job.name} | {field: record[field] for field in _ORIGIN_FIELDS if field in record}
+    origin = {job.kind: job.name} | {
+        field: record[field] for field in _ORIGIN_FIELDS if record.get(field) is not None
+    }
     origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
     origin["warnings"] = job.warnings()
     texts = {f"{main}.tex": markup.latex(table), f"{main}.md": markup.markdown(table)}
@@ -105,12 +107,12 @@ def _hypotheses(fit: FitResults) -> pd.DataFrame:
     The stored form is a string of bits, which a spreadsheet would read as a number and round.
     """
     frame = fit.hypotheses()
-    if fit.model.grammar.objects:
-        # With thousands of things, the lists would take gigabytes. SQL has the bits, and what they stand for.
+    universe = fit.model.universe
+    if universe.sequences:
+        # With thousands of inputs, the lists would take gigabytes. SQL has the bits, and what they stand for.
         return frame.drop(columns="extension")
     codes, distinct = pd.factorize(frame["extension"])
-    brief, whole = np.empty((2, len(distinct)), object)
-    for at, bits in enumerate(distinct):
-        members = (np.flatnonzero(np.frombuffer(bits.encode(), "S1") == b"1") + 1).tolist()
-        brief[at], whole[at] = "{" + describe_numbers(members) + "}", json.dumps(members)
-    return frame.assign(extension=brief[codes], members=whole[codes])
+    members = np.array([np.frombuffer(bits.encode(), "S1") == b"1" for bits in distinct])
+    brief = ["{" + text + "}" for text in universe.described_extensions(members, briefly=True)["members"]]
+    whole = list(map(json.dumps, universe.described_extensions(members, briefly=False)["members"]))
+    return frame.assign(extension=np.array(brief, object)[codes], members=np.array(whole, object)[codes])

@@ -11,7 +11,6 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from lotfit import Lab, StoreError
-from lotfit.store import tables
 from lotfit.store.admin import schema
 from lotfit.store.database import Database
 from tests.store.commands import fails, succeeds

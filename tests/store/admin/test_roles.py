@@ -6,7 +6,6 @@ import psycopg
 import pytest
 
 from lotfit import InputError, Lab, StoreError
-from lotfit.store import tables
 from tests.store.commands import fails, succeeds
 from tests.store.contents import execute, table_rows, view_columns
 from tests.store.populating import QUICK, finish_every_kind_of_job, invented_trials, write_grammars

@@ -8,7 +8,6 @@ import pytest
 from psycopg.types.json import Jsonb
 from pytest import approx
 
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.sql import to_frame
 

@@ -37,7 +37,7 @@ def draws_of(posterior, map_values, intervals, sum_errors=()):
 
 
 def p_yes(math):
-    return space_and_world("mixture")[1].q_and_p_yes(plain_learner(math), STIMULI)[1][0]
+    return space_and_world("mixture")[1].q_and_p(plain_learner(math), STIMULI)[1][0]
 
 
 def plain_learner(math):

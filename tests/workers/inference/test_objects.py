@@ -75,7 +75,7 @@ def test_one_learner_agrees_with_the_formulas(name):
     assert people.log_probabilities(data, data.participant).sum() == pytest.approx(expected, abs=1e-8)
     assert likelihood.by_participant(estimates).sum() == pytest.approx(expected, abs=1e-8)
     asked = data.counts[1] > 0
-    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p_yes()[1][asked])
+    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][asked])
     assert_gradient_is_right(likelihood.whole, estimates)
 
 
@@ -89,7 +89,7 @@ def test_people_who_differ_are_scored_alike_by_both_forms(name):
         people.log_probabilities(data, data.participant), abs=0.05 if "vary" in name else 1e-8
     )
     assert likelihood.by_participant(estimates) == expected
-    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p_yes()[1][asked])
+    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][asked])
     assert_gradient_is_right(likelihood, estimates * 0.98)
 
 

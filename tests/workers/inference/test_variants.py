@@ -38,7 +38,7 @@ def test_values_predictions_and_slopes(name):
     # So few answers leave next to nothing to be abridged.
     assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=1e-7)
     assert likelihood.unabridged(study.estimates[None])[0] == pytest.approx(expected, rel=1e-11)
-    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p_yes()[1], rel=1e-10)
+    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p()[1], rel=1e-10)
     value, slopes = likelihood.gradient(study.estimates)
     assert [value, likelihood.value(study.estimates)] == pytest.approx([expected.sum()] * 2, rel=1e-8)
     expected = differences(lambda step: likelihood.value(moved(study, step)), np.zeros(len(slopes)))
@@ -67,7 +67,7 @@ def test_integrals_over_people_match_quadrature(name):
     assert likelihood.value(study.estimates) == pytest.approx(
         expected.sum(), abs=0.1 * np.sqrt(len(expected))
     )
-    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p_yes()[1], abs=0.002)
+    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p()[1], abs=0.002)
 
 
 @each_study(VARYING)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Database
 from lotfit.store.queue import attempts, claims

@@ -3,50 +3,60 @@
 import numpy as np
 
 from lotfit_workers.inference.components import Components
-from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood
+from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, OfEstimates
 from lotfit_workers.inference.posterior import Geometry, Whitened
 
 # A likelihood is made accurate at so many points, which are spread this much more widely than the posterior.
 _FOCUS_POINTS, _FOCUS_SPREAD = 32, 1.5
 
 
+class _AtPosition(OfEstimates):
+    """The joint density as a function of the estimates alone. `gradient` leaves its other slopes `in_position`."""
+
+    def __init__(self, given: GivenIndividuals) -> None:
+        self._given = given
+        self.position = np.zeros(given.shape)
+
+    def value(self, estimates: np.ndarray) -> float:
+        return self._given.joint(estimates, self.position).sum()
+
+    def gradient(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes, self.in_position = self._given.joint_gradient(
+            estimates, self.position, np.ones(len(self.position))
+        )
+        return value, slopes
+
+
 class WithIndividuals:
     """A position holds the whitened estimates, and then each person's own position."""
 
     def __init__(self, given: GivenIndividuals, layout: Components, geometry: Geometry) -> None:
-        self._given, self._layout, self._top = given, layout, Whitened(given, layout, geometry)
-        self._split = self._top.dimensions
-        self.dimensions = self._split + given.position.size
-
-    def components(self, positions: np.ndarray) -> np.ndarray:
-        return self._top.components(positions[:, : self._split])
+        self._given = given
+        self._people = _AtPosition(given)
+        self._top = Whitened(self._people, layout, geometry)
+        self.dimensions = self._top.dimensions + self._people.position.size
 
     def own_values(self, positions: np.ndarray) -> np.ndarray:
         """Return each person's value of all that varies, with shape (draws, people, values)."""
-        values = []
-        for position, estimates in zip(
-            positions, self._layout.estimates(self.components(positions)), strict=True
-        ):
-            self._place_people(position)
-            values.append(self._given.own_values(estimates))
-        return np.array(values)
+        rng = np.random.default_rng(0)
+        parts = map(self._split, positions)
+        return np.array([self._given.own_values(self._top.estimates(top), own, rng) for top, own in parts])
 
     def value(self, position: np.ndarray) -> float:
-        return self._top.value(self._place_people(position))
+        top, self._people.position = self._split(position)
+        return self._top.value(top)
 
     def gradient(self, position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes = self._top.gradient(self._place_people(position))
-        return value, np.concatenate([slopes, self._given.position_slopes.ravel()])
+        top, self._people.position = self._split(position)
+        value, slopes = self._top.gradient(top)
+        return value, np.concatenate([slopes, self._people.in_position.ravel()])
 
     def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        top = self._place_people(position)
-        self._given.jump(self._layout.estimates(self._top.components(top[None])[0]), rng)
-        return np.concatenate([top, self._given.position.ravel()])
+        top, own = self._split(position)
+        return np.concatenate([top, self._given.jump(self._top.estimates(top), own, rng).ravel()])
 
-    def _place_people(self, position: np.ndarray) -> np.ndarray:
-        top, own = position[: self._split], position[self._split :]
-        self._given.position = own.reshape(self._given.position.shape)
-        return top
+    def _split(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return position[: self._top.dimensions], position[self._top.dimensions :].reshape(self._given.shape)
 
 
 Sampled = Whitened | WithIndividuals

@@ -109,7 +109,7 @@ def shortfall(likelihood: Likelihood, draws: np.ndarray) -> float | None:
 def posterior_predictions(
     likelihood: Likelihood, draws: np.ndarray, shape: tuple[int, ...]
 ) -> dict[str, np.ndarray]:
-    """Return the posterior mean and 90% interval of P(yes), as grids of this shape."""
+    """Return the posterior mean and 90% interval of the chances, as grids of this shape."""
     chosen = thinned(draws, int(np.clip(_PREDICTION_ELEMENTS // np.prod(shape), 40, PREDICTION_DRAWS)))
     # The mean is summed in full precision; the quantiles need far less.
     mean, (low, high) = np.zeros(shape), np.empty((2, *shape))
@@ -119,7 +119,7 @@ def posterior_predictions(
         part = slice(first, first + stimuli_at_once)
         each = np.empty((len(chosen), *mean[part].shape), np.float32)
         for estimates, row in zip(chosen, each, strict=True):
-            row[:] = p_yes = likelihood.predict_nearby(estimates)[part]
-            mean[part] += p_yes / len(chosen)
+            row[:] = p = likelihood.predict_nearby(estimates)[part]
+            mean[part] += p / len(chosen)
         low[part], high[part] = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}

@@ -14,9 +14,13 @@ def flags_of(layout: Components, posterior: np.ndarray, is_at_limit: np.ndarray)
     """Return a flag or None for each reported estimate. `posterior` has shape (chains, draws, estimates)."""
     found = zip(_flags(layout, posterior), is_at_limit, strict=True)
     flags = [AT_THE_LIMIT if is_limited else flag for flag, is_limited in found]
-    derived = len(layout.model.population.derived)
     # The mean over classes has a flag only if every class has it.
-    in_classes = [set(flags[at : len(flags) - layout.model.classes : derived]) for at in range(derived)]
+    labelled = [
+        (label._replace(class_=None), flag) for label, flag in zip(layout.model.labels, flags, strict=True)
+    ]
+    in_classes = [
+        {flag for label, flag in labelled if label == mean} for mean in layout.model.population.derived
+    ]
     return [*(own.pop() if len(own) == 1 else None for own in in_classes), *flags]
 
 

@@ -11,7 +11,7 @@ from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit.specs.design import MOST_GAIN
 from lotfit_workers.inference.clustering import TINY
 from lotfit_workers.inference.components import Components

@@ -91,8 +91,7 @@ def rule_uses(terms: Terms, thetas: np.ndarray, spans: Sequence[slice]) -> np.nd
 
     `thetas` and the result have shape (draws, rules). A rule's mean use is the slope of their log mass.
     """
-    everything = np.ones(len(terms.weight), bool), np.arange(len(terms.words))
-    prior = FastPrior({"prior_exponent": 1.0}, terms, *everything)
+    prior = FastPrior.over_all({"prior_exponent": 1.0}, terms)
     uses = np.zeros(thetas.shape)
     for theta, own in zip(thetas, uses, strict=True):
         learner = Learner(np.ascontiguousarray(theta), {})

@@ -2,7 +2,6 @@
 
 from lotfit.query.held_out import score_comparison
 from lotfit.specs.comparison import ComparisonSpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.queue.finishing import Outcome
 from lotfit.store.results.computations import find_computation, load_arrays
@@ -25,7 +24,7 @@ def start(task: Task, spec: ComparisonSpec) -> Outcome:
         spec, data, lambda key: load_arrays(task.connection, find_computation(task.connection, key).id)
     )
     own_id = task.claim.computation_id
-    return Outcome(write=lambda to: copy_records(to, tables.held_out_score, records, computation_id=own_id))
+    return Outcome(write=lambda to: copy_records(to, "held_out_score", records, computation_id=own_id))
 
 
 SPEC = ComparisonSpec

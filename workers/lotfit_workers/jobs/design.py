@@ -8,9 +8,8 @@ import numpy as np
 
 from lotfit.model.predictor import Predictor
 from lotfit.model.questions import Question, allowed_targets, trials_of
-from lotfit.model.trials import Stimulus, distinct_in_order
+from lotfit.model.stimuli import Stimulus, distinct_in_order
 from lotfit.specs.design import DesignSpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
 from lotfit.store.queue.finishing import Outcome, Stage
@@ -34,15 +33,17 @@ def start(task: Task, spec: DesignSpec) -> Outcome:
     fits, own_id = _fits(task, spec), task.claim.computation_id
     choice, rules = _choose(task, spec, fits)
     gains = list(_gains(spec, fits, choice, rules))
-    design = sorted(_questions(spec, choice), key=lambda each: (len(each.examples), each))
+    design = sorted(
+        _questions(spec, choice), key=lambda question: (len(question.examples.code), question.examples.code)
+    )
     rows = [
-        {"position": at, "examples": list(examples), "targets": sorted(targets)}
+        {"position": at, "examples": list(examples.code), "targets": sorted(targets)}
         for at, (examples, targets) in enumerate(design)
     ]
 
     def write(connection: Connection) -> None:
-        copy_records(connection, tables.chosen_set, rows, computation_id=own_id)
-        copy_records(connection, tables.design_gain, gains, computation_id=own_id)
+        copy_records(connection, "chosen_set", rows, computation_id=own_id)
+        copy_records(connection, "design_gain", gains, computation_id=own_id)
 
     simulating = Stage("simulate", len(fits) * len(_STIMULI), "summarise", (0.4, 1.0)) if fits[1:] else None
     return Outcome(write=write, arrays={**choice._asdict(), "allowed": rules.allowed}, next_stage=simulating)
@@ -168,7 +169,7 @@ def summarise(task: Task, spec: DesignSpec) -> Outcome:
         for (model, stimuli), result in zip(product(range(len(spec.fits)), _STIMULI), results, strict=True)
         for responses, correct in zip(_sizes(spec), result["correct"], strict=True)
     ]
-    return Outcome(write=lambda to: copy_records(to, tables.attribution, records, computation_id=own_id))
+    return Outcome(write=lambda to: copy_records(to, "attribution", records, computation_id=own_id))
 
 
 SPEC = DesignSpec

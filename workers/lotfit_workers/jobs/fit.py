@@ -8,7 +8,6 @@ import numpy as np
 from lotfit.query.warnings import Convergence
 from lotfit.specs.fit import FitNotes, FitSpec, Sampling, values_a_draw
 from lotfit.specs.settings import MIN_PARTICIPANTS, most_draws
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome, Stage
@@ -18,13 +17,13 @@ from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.converging import next_sampling
 from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.drawing import Generalising
+from lotfit_workers.inference.fitting import new_chain, prefixed, run_chain, unprefixed
 from lotfit_workers.inference.intervals import Fitted
 from lotfit_workers.jobs.shared import inputs, optimising, participants
 from lotfit_workers.jobs.shared.measuring import measuring
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.reporting import BY_PARTICIPANT, CHOSEN, Sampled
-from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
-from lotfit_workers.jobs.shared.task import Task, prefixed, unprefixed
+from lotfit_workers.jobs.shared.task import Task
 
 # The share of the progress bar that measuring the space takes, and where the first draws end.
 _MEASURING_SHARE, _SAMPLED = 0.1, 0.95
@@ -95,9 +94,7 @@ def widen(task: Task, spec: FitSpec) -> Outcome:
     shorter = computations.load_shorter_chains(task.connection, task.claim.computation_id)
     return replace(
         _sampling(spec.sampling, shorter, done),
-        write=lambda to: copy_records(
-            to, tables.coverage, coverage, computation_id=task.claim.computation_id
-        ),
+        write=lambda to: copy_records(to, "coverage", coverage, computation_id=task.claim.computation_id),
         arrays=arrays,
     )
 
@@ -136,7 +133,7 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
     sampling, number = _current_sampling(task), task.claim.position
     likelihood = inputs.likelihood(task, spec, inputs.own_space_id(task))
     density = density_to_sample(likelihood, inputs.components(task, spec), inputs.geometry(_own_arrays(task)))
-    chain = new_chain(spec, sampling, density, number)
+    chain = new_chain(spec.seed, sampling, density, number)
     if saved := task.resume() or unprefixed(f"{number}_", _earlier_results(task)[0]):
         chain.restore(saved)
     run_chain(chain, sampling, lambda progress: task.report(progress, chain.state))

@@ -26,7 +26,7 @@ def _predict(task: Task, spec: FoldSpec, optimum: Optimum) -> Outcome:
         optimum.mode.map_values,
     )
     people = Predictor.in_space(model, data.stimuli, optimum.terms).people(estimates)
-    arrays = {"map_values": estimates, "p_yes": people.q_and_p_yes()[1]}
+    arrays = {"map_values": estimates, "p_yes": people.q_and_p()[1].reshape(len(data.stimuli), -1)}
     if not model.is_binomial:
         arrays["log_scores"] = held_out_log_scores(
             people, data, spec.holdout.assign(data) == spec.holdout.fold

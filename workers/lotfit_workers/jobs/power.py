@@ -9,7 +9,6 @@ from lotfit.model.predictor import Predictor
 from lotfit.model.questions import trials_of
 from lotfit.specs.power import PowerSpec
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import load_task_results
@@ -65,7 +64,7 @@ def summarise(task: Task, spec: PowerSpec) -> Outcome:
     bounds = layout.is_normalised[layout.of_estimate], ~layout.is_effect
     curves = Curves(len(fit.data.participants), errors, *(np.r_[marks[:derived], marks] for marks in bounds))
     records = list(_records(fit, spec, curves))
-    return Outcome(write=lambda to: copy_records(to, tables.planned_error, records, computation_id=own_id))
+    return Outcome(write=lambda to: copy_records(to, "planned_error", records, computation_id=own_id))
 
 
 def _records(fit: FinishedFit, spec: PowerSpec, curves: Curves) -> Iterator[dict[str, Any]]:

@@ -10,25 +10,17 @@ from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.model.space.hypotheses import Terms
 from lotfit.specs.recovery import RecoverySpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
-from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.crowds import Leanings, crowd_size, group_of
-from lotfit_workers.inference.density import density_to_sample
-from lotfit_workers.inference.drawing import Generalising
 from lotfit_workers.inference.estimates import convergence, describe
-from lotfit_workers.inference.intervals import Fitted
+from lotfit_workers.inference.fitting import TRUTH, fit, generator
 from lotfit_workers.inference.likelihood import make_likelihood
-from lotfit_workers.inference.mode import find_mode
-from lotfit_workers.inference.posterior import Geometry, LogRatios
 from lotfit_workers.inference.sizing import Study, redesigned_shares
 from lotfit_workers.jobs.shared import inputs, pilots
 from lotfit_workers.jobs.shared.finished import FinishedFit
-from lotfit_workers.jobs.shared.inputs import COMPLETION, STARTS, TRUTH
-from lotfit_workers.jobs.shared.sampling import new_chain, run_chain
-from lotfit_workers.jobs.shared.task import Task, prefixed, unprefixed
+from lotfit_workers.jobs.shared.task import Task
 
 
 class Replicate(NamedTuple):
@@ -47,11 +39,21 @@ def start(task: Task, spec: RecoverySpec) -> Outcome:
 
 def replicate(task: Task, spec: RecoverySpec) -> Outcome:
     number = task.claim.position
-    rng = inputs.generator(spec, TRUTH, number)
+    rng = generator(spec.seed, TRUTH, number)
     study = (_resampled if spec.resampled else _simulated)(task, spec, rng)
     model = study.components.model
     population = model.population
-    draws, divergences, mode = _sample(task, spec, study)
+    draws, divergences, mode = fit(
+        model,
+        study.terms,
+        study.data,
+        spec.sampling,
+        spec.intervals,
+        spec.seed,
+        number,
+        task.resume(),
+        task.report,
+    )
     # The draws' classes are matched to the mode's, and so are the truth's. Numbering a random truth's
     # classes by their true size would select on the truth, and make the estimates look biased.
     truth = population.aligned(study.truth, mode)
@@ -74,15 +76,17 @@ def replicate(task: Task, spec: RecoverySpec) -> Outcome:
         for at, label in enumerate(labels)
     ]
     shared = {"computation_id": task.claim.computation_id, "replicate": number, "divergences": divergences}
-    return Outcome(write=lambda to: copy_records(to, tables.recovered, records, **shared))
+    return Outcome(write=lambda to: copy_records(to, "recovered", records, **shared))
 
 
 def _resampled(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Replicate:
     assert spec.pilot, "its people are the ones drawn"
-    fit = FinishedFit(task, spec.pilot)
+    pilot = FinishedFit(task, spec.pilot)
     size = len(inputs.training_data(task, spec).participants)
-    group = group_of(fit.data, rng.integers(len(fit.data.participants), size=size))
-    return Replicate(fit.components, fit.terms, fit.map_values, group.select(np.arange(len(group.total))))
+    group = group_of(pilot.data, rng.integers(len(pilot.data.participants), size=size))
+    return Replicate(
+        pilot.components, pilot.terms, pilot.map_values, group.select(np.arange(len(group.total)))
+    )
 
 
 def _simulated(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Replicate:
@@ -96,7 +100,11 @@ def _simulated(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Repl
         make = partial(_leanings, task, spec, predictor, Replicate(components, terms, truth, design))
         yes = inputs.remembered("leanings", task.claim.key, make).answers(design, rng)
     else:
-        if components.model.is_binomial and spec.intervals != "participants":
+        if (
+            components.model.is_binomial
+            and spec.intervals != "participants"
+            and design.universe.choices.bits == 1
+        ):
             design = Observations.of_counts(design.universe, design.stimuli, *design.counts)
         yes = predictor.simulate(truth, design.trials, design.participants, rng)
     return Replicate(components, terms, truth, replace(design, yes=yes))
@@ -105,54 +113,17 @@ def _simulated(task: Task, spec: RecoverySpec, rng: np.random.Generator) -> Repl
 def _leanings(task: Task, spec: RecoverySpec, predictor: Predictor, unanswered: Replicate) -> Leanings:
     """Make people differ so much that the design has the errors that a power analysis gives it."""
     assert spec.pilot, "it shows how much people differ"
-    fit = FinishedFit(task, spec.pilot)
+    pilot = FinishedFit(task, spec.pilot)
     components, terms, truth, design = unanswered
-    rng = inputs.generator(spec, TRUTH)
+    rng = generator(spec.seed, TRUTH)
     size = len(design.participants)
     people = max(crowd_size(len(design.total) / size) // size, 1) * size
     crowd = group_of(design, np.arange(people) % size)
     crowd = replace(crowd, yes=predictor.simulate(truth, crowd.trials, crowd.participants, rng))
-    planned = Study(make_likelihood(components.model, terms, crowd), people, components, fit.geometry)
+    planned = Study(make_likelihood(components.model, terms, crowd), people, components, pilot.geometry)
     near = planned.of_size(size)
-    variances = redesigned_shares(pilots.as_study(fit), pilots.by_sitting(fit), near, size).sum(axis=0)
-    return Leanings.tuned(predictor.p_yes(truth).ravel(), design, planned.likelihood, near, variances, rng)
-
-
-def _sample(task: Task, spec: RecoverySpec, study: Replicate) -> tuple[np.ndarray, int, np.ndarray]:
-    """Return draws of shape (chains, draws, estimates), the number of divergences, and the mode."""
-    number = task.claim.position
-    components = study.components
-    likelihood = make_likelihood(components.model, study.terms, study.data)
-    saved = task.resume()
-    if saved:
-        geometry = Geometry(**unprefixed("geometry_", saved))
-    else:
-        geometry = find_mode(likelihood, components, inputs.generator(spec, STARTS, number)).geometry
-    density = density_to_sample(likelihood, components, geometry)
-    chains = [new_chain(spec, spec.sampling, density, number, at) for at in range(spec.sampling.chains)]
-
-    def state() -> Arrays:
-        parts = [
-            ("geometry_", geometry._asdict()),
-            *((f"{at}_", chain.state()) for at, chain in enumerate(chains)),
-        ]
-        return {name: array for part in parts for name, array in prefixed(*part).items()}
-
-    def report(chains_done: int, progress: float) -> None:
-        task.report((chains_done + progress) / len(chains), state)
-
-    if saved:
-        for at, chain in enumerate(chains):
-            chain.restore(unprefixed(f"{at}_", saved))
-    for at, chain in enumerate(chains):
-        run_chain(chain, spec.sampling, partial(report, at))
-    rng = inputs.generator(spec, COMPLETION, number)
-    mode = LogRatios(likelihood, components, geometry.free).estimates(geometry.mode)
-    fitted = Fitted(likelihood, study.terms, study.data, components, geometry)
-    generalising = Generalising.of(fitted, mode, spec.intervals)
-    draws = [generalising.draws(fitted.density, components, chain.positions, rng)[0] for chain in chains]
-    aligned = np.array([components.model.population.aligned(own, mode) for own in draws])
-    return aligned, int(sum(chain.statistics[:, 2].sum() for chain in chains)), mode
+    variances = redesigned_shares(pilots.as_study(pilot), pilots.by_sitting(pilot), near, size).sum(axis=0)
+    return Leanings.tuned(predictor.predict(truth).ravel(), design, planned.likelihood, near, variances, rng)
 
 
 SPEC = RecoverySpec

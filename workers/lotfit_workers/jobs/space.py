@@ -7,7 +7,7 @@ from lotfit.model.beliefs import Learner
 from lotfit.model.space import space_method
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.whole import Whole
-from lotfit.specs.space import ObjectSpaceSpec, SearchSpec, SpaceSpec, SummedSpec
+from lotfit.specs.space import SearchSpec, SpaceSpec, SummedSpec, WholeSpec
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import find_computation
 from lotfit.store.results.spaces import load_space, store_space
@@ -33,8 +33,8 @@ def _summed(task: Task, spec: SummedSpec) -> Space:
 def start(task: Task, spec: SpaceSpec) -> Outcome:
     if isinstance(spec, SearchSpec):
         return Outcome(next_stage=Stage("search", _chains(task, spec).tasks, "merge", (0.0, 0.85)))
-    grammar = inputs.grammar(task, spec.grammar, spec.data if isinstance(spec, ObjectSpaceSpec) else None)
-    method = Whole(grammar, spec.needs_limit) if isinstance(spec, ObjectSpaceSpec) else space_method(grammar)
+    grammar = inputs.grammar(task, spec.grammar, spec.data if isinstance(spec, WholeSpec) else None)
+    method = Whole(grammar, spec.needs_limit) if isinstance(spec, WholeSpec) else space_method(grammar)
     space = _summed(task, spec) if isinstance(spec, SummedSpec) else method.build()
     assert space is not None, "a space that takes a search has a SearchSpec"
     return Outcome(write=lambda to: store_space(to, task.claim.computation_id, space))
@@ -61,5 +61,5 @@ def coverage(task: Task, spec: SearchSpec) -> Outcome:
     return coverage_batch(task, _chains(task, spec).for_coverage(), task.claim.position)
 
 
-SPEC = SearchSpec | SummedSpec | ObjectSpaceSpec | SpaceSpec
+SPEC = SearchSpec | SummedSpec | WholeSpec | SpaceSpec
 STAGES = {"start": start, "search": search, "merge": merge, "coverage": coverage}

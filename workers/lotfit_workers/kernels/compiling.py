@@ -77,6 +77,17 @@ def lowest_one(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], never_zero)
 
 
+@intrinsic
+def call_back(_: Any, address: Any, first: Any, second: Any, third: Any) -> Any:
+    """Call the C function of three 64-bit integers that lies at an address."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        function = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 3)
+        return builder.call(builder.inttoptr(arguments[0], function.as_pointer()), arguments[1:])
+
+    return types.int64(*[types.int64] * 4), generate
+
+
 COPIED = 32
 
 

@@ -2,15 +2,15 @@
 
 A *question* belongs to one trial. It asks for the total mass, and for that on each object of the scene. It
 may first weigh each hypothesis by its answers, which gives the likelihood of someone who answers from one
-alone.
+alone. An *object* here is one bit of an input that is shown, and its label is what is demanded of that bit.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lotfit.model.choices import UNLABELLED
 from lotfit.model.evidence.labels import HEADROOM
-from lotfit.model.sequences import UNLABELLED
 from lotfit_workers.kernels.compiling import inlined, kernel, pointers
 from lotfit_workers.kernels.lanes import at_least, choose, exp, load, spread, store, total
 

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.parameters import Parameter, Values
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 
 
 class Extensions(Protocol):
@@ -17,13 +17,13 @@ class Extensions(Protocol):
     @property
     def members(self) -> np.ndarray: ...
 
-    def answers(self, things: np.ndarray) -> np.ndarray: ...
+    def answers(self, bits: np.ndarray) -> np.ndarray: ...
 
 
 class Weighed(NamedTuple):
     """Some stimuli that have the same targets, by their positions.
 
-    `members` has shape (extensions, targets), and `log_likelihoods`, log P(D | h), (stimuli, extensions).
+    `members` has shape (extensions, columns), and `log_likelihoods`, log P(D | h), (stimuli, extensions).
     """
 
     rows: np.ndarray
@@ -33,31 +33,39 @@ class Weighed(NamedTuple):
 
 class Evidence(ABC):
     parameters: tuple[Parameter, ...]
+    # The type of its stimuli.
+    stimulus: ClassVar[Any]
+    # What it is called, what one stimulus is, and what is held out whole, in full and as --holdout takes it.
+    name: ClassVar[str]
+    stimulus_noun: ClassVar[str]
+    unit: ClassVar[str]
+    holdout: ClassVar[str]
 
     @abstractmethod
     def weigh(self, extensions: Extensions, stimuli: Sequence[Stimulus], values: Values) -> Iterator[Weighed]:
         """Yield a few stimuli at a time."""
 
     @abstractmethod
-    def log_scale(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> np.ndarray:
+    def log_scale(self, stimuli: Sequence[Stimulus], inputs: int, values: Values) -> np.ndarray:
         """Return the log of what to measure each stimulus's likelihoods against, so that they fit a float."""
+
+    @abstractmethod
+    def told(self, stimuli: Sequence[Stimulus], targets: int) -> np.ndarray:
+        """Return the choice that is shown to be right for each target, or UNLABELLED: (stimuli, targets)."""
 
     @abstractmethod
     def unexplained(self, stimulus: Stimulus) -> InputError:
         """Return the error for a stimulus that rules out every hypothesis."""
 
-    def genuine_parts(self, stimulus: Stimulus) -> list[Stimulus]:
-        """Return every part of the stimulus that might be left when its noise is taken away.
+    def genuine_parts(self, stimulus: Stimulus) -> list[Stimulus] | None:
+        """Return every part of the stimulus that might be left without its noise, unless they are too many.
 
         Measured against its scale, the stimulus's likelihood is proportional to a sum over these parts: each
         one's likelihood at alpha 1, times the odds of alpha to the power of its length.
         """
-        raise InputError(
-            "alpha cannot vary with these data, since each person would need a posterior of their own at "
-            "every trial. With --classes and --alpha fit, people can differ in it."
-        )
+        return None
 
-    def check(self, stimuli: Sequence[Stimulus], things: int, values: Values) -> None:
+    def check(self, stimuli: Sequence[Stimulus], inputs: int, values: Values) -> None:
         """Refuse stimuli whose likelihoods could not be computed."""
         return
 

@@ -1,29 +1,29 @@
 """Build a grammar from its statements."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-
-import numpy as np
+from functools import partial
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import checks, syntax
+from lotfit.model.grammar import checks
 from lotfit.model.grammar.families import MAX_RULES, Member, expand, stand_in
-from lotfit.model.grammar.lowering import Lowering, number
-from lotfit.model.grammar.object_families import expand_over_features, stand_in_features
-from lotfit.model.grammar.object_lowering import ObjectLowering
-from lotfit.model.grammar.operations import CHILD, CONSTANT
-from lotfit.model.grammar.primitives import NUMBER, SET
-from lotfit.model.grammar.rules import Grammar, Nonterminal, Rule
-from lotfit.model.grammar.statements import Family, Layer, Line, Section, Statements, located
-from lotfit.model.grammar.truths import looks_at_scene
-from lotfit.model.sequences import Feature
-from lotfit.model.universe.objects import Objects
-from lotfit.model.universe.rule_learning import made_up_sequences
+from lotfit.model.grammar.grammar import Grammar, Nonterminal
+from lotfit.model.language import syntax
+from lotfit.model.language.calls import Calls
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.lowering import Lowering, noun_for
+from lotfit.model.language.operations import CHILD, INDEX, SET, TRUTH, VALUE, Operation, Rule
+from lotfit.model.language.statements import Family, Layer, Line, Section, Statements, located
+from lotfit.model.universe import Universe
 
 MAX_FITTED_RULES = 500
 MAX_TOTAL_EXPANSION = 3_000_000
 _TOO_MANY_RULES = f"the grammar has more than {MAX_RULES:,} rules"
+
+_Expansion = Callable[[Family], list[Member]]
+# The operation and the children of each line of rules, by the id of its family.
+_Lowered = dict[int, tuple[Operation, tuple[str, ...]]]
 
 
 @dataclass
@@ -42,59 +42,69 @@ class _Draft:
         return list(groups.values())
 
 
-def build_grammar(
-    name: str, text: str, statements: Statements, features: tuple[Feature, ...] = ()
-) -> Grammar:
-    """A grammar of objects is built for these `features`, or else for ones that stand in for a dataset's."""
-    domain = int(statements.settings["domain"])
-    lowering = Lowering(domain, int(statements.settings.get("ceiling", domain)), statements.definitions)
-    if statements.is_of_objects:
-        features = features or stand_in_features(statements)
-        lowering = ObjectLowering(domain, domain, statements.definitions, features=features)
+def build_grammar(name: str, statements: Statements, universe: Universe, calls: Calls | None) -> Grammar:
+    own = calls.primitives if calls else {}
+    lowering = replace(universe.lowering(), definitions=statements.definitions, own=own)
+    _check_definitions(statements, lowering)
+    members_of = partial(
+        expand, lowering=lowering, evaluator=Evaluator(universe), may_be_empty=universe.shapes_rules
+    )
     drafts: dict[str, _Draft] = {}
     for depth, layer in enumerate(statements.layers):
-        _apply_layer(layer, depth, len(statements.layers), drafts, lowering)
+        _apply_layer(layer, depth, len(statements.layers), drafts, members_of)
     if not drafts:
         raise GrammarError(f"{name} has no rules.")
     named = _reachable(drafts)
-    if statements.is_of_objects:
+    if universe.shapes_rules:
         _drop_dead_ends(drafts)
     reachable = _reachable(drafts)
     in_use = {symbol: draft for symbol, draft in drafts.items() if symbol in reachable}
     _refuse_stand_ins(in_use.values())
     _check_sizes(in_use)
-    kinds = _infer_kinds(in_use, lowering)
+    lowering.nonterminal_kinds = dict.fromkeys(drafts, universe.start_kind)
+    lowering.nonterminal_kinds = {**lowering.nonterminal_kinds, **_infer_kinds(in_use, lowering)}
     # Undefined names are reported before unreachable nonterminals, since a misspelling causes both.
-    lowering.nonterminal_kinds = {**dict.fromkeys(drafts, SET), **kinds}
-    _try_families(in_use, lowering)
+    lowered = _lower_families(in_use, lowering)
     for symbol, draft in drafts.items():
         with located(draft.section.place):
             # An inherited nonterminal that the extending grammar makes unreachable is dropped silently.
             if symbol not in named and draft.layer == len(statements.layers) - 1:
                 raise GrammarError(f"{symbol} is unreachable from the start, {next(iter(drafts))}")
-    _refuse_empty_lines(in_use, statements.layers[-1], lowering)
-    nonterminals, rules = _lower_all(in_use, lowering, statements.settings["prior"])
-    max_nodes = int(statements.settings["max_nodes"])
+    nonterminals, rules = _assemble(in_use, lowered, statements.settings["prior"])
+    limit = int(statements.settings["max_nodes"]), statements.is_limit_firm
     grammar = Grammar(
-        name, text, domain, lowering.ceiling, max_nodes, nonterminals, rules, lowering.definitions
+        name, universe.seen_by(rules), nonterminals, rules, statements.definitions, *limit, calls
     )
-    if statements.is_of_objects:
-        in_company = any(looks_at_scene(each) for rule in rules for each in rule.operation.walk())
-        objects = Objects(made_up_sequences(features), in_company)
-        grammar = replace(grammar, objects=objects, is_limit_firm=statements.is_limit_firm)
     checks.check_grammar(grammar)
+    own_places = {
+        family.place for section in statements.layers[-1].sections.values() for family in section.families
+    }
+    grammar.universe.check_rules(rules, own_places)
     return grammar
 
 
+def _check_definitions(statements: Statements, lowering: Lowering) -> None:
+    """Check the names in every definition, used or not, so that a mistake is reported on its own line."""
+    for name, (parameters, body) in statements.definitions.items():
+        with located(statements.definition_places[name]):
+            if name in statements.nonterminals:
+                raise GrammarError(f"{name} is both a nonterminal and a definition")
+            for word in syntax.names(body, ("name", "call")):
+                if word in statements.nonterminals and word not in parameters:
+                    raise GrammarError(f"the definition of {name} uses {word}; pass it as an argument")
+                if word not in parameters and not lowering.knows(word):
+                    raise lowering.not_defined(word)
+
+
 def _drop_dead_ends(drafts: dict[str, _Draft]) -> None:
-    """Drop the rules that lead to a nonterminal for which these features give no rule."""
+    """Drop the rules that lead to a nonterminal for which the data give no rule."""
     while doomed := [
         (draft, name)
         for draft in drafts.values()
         for name, member in draft.members.items()
         if any(
-            each in drafts and drafts[each].section.families and not drafts[each].members
-            for each in _names(member)
+            symbol in drafts and drafts[symbol].section.families and not drafts[symbol].members
+            for symbol in _names(member)
         )
     ]:
         for draft, name in doomed:
@@ -102,7 +112,7 @@ def _drop_dead_ends(drafts: dict[str, _Draft]) -> None:
 
 
 def _apply_layer(
-    layer: Layer, depth: int, layers: int, drafts: dict[str, _Draft], lowering: Lowering
+    layer: Layer, depth: int, layers: int, drafts: dict[str, _Draft], members_of: _Expansion
 ) -> None:
     for drop in layer.drops:
         _drop(drop, drafts)
@@ -113,7 +123,7 @@ def _apply_layer(
         for family in section.families:
             hint = "; a family's name needs its indices, as in name_{n}" if family.indices else ""
             with located(family.place):
-                for member in _members(family, lowering, is_inherited=depth < layers - 1):
+                for member in _members(family, members_of, is_inherited=depth < layers - 1):
                     if member.name in named_here:
                         raise GrammarError(f"{section.name} has two rules named {member.name}{hint}")
                     named_here.add(member.name)
@@ -123,12 +133,10 @@ def _apply_layer(
                     raise GrammarError(_TOO_MANY_RULES)
 
 
-def _members(family: Family, lowering: Lowering, is_inherited: bool) -> list[Member]:
+def _members(family: Family, members_of: _Expansion, is_inherited: bool) -> list[Member]:
     """A new domain may make an inherited family too large or empty. That matters only if it stays in use."""
     try:
-        if isinstance(lowering, ObjectLowering):
-            return expand_over_features(family, lowering.features, lowering)
-        return expand(family, lowering)
+        return members_of(family)
     except GrammarError as problem:
         if not is_inherited:
             raise
@@ -213,69 +221,65 @@ def _infer_kinds(drafts: dict[str, _Draft], lowering: Lowering) -> dict[str, str
                 "it needs a rule that does not lead back."
             )
         symbol, member = ready[0]
-        known = replace(lowering, nonterminal_kinds={**dict.fromkeys(drafts, SET), **kinds})
+        known = replace(lowering, nonterminal_kinds={**lowering.nonterminal_kinds, **kinds})
         with located(member.family.place):
-            kinds[symbol] = _lower_rule(symbol, member, known).operation.kind
+            kinds[symbol] = _lower_body(member, known)[0].kind
     return kinds
 
 
-def _try_families(drafts: dict[str, _Draft], lowering: Lowering) -> None:
-    """Lower only the first rule of each line, to check its kind and estimate the grammar's size.
-
-    This finds most mistakes quickly, before the slow work of lowering every rule.
-    """
+def _lower_families(drafts: dict[str, _Draft], lowering: Lowering) -> _Lowered:
+    lowered: _Lowered = {}
     expansion = 0
     for symbol, draft in drafts.items():
-        kind = lowering.nonterminal_kinds[symbol]
-        for members in draft.families():
-            with located(members[0].family.place):
-                if _lower_rule(symbol, members[0], lowering).operation.kind != kind:
-                    raise GrammarError(
-                        f"{symbol} stands for a {kind}, but {members[0].name} does not give one"
-                    )
-                expansion += lowering.expansion * len(members)
+        noun = noun_for(lowering.nonterminal_kinds[symbol])
+        for first, *others in draft.families():
+            with located(first.family.place):
+                operation, _ = lowered[id(first.family)] = _lower_body(first, lowering)
+                if noun_for(operation.kind) != noun:
+                    raise GrammarError(f"{symbol} stands for a {noun}, but {first.name} does not give one")
+                expansion += lowering.expansion * (1 + len(others))
                 if expansion > MAX_TOTAL_EXPANSION:
                     raise GrammarError(f"the rules have more than {MAX_TOTAL_EXPANSION:,} operations in all")
+    return lowered
 
 
-def _refuse_empty_lines(drafts: dict[str, _Draft], layer: Layer, lowering: Lowering) -> None:
-    """Raise an error for a line of the last file whose rules all give the empty set.
-
-    Inherited lines are exempt, because an extending grammar with a smaller domain may have emptied them.
-    """
-    own = {id(family) for section in layer.sections.values() for family in section.families}
-    for symbol, draft in drafts.items():
-        for members in (members for members in draft.families() if id(members[0].family) in own):
-            with located(members[0].family.place):
-                steps = (_lower_rule(symbol, member, lowering).operation for member in members)
-                if all(step.name == CONSTANT and step.kind == SET and not step.value for step in steps):
-                    raise GrammarError(f"{members[0].name} has no member from 1 to {lowering.domain}")
+def _lower_body(member: Member, lowering: Lowering) -> tuple[Operation, tuple[str, ...]]:
+    lowering.children = []
+    lowering.expansion = 0
+    body = lowering.lower(member.family.body, {name: Operation(INDEX, name) for name in member.indices})
+    return lowering.finished(body), tuple(lowering.children)
 
 
-def _lower_all(
-    drafts: dict[str, _Draft], lowering: Lowering, default_shape: float
+def _assemble(
+    drafts: dict[str, _Draft], lowered: _Lowered, default_shape: float
 ) -> tuple[dict[str, Nonterminal], tuple[Rule, ...]]:
     nonterminals: dict[str, Nonterminal] = {}
     rules: list[Rule] = []
+    truths = _always_truths(drafts, lowered)
     for symbol, draft in drafts.items():
-        kind, first = lowering.nonterminal_kinds[symbol], len(rules)
-        for member in draft.members.values():
-            with located(member.family.place):
-                rules.append(_lower_rule(symbol, member, lowering))
+        first = len(rules)
+        for name, weight, indices, family, _ in draft.members.values():
+            operation, children = lowered[id(family)]
+            rules.append(Rule(symbol, name, weight, children, operation, family.body, indices, family.place))
+        kind = SET if rules[first].operation.kind == SET else TRUTH if symbol in truths else VALUE
         shape = (draft.section.shape or default_shape) if draft.section.fitted else None
         nonterminals[symbol] = Nonterminal(symbol, kind, shape, range(first, len(rules)), draft.section.place)
     return nonterminals, tuple(rules)
 
 
-def _lower_rule(symbol: str, member: Member, lowering: Lowering) -> Rule:
-    lowering.children, lowering.expansion = [], 0
-    family = member.family
-    operation = lowering.lower(family.body, {name: number(float(n)) for name, n in member.indices.items()})
-    if operation.kind == NUMBER and operation.name != CHILD:
-        operation = lowering.apply("bound", operation)
-        if operation.name == CONSTANT and np.isnan(operation.value).all():
-            raise GrammarError(f"{member.name} never has a value from 0 to the ceiling, {lowering.ceiling}")
-    children = tuple(lowering.children)
-    return Rule(
-        symbol, member.name, member.weight, children, operation, family.body, member.indices, family.place
-    )
+def _always_truths(drafts: dict[str, _Draft], lowered: _Lowered) -> set[str]:
+    """Return the nonterminals of which every rule gives a truth, or passes on one of these."""
+    bodies = {
+        name: [lowered[id(family[0].family)] for family in draft.families()] for name, draft in drafts.items()
+    }
+    truths = set(drafts)
+    for _ in drafts:
+        truths = {
+            name
+            for name in truths
+            if all(
+                children[body.value] in truths if body.form == CHILD else body.kind == TRUTH
+                for body, children in bodies[name]
+            )
+        }
+    return truths

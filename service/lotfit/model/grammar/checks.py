@@ -5,55 +5,19 @@ from collections import Counter
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar.lowering import RANGE_USES_X
-from lotfit.model.grammar.overflow import check_overflow
-from lotfit.model.grammar.primitives import SET
-from lotfit.model.grammar.rules import Grammar, Rule
-from lotfit.model.grammar.truths import uses_y
+from lotfit.model.grammar.grammar import Grammar
+from lotfit.model.language.lowering import noun_for
+from lotfit.model.language.operations import Rule
 
 MAX_ENUMERATED = 600_000
 
 
 def check_grammar(grammar: Grammar) -> None:
     start = grammar.start
-    if start.kind != SET:
-        raise GrammarError(f"{start.place}: the first nonterminal, {start.name}, must stand for a set.")
-    if not grammar.objects:
-        _check_ranges(grammar)
-    elif start.name in using_y(grammar):
-        raise GrammarError(f"{start.place}: a tree may speak of y outside a quantifier, such as some(...).")
-    check_overflow(grammar, [rule for rule in grammar.rules if not rule.children])
+    if (noun := noun_for(grammar.universe.start_kind)) != noun_for(start.kind):
+        raise GrammarError(f"{start.place}: the first nonterminal, {start.name}, must stand for a {noun}.")
     if not tree_count(grammar):
         raise GrammarError(f"{start.place}: every tree has more nodes than max_nodes, {grammar.max_nodes}.")
-
-
-def _check_ranges(grammar: Grammar) -> None:
-    """Raise an error if an end of a range can depend on x through a nonterminal."""
-    using_x: set[str] = set()
-
-    def uses_x(rule: Rule, operation_index: int = -1) -> bool:
-        return rule.operation.walk()[operation_index].uses_x(lambda child: rule.children[child] in using_x)
-
-    numeric = [rule for rule in grammar.rules if rule.operation.kind != SET]
-    while found := {rule.nonterminal for rule in numeric if rule.nonterminal not in using_x and uses_x(rule)}:
-        using_x |= found
-    for rule in (rule for rule in grammar.rules if rule.children):
-        steps = rule.operation.walk()
-        ends = [steps.index(end) for step in steps if step.name == "range" for end in step.arguments]
-        if any(uses_x(rule, end) for end in ends):
-            raise GrammarError(f"{rule.place}: {RANGE_USES_X}.")
-
-
-def using_y(grammar: Grammar) -> set[str]:
-    """Return the nonterminals that may speak of y outside a quantifier."""
-    found: set[str] = set()
-
-    def speaks_of_y(rule: Rule) -> bool:
-        return uses_y(rule.operation, lambda child: rule.children[child] in found)
-
-    while new := {rule.nonterminal for rule in grammar.rules if speaks_of_y(rule)} - found:
-        found |= new
-    return found
 
 
 def _rule_shapes(grammar: Grammar) -> Counter[tuple[str, tuple[str, ...]]]:
@@ -131,5 +95,6 @@ def within_recursion(grammar: Grammar) -> set[str]:
 
 
 def is_searched(grammar: Grammar) -> bool:
-    """Say whether the grammar has too many trees to list."""
-    return bool(within_recursion(grammar)) or tree_count(grammar) > MAX_ENUMERATED
+    """Say whether the grammar takes the paper's search, because it has too many trees to list."""
+    has_many = bool(within_recursion(grammar)) or tree_count(grammar) > MAX_ENUMERATED
+    return grammar.universe.has_search and has_many

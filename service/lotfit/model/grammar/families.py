@@ -1,24 +1,26 @@
 """Expand a family of rules, such as `multiples_of_{n}` for n in 3..12, into a rule for each index value."""
 
+import math
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import syntax
-from lotfit.model.grammar.lowering import Lowering, number
-from lotfit.model.grammar.primitives import LARGEST_VALUE, NUMBER, holds
-from lotfit.model.grammar.statements import Family
-from lotfit.model.grammar.syntax import Expression
+from lotfit.model.language import syntax
+from lotfit.model.language.arithmetic import built_in, holds
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.lowering import Lowering
+from lotfit.model.language.operations import INDEX, SET, Operation
+from lotfit.model.language.statements import Family
+from lotfit.model.language.syntax import Expression
+from lotfit.model.values import Value, written
 
 MAX_RULES = 150_000
 MAX_COMBINATIONS = 2_000_000
-
-Columns = dict[str, np.ndarray]
-Namer = Callable[[dict[str, int]], str]
+_TOO_MANY = f"the indices have more than {MAX_COMBINATIONS:,} combinations"
 
 
 class Member(NamedTuple):
@@ -26,7 +28,7 @@ class Member(NamedTuple):
 
     name: str
     weight: float
-    indices: dict[str, int]
+    indices: dict[str, Value]
     family: Family
     problem: GrammarError | None = None
 
@@ -37,65 +39,101 @@ def stand_in(family: Family, problem: GrammarError) -> Member:
     return Member(name, 1.0, {index: 0 for index, _ in family.indices}, family, problem)
 
 
-def expand(family: Family, lowering: Lowering) -> list[Member]:
-    real = replace(lowering, real=True)
-    columns: Columns = {}
-    for name, values in family.indices:
-        if name in columns or name in ("x", "domain"):
+def _whole_range(first: Any, last: Any) -> tuple[int, ...]:
+    if not isinstance(first, int) or not isinstance(last, int):
+        raise GrammarError("the ends of an index's range must be whole numbers")
+    if last - first >= MAX_COMBINATIONS:
+        raise GrammarError(_TOO_MANY)
+    return tuple(range(first, last + 1))
+
+
+_RANGE = built_in("range", _whole_range)
+
+
+class _Table:
+    """The combinations of a family's indices, with a column of codes for each index."""
+
+    def __init__(self, lowering: Lowering, evaluator: Evaluator) -> None:
+        self._lowering = replace(lowering, is_real=True, nonterminal_kinds={}, expansion=0)
+        self._evaluator = evaluator
+        self.columns: dict[str, np.ndarray] = {}
+        self.length = 1
+
+    def add_index(self, name: str, values: Expression) -> None:
+        """Repeat each row for each value, which may depend on the row, as in `a in 1..9, b in a..9`."""
+        if name in self.columns or name in ("x", "domain"):
             raise GrammarError(f"{name} cannot be an index here")
-        columns = _with_index(columns, name, values, real)
+        if values[:2] == ("infix", ".."):
+            operation = self._lowering.use(_RANGE, *map(self._lowered, values.parts))
+        elif values.form == "literal":
+            operation = self._lowering.apply("list", *map(self._lowered, values.parts))
+        else:
+            operation = self._lowered(values)
+        lists = self._values(operation)
+        if not all(isinstance(items, tuple) and None not in items for items in set(lists)):
+            raise GrammarError(
+                f"the values of {name} must be a range such as 3..12, or a list such as {{2, 5}}"
+            )
+        lengths = list(map(len, lists))
+        if sum(lengths) > MAX_COMBINATIONS:
+            raise GrammarError(_TOO_MANY)
+        self._take(np.repeat(np.arange(self.length), lengths))
+        self.columns[name] = self._evaluator.encode([item for items in lists for item in items])
+
+    def keep(self, condition: Expression) -> None:
+        self._take(np.flatnonzero(list(map(holds, self.computed(condition)))))
+
+    def computed(self, expression: Expression) -> list[Any]:
+        return self._values(self._lowered(expression))
+
+    def rows(self) -> list[dict[str, Value]]:
+        columns = [self._decoded(column) for column in self.columns.values()]
+        return [dict(zip(self.columns, row, strict=True)) for row in zip(*columns, strict=True)] or [{}]
+
+    def _take(self, rows: np.ndarray) -> None:
+        self.columns = {name: column[rows] for name, column in self.columns.items()}
+        self.length = len(rows)
+
+    def _lowered(self, expression: Expression) -> Operation:
+        operation = self._lowering.lower(expression, {name: Operation(INDEX, name) for name in self.columns})
+        if operation.kind == SET:
+            raise GrammarError("a weight, a condition or a value of an index must be a number, not a set")
+        for among in (step.arguments[1] for step in operation.steps() if step.name == "member"):
+            if any(step.form == INDEX for step in among.steps()):
+                raise GrammarError(
+                    "in a weight or a condition, a set cannot depend on an index; use <= or =="
+                )
+        return operation
+
+    def _values(self, operation: Operation) -> list[Any]:
+        if not self.length:
+            return []
+        codes = self._evaluator.codes(self._evaluator.evaluate(operation, (), self.columns))
+        return self._decoded(np.broadcast_to(codes[:, 0, 0], self.length))
+
+    def _decoded(self, codes: np.ndarray) -> list[Any]:
+        return list(map(self._evaluator.values.__getitem__, codes.tolist()))
+
+
+def expand(family: Family, lowering: Lowering, evaluator: Evaluator, may_be_empty: bool) -> list[Member]:
+    table = _Table(lowering, evaluator)
+    for name, values in family.indices:
+        table.add_index(name, values)
     if family.condition:
-        wanted = holds(_formula(family.condition, columns, real))
-        columns = {name: column[wanted] for name, column in columns.items()}
-    if not 0 < _length(columns) <= MAX_RULES:
-        raise GrammarError(f"the family has {_length(columns):,} rules, but needs 1 to {MAX_RULES:,}")
-    weights = _formula(family.weight or Expression("number", "1"), columns, real)
-    rows = np.array(list(columns.values()), dtype=np.int64).T.tolist() if columns else [[]]
-    name_of = _namer(family, columns)
+        table.keep(family.condition)
+    name_of = _namer(family, table.columns)
+    if may_be_empty and not table.length:
+        return []
+    if not 0 < table.length <= MAX_RULES:
+        raise GrammarError(f"the family has {table.length:,} rules, but needs 1 to {MAX_RULES:,}")
+    weights = table.computed(family.weight or Expression("number", "1"))
     return [
-        _member(family, name_of, dict(zip(columns, row, strict=True)), weight)
-        for row, weight in zip(rows, weights.tolist(), strict=True)
+        _member(family, name_of(row), row, weight) for row, weight in zip(table.rows(), weights, strict=True)
     ]
 
 
-def _length(columns: Columns) -> int:
-    return min(map(len, columns.values()), default=1)
-
-
-def _formula(expression: Expression, columns: Columns, real: Lowering) -> np.ndarray:
-    result = real.lower(expression, {name: number(column) for name, column in columns.items()})
-    if result.kind != NUMBER:
-        raise GrammarError("a weight, a condition or a value of an index must be a number, not a set")
-    return np.broadcast_to(result.value, _length(columns))
-
-
-def _with_index(columns: Columns, name: str, values: Expression, real: Lowering) -> Columns:
-    """Add an index to the table of index values, repeating each row once for each value of the new index.
-
-    The new index's values may depend on the row, as in `a in 1..9, b in a..9`.
-    """
-    is_range = values.form == "infix" and values.word == ".."
-    if not is_range and values.form != "literal":
-        raise GrammarError(f"the values of {name} must be a range such as 3..12, or a list such as {{2, 5}}")
-    given = np.stack([_formula(part, columns, real) for part in values.parts], axis=1)
-    if not np.all((given == np.floor(given)) & (np.abs(given) <= LARGEST_VALUE)):
-        raise GrammarError(f"the values of {name} must be whole numbers up to {LARGEST_VALUE:,}")
-    counts = (
-        np.maximum(given[:, -1] - given[:, 0] + 1, 0) if is_range else np.full(len(given), given.shape[1])
-    )
-    if counts.sum() > MAX_COMBINATIONS:
-        raise GrammarError(f"the indices have more than {MAX_COMBINATIONS:,} combinations")
-    rows = np.repeat(np.arange(len(given)), counts.astype(int))
-    steps = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    column = given[rows, 0] + steps if is_range else given.ravel()
-    return {**{earlier: old[rows] for earlier, old in columns.items()}, name: column}
-
-
-def _namer(family: Family, index_names: Collection[str]) -> Namer:
-    """Return a function from a rule's index values to its name.
-
-    The name's template is built once, since a family may have very many rules.
-    """
+def _namer(family: Family, index_names: Collection[str]) -> Callable[[dict[str, Value]], str]:
+    """Return a function from a rule's index values to its name, whose template is built only once."""
     slots: list[tuple[str, bool]] = []
 
     def slot(word: str, as_operand: bool) -> str:
@@ -107,16 +145,14 @@ def _namer(family: Family, index_names: Collection[str]) -> Namer:
         return "\0"
 
     if family.name:
-        text = re.sub(r"\{(\w+)\}", lambda match: slot(match[1], False), family.name)
-    else:
-        text = syntax.write(family.body, slot)
-    template = text.replace("%", "%%").replace("\0", "%s")
-    return lambda indices: template % tuple([syntax.index_or_name(*each, indices) for each in slots])
+        template = re.sub(r"\{(\w+)\}", lambda match: slot(match[1], False), family.name).replace("\0", "%s")
+        return lambda indices: template % tuple([written(indices[word]) for word, _ in slots])
+    template = syntax.write(family.body, slot).replace("%", "%%").replace("\0", "%s")
+    return lambda indices: template % tuple([syntax.index_or_name(*place, indices) for place in slots])
 
 
-def _member(family: Family, name_of: Namer, indices: dict[str, int], weight: float) -> Member:
-    name = name_of(indices)
-    if not 1e-300 <= weight <= 1e300:
-        shown = "undefined" if np.isnan(weight) else f"{weight:g}"
+def _member(family: Family, name: str, indices: dict[str, Value], weight: Value) -> Member:
+    if not isinstance(weight, int | float) or not 1e-300 <= weight <= 1e300:
+        shown = "undefined" if weight is None else "too large" if weight == math.inf else written(weight)[:30]
         raise GrammarError(f"the weight of {name} is {shown}, but must be from 1e-300 to 1e300")
-    return Member(name, weight, indices, family)
+    return Member(name, float(weight), indices, family)

@@ -1,76 +1,70 @@
 """Trees of a grammar. A tree is its rules' positions in the grammar, in prefix order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import syntax
-from lotfit.model.grammar.checks import fewest_nodes
-from lotfit.model.grammar.lowering import Lowering
-from lotfit.model.grammar.operations import CHILD, Operation
-from lotfit.model.grammar.overflow import check_expression
-from lotfit.model.grammar.primitives import SET
-from lotfit.model.grammar.rules import Grammar, Rule
-from lotfit.model.grammar.statements import located
-from lotfit.model.grammar.truths import Truths
-
-Tree = tuple[int, ...]
+from lotfit.model.extensions import members_from_words
+from lotfit.model.grammar.grammar import Grammar
+from lotfit.model.language import syntax
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.operations import CHILD, SET, VALUE, Operation, Rule
+from lotfit.model.language.statements import located
 
 _SAMPLING_TRIES = 20_000
 
 
-def extension_of(grammar: Grammar, tree: Sequence[int]) -> int:
-    values: list[Any] = []
-    truths = grammar.objects and Truths(grammar.objects)
-    for index in reversed(tree):
-        operation, children = (
-            grammar.rules[index].operation,
-            [values.pop() for _ in grammar.rules[index].children],
-        )
-        values.append(
-            truths.of(operation, children)
-            if truths
-            else operation.evaluate(children, grammar.domain, grammar.ceiling)
-        )
-    return int.from_bytes((values[0][0] & truths.present[0]).tobytes(), "little") if truths else values[0]
+def extension_of(grammar: Grammar, tree: Sequence[int], evaluator: Evaluator | None = None) -> np.ndarray:
+    """Return the tree's members."""
+    evaluator = evaluator or Evaluator(grammar.universe)
+    arrays: list[np.ndarray] = []
+    for rule in (grammar.rules[index] for index in reversed(tree)):
+        with located(rule.place):
+            children = [arrays.pop() for _ in rule.children]
+            arrays.append(evaluator.evaluate(rule.operation, children, evaluator.indices_of([rule])))
+    return members_from_words(grammar.universe.choices.words(evaluator, arrays[0]), grammar.universe.size)[0]
 
 
-def evaluate_text(grammar: Grammar, text: str) -> int:
-    """Return the extension of an expression, which may use the grammar's definitions and named sets."""
+def evaluate_text(grammar: Grammar, text: str) -> np.ndarray:
+    """Return the members of a set, whose expression may use the grammar's definitions and named sets."""
     with located("The expression"):
-        if grammar.objects:
+        if grammar.start.kind != SET:
             raise GrammarError("only sets of numbers can be worked out without a dataset")
         expression = syntax.parse_expression(text)
-        lowering = Lowering(grammar.domain, grammar.ceiling, grammar.definitions)
-        operation = lowering.lower(expression, _named_sets(grammar, set(syntax.names(expression))))
+        own = grammar.calls.primitives if grammar.calls else {}
+        lowering = replace(grammar.universe.lowering(), definitions=grammar.definitions, own=own)
+        sets = _named_sets(grammar, set(syntax.names(expression)) - lowering.words().keys())
+        operation = lowering.lower(
+            expression, {name: Operation(CHILD, at, SET) for at, name in enumerate(sets)}
+        )
         if operation.kind != SET:
             raise GrammarError("this is a number, not a set; try map(..., 1..domain)")
-        check_expression(grammar, operation)
-    return operation.value
+        words = Evaluator(grammar.universe).evaluate(operation, list(sets.values()))
+    return members_from_words(words, grammar.universe.size).ravel()
 
 
-def _named_sets(grammar: Grammar, names: set[str]) -> dict[str, Operation]:
-    wanted = names - {"x", "domain"}
-    found: dict[str, Rule] = {}
-    for rule in (rule for rule in grammar.rules if rule.name in wanted):
-        if _is_named_set(rule):
-            first = found.setdefault(rule.name, rule)
-            if first.operation.value != rule.operation.value:
-                raise GrammarError(
-                    f"{rule.name} is one set in {first.nonterminal} and another in {rule.nonterminal}"
-                )
-    return {name: rule.operation for name, rule in found.items()}
+def _named_sets(grammar: Grammar, names: set[str]) -> dict[str, np.ndarray]:
+    evaluator = Evaluator(grammar.universe)
+    sets: dict[str, np.ndarray] = {}
+    homes: dict[str, str] = {}
+    for rule in (rule for rule in grammar.rules if rule.name in names and rule.operation.kind == SET):
+        if not rule.children:
+            (bits,) = map(evaluator.bits, evaluator.for_family(rule.operation, [rule]))
+            home = homes.setdefault(rule.name, rule.nonterminal)
+            if not np.array_equal(sets.setdefault(rule.name, bits), bits):
+                raise GrammarError(f"{rule.name} is one set in {home} and another in {rule.nonterminal}")
+    return sets
 
 
-def _is_named_set(rule: Rule) -> bool:
-    return not rule.children and rule.operation.kind == SET
+def _is_known_by_name(rule: Rule) -> bool:
+    return not rule.children and (rule.operation.kind != VALUE or rule.name in rule.indices.values())
 
 
 class Describer:
-    """Writes trees as expressions. A rule that gives a set and has no children is written as its name."""
+    """Writes trees as expressions. A rule that gives a set or a truth, and has no children, is written as its name."""
 
     def __init__(self, grammar: Grammar) -> None:
         self._rules = grammar.rules
@@ -90,7 +84,7 @@ class Describer:
         rule = self._rules[index]
         if rule.operation.name == CHILD and rule.body.form == "name":
             return None, [], False
-        if _is_named_set(rule):
+        if _is_known_by_name(rule):
             return rule.name.replace("%", "%%"), [], False
         beside_operator: list[bool] = []
 
@@ -104,33 +98,9 @@ class Describer:
         return text, beside_operator, syntax.is_compound(rule.body)
 
 
-def enumerate_trees(grammar: Grammar) -> list[tuple[Tree, int]]:
-    """List every tree within max_nodes that has a non-empty extension, with that extension."""
-    fewest = fewest_nodes(grammar)
-
-    @cache
-    def expand(name: str, budget: int) -> list[tuple[Tree, Any]]:
-        found: list[tuple[Tree, Any]] = []
-        for index in grammar.nonterminals[name].rules if budget > 0 else ():
-            rule = grammar.rules[index]
-            partial: list[tuple[Tree, tuple]] = [((index,), ())]
-            for place, child in enumerate(rule.children, start=1):
-                # Leaving room for the later children avoids listing beginnings that cannot be finished.
-                room = budget - sum(fewest[later] for later in rule.children[place:])
-                partial = [
-                    (tree + subtree, (*values, value))
-                    for tree, values in partial
-                    for subtree, value in expand(child, room - len(tree))
-                ]
-            evaluate = rule.operation.evaluate
-            found += [(tree, evaluate(values, grammar.domain, grammar.ceiling)) for tree, values in partial]
-        return found
-
-    return [(tree, bits) for tree, bits in expand(grammar.start.name, grammar.max_nodes) if bits]
-
-
-def sample_tree(grammar: Grammar, rng: np.random.Generator) -> tuple[Tree, int]:
+def sample_tree(grammar: Grammar, rng: np.random.Generator) -> list[int]:
     """Draw a hypothesis from the prior, under the initial weights."""
+    evaluator = Evaluator(grammar.universe)
     cumulative = {
         name: np.cumsum(grammar.initial_probabilities[symbol.rules])[:-1]
         for name, symbol in grammar.nonterminals.items()
@@ -142,8 +112,8 @@ def sample_tree(grammar: Grammar, rng: np.random.Generator) -> tuple[Tree, int]:
             name = pending.pop()
             tree.append(grammar.nonterminals[name].rules[np.searchsorted(cumulative[name], rng.random())])
             pending += reversed(grammar.rules[tree[-1]].children)
-        if not pending and ((bits := extension_of(grammar, tree)) or grammar.universe.allows_empty):
-            return tuple(tree), bits
+        if not pending and (grammar.universe.allows_empty or extension_of(grammar, tree, evaluator).any()):
+            return tree
     raise GrammarError(
         f"{grammar.start.place}: none of {_SAMPLING_TRIES:,} trees drawn from the grammar "
         "ended within max_nodes with a non-empty set."

@@ -1,8 +1,8 @@
 """What every account of individual differences provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from lotfit.model.beliefs import Beliefs
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Block, Label
 from lotfit.model.responding.base import Responding
+from lotfit.model.sittings import Sittings
 from lotfit.model.trials import Trials
 
 
@@ -21,13 +22,16 @@ class Experiment(Protocol):
 
     def beliefs(self, vector: np.ndarray) -> Beliefs: ...
 
+    def restricted(self, stimuli: np.ndarray) -> Self:
+        """Return the experiment with only the stimuli at these positions."""
+
 
 class People(ABC):
     """A population, at some value of its estimates, in an experiment."""
 
     @abstractmethod
-    def q_and_p_yes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the population's means of q and of P(yes), each with shape (stimuli, targets)."""
+    def q_and_p(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the population's means of q and of each choice's chance, with shape (stimuli, targets, bits)."""
 
     @abstractmethod
     def simulate(
@@ -42,6 +46,10 @@ class People(ABC):
         `unit` numbers the rows' units from 0. No unit has rows of two participants.
         """
 
+    def held(self, data: Observations, sittings: Sittings) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few sittings at a time with P(extension | answers), if each comes from one hypothesis."""
+        return iter(())
+
 
 class Population(ABC):
     """Relates a model's *estimates*, the vector of all that is fitted, to the vectors of single learners.
@@ -50,14 +58,21 @@ class Population(ABC):
     Methods that take estimates work along the last axis.
     """
 
+    name: ClassVar[str]
+    # The option that asks for it, and the views of how its people differ and of each participant.
+    option: ClassVar[str] = ""
+    views: ClassVar[tuple[str, str]] = "population_estimates", "participant_estimates"
     # Whether counts by cell would lose information, because it matters who gave which answer.
     needs_participants = True
     # From how many random points, besides the initial one, to look for the posterior's peak.
     scattered_starts: int
     # If those end on different peaks: after how many fruitless climbs from around the best one to stop.
     patience = 0
-    # How many values of their own each participant has.
+    # How many values of their own each participant has, and the labels of what those set.
     own_values = 0
+    varying_labels: Sequence[Label] = ()
+    # Roughly how many times the work of one learner a draw takes.
+    effort = 1
 
     def __init__(self, own: Sequence[Block]) -> None:
         self.own = own
@@ -72,9 +87,13 @@ class Population(ABC):
     @abstractmethod
     def people(self, experiment: Experiment, estimates: np.ndarray) -> People: ...
 
-    def check(self, responding: Responding) -> None:
-        """Refuse settings that cannot work together."""
-        return
+    def departures(self) -> list[str]:
+        """Say in phrases how it departs from the paper's model."""
+        return []
+
+    def notes(self) -> list[str]:
+        """Say how to read its estimates."""
+        return []
 
     def check_data(self, data: Observations) -> None:
         """Refuse data that cannot be fitted."""

@@ -10,17 +10,29 @@ from lotfit.model.observations import Observations
 from lotfit.model.parameters import Block, Dirichlet, Label
 from lotfit.model.population.base import Experiment, Population
 from lotfit.model.population.mixture import Mixture
-from lotfit.model.responding.base import Responding
 
 
 class Classes(Population):
-    """The estimates are each class's vector in turn, and then the classes' shares."""
+    """The estimates are those of the population `within` each class in turn, and then the classes' shares."""
 
-    patience = 12
+    name = "classes"
+    option = "--classes"
+    views = "class_estimates", "participant_classes"
 
-    def __init__(self, own: Sequence[Block], count: int) -> None:
-        super().__init__(own)
-        self.count, self.scattered_starts = count, 2 + 2 * count
+    def __init__(self, within: Population, count: int) -> None:
+        super().__init__(within.own)
+        if not self.size:
+            raise InputError(
+                "Nothing is fitted, so classes could not differ. Fit a nonterminal or a parameter."
+            )
+        self.within = within
+        self.count = count
+        self.own_values = within.own_values
+        self.varying_labels = within.varying_labels
+        self.effort = count * within.effort
+        # Climbs are slow if people also vary within their classes.
+        self.scattered_starts = 2 if within.own_values else 2 + 2 * count
+        self.patience = 0 if within.own_values else 12
 
     @property
     def declared(self) -> Sequence[Block]:
@@ -28,24 +40,26 @@ class Classes(Population):
         copies = [
             block._replace(labels=tuple(label._replace(class_=number) for label in block.labels))
             for number in numbers
-            for block in self.own
+            for block in self.within.declared
         ]
         shares = tuple(Label(None, "share", number) for number in numbers)
         return [*copies, Block("share", shares, (1 / self.count,) * self.count, Dirichlet(2.0))]
 
     def split(self, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the shares, and the vectors with shape (classes, size)."""
-        vectors = estimates[..., : -self.count].reshape(*estimates.shape[:-1], self.count, self.size)
-        return estimates[..., -self.count :], vectors
+        """Return the shares, and each class's estimates along the last axis but one."""
+        classes = estimates[..., : -self.count].reshape(*estimates.shape[:-1], self.count, -1)
+        return estimates[..., -self.count :], classes
 
     def people(self, experiment: Experiment, estimates: np.ndarray) -> Mixture:
-        return Mixture(experiment, *self.split(estimates))
+        shares, classes = self.split(estimates)
+        return Mixture(shares, [self.within.people(experiment, own) for own in classes])
 
-    def check(self, responding: Responding) -> None:
-        if not self.size:
-            raise InputError(
-                "Nothing is fitted, so classes could not differ. Fit a nonterminal or a parameter."
-            )
+    def departures(self) -> list[str]:
+        return [f"{self.count} classes of people", *self.within.departures()]
+
+    def notes(self) -> list[str]:
+        own = "Class 1 is the largest. The estimates for everyone are means over the classes, by share."
+        return [own, *self.within.notes()]
 
     def check_data(self, data: Observations) -> None:
         if len(data.participants) < self.count:
@@ -55,13 +69,14 @@ class Classes(Population):
             )
 
     def centre(self, estimates: np.ndarray) -> np.ndarray:
-        return np.einsum("...k,...kv->...v", *self.split(estimates))
+        return np.einsum("...k,...kv->...v", self.split(estimates)[0], self.typical(estimates))
 
     def typical(self, estimates: np.ndarray) -> np.ndarray:
-        return self.split(estimates)[1]
+        return self.within.centre(self.split(estimates)[1])
 
     def limited(self, rules: int) -> list[slice]:
-        return [slice(number * self.size, number * self.size + rules) for number in range(self.count)]
+        each_has = sum(len(block.labels) for block in self.within.declared)
+        return [slice(number * each_has, number * each_has + rules) for number in range(self.count)]
 
     @property
     def derived(self) -> Sequence[Label]:
@@ -70,13 +85,16 @@ class Classes(Population):
     def aligned(self, estimates: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """Match each class to one of the reference's, by the distance between their square roots."""
         rows = np.atleast_2d(estimates)
-        own, wanted = (
-            np.concatenate([each[1], each[0][..., None]], -1) for each in map(self.split, (rows, reference))
+        likeness = self._roots(reference) @ self._roots(rows).swapaxes(1, 2)
+        orders = np.array([scipy.optimize.linear_sum_assignment(-matrix)[1] for matrix in likeness])
+        shares, classes = self.split(rows)
+        classes = np.take_along_axis(classes, orders[..., None], axis=1).reshape(len(rows), -1)
+        return np.hstack([classes, np.take_along_axis(shares, orders, axis=1)]).reshape(estimates.shape)
+
+    def _roots(self, estimates: np.ndarray) -> np.ndarray:
+        return np.sqrt(
+            np.concatenate([self.typical(estimates), self.split(estimates)[0][..., None]], axis=-1)
         )
-        likeness = np.sqrt(wanted) @ np.sqrt(own).swapaxes(1, 2)
-        orders = np.array([scipy.optimize.linear_sum_assignment(-each)[1] for each in likeness])
-        own = np.take_along_axis(own, orders[..., None], axis=1)
-        return np.hstack([own[..., :-1].reshape(len(rows), -1), own[..., -1]]).reshape(estimates.shape)
 
     def class_numbers(self, estimates: np.ndarray) -> dict[int | None, int]:
         largest_first = np.argsort(-self.split(estimates)[0], kind="stable").tolist()

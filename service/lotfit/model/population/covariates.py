@@ -68,6 +68,15 @@ class Covariate:
     def terms(self) -> list[str]:
         return [f"{self.attribute}={level}" for level in self.levels[1:]] or [self.attribute]
 
+    @property
+    def note(self) -> str:
+        if self.levels:
+            return f"The effects of {self.attribute} are contrasts with {self.levels[0]}, the centre's value."
+        return (
+            f"The effect of {self.attribute} is for one standard deviation ({self.sd:.4g}), "
+            f"and the centre is at its mean ({self.mean:.4g})."
+        )
+
     def columns(self, participants: Sequence[str]) -> np.ndarray:
         """Return shape (participants, terms)."""
         values = np.array([self.values[name] for name in participants], dtype=object)[:, None]

@@ -1,6 +1,7 @@
-"""Factor everyone's posterior into a few pieces that all share, and each person's weights on those pieces.
+"""A quick way to give everyone their own posterior, when only rules, alpha or the responding vary.
 
-A person's posterior mass on a target is then a short weighted sum, however many hypotheses there are.
+The posterior mass is split into a few pieces that everyone shares. A person's own mass is then a weighted
+sum of those pieces, however many hypotheses there are.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,50 +11,62 @@ from typing import Any
 import numpy as np
 import scipy
 
-from lotfit.errors import InputError
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.base import Evidence
-from lotfit.model.parameters import Label
+from lotfit.model.population.spread import Spread
+from lotfit.model.responding.base import Responding
 from lotfit.model.space.hypotheses import Terms, unique_rows
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
+
+_MOST_GROUPS = 500
+
+
+class NotFactorable(Exception):
+    """What varies changes the posterior in too many ways, so each person needs their own."""
 
 
 class Factoring:
-    """A *piece* is one of the `groups` of terms, at one of the `powers` of the odds of alpha.
+    """A *group* holds the terms that use each varying rule equally often, so a person's θ only scales it.
 
-    The terms of a group use the varying rules equally often, so those rules only scale the group. A prior
-    exponent applies to an extension's whole mass, so an extension with terms of several kinds is then a group
-    by itself. If alpha varies, the pieces sum the parts of each stimulus that are `shown` without noise.
-
-    `labels` names what varies, and `columns` says where it lies in a learner's vector.
+    Under a prior exponent, an extension whose terms would lie in several groups is a group of its own.
+    A *piece* is a group's mass. If alpha varies, each group has a piece for each power of alpha's odds, which
+    sums the parts of the stimulus that have so many examples. Those parts are `shown` without noise.
     """
 
     def __init__(
         self,
         terms: Terms,
         evidence: Evidence,
+        responding: Responding,
         stimuli: Sequence[Stimulus],
-        labels: Sequence[Label],
-        columns: np.ndarray,
+        spread: Spread,
         has_exponent: bool,
     ) -> None:
-        self.named = {label.name: at for at, label in enumerate(labels) if label.nonterminal is None}
-        self.rules = columns[: len(labels) - len(self.named)]
-        self._group_terms(terms.counting(self.rules), has_exponent)
+        self.named = {label.name: at for at, label in enumerate(spread.labels) if label.nonterminal is None}
+        self.rules = spread.columns[: len(spread.labels) - len(self.named)]
         self.noise_free = {"alpha": 1.0} if "alpha" in self.named else {}
-        parts = [evidence.genuine_parts(each) if self.noise_free else [each] for each in stimuli]
-        place = {part: at for at, part in enumerate(dict.fromkeys(part for own in parts for part in own))}
-        self.shown, self.powers = list(place), max(map(len, stimuli)) + 1 if self.noise_free else 1
+        parts = [
+            evidence.genuine_parts(stimulus) or [] if self.noise_free else [stimulus] for stimulus in stimuli
+        ]
+        after_posterior = {"alpha", "lapse", "guess", "slope", *responding.choices.guess.parts}
+        if responding.needs_participants or not all(parts) or not self.named.keys() <= after_posterior:
+            raise NotFactorable
+        self._group_terms(terms.counting(self.rules), has_exponent)
+        self.shown = list(dict.fromkeys(part for own in parts for part in own))
+        self.powers = max(len(stimulus.code) for stimulus in stimuli) + 1 if self.noise_free else 1
+        self.pieces = len(self.groups) * self.powers
+        place = {part: at for at, part in enumerate(self.shown)}
         entries = [
-            (row * self.powers + len(part) * bool(self.noise_free), place[part])
+            (row * self.powers + len(part.code) * bool(self.noise_free), place[part])
             for row, own in enumerate(parts)
             for part in own
         ]
         shape = len(stimuli) * self.powers, len(place)
         self._summing = scipy.sparse.csr_array((np.ones(len(entries)), np.transpose(entries)), shape)
-        self.pieces = len(self.groups) * self.powers
 
-    def _group_terms(self, terms: Terms, has_exponent: bool) -> None:
+    def _group_terms(self, terms: Terms | None, has_exponent: bool) -> None:
+        if terms is None:
+            raise NotFactorable
         own_counts = np.zeros((len(terms.counts), terms.counts.shape[1] + 1), terms.counts.dtype)
         own_counts[:, self.rules] = terms.counts[:, self.rules]
         kinds, kind = unique_rows(own_counts)
@@ -61,11 +74,10 @@ class Factoring:
         kinds_of_extension = np.bincount(np.unique(terms.extension * len(kinds) + kind) // len(kinds))
         is_mixed = (kinds_of_extension[terms.extension] > 1) & has_exponent
         if is_mixed.any() and terms.sums.layers:
-            raise InputError(
-                "In a space that is summed by meaning, rules cannot vary under a prior exponent. "
-                "Leave one of them out, or use --classes."
-            )
+            raise NotFactorable
         keys, group = np.unique(np.where(is_mixed, len(kinds) + terms.extension, kind), return_inverse=True)
+        if len(keys) > _MOST_GROUPS:
+            raise NotFactorable
         shared = replace(terms, counts=terms.counts - own_counts[:, :-1])
         bare = replace(terms, counts=np.zeros_like(terms.counts), weight=np.ones(len(kind)))
         by_group = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])

@@ -65,13 +65,14 @@ def standard_log_density(z: np.ndarray) -> np.ndarray:
     return -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=-1)
 
 
-def points_for(dimensions: int) -> int:
-    """The number of points in a round of fitting the proposal. The integral takes several times more."""
-    return 128 if dimensions <= 4 else 256 if dimensions <= 8 else 512
+def points_for(dimensions: int, are_costly: bool = False) -> int:
+    """Where each point takes a posterior of its own, there are fewer."""
+    return (128 if dimensions <= 4 else 256 if dimensions <= 8 else 512) // (2 if are_costly else 1)
 
 
-def integrate(likelihood: LogLikelihood, people: int, dimensions: int) -> Integral:
-    rng, count = np.random.default_rng(0), points_for(dimensions)
+def integrate(likelihood: LogLikelihood, people: int, dimensions: int, count: int) -> Integral:
+    """`count` is the number of points in a round of fitting the proposal. The integral takes several times more."""
+    rng = np.random.default_rng(0)
 
     def sample(proposal: Proposal, points: int) -> Integral:
         # Each person's points have a random shift of their own, so that people's errors cancel.

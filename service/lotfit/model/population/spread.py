@@ -7,6 +7,7 @@ import scipy
 
 from lotfit.model.parameters import Beta, Block, Dirichlet, HalfNormal, Label, Normal
 from lotfit.model.population.covariates import SD, Covariate
+from lotfit.model.population.integration import even_points
 
 # Beyond this log or log odds, a probability would round to 0 or 1.
 _FURTHEST = 30.0
@@ -61,7 +62,7 @@ class Spread:
         columns = [covariate.columns(participants) for covariate in self._covariates]
         return np.hstack([np.empty((len(participants), 0)), *columns])
 
-    def typical_design(self, count: int) -> np.ndarray:
+    def _typical_design(self, count: int) -> np.ndarray:
         """Return the covariates of so many people, who stand evenly for all those known."""
         everyone = self.design(sorted(self._covariates[0].values) if self._covariates else [""])
         ordered = everyone[np.lexsort(everyone.T)] if self._covariates else everyone
@@ -85,6 +86,19 @@ class Spread:
         return np.concatenate(
             [centre, np.bincount(self._block_of, log_sd_slopes), (design.T @ linked).ravel()]
         )
+
+    def typical_values(self, estimates: np.ndarray, count: int) -> np.ndarray:
+        """Return the `values` of so many people, who are spread evenly over the population."""
+        means, sds = self.moments(estimates, self._typical_design(count))
+        # Sorted covariates would line up with the first coordinate of the points, so that one orders them.
+        points = even_points(count, self.dimensions + 1)
+        return self.values(means + sds * scipy.special.ndtri(points[np.argsort(points[:, 0]), 1:]))
+
+    def vector(self, estimates: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """Return the learner's vector of a person with these `values`."""
+        vector = estimates[: self.size].copy()
+        vector[self.columns] = own
+        return vector
 
     def values(self, coordinates: np.ndarray) -> np.ndarray:
         """Return the value of each of `columns`. This works along the last axis."""

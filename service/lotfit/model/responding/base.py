@@ -1,40 +1,52 @@
-"""What every way of responding provides."""
+"""What every way of responding provides. Arrays of probabilities have the bits along their last axis."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs
+from lotfit.model.choices import Choices
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import FITTED, Choices, Parameter, Values
+from lotfit.model.parameters import EXEMPLAR, FITTED, LAPSE, Named, Parameter, Values
+from lotfit.model.sittings import Sittings
 from lotfit.model.trials import Trials
 
-# Nearer to 1 than this, q differs from 1 only by rounding, which a slope below 1 would magnify.
-ROUNDING = 1e-13
+# Some sittings, their log probabilities, and P(extension | answers) for each.
+Held = tuple[slice, np.ndarray, np.ndarray]
 
 
-def sharpened(q: np.ndarray, slope: float | np.ndarray) -> np.ndarray:
-    """Return q ** slope / (q ** slope + (1 - q) ** slope)."""
-    if np.all(slope == 1):
-        return q
-    with np.errstate(divide="ignore", over="ignore"):
-        return 1 / (1 + (np.where(q < 1 - ROUNDING, 1 - q, 0) / q) ** slope)
-
-
+@dataclass(frozen=True)
 class Responding(ABC):
-    name: str
-    parameters: tuple[Parameter, ...]
-    # Whether one person's answers depend on one another, so that counts by cell would lose information.
-    needs_participants = False
-    gives_ratings = False
+    choices: Choices
 
-    def check(self, choices: Choices) -> None:
+    name: ClassVar[str]
+    further_parameters: ClassVar[tuple[Parameter, ...]] = ()
+    # Whether one person's answers depend on one another, so that counts by cell would lose information.
+    needs_participants: ClassVar[bool] = False
+    gives_ratings: ClassVar[bool] = False
+    # How it departs from the paper's model, after a stimulus is named in the braces.
+    departure: ClassVar[str] = ""
+    # What a reader must know who sees its log score.
+    score_note: ClassVar[str] = ""
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return LAPSE, self.choices.guess, *self.further_parameters
+
+    def check(self, named: Named) -> None:
         """Refuse settings that cannot work together."""
-        if choices["guess"] == FITTED and choices["lapse"] == 0:
+        if named.get("lapse") == 1 and named.get("guess") != EXEMPLAR:
+            raise InputError(
+                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar allows that."
+            )
+        if named.get("guess") in (FITTED, EXEMPLAR) and named.get("lapse") == 0:
             raise InputError("guess cannot be fitted when lapse is 0, since nobody then guesses.")
 
-    def check_data(self, data: Observations, choices: Choices) -> None:
+    def check_data(self, data: Observations, named: Named) -> None:
         """Refuse data that cannot be scored."""
         if data.are_ratings != self.gives_ratings:
             kinds = "yes/no answers", "ratings"
@@ -42,52 +54,39 @@ class Responding(ABC):
                 f"These data are {kinds[data.are_ratings]}, but the model gives {kinds[self.gives_ratings]}."
             )
 
-    def p_yes(self, q: np.ndarray, values: Values) -> np.ndarray:
-        """Return the probability of a yes, given the probability q that the target is in the concept."""
-        return (1 - values["lapse"]) * sharpened(q, values.get("slope", 1.0)) + values["lapse"] * values[
-            "guess"
-        ]
-
-    def variance(self, p_yes: np.ndarray, values: Values) -> np.ndarray:
+    def variance(self, p: np.ndarray, values: Values) -> np.ndarray:
         """Return the variance of a single answer."""
-        return p_yes * (1 - p_yes)
+        return p * (1 - p)
 
-    @abstractmethod
-    def simulate(
-        self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Draw each trial's rating, or its number of yes answers. Those marked `at_random` are pure noise."""
-
-    @abstractmethod
-    def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
-        """Return the log joint probability of each unit's responses. `unit` numbers them from 0, by row."""
-
-
-class Independent(Responding):
-    """Each answer depends on its own P(yes) alone."""
-
-    @abstractmethod
     def draw(
         self,
-        p_yes: np.ndarray,
+        p: np.ndarray,
         total: np.ndarray,
         at_random: np.ndarray,
         values: Values,
         rng: np.random.Generator,
-    ) -> np.ndarray: ...
+    ) -> np.ndarray:
+        """Draw each trial's answer. Those marked `at_random` are pure noise."""
+        return self.choices.draw(np.where(at_random[:, None], 1 / len(self.choices), p), total, rng)
 
-    @abstractmethod
-    def log_scores(self, p_yes: np.ndarray, yes: np.ndarray, total: np.ndarray, values: Values) -> np.ndarray:
-        """Return the log probability of each row's responses."""
+    def log_scores(self, p: np.ndarray, hits: np.ndarray, total: np.ndarray, values: Values) -> np.ndarray:
+        """Return the log probability of each row's answers, given their chances."""
+        return self.choices.log_scores(p, hits, total)
+
+    def held(self, beliefs: Beliefs, data: Observations, sittings: Sittings) -> Iterator[Held]:
+        """Yield a few sittings at a time, if people answer each from one hypothesis."""
+        return iter(())
 
     def simulate(
         self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        return self.draw(self._by_row(beliefs, trials), trials.total, at_random, beliefs.learner.values, rng)
+        p = beliefs.probabilities(self.believed(beliefs, trials, rng), trials)
+        return self.draw(p, trials.total, at_random, beliefs.learner.values, rng)
 
+    @abstractmethod
+    def believed(self, beliefs: Beliefs, trials: Trials, rng: np.random.Generator) -> np.ndarray:
+        """Return the belief from which each trial is answered, with shape (trials, bits)."""
+
+    @abstractmethod
     def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
-        p_yes = self._by_row(beliefs, data.trials)
-        return np.bincount(unit, self.log_scores(p_yes, data.yes, data.total, beliefs.learner.values))
-
-    def _by_row(self, beliefs: Beliefs, trials: Trials) -> np.ndarray:
-        return self.p_yes(beliefs.q[trials.stimulus, trials.target - 1], beliefs.values_for(trials))
+        """Return the log joint probability of each unit's responses. `unit` numbers them from 0, by row."""

@@ -7,10 +7,9 @@ import numpy as np
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs
 from lotfit.model.extensions import member_blocks
-from lotfit.model.metrics import cell_log_scores
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import GUESS, LAPSE, Choices
-from lotfit.model.responding.base import Responding
+from lotfit.model.parameters import Named
+from lotfit.model.responding.base import Held, Responding
 from lotfit.model.sittings import Sittings
 from lotfit.model.trials import Trials
 
@@ -20,12 +19,12 @@ _CHUNK_ELEMENTS = 4_000_000
 
 class Sample(Responding):
     name = "sample"
-    parameters = (LAPSE, GUESS)
     needs_participants = True
+    departure = "each person answers a {} from one sampled hypothesis"
 
-    def check_data(self, data: Observations, choices: Choices) -> None:
-        super().check_data(data, choices)
-        if choices["lapse"] == 0 or choices["guess"] in (0, 1):
+    def check_data(self, data: Observations, named: Named) -> None:
+        super().check_data(data, named)
+        if named["lapse"] == 0 or named["guess"] in (0, 1):
             raise InputError(
                 "Under --decision sample, one answer that goes against every hypothesis would be impossible. "
                 "Use a lapse above 0, with a guess between 0 and 1."
@@ -38,20 +37,22 @@ class Sample(Responding):
                 f"Under --decision sample, nobody may give over {MAX_ANSWERS:,} answers to one set."
             )
 
-    def simulate(
-        self, beliefs: Beliefs, trials: Trials, at_random: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
+    def believed(self, beliefs: Beliefs, trials: Trials, rng: np.random.Generator) -> np.ndarray:
         sittings = Sittings.of(trials.stimulus, trials.participant)
-        chance, believed = rng.random(len(sittings.person)), np.zeros(len(trials.total))
+        chance = rng.random(len(sittings.person))
+        believed = np.zeros((len(trials.total), self.choices.bits))
         by_sitting = np.argsort(sittings.of_row, kind="stable")
         edges = np.searchsorted(sittings.of_row[by_sitting], np.arange(len(chance) + 1))
         for stimuli, members, posteriors in beliefs.posteriors():
+            by_target = members.reshape(len(members), -1, self.choices.bits)
             for stimulus, cumulative in zip(stimuli, posteriors.cumsum(axis=1), strict=True):
                 for own in sittings.of_stimulus(stimulus, len(chance)):
                     held = np.searchsorted(cumulative, chance[own] * cumulative[-1])
                     rows = by_sitting[edges[own.start] : edges[own.stop]]
-                    believed[rows] = members[held[sittings.of_row[rows] - own.start], trials.target[rows] - 1]
-        return rng.binomial(1, np.where(at_random, 0.5, self.p_yes(believed, beliefs.values_for(trials))))
+                    believed[rows] = by_target[
+                        held[sittings.of_row[rows] - own.start], trials.target[rows] - 1
+                    ]
+        return believed
 
     def log_probabilities(self, beliefs: Beliefs, data: Observations, unit: np.ndarray) -> np.ndarray:
         sittings = Sittings.of(data.stimulus, unit)
@@ -60,25 +61,21 @@ class Sample(Responding):
             by_sitting[own] = log_probability
         return np.bincount(sittings.person, by_sitting)
 
-    def held(
-        self, beliefs: Beliefs, data: Observations, sittings: Sittings
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Yield a few sittings at a time, with their log probabilities and P(extension | answers)."""
-        p_yes = self.p_yes(np.array([[0.0], [1.0]]), beliefs.values_for(data.trials))
-        outside, inside = cell_log_scores(p_yes, data.yes, data.total)
-        holding_nothing, gain = (
-            np.bincount(sittings.of_row, outside),
-            sittings.by_target(data, inside - outside),
-        )
+    def held(self, beliefs: Beliefs, data: Observations, sittings: Sittings) -> Iterator[Held]:
+        # A hypothesis sets at most one of a target's bits, so its score is that of none plus each bit's gain.
+        outputs = np.eye(self.choices.bits + 1, self.choices.bits, -1)[:, None]
+        scores = self.choices.log_scores(beliefs.probabilities(outputs, data.trials), data.hits, data.total)
+        with_no_bit = np.bincount(sittings.of_row, scores[0])
+        gain = sittings.by_target(data, (scores[1:] - scores[0]).T)
         for stimuli, members, posteriors in beliefs.posteriors():
-            blocks = list(member_blocks(members))
+            blocks = [block for _, block in member_blocks(members)]
             for stimulus, posterior in zip(stimuli, posteriors, strict=True):
                 for own in sittings.of_stimulus(stimulus, _CHUNK_ELEMENTS // len(members) + 1):
                     with np.errstate(divide="ignore"):
-                        joint = np.hstack([gain[own].toarray() @ block.T for _, block in blocks]) + np.log(
+                        joint = np.hstack([gain[own].toarray() @ block.T for block in blocks]) + np.log(
                             posterior
                         )
                     peak = joint.max(axis=1)
                     np.exp(joint - peak[:, None], out=joint)
                     whole = joint.sum(axis=1)
-                    yield own, holding_nothing[own] + peak + np.log(whole), joint / whole[:, None]
+                    yield own, with_no_bit[own] + peak + np.log(whole), joint / whole[:, None]

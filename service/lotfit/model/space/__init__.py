@@ -11,6 +11,6 @@ from lotfit.model.space.whole import Whole, needs_limit
 
 def space_method(grammar: Grammar, vary: Sequence[str] = ()) -> SpaceMethod:
     """`vary` names what varies by person."""
-    if grammar.objects:
+    if not grammar.universe.has_search:
         return Whole(grammar, needs_limit(grammar, vary))
     return Searched(grammar) if is_searched(grammar) else Enumerated(grammar)

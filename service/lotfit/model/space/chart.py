@@ -1,7 +1,7 @@
 """The inside algorithm over meanings.
 
-An *entry* stands for all the trees of one nonterminal that have one number of nodes and one meaning: an
-extension, or a function of x. A *way* to make it is a rule, with an entry for each of the rule's children.
+An *entry* stands for all the trees of one nonterminal that have one number of nodes and one meaning: their
+values on all inputs. A *way* to make it is a rule, with an entry for each of the rule's children.
 If there are too many ways, those with little mass are sampled, and weighted so that no sum is biased.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lotfit.model.grammar import Grammar
-from lotfit.model.grammar.primitives import SET
+from lotfit.model.language.operations import SET
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.sizes import Sizes, Subtrees
 from lotfit.model.space.sums import ONE, Sums, Ways, row_digests, runs
@@ -36,8 +36,10 @@ class Meanings(Protocol):
     def apply(self, rules: np.ndarray, children: np.ndarray) -> np.ndarray:
         """Return what each rule makes of its row of children. Raise TooLarge if that cannot be held."""
 
-    def words(self, sets: np.ndarray) -> np.ndarray:
-        """Return these meanings as extensions."""
+    def extensions(self, meanings: np.ndarray) -> np.ndarray:
+        """Number the extensions that these meanings of the start have."""
+
+    def words(self, extensions: np.ndarray) -> np.ndarray: ...
 
 
 class Sampling(NamedTuple):
@@ -142,7 +144,8 @@ class _Filler:
         whole = [level.entries for (name, _), level in self._levels.items() if name == grammar.start.name]
         operands = np.full((sum(map(len, whole)), self._places), ONE, np.int32)
         operands[:, 1] = np.concatenate([*whole, np.empty(0, np.int32)])
-        roots = self._add_layer(operands, np.ones(len(operands), np.float32), self._meaning[operands[:, 1]])
+        extensions = self._meanings.extensions(self._meaning[operands[:, 1]])
+        roots = self._add_layer(operands, np.ones(len(operands), np.float32), extensions)
         words = self._meanings.words(self._meaning[roots])
         is_kept = words.any(axis=1) | grammar.universe.allows_empty
         return Chart(grammar, Sums(self._layers, self._used), roots[is_kept], words[is_kept], self._taken)

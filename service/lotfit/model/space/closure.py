@@ -9,6 +9,9 @@ from lotfit.model.grammar.checks import groups_in_order
 from lotfit.model.space.chart import Chart, Meanings, TooLarge
 from lotfit.model.space.sums import ONE, Sums, Ways
 
+# A recursion such as a + 1 gives only a few new meanings in each round, but never ends.
+_MOST_IN_A_RECURSION = 2048
+
 
 def close_chart(grammar: Grammar, meanings: Meanings, most_ways: int) -> Chart:
     """Apply the rules until they give no new meaning. Raise TooLarge if that takes more than `most_ways`."""
@@ -32,9 +35,14 @@ def close_chart(grammar: Grammar, meanings: Meanings, most_ways: int) -> Chart:
             parts.append(Ways(target.astype(np.int32), operands, np.ones(len(target), np.float32)))
         layers.append(Ways.joined(parts))
         most_ways -= len(layers[-1].target)
-    words = meanings.words(known[grammar.start.name])
+    whole = known[grammar.start.name]
+    extensions, extension = np.unique(meanings.extensions(whole), return_inverse=True)
+    operands = np.full((len(whole), places), ONE, np.int32)
+    operands[:, 1] = first[grammar.start.name] + np.arange(len(whole))
+    layers.append(Ways((size + extension).astype(np.int32), operands, np.ones(len(whole), np.float32)))
+    words = meanings.words(extensions)
     kept = np.flatnonzero(words.any(axis=1) | grammar.universe.allows_empty)
-    return Chart(grammar, Sums(layers, size), first[grammar.start.name] + kept, words[kept], 0, True)
+    return Chart(grammar, Sums(layers, size + len(extensions)), size + kept, words[kept], 0, True)
 
 
 def _close_group(
@@ -43,6 +51,7 @@ def _close_group(
     """Add the group's meanings to `known`. Return for each rule its rows of children, and what they make."""
     rules = {index: grammar.rules[index] for name in group for index in grammar.nonterminals[name].rules}
     made: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+    is_recursive = any(child in group for rule in rules.values() for child in rule.children)
     while True:
         ways = {index: math.prod(len(known[name]) for name in rules[index].children) for index in rules}
         if sum(ways.values()) > most_ways:
@@ -50,6 +59,8 @@ def _close_group(
         behind = [index for index in rules if ways[index] > (len(made[index][1]) if index in made else 0)]
         if not behind:
             return made
+        if any(len(known[name]) > _MOST_IN_A_RECURSION for name in group if is_recursive):
+            raise TooLarge
         for index in behind:
             children = _combinations([known[name] for name in rules[index].children])
             made[index] = children, meanings.apply(np.full(len(children), index), children)

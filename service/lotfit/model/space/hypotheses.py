@@ -7,9 +7,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lotfit.errors import InputError
 from lotfit.model.extensions import members_from_words
 from lotfit.model.grammar import Grammar, is_searched
+from lotfit.model.parameters import Named
 from lotfit.model.space.sums import ONE, Sums
 
 _COUNTS_AT_ONCE = 64_000_000
@@ -29,7 +29,7 @@ class Terms:
     """
 
     words: np.ndarray  # (extensions, words)
-    things: int
+    bits: int
     counts: np.ndarray  # (signatures, fitted rules)
     signature: np.ndarray
     extension: np.ndarray
@@ -39,12 +39,12 @@ class Terms:
 
     @cached_property
     def members(self) -> np.ndarray:
-        """The extensions, with shape (extensions, things). With thousands of things, use `answers`."""
-        return members_from_words(self.words, self.things)
+        """The extensions, with shape (extensions, bits). With thousands of bits, use `answers`."""
+        return members_from_words(self.words, self.bits)
 
-    def answers(self, things: np.ndarray) -> np.ndarray:
-        """Return whether each extension holds each of these things, with shape (things, extensions)."""
-        return (self._octets[things // 8] >> (things[:, None] % 8).astype(np.uint8) & 1).view(bool)
+    def answers(self, bits: np.ndarray) -> np.ndarray:
+        """Return whether each extension has each of these bits, with shape (bits, extensions)."""
+        return (self._octets[bits // 8] >> (bits[:, None] % 8).astype(np.uint8) & 1).view(bool)
 
     @cached_property
     def _octets(self) -> np.ndarray:
@@ -62,21 +62,18 @@ class Terms:
         signatures, signature = np.unique(self.signature[chosen], return_inverse=True)
         words, counts = self.words[extensions], self.counts[signatures]
         sums, entry = self.sums.renumbered(np.arange(counts.shape[1]), self.entry[signatures])
-        return Terms(words, self.things, counts, signature, extension, self.weight[chosen], entry, sums)
+        return Terms(words, self.bits, counts, signature, extension, self.weight[chosen], entry, sums)
 
-    def counting(self, rules: np.ndarray) -> "Terms":
-        """Return terms with the same masses, whose `counts` hold every use of these fitted rules."""
+    def counting(self, rules: np.ndarray) -> "Terms | None":
+        """Return terms with the same masses whose `counts` hold every use of these rules, unless too many."""
         if not (len(rules) and self.sums.layers):
             return self
         if (parts := self.sums.apart(rules, self.entry[self.signature], _MOST_WAYS_APART)) is None:
-            raise InputError(
-                "The summed space has too many kinds of tree for these rules to vary. "
-                "Let less vary, use --classes, or lower the grammar's max_nodes."
-            )
+            return None
         counts, term = self.counts[self.signature[parts.whole]], parts.whole
         counts[:, rules] += parts.powers
         own = np.arange(len(term)), self.extension[term], self.weight[term]
-        return Terms(self.words, self.things, counts, *own, parts.entry, parts.sums)
+        return Terms(self.words, self.bits, counts, *own, parts.entry, parts.sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +100,9 @@ class Space:
     def has_every_size(self) -> bool:
         """Whether it ignores the grammar's max_nodes."""
         return False
+
+    def check(self, named: Named) -> None:
+        """Refuse parameters that the space cannot serve."""
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {"nodes": self.nodes, "offsets": self.offsets, "words": self.words}

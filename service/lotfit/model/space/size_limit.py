@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lotfit.model.extensions import members_from_words
+from lotfit.model.choices import UNLABELLED
+from lotfit.model.evidence.labels import Labels
+from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.checks import rules_of_larger_trees
-from lotfit.model.grammar.rules import Rule
-from lotfit.model.grammar.truths import QUANTIFIERS, TEST, Truths
-from lotfit.model.sequences import UNLABELLED
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.operations import families_of
 from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.space.whole import chart_of_every_size
-from lotfit.model.trials import Stimulus
-from lotfit.model.universe.objects import Objects
+from lotfit.model.stimuli import Stimulus
 
 
 def size_limit(space: Space) -> int | None:
@@ -25,42 +25,48 @@ def sequences_beyond_limit(space: Space, stimuli: Sequence[Stimulus]) -> list[st
     """Name the sequences of these stimuli whose labels no hypothesis gives, though a larger tree may.
 
     That is certain if the grammar's meanings are few. Otherwise, a larger tree is taken to give any labels
-    that are the same for objects which its rules cannot tell apart.
+    that are the same for inputs which its rules cannot tell apart.
     """
-    grammar, objects = space.grammar, space.grammar.objects
-    if objects is None or size_limit(space) is None:
+    grammar = space.grammar
+    labels = grammar.universe.evidence
+    if not isinstance(labels, Labels) or size_limit(space) is None:
         return []
-    sequences, missed = objects.sequences, {}
-    for sequence, _ in sequences.by_sequence(stimuli):
-        span = sequences.span(sequence)
-        label = sequences.shown.label[span]
-        labelled = objects.evidence.thing[span][label != UNLABELLED], label[label != UNLABELLED] == 1
-        if not _any_gives(space.words, *labelled):
-            missed[sequences.names[sequence]] = labelled
+    sequences = labels.sequences
+    spans = {sequences.names[number]: sequences.span(number) for number, _ in sequences.by_sequence(stimuli)}
+    missed = {name: span for name, span in spans.items() if not _any_gives(space.words, labels, span)}
     if not missed:
         return []
     if chart := chart_of_every_size(grammar):
-        return [name for name, labelled in missed.items() if _any_gives(chart.words, *labelled)]
-    look = _looks(objects, rules_of_larger_trees(grammar))
-    return [
-        name
-        for name, (things, labels) in missed.items()
-        if not np.isin(look[things[labels]], look[things[~labels]]).any()
-    ]
+        return [name for name, span in missed.items() if _any_gives(chart.words, labels, span)]
+    seen = np.column_stack([_looks(grammar)[labels.distinct_input], sequences.shown.label])
+    labelled = {
+        name: np.unique(seen[span][seen[span, 1] != UNLABELLED], axis=0) for name, span in missed.items()
+    }
+    return [name for name, pairs in labelled.items() if len(np.unique(pairs[:, 0])) == len(pairs)]
 
 
-def _any_gives(extensions: np.ndarray, things: np.ndarray, labels: np.ndarray) -> bool:
+def _any_gives(extensions: np.ndarray, labels: Labels, span: slice) -> bool:
     rows = np.arange(len(extensions))
-    for thing, label in zip(things.tolist(), labels.tolist(), strict=True):
-        rows = rows[(extensions[rows, thing // 64] >> np.uint64(thing % 64) & np.uint64(1)) == label]
+    is_demanded = labels.demands[span] != UNLABELLED
+    for bit, demand in zip(
+        labels.bits[span][is_demanded].tolist(), labels.demands[span][is_demanded], strict=True
+    ):
+        rows = rows[(extensions[rows, bit // 64] >> np.uint64(bit % 64) & np.uint64(1)) == demand]
     return bool(len(rows))
 
 
-def _looks(objects: Objects, rules: Sequence[Rule]) -> np.ndarray:
-    """Number the things so that these rules cannot tell apart two with one number."""
-    steps = [step for rule in rules for step in rule.operation.walk()]
-    if any(step.name in QUANTIFIERS for step in steps):
-        return np.arange(objects.size)
-    truths = Truths(objects)
-    tests = [truths.of(step, ())[0] for step in steps if step.name == TEST]
-    return unique_rows(members_from_words(np.array([truths.present[0], *tests]), objects.size).T)[1]
+def _looks(grammar: Grammar) -> np.ndarray:
+    """Number the inputs so that the rules of the larger trees cannot tell apart two with one number."""
+    universe = grammar.universe
+    evaluator = Evaluator(universe)
+    families = families_of(rules_of_larger_trees(grammar))
+    if any(step.name and step.value.binds for family in families for step in family[0].operation.steps()):
+        return np.arange(universe.inputs)
+    rows = [np.zeros((1, universe.inputs), np.int32)]
+    for family in families:
+        for part in family[0].operation.constant_parts():
+            rows += [
+                np.broadcast_to(evaluator.codes(array)[:, 0], (len(array), universe.inputs))
+                for array in evaluator.for_family(part, family)
+            ]
+    return unique_rows(np.vstack(rows).T)[1]

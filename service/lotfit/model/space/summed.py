@@ -7,9 +7,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from lotfit.errors import InputError
 from lotfit.model.grammar import Grammar
+from lotfit.model.parameters import Named
 from lotfit.model.space.hypotheses import Space, Terms, unique_rows
 from lotfit.model.space.sums import Sums
+
+
+def refuse_prior_exponent(named: Named) -> None:
+    """For a space whose masses are sampled."""
+    if named["prior_exponent"] != 1:
+        raise InputError(
+            "This grammar has too many meanings to sum exactly, so some are sampled, and a sampled mass is biased "
+            "when it is raised to a power. Leave out --prior-exponent, or lower max_nodes until the sum is exact."
+        )
 
 
 class Masses(NamedTuple):
@@ -24,9 +35,11 @@ class Masses(NamedTuple):
 
     def terms(self, grammar: Grammar, extensions: np.ndarray) -> Terms:
         words, extension = unique_rows(extensions)
-        things, each = grammar.universe.size, np.arange(len(words))
+        signature = np.arange(len(words))
         counts = np.zeros((len(words), len(grammar.fitted_rules)), np.uint8)
-        return Terms(words, things, counts, each, extension, self.boost, self.entry, self.sums)
+        return Terms(
+            words, grammar.universe.size, counts, signature, extension, self.boost, self.entry, self.sums
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +55,10 @@ class SummedSpace(Space):
     @property
     def is_complete(self) -> bool:
         return self.is_exact
+
+    def check(self, named: Named) -> None:
+        if not self.is_exact:
+            refuse_prior_exponent(named)
 
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
         sums, entry, boost = self.masses

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from lotfit.model.grammar import Grammar
-from lotfit.model.grammar.primitives import SET
+from lotfit.model.language.operations import SET
 from lotfit.model.space.chart import Chart, Meanings, Sampling, TooLarge, fill_chart
 from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.model.space.sizes import Subtrees
@@ -83,14 +83,14 @@ def sum_by_sampling(
     certain: Space,
     theta: np.ndarray,
     make_meanings: MakeMeanings,
-    reach: Callable[[np.ndarray, Sequence[np.ndarray]], np.ndarray],
+    reach: Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray], np.ndarray],
     budget: Budget,
     rng: np.random.Generator,
 ) -> Summation:
     """The sums are unbiased under any weights, and precise near θ. The `certain` trees are not sampled.
 
-    `reach` takes extensions and several θ. It returns, with shape (θ, extensions), how much a unit of each
-    extension's prior mass matters to the posteriors that the space is for.
+    `reach` takes extensions, several θ, and the masses under them, which have shape (θ, extensions). It says
+    how much a unit of each mass matters to the posteriors that the space is for.
     """
     grammar, first_threshold = certain.grammar, 300 / budget.chart
     thetas = _weights_served(grammar, theta)
@@ -106,7 +106,7 @@ def sum_by_sampling(
 
     chart = _filling_the_room(fill, first_threshold)
     masses = np.array([chart.sums.values(guide)[chart.roots] for guide in guides]).clip(min=1e-300)
-    importance = masses * reach(chart.words, thetas) * np.array(_COUNTING)[:, None]
+    importance = masses * reach(chart.words, thetas, masses) * np.array(_COUNTING)[:, None]
     chance = chances(np.linalg.norm(importance, axis=0), budget.extensions)
     # In this order neighbours are alike, so one that is chosen stands well for those that are not.
     order = np.lexsort(

@@ -1,32 +1,32 @@
 """Which rules have the same effect on every tree, so that data speak only to the sum of their weights?"""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
-from lotfit.model.grammar.operations import CHILD, Operation
-from lotfit.model.grammar.rules import Rule
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.operations import CHILD, SET, Operation, Rule
+from lotfit.model.language.statements import located
 
-_SYMMETRIC = {"union", "intersection", "plus", "times", "min", "max", "gcd", "equal", "unequal"}
-_SYMMETRIC |= {"and", "or", "iff"}
+_SYMMETRIC = {"union", "intersection", "times", "min", "max", "gcd", "equal", "unequal", "and", "or", "iff"}
 
 
-def effect(rule: Rule, constant: Callable[[Operation], Hashable]) -> Hashable:
-    """Return a key for the body. `constant` gives one for the value of a part that has no child in it."""
-    uses: Counter[int] = Counter()
-
-    def count(operation: Operation) -> None:
-        uses.update([operation.value] if operation.name == CHILD else [])
-        for argument in operation.arguments:
-            count(argument)
+def effect(rule: Rule, evaluator: Evaluator, sums_commute: bool = True) -> Hashable:
+    """Return a key for the rule's body. A sum of lists or of texts depends on their order."""
+    steps = rule.operation.steps(within_constants=False)
+    uses = Counter(argument for step in steps if step.has_child for argument in step.arguments)
+    symmetric = _SYMMETRIC | {"plus"} if sums_commute else _SYMMETRIC
 
     def key(operation: Operation) -> Hashable:
-        if operation.name == CHILD:
+        if operation.form == CHILD:
             # Children of one nonterminal can change places, unless a definition uses one of them twice.
-            return rule.children[operation.value], operation.value if uses[operation.value] > 1 else None
-        if all(part.name != CHILD for part in operation.walk()):
-            return operation.kind, constant(operation)
+            return rule.children[operation.value], operation.value if is_shared else None
+        if not operation.has_child:
+            (array,) = evaluator.for_family(operation, [rule])
+            return operation.kind == SET, evaluator.content(array)
         keys = list(map(key, operation.arguments))
-        return operation.name, frozenset(keys) if operation.name in _SYMMETRIC else tuple(keys)
+        is_symmetric = operation.name in symmetric and operation.value.takes
+        return operation.value, frozenset(keys) if is_symmetric else tuple(keys)
 
-    count(rule.operation)
-    return tuple(sorted(rule.children)), key(rule.operation)
+    is_shared = any(count > 1 and step.has_child for step, count in uses.items())
+    with located(rule.place):
+        return tuple(sorted(rule.children)), key(rule.operation)

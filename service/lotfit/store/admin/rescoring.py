@@ -12,7 +12,6 @@ from lotfit.model.observations import Observations
 from lotfit.query.held_out import score_comparison
 from lotfit.specs.base import Key
 from lotfit.specs.comparison import ComparisonSpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.data.content import load_observations
 from lotfit.store.database import Connection, with_named_rows
@@ -65,25 +64,16 @@ def rescore(connection: Connection) -> None:
 
 def _rescore_fit(connection: Connection, computation_id: int, data: Observations) -> None:
     """The log score stays, since only the model can give the joint probability of a person's answers."""
-    asked = data.counts[1] > 0
-    yes, total = (grid[asked] for grid in data.counts)
-    constant = metrics.constant_log_scores(data.yes, data.total, data.total > 0)
+    choices = data.universe.choices
+    _, hits, total = data.cells
+    baseline = metrics.constant_log_scores(choices, data.hits, data.total, data.total > 0).sum() / total.sum()
     predictions = connection.execute(_PREDICTIONS, [computation_id], binary=True).fetchall()
     for stage, log_score in connection.execute(_SCORES, [computation_id]).fetchall():
-        p_yes = np.array([float_array(getattr(row, stage)) for row in predictions])[asked]
-        scores = {
-            "log_likelihood": metrics.log_likelihood(log_score, yes, total, data.are_ratings),
-            "r2_cells": metrics.signed_r2(p_yes, yes / total),
-            "r2_binned": metrics.r2_binned(p_yes, yes / total),
-            "noise_ceiling": _ceiling(data),
-            "baseline": float(constant.sum() / data.total.sum()),
-        }
-        connection.execute(_SET_SCORES, {**scores, "id": computation_id, "stage": stage})
-
-
-def _ceiling(data: Observations) -> float | None:
-    yes, total = data.counts
-    return None if data.are_ratings else metrics.noise_ceiling(yes[total > 0], total[total > 0])
+        p = data.in_cells(np.array([float_array(getattr(row, stage)) for row in predictions]))
+        scores = metrics.score_cells(choices, p, hits, total, log_score * total.sum(), data.are_ratings)
+        connection.execute(
+            _SET_SCORES, {**scores, "baseline": float(baseline), "id": computation_id, "stage": stage}
+        )
 
 
 def _rescore_folds(
@@ -97,4 +87,4 @@ def _rescore_folds(
     connection.execute(
         "DELETE FROM lotfit_private.held_out_score WHERE computation_id = %s", [computation_id]
     )
-    copy_records(connection, tables.held_out_score, records, computation_id=computation_id)
+    copy_records(connection, "held_out_score", records, computation_id=computation_id)

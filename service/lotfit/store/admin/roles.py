@@ -15,7 +15,7 @@ MAX_NAME_BYTES = 63
 _INPUTS = (
     "dataset",
     "example_set",
-    "shown_object",
+    "shown_input",
     "participant",
     "response",
     "content",

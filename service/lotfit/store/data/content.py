@@ -1,13 +1,13 @@
-"""The inputs of computations, each stored once under its hash: grammar texts, and packed observations."""
+"""The inputs of computations, each stored once under its hash: grammars, and packed observations."""
 
 import hashlib
 
 from lotfit.errors import NotFoundError
-from lotfit.model.grammar import Grammar, applied_to, grammar_from_text
+from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
 from lotfit.specs.base import Digest
-from lotfit.specs.observations import unpack_observations, unpack_universe
 from lotfit.store.database import Connection
+from lotfit.universes import unpack_grammar, unpack_observations
 
 
 def store_content(connection: Connection, content: bytes) -> Digest:
@@ -19,14 +19,15 @@ def store_content(connection: Connection, content: bytes) -> Digest:
     return digest
 
 
-def load_grammar_text(
+def load_grammar(
     connection: Connection, digest: Digest, name: str | None = None, data: Digest | None = None
 ) -> Grammar:
-    """A grammar of objects is applied to those of the `data`."""
-    grammar = grammar_from_text(name or "the grammar", load_content(connection, digest).decode())
-    if data and grammar.objects:
-        return applied_to(grammar, unpack_universe(load_content(connection, data)))
-    return grammar
+    """Apply it to the universe of any `data`."""
+    return unpack_grammar(
+        name or "the grammar",
+        load_content(connection, digest),
+        load_content(connection, data) if data else None,
+    )
 
 
 def load_observations(connection: Connection, digest: Digest) -> Observations:

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from lotfit.messages import log, not_found
+from lotfit.model.choices import YES_OR_NO, Choices
 from lotfit.model.responses import ResponseTable
-from lotfit.model.universe.numbers import Numbers
+from lotfit.model.values import from_json
 from lotfit.specs.details import AttributeKind, DatasetDetail
 from lotfit.store import names
-from lotfit.store.data.objects import load_objects
+from lotfit.store.data.sequences import load_sequences
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.tuning import contended_transaction
+from lotfit.universes import UNIVERSES
 
 _INTEGERS = ("position", "participant", "stimulus", "target", "yes", "total")
 _ROW = np.dtype(
@@ -24,14 +26,14 @@ _ROW = np.dtype(
 _DETAIL = """
 SELECT id, name, owner, created_at, digest, domain, participants, responses,
     (SELECT count(*) FROM lotfit_private.example_set_detail WHERE dataset_id = id) AS stimuli,
-    attributes, provenance, features
+    attributes, provenance, features, universe, choices
 FROM lotfit_private.dataset_detail WHERE name = %s
 """
 
 _ROWS = """
 SELECT string_agg(
     int4send(position) || int4send(coalesce(participant, -1)) || int4send(example_set) || int4send(target)
-    || int4send(coalesce(yes, 0)) || int4send(total) || boolsend(trial IS NULL)
+    || int4send(coalesce(yes, choice, 0)) || int4send(total) || boolsend(trial IS NULL)
     || int8send(coalesce(trial, 0)) || float8send(coalesce(rt_ms, 'NaN'))
     || float8send(coalesce(rating, 'NaN')), '') AS packed
 FROM lotfit_private.response_detail WHERE dataset_id = %s
@@ -41,8 +43,11 @@ FROM lotfit_private.response_detail WHERE dataset_id = %s
 def look_up(database: Database, name: str) -> DatasetDetail | None:
     if not (found := names.is_valid(name) and database.row(_DETAIL, [name])):
         return None
-    universe = load_objects(database, found.id, found.features) if found.features else Numbers(found.domain)
-    return DatasetDetail(*found[:-1])._replace(universe=universe)
+    sequences = found.features and load_sequences(database, found.id, found.features)
+    choices = Choices(tuple(map(from_json, found.choices))) if found.choices else YES_OR_NO
+    return DatasetDetail(*found[:-3])._replace(
+        universe=UNIVERSES[found.universe].of_dataset(found.domain, choices, sequences)
+    )
 
 
 def find_dataset(database: Database, name: str) -> DatasetDetail:
@@ -81,7 +86,8 @@ def _load(database: Database, dataset: DatasetDetail, attributes: Collection[str
         else np.nan
         for kind in dataset.attributes
     }
-    stimuli, participants = tuple(tuple(row.examples) for row in sets), tuple(row.name for row in people)
+    stimuli = tuple(dataset.universe.evidence.stimulus.of_code(row.examples) for row in sets)
+    participants = tuple(row.name for row in people)
     return ResponseTable(
         dataset.universe, stimuli, participants, rows, pd.DataFrame(columns, index=rows.index)
     )

@@ -13,11 +13,9 @@ from psycopg.types.json import Jsonb
 from lotfit.errors import InputError
 from lotfit.model.limits import MIN_DOMAIN
 from lotfit.model.responses import ResponseTable
-from lotfit.model.universe.objects import Objects
 from lotfit.query.typicality import typicality
-from lotfit.store import tables
 from lotfit.store.copying import NULL, copy_records, copy_text, escaped
-from lotfit.store.data.objects import store_objects
+from lotfit.store.data.sequences import store_sequences
 from lotfit.store.database import Connection, Database
 from lotfit.store.names import check_name
 from lotfit.store.tuning import contended_transaction
@@ -26,8 +24,8 @@ _CHUNK_ROWS = 100_000
 
 _INSERT = """
 INSERT INTO lotfit_private.dataset
-    (name, digest, domain, participants, responses, attributes, provenance, features)
-VALUES (%s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
+    (name, digest, domain, participants, responses, attributes, provenance, features, universe, choices)
+VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
 """
 
 
@@ -39,11 +37,13 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
         {"name": key, "numeric": column.dtype == float, "personal": key in personal}
         for key, column in table.attributes.items()
     ]
-    sequences = table.universe.sequences if isinstance(table.universe, Objects) else None
+    sequences = table.universe.sequences
     described = (
         Jsonb(kinds),
         Jsonb(provenance),
-        sequences and Jsonb([each._asdict() for each in sequences.features]),
+        sequences and Jsonb([feature._asdict() for feature in sequences.features]),
+        table.universe.name,
+        Jsonb(table.universe.choices.options) if _answer_column(table) == "choice" else None,
     )
     sizes = max(table.universe.targets, MIN_DOMAIN), len(table.participants), int(table.rows["total"].sum())
     with contended_transaction(database, idle_seconds=600) as connection:
@@ -53,23 +53,29 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
             if connection.execute(query, [name, digest]).rowcount:
                 return False
             raise InputError(f"A dataset named {name!r} exists, and holds other data. Choose another name.")
-        sets = [{"position": at, "examples": list(examples)} for at, examples in enumerate(table.stimuli)]
-        copy_records(connection, tables.example_set, sets, dataset_id=made.id)
+        sets = [
+            {"position": at, "examples": list(stimulus.code)} for at, stimulus in enumerate(table.stimuli)
+        ]
+        copy_records(connection, "example_set", sets, dataset_id=made.id)
         if sequences:
-            store_objects(connection, made.id, sequences)
+            store_sequences(connection, made.id, sequences)
         _store_participants(connection, made.id, table, personal)
-        copy_text(connection, tables.response, _response_chunks(made.id, table, personal))
+        copy_text(connection, "response", _response_chunks(made.id, table, personal))
     return True
 
 
 def table_digest(table: ResponseTable) -> str:
-    shown = table.universe.sequences.digest if isinstance(table.universe, Objects) else table.universe.size
-    header = json.dumps([shown, table.stimuli, table.participants, list(table.attributes)])
+    stimuli = [stimulus.code for stimulus in table.stimuli]
+    header = json.dumps([table.universe.digest, stimuli, table.participants, list(table.attributes)])
     digest = hashlib.sha256(header.encode())
     for _, column in (*table.rows.items(), *table.attributes.items()):
         codes, values = pd.factorize(column)
         digest.update(codes.astype("<i4").tobytes() + json.dumps(values.tolist()).encode())
     return digest.hexdigest()
+
+
+def _answer_column(table: ResponseTable) -> str:
+    return "rating" if table.are_ratings else "yes" if table.universe.choices.bits == 1 else "choice"
 
 
 def _first_rows(table: ResponseTable) -> np.ndarray:
@@ -114,7 +120,7 @@ def _store_participants(
         }
         for position, (name, responses, score, values) in enumerate(facts)
     ]
-    copy_records(connection, tables.participant, records, dataset_id=dataset_id)
+    copy_records(connection, "participant", records, dataset_id=dataset_id)
 
 
 def _texts(column: pd.Series, write: Callable[[Any], str] = str, missing: str = NULL) -> list[str]:
@@ -142,7 +148,7 @@ def _response_chunks(dataset_id: int, table: ResponseTable, personal: list[str])
             "position": map(str, range(start, start + len(rows))),
             "participant": _texts(rows["participant"]) if table.participants else repeat(NULL),
             "example_set": _texts(rows["stimulus"]),
-            "rating" if table.are_ratings else "yes": _texts(rows["yes"]),
+            _answer_column(table): _texts(rows["yes"]),
             **{name: _texts(rows[name]) for name in ("target", "total", "trial", "rt_ms")},
             "attributes": _attribute_texts(
                 table.attributes.iloc[start : start + _CHUNK_ROWS].drop(columns=personal)

@@ -17,7 +17,7 @@ from lotfit.errors import InputError, NotFoundError
 from lotfit.query.wording import job_noun
 from lotfit.specs.base import Digest, Key, Request, Spec
 from lotfit.specs.details import RequestDetail
-from lotfit.store import names, tables
+from lotfit.store import names
 from lotfit.store.copying import copy_records
 from lotfit.store.data.content import store_content
 from lotfit.store.database import Connection, Database
@@ -157,8 +157,8 @@ def _add(connection: Connection, request: Request, today: _Planned) -> int:
         names.check_name(name)
         if made := connection.execute(_INSERT, {**values, "name": name}).fetchone():
             removals = [{"position": at, **removal} for at, removal in enumerate(request.exclusions)]
-            copy_records(connection, tables.exclusion, removals, request_id=made.id)
+            copy_records(connection, "exclusion", removals, request_id=made.id)
             fits = [{"position": at, "fit_id": fit} for at, fit in enumerate(request.compared_fits)]
-            copy_records(connection, tables.compared_fit, fits, request_id=made.id)
+            copy_records(connection, "compared_fit", fits, request_id=made.id)
             return made.id
     raise InputError(f"The name {candidates[0]!r} is taken by another request. Choose another name.")

@@ -12,7 +12,7 @@ from lotfit.model.observations import Observations
 from lotfit.model.parameters import Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.space.hypotheses import Space
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Stimulus
 from lotfit.query.checks import check_fit
 from lotfit.query.draws import to_frame, to_wide
 from lotfit.query.filtered import FilteredDataset
@@ -20,7 +20,7 @@ from lotfit.query.results import Grids
 from lotfit.specs.base import Key
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.fit import FitNotes, FitSpec, Sampling, StoredFitSettings
-from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.data.content import load_grammar, load_observations
 from lotfit.store.database import Database
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.packing import Arrays, float_array, unpack
@@ -81,7 +81,7 @@ class StoredFit:
     def model(self) -> Model:
         with self._database.connection() as connection:
             return self.spec.model(
-                load_grammar_text(connection, self.spec.grammar, self.detail.grammar, self.spec.data)
+                load_grammar(connection, self.spec.grammar, self.detail.grammar, self.spec.data)
             )
 
     @_whole
@@ -119,19 +119,22 @@ class StoredFit:
 
     @_whole
     def population(self) -> pd.DataFrame:
-        view = "class_estimates" if self.model.classes > 1 else "population_estimates"
-        return read_view(self._database, view, fit=self.name)
+        estimates = read_view(self._database, self.model.population.views[0], fit=self.name)
+        return (
+            estimates.drop(columns="term")
+            if "class" in estimates and estimates["term"].isna().all()
+            else estimates
+        )
 
     @_whole
     def participants(self) -> pd.DataFrame:
-        view = "participant_classes" if self.model.classes > 1 else "participant_estimates"
-        return read_view(self._database, view, fit=self.name)
+        return read_view(self._database, self.model.population.views[1], fit=self.name)
 
     @_whole
     def participant_hypotheses(self) -> pd.DataFrame:
         held = read_view(self._database, "participant_hypotheses", fit=self.name)
         return held.drop(
-            columns=["examples", "negatives"] if self.model.grammar.objects else ["sequence", "trial"]
+            columns=["examples", "negatives"] if self.model.universe.sequences else ["sequence", "trial"]
         )
 
     @_whole
@@ -165,19 +168,19 @@ class StoredFit:
     @_whole
     def stimuli(self) -> list[Stimulus]:
         rows = self._database.rows(f"SELECT examples {_PREDICTIONS}", [self.detail.computation_id])
-        return [tuple(row.examples) for row in rows]
+        return [self.model.evidence.stimulus.of_code(row.examples) for row in rows]
 
     @_whole
     def grids(self) -> Grids:
         columns = ", ".join(f"array_send({name}) AS {name}" for name in _GRID_COLUMNS)
-        rows = self._database.rows(f"SELECT examples, {columns} {_PREDICTIONS}", [self.detail.computation_id])
+        rows = self._database.rows(f"SELECT {columns} {_PREDICTIONS}", [self.detail.computation_id])
         grids = {name: np.array([float_array(getattr(row, name)) for row in rows]) for name in _GRID_COLUMNS}
-        return Grids([tuple(row.examples) for row in rows], grids)
+        return Grids(self.stimuli(), grids)
 
     @_whole
     def predictions(self) -> pd.DataFrame:
-        view = "object_predictions" if self.model.grammar.objects else "predictions"
-        return read_view(self._database, view, fit=self.name)
+        predictions = read_view(self._database, self.model.universe.predictions_view, fit=self.name)
+        return predictions.drop(columns=["mean_rating", "examples", "negatives"] * ("choice" in predictions))
 
     @_whole
     def scores(self) -> pd.DataFrame:

@@ -12,9 +12,7 @@ from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.trees import Describer
 from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.space.summed import SummedSpace
-from lotfit.store import tables
 from lotfit.store.copying import copy_records, copy_text, escaped
-from lotfit.store.data.objects import store_things
 from lotfit.store.database import Connection
 from lotfit.store.packing import pack, unpack
 
@@ -56,10 +54,10 @@ def store_space(connection: Connection, computation_id: int, space: Space) -> No
             zip(grammar.rules, grammar.initial_probabilities.tolist(), strict=True)
         )
     ]
-    copy_records(connection, tables.space_rule, rules, space_id=space_id)
-    if grammar.objects:
-        store_things(connection, space_id, grammar.objects)
-    copy_text(connection, tables.hypothesis, _hypothesis_chunks(space_id, space))
+    copy_records(connection, "space_rule", rules, space_id=space_id)
+    bits = grammar.universe.described_bits().rename_axis("position").reset_index()
+    copy_records(connection, "space_thing", bits.to_dict("records"), space_id=space_id)
+    copy_text(connection, "hypothesis", _hypothesis_chunks(space_id, space))
 
 
 def _hypothesis_chunks(space_id: int, space: Space) -> Iterator[dict[str, Any]]:

@@ -32,6 +32,7 @@ _ORDERS = {
     "predictions": f"{_BY_EXAMPLES}, target",
     "recoveries": "position",
     "recovery_replicates": "replicate, position",
+    "response_predictions": "sequence, trial, position, choice_number",
     "search_chains": _BY_EXAMPLES,
     "space_objects": "bit",
     "trial_hypotheses": "sequence, trial, rank",
@@ -43,5 +44,6 @@ def read_view(database: Database, view: str, **equal: Any) -> pd.DataFrame:
     conditions = " AND ".join(f"{column} = %({column})s" for column in equal) or "true"
     order = f"ORDER BY {_ORDERS[view]}" if view in _ORDERS else ""
     frame = read_frame(database, f"SELECT * FROM public.{view} WHERE {conditions} {order}", equal)
-    # An object's position is its own, but any other serves only to order the rows.
-    return frame.drop(columns=[*equal, *([] if "features" in frame else ["position"])], errors="ignore")
+    # An input's position is its own, but any other serves only to order the rows.
+    ordering = ["choice_number"] if "label" in frame else ["position"]
+    return frame.drop(columns=[*equal, *ordering], errors="ignore")

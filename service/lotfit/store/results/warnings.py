@@ -1,11 +1,11 @@
 """Judge a fit by its stored results, and store its warnings."""
 
-from lotfit.model.metrics import constant_log_scores
+import math
+
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import Label
 from lotfit.query.warnings import Convergence, Findings, SpaceError, warnings_for
 from lotfit.specs.fit import FitNotes
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
 
@@ -40,11 +40,11 @@ def store_warnings(
         divergences=fit.divergences,
         coverage=fit.coverage,
         scores=fit._asdict(),
-        baseline=constant_log_scores(data.yes, data.total, data.total > 0).sum() / data.total.sum(),
+        chance=-math.log(len(data.universe.choices)),
         notes=FitNotes.model_validate(fit.notes | (new.stored() if new else {})),
         are_ratings=data.are_ratings,
         has_prior_exponent=fit.has_prior_exponent,
         space_error=fit.space_error and SpaceError(*fit.space_error),
     )
     records = [{"position": at, "text": text} for at, text in enumerate(warnings_for(findings))]
-    copy_records(connection, tables.warning, records, computation_id=computation_id)
+    copy_records(connection, "warning", records, computation_id=computation_id)

@@ -8,12 +8,12 @@ import numpy as np
 
 from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
-from lotfit.model.guessing import Leaning
+from lotfit.model.choices import Leaning
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import Choices, Values
+from lotfit.model.parameters import Named, Values
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus
-from lotfit_workers.kernels.lanes import from_lanes
+from lotfit.model.stimuli import Stimulus
+from lotfit_workers.inference.likelihood.prior import FastPrior
 
 
 class FastEvidence(ABC):
@@ -21,7 +21,7 @@ class FastEvidence(ABC):
 
     @abstractmethod
     def on_targets(self, learner: Learner) -> np.ndarray:
-        """Return shape (blocks, targets + 1, lanes). A lane is a stimulus, and the last row the total."""
+        """Return shape (blocks, columns + 1, lanes). A lane is a stimulus, and the last row the total."""
 
     @abstractmethod
     def pull_back(self, learner: Learner, slopes: np.ndarray, theta_slopes: np.ndarray) -> Values:
@@ -35,7 +35,8 @@ class FastEvidence(ABC):
         return
 
 
-MakeEvidence = Callable[[Choices, Terms, Sequence[Stimulus]], FastEvidence]
+# It may use the prior that it is given, which is over all the terms, in place of one of its own.
+MakeEvidence = Callable[[Named, Terms, Sequence[Stimulus], FastPrior | None], FastEvidence]
 
 
 class Inputs(NamedTuple):
@@ -43,6 +44,7 @@ class Inputs(NamedTuple):
     terms: Terms
     data: Observations
     fast_evidence: MakeEvidence
+    prior: FastPrior | None = None
 
 
 class OfEstimates(ABC):
@@ -67,12 +69,16 @@ class Likelihood(OfEstimates):
     is_abridged = False
 
     @abstractmethod
+    def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        """With `weights`, each participant's log likelihood counts so many times."""
+
+    @abstractmethod
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         """Return the log likelihood of each participant's responses."""
 
     @abstractmethod
     def predict(self, estimates: np.ndarray) -> np.ndarray:
-        """Return P(yes) with shape (stimuli, targets)."""
+        """Return the chance of each choice, as a grid of shape (stimuli, columns)."""
 
     @abstractmethod
     def check(self, estimates: np.ndarray) -> None:
@@ -81,6 +87,10 @@ class Likelihood(OfEstimates):
     def focus(self, points: np.ndarray) -> None:
         """Become accurate around these vectors of estimates, of which the first is the most central."""
         return
+
+    def memberships(self, estimates: np.ndarray) -> np.ndarray | None:
+        """Return the probability of any classes for each participant, with shape (classes, participants)."""
+        return None
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
         """Return `by_participant` at each vector of estimates, with no hypothesis left out for speed."""
@@ -106,22 +116,31 @@ class Likelihood(OfEstimates):
         return None
 
 
-class GivenIndividuals(OfEstimates):
-    """The joint density of the responses and of each person's own values.
+class GivenIndividuals(ABC):
+    """The joint density of each person's responses and of their own values.
 
-    People are placed by `position`, which is roughly standard normal a posteriori, with shape
-    (people, dimensions). `gradient` leaves its slopes in that in `position_slopes`.
+    People are placed by a `position` of this `shape`, (people, dimensions). A posteriori it is roughly a
+    standard normal.
     """
 
-    position: np.ndarray
-    position_slopes: np.ndarray
+    shape: tuple[int, int]
 
     @abstractmethod
-    def jump(self, estimates: np.ndarray, rng: np.random.Generator) -> None:
+    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
+        """Return each person's log density."""
+
+    @abstractmethod
+    def joint_gradient(
+        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """Return the weighted sum of `joint`, and its slopes in the estimates and in the position."""
+
+    @abstractmethod
+    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Move people, perhaps to other peaks, in a way that leaves their posterior as it is."""
 
     @abstractmethod
-    def own_values(self, estimates: np.ndarray) -> np.ndarray:
+    def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return each person's value of all that varies, with shape (people, values)."""
 
 
@@ -129,40 +148,56 @@ class LearnerLikelihood(Likelihood):
     """The likelihood if everyone is one learner, as a function of that learner's vector."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._model, self._data = inputs.model, inputs.data
-        self._evidence = inputs.fast_evidence(inputs.model.choices, inputs.terms, inputs.data.stimuli)
+        self._model = inputs.model
+        self._data = inputs.data
+        self._choices = inputs.model.universe.choices
+        self._evidence = inputs.fast_evidence(
+            inputs.model.named, inputs.terms, inputs.data.stimuli, inputs.prior
+        )
         self._guessing = inputs.model.guessing(inputs.data.stimuli)
-
-    @abstractmethod
-    def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        """With `weights`, each participant's log likelihood counts so many times."""
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        q = from_lanes(q_from(self._evidence.on_targets(learner)), len(self._data.stimuli))
-        return self._model.responding.p_yes(q, self._guessing.leaning(learner.values).applied(learner.values))
+        q = by_stimulus(
+            q_from(self._evidence.on_targets(learner), self._choices.bits), len(self._data.stimuli)
+        )
+        return self._choices.probabilities(q, learner.values, self._guessing.leaning(learner.values)).reshape(
+            len(q), -1
+        )
 
     def check(self, estimates: np.ndarray) -> None:
         self._evidence.check(self._model.learner(estimates))
         check_explained(self.predict(estimates), self._model, self._data)
 
-    def _guess_slopes(self, learner: Learner, by_cell: np.ndarray) -> Values:
-        """Turn slopes in each cell's guess, of shape (stimuli, targets), into those in named parameters."""
-        values, scale = learner.values, self._guessing.leaning(learner.values).scale
-        named = self._guessing.pull_back(values, Leaning(by_cell, by_cell * values["guess"]))
-        return {"guess": (by_cell * scale).sum(), **named}
+    def _guess_slopes(self, learner: Learner, in_guesses: np.ndarray) -> Values:
+        """Turn slopes in the guesses, of shape (stimuli, targets, bits), into those in named parameters."""
+        values = learner.values
+        in_rates = (in_guesses * self._guessing.leaning(values).scale).sum(axis=(0, 1))
+        in_scale = (in_guesses * self._choices.base_rates(values)).sum(axis=2, keepdims=True)
+        named = self._guessing.pull_back(values, Leaning(in_guesses, in_scale))
+        return named | {name: float(slope) for name, slope in self._choices.of_base_rates(in_rates).items()}
 
 
-def check_explained(p_yes: np.ndarray, model: Model, data: Observations) -> None:
-    for row, _ in np.argwhere(np.isnan(p_yes))[:1]:
+def check_explained(p: np.ndarray, model: Model, data: Observations) -> None:
+    for row, _ in np.argwhere(np.isnan(p))[:1]:
         raise model.evidence.unexplained(data.stimuli[row])
 
 
-def q_from(mass: np.ndarray) -> np.ndarray:
-    """Return shape (blocks, targets, lanes). It is NaN for a stimulus that rules out every hypothesis."""
+def q_from(mass: np.ndarray, bits: int) -> np.ndarray:
+    """Return shape (blocks, targets, lanes, bits). It is NaN for a stimulus that rules out every hypothesis."""
     with np.errstate(all="ignore"):
         q = mass[:, :-1] * (1.0 / mass[:, -1:])
-    return np.minimum(q, 1.0, out=q)
+    return np.minimum(q, 1.0, out=q).reshape(len(q), -1, bits, q.shape[2]).swapaxes(2, 3)
+
+
+def by_stimulus(array: np.ndarray, stimuli: int) -> np.ndarray:
+    """Turn shape (blocks, targets, lanes, bits) into (stimuli, targets, bits)."""
+    return array.swapaxes(1, 2).reshape(-1, array.shape[1], array.shape[3])[:stimuli]
+
+
+def choose_rows(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw a row for each column, in proportion to the weights. NaN counts as no weight."""
+    return np.nan_to_num(log_weights + rng.gumbel(size=log_weights.shape), nan=-np.inf).argmax(axis=0)
 
 
 def add_named_slopes(model: Model, learner: Learner, slopes: np.ndarray, *parts: Values) -> None:

@@ -1,79 +1,83 @@
 """One learner's likelihood when answers are independent, so that it can be summed cell by cell."""
 
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from lotfit.model.beliefs import Learner
-from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, add_named_slopes, q_from
+from lotfit.model.choices import Leaning
+from lotfit_workers.inference.likelihood.base import (
+    Inputs,
+    LearnerLikelihood,
+    add_named_slopes,
+    by_stimulus,
+    q_from,
+)
 from lotfit_workers.inference.likelihood.scoring import scoring_of
-from lotfit_workers.kernels.lanes import LANES, aligned_zeros, from_lanes, in_lanes
+from lotfit_workers.kernels.lanes import LANES, aligned_zeros, in_lanes
 
 
 class CellLikelihood(LearnerLikelihood):
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        data, self._scoring = inputs.data, scoring_of(inputs.model)
-        by_row = self._scoring.statistics(data)
+        data = inputs.data
+        self._scoring = scoring_of(inputs.model)
+        by_row = self._scoring.statistics(data).T
+        block, lane = np.divmod(data.stimulus.astype(np.int64), LANES)
+        # Where each row's cell lies in a flattened array of shape (blocks, targets, lanes).
+        self._places = (block * data.universe.targets + data.target - 1) * LANES + lane
         self._statistics = aligned_zeros(len(by_row), -(-len(data.stimuli) // LANES), data.universe.targets)
-        places = self._places()
         for by_cell, own in zip(self._statistics, by_row, strict=True):
-            by_cell.flat = np.bincount(places, own, by_cell.size)
+            by_cell.flat = np.bincount(self._places, own, by_cell.size)
 
     def value(self, estimates: np.ndarray) -> float:
         learner = self._model.learner(estimates)
+        mass = self._evidence.on_targets(learner)
         return self._scoring.score(
-            self._evidence.on_targets(learner), self._statistics, self._values(learner), False
-        )[0]
+            mass, self._statistics, learner.values, self._leaning(learner), False
+        ).value
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        learner, slopes, statistics = (
-            self._model.learner(estimates),
-            np.zeros(len(estimates)),
-            self._statistics,
+        learner = self._model.learner(estimates)
+        statistics = (
+            self._statistics
+            if weights is None
+            else (self._personal.T @ weights).reshape(self._statistics.shape)
         )
-        if weights is not None:
-            statistics = (self._personal.T @ weights).reshape(statistics.shape)
         mass = self._evidence.on_targets(learner)
-        value, named = self._scoring.score(mass, statistics, self._values(learner), False)
-        if self._scoring.guesses_by_cell:
-            named |= self._guess_slopes(learner, from_lanes(named["guess"], len(self._data.stimuli)))
+        value, named, in_guesses = self._scoring.score(
+            mass, statistics, learner.values, self._leaning(learner), False
+        )
+        if in_guesses is not None:
+            named |= self._guess_slopes(learner, by_stimulus(in_guesses, len(self._data.stimuli)))
+        slopes = np.zeros(len(estimates))
         add_named_slopes(self._model, learner, slopes, named, self._evidence.pull_back(learner, mass, slopes))
         return value, slopes
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        p_yes = self._model.responding.p_yes(
-            q_from(self._evidence.on_targets(learner)), self._values(learner)
-        )
-        return self._personal @ self._scoring.features(p_yes, learner.values).ravel()
+        q = q_from(self._evidence.on_targets(learner), self._choices.bits)
+        p = self._choices.probabilities(q, learner.values, self._leaning(learner))
+        return self._personal @ np.moveaxis(self._scoring.features(p, learner.values), -1, 0).ravel()
 
     def check(self, estimates: np.ndarray) -> None:
         super().check(estimates)
         self._scoring.check(self.predict(estimates), self._data)
 
-    def _values(self, learner: Learner) -> Mapping[str, Any]:
-        if not self._scoring.guesses_by_cell:
-            return learner.values
-        guess = self._guessing.leaning(learner.values).applied(learner.values)["guess"]
-        return {**learner.values, "guess": in_lanes(guess)}
-
-    def _places(self) -> np.ndarray:
-        """Return where each row's cell lies in a flattened array of shape (blocks, targets, lanes)."""
-        block, lane = np.divmod(self._data.stimulus.astype(np.int64), LANES)
-        return (block * self._data.universe.targets + self._data.target - 1) * LANES + lane
+    def _leaning(self, learner: Learner) -> Leaning:
+        leaning = self._guessing.leaning(learner.values)
+        return (
+            Leaning(*(in_lanes(grid).swapaxes(2, 3) for grid in leaning))
+            if np.ndim(leaning.offset)
+            else leaning
+        )
 
     @cached_property
     def _personal(self) -> sparse.csr_array:
         """Each participant's share of the statistics."""
-        data, places = self._data, (self._data.participant, self._places())
-        shape = len(data.participants), self._statistics[0].size
-        parts = [
-            sparse.csr_array((own.astype(float), places), shape) for own in self._scoring.statistics(data)
-        ]
-        whole = sparse.hstack(parts, format="csr")
-        whole.eliminate_zeros()
-        return whole
+        statistics = self._scoring.statistics(self._data)
+        row, statistic = np.nonzero(statistics)
+        places = self._data.participant[row], statistic * self._statistics[0].size + self._places[row]
+        shape = len(self._data.participants), self._statistics.size
+        return sparse.csr_array((statistics[row, statistic].astype(float), places), shape)

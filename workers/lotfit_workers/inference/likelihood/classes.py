@@ -1,50 +1,128 @@
 """The likelihood when each participant belongs to one of a few classes, which is summed out."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from lotfit.model.population.classes import Classes
-from lotfit_workers.inference.likelihood.base import LearnerLikelihood, Likelihood
+from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, choose_rows
+
+
+def _sum_out(shares: np.ndarray, given_class: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return each person's log likelihood, and their probability of each class."""
+    joint = np.log(shares)[:, None] + given_class
+    values = np.logaddexp.reduce(joint, axis=0)
+    return values, np.exp(joint - values)
 
 
 class ClassesLikelihood(Likelihood):
-    def __init__(self, population: Classes, one: LearnerLikelihood) -> None:
-        self._split, self._one = population.split, one
-        self.is_exact, self.is_abridged = one.is_exact, one.is_abridged
+    """`classes` has the likelihood of each class's estimates. They may all be one object."""
+
+    def __init__(self, population: Classes, classes: Sequence[Likelihood]) -> None:
+        self._split = population.split
+        self._classes = classes
+        self.is_exact = classes[0].is_exact
+        self.is_abridged = classes[0].is_abridged
 
     def value(self, estimates: np.ndarray) -> float:
         return self.by_participant(estimates).sum()
 
-    def gradient(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
+    def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
+        assert weights is None, "classes lie within no other population"
         values, memberships = self._sum_out(estimates)
-        weighted = zip(self._split(estimates)[1], memberships, strict=True)
-        slopes = [self._one.gradient(vector, weights)[1] for vector, weights in weighted]
+        slopes = [
+            within.gradient(own, members)[1]
+            for (within, own), members in zip(self._paired(estimates), memberships, strict=True)
+        ]
         return values.sum(), np.concatenate([*slopes, memberships.sum(axis=1)])
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         return self._sum_out(estimates)[0]
 
     def memberships(self, estimates: np.ndarray) -> np.ndarray:
-        """Return the probability of each class for each participant, with shape (classes, participants)."""
         return self._sum_out(estimates)[1]
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
-        shares, vectors = self._split(estimates)
-        return np.tensordot(shares, list(map(self._one.predict, vectors)), 1)
+        return np.tensordot(
+            self._split(estimates)[0], [within.predict(own) for within, own in self._paired(estimates)], 1
+        )
 
     def check(self, estimates: np.ndarray) -> None:
-        for vector in self._split(estimates)[1]:
-            self._one.check(vector)
+        for within, own in self._paired(estimates):
+            within.check(own)
 
     def focus(self, points: np.ndarray) -> None:
-        self._one.focus(np.concatenate(self._split(points)[1]))
+        classes = self._split(points)[1]
+        if self._classes[0] is self._classes[1]:
+            self._classes[0].focus(np.concatenate(classes))
+            return
+        for number, within in enumerate(self._classes):
+            within.focus(classes[:, number])
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
-        shares, vectors = self._split(points)
-        given_each = self._one.unabridged(np.concatenate(vectors)).reshape(*shares.shape, -1)
-        return np.logaddexp.reduce(np.log(shares)[..., None] + given_each, axis=1)
+        shares, classes = self._split(points)
+        given_class = np.stack(
+            [within.unabridged(classes[:, number]) for number, within in enumerate(self._classes)], axis=1
+        )
+        return np.logaddexp.reduce(np.log(shares)[..., None] + given_class, axis=1)
+
+    def given_individuals(self) -> GivenIndividuals | None:
+        given = [individuals for within in self._classes if (individuals := within.given_individuals())]
+        return _GivenInClasses(self._split, given) if given else None
+
+    def _paired(self, estimates: np.ndarray) -> list[tuple[Likelihood, np.ndarray]]:
+        return list(zip(self._classes, self._split(estimates)[1], strict=True))
 
     def _sum_out(self, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shares, vectors = self._split(estimates)
-        joint = np.log(shares)[:, None] + list(map(self._one.by_participant, vectors))
-        values = np.logaddexp.reduce(joint, axis=0)
-        return values, np.exp(joint - values)
+        return _sum_out(
+            self._split(estimates)[0], [within.by_participant(own) for within, own in self._paired(estimates)]
+        )
+
+
+class _GivenInClasses(GivenIndividuals):
+    """A person has one position, which each class turns into values in its own way."""
+
+    def __init__(self, split: Any, classes: Sequence[GivenIndividuals]) -> None:
+        self._split = split
+        self._classes = classes
+        self.shape = classes[0].shape
+
+    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
+        return self._sum_out(estimates, position)[0]
+
+    def joint_gradient(
+        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        values, memberships = self._sum_out(estimates, position)
+        each_class = zip(self._paired(estimates), memberships * weights, strict=True)
+        _, slopes, in_position = zip(
+            *(within.joint_gradient(own, position, members) for (within, own), members in each_class),
+            strict=True,
+        )
+        return values @ weights, np.concatenate([*slopes, memberships @ weights]), np.sum(in_position, axis=0)
+
+    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._in_drawn_class("jump", estimates, position, rng)
+
+    def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return self._in_drawn_class("own_values", estimates, position, rng)
+
+    def _in_drawn_class(
+        self, method: str, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            drawn = choose_rows(np.log(self._sum_out(estimates, position)[1]), rng)
+        results = np.array(
+            [getattr(within, method)(own, position, rng) for within, own in self._paired(estimates)]
+        )
+        return results[drawn, np.arange(len(position))]
+
+    def _paired(self, estimates: np.ndarray) -> list[tuple[GivenIndividuals, np.ndarray]]:
+        return list(zip(self._classes, self._split(estimates)[1], strict=True))
+
+    def _sum_out(self, estimates: np.ndarray, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _sum_out(
+            self._split(estimates)[0],
+            [within.joint(own, position) for within, own in self._paired(estimates)],
+        )

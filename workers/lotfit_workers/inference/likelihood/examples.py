@@ -7,12 +7,12 @@ import numpy as np
 
 from lotfit.model.beliefs import Learner
 from lotfit.model.evidence.examples import example_counts
-from lotfit.model.parameters import FITTED, Choices, Values
+from lotfit.model.parameters import FITTED, Named, Values
 from lotfit.model.space.hypotheses import Terms
-from lotfit.model.trials import Stimulus, negatives, positives
+from lotfit.model.stimuli import ExampleSet
 from lotfit_workers.inference.likelihood.base import FastEvidence
-from lotfit_workers.inference.likelihood.presumming import alpha_basis, presum, worth_presumming
 from lotfit_workers.inference.likelihood.prior import FastPrior
+from lotfit_workers.inference.likelihood.signature_sums import alpha_basis, presum, worth_presumming
 from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.kernels import examples
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, in_lanes
@@ -24,18 +24,20 @@ _PRESUMMED_AT_ONCE = 16_000_000
 
 
 class FastExamples(FastEvidence):
-    def __init__(self, choices: Choices, terms: Terms, example_sets: Sequence[Stimulus]) -> None:
-        alpha, exponent, domain = choices["alpha"], choices["size_exponent"], terms.members.shape[1]
+    def __init__(
+        self, named: Named, terms: Terms, example_sets: Sequence[ExampleSet], _: FastPrior | None
+    ) -> None:
+        alpha = named["alpha"]
+        domain = terms.bits
         self._fixed_alpha = None if alpha == FITTED else float(alpha)
-        self._fits_exponent, self._first_exponent = (
-            exponent == FITTED,
-            1.0 if exponent == FITTED else float(exponent),
-        )
-        self._lengths = in_lanes(np.array(list(map(len, example_sets))))
+        self._fits_exponent = named["size_exponent"] == FITTED
+        self._first_exponent = 1.0 if self._fits_exponent else float(named["size_exponent"])
+        self._lengths = in_lanes(np.array([len(stimulus.code) for stimulus in example_sets]))
         blocks, self._degree = len(self._lengths), int(self._lengths.max())
         powers = self._degree + 1 if self._fixed_alpha is None else 1
         can_presum = (
-            not (self._fits_exponent or any(map(negatives, example_sets))) and choices["prior_exponent"] == 1
+            not (self._fits_exponent or any(stimulus.negatives for stimulus in example_sets))
+            and named["prior_exponent"] == 1
         )
         presummed = worth_presumming(terms, powers) if can_presum else np.empty(0, np.intp)
         chosen = ~np.isin(terms.signature, presummed)
@@ -49,10 +51,8 @@ class FastExamples(FastEvidence):
         nesting = nest(terms.words[needed], domain)
         extensions = needed[nesting.extension]
         members, slot_count = terms.members[extensions], int(nesting.slot.max(initial=0)) + 1
-        self._prior, self._smallness = (
-            FastPrior(choices, terms, chosen, extensions),
-            domain / members.sum(axis=1),
-        )
+        self._prior = FastPrior(named, terms, chosen, extensions)
+        self._smallness = domain / members.sum(axis=1)
         self._arrays = examples.ExampleArrays(
             **{
                 name: getattr(self._prior.arrays, name)
@@ -101,13 +101,15 @@ class FastExamples(FastEvidence):
         return {**named, **self._prior.pull_back(learner, theta_slopes)}
 
     @staticmethod
-    def tally(members: np.ndarray, stimulus: Stimulus) -> np.ndarray:
+    def tally(members: np.ndarray, stimulus: ExampleSet) -> np.ndarray:
         """Return for each extension the numbers that settle its likelihood.
 
         They count its members, the examples inside, all that go against it, and the negatives outside.
         """
-        shown, denied = (np.array(each(stimulus), np.intp) - 1 for each in (positives, negatives))
-        hits, wrong = (np.count_nonzero(members[:, each], axis=1) for each in (shown, denied))
+        shown, denied = (
+            np.array(numbers, np.intp) - 1 for numbers in (stimulus.examples, stimulus.negatives)
+        )
+        hits, wrong = (np.count_nonzero(members[:, numbers], axis=1) for numbers in (shown, denied))
         return np.column_stack(
             [np.count_nonzero(members, axis=1), hits, len(shown) - hits + wrong, len(denied) - wrong]
         )
@@ -138,12 +140,12 @@ class FastExamples(FastEvidence):
         self._arrays.basis[:, :, 0], self._arrays.basis[:, :, 1] = basis.swapaxes(0, 1), slope.swapaxes(0, 1)
 
     def _presum(
-        self, terms: Terms, example_sets: Sequence[Stimulus], signatures: np.ndarray, powers: int
+        self, terms: Terms, example_sets: Sequence[ExampleSet], signatures: np.ndarray, powers: int
     ) -> np.ndarray:
         blocks, domain = len(self._lengths), terms.members.shape[1]
         # Spare lanes get an empty set, whose mass is positive, so that nothing divides by zero.
         counts = np.zeros((blocks * LANES, domain))
-        counts[: len(example_sets)] = example_counts(list(map(positives, example_sets)), domain)
+        counts[: len(example_sets)] = example_counts([stimulus.examples for stimulus in example_sets], domain)
         matrices = aligned_zeros(blocks, len(signatures), powers, domain + 1)
         at_once = max(_PRESUMMED_AT_ONCE // ((self._degree + 1) * (domain + 1) * LANES), 1)
         for (index, signature), first in product(enumerate(signatures), range(0, blocks, at_once)):
@@ -155,9 +157,10 @@ class FastExamples(FastEvidence):
             matrices[first : first + at_once, index] = in_lanes(coefficients.swapaxes(0, 1))
         return matrices
 
-    def _places(self, example_sets: Sequence[Stimulus], members: np.ndarray) -> dict[str, np.ndarray]:
+    def _places(self, example_sets: Sequence[ExampleSet], members: np.ndarray) -> dict[str, np.ndarray]:
         """Work out which example lies in which extension, with one bit for each lane."""
-        shown, denied = (_by_block(list(map(each, example_sets))) for each in (positives, negatives))
+        shown = _by_block([stimulus.examples for stimulus in example_sets])
+        denied = _by_block([stimulus.negatives for stimulus in example_sets])
         # The kernel reads a block's first place even if no set has an example there.
         shown = [block if len(block) else np.zeros((1, LANES), int) for block in shown]
         places = [np.vstack([one, -other]) for one, other in zip(shown, denied, strict=True)]
@@ -177,7 +180,7 @@ class FastExamples(FastEvidence):
         }
 
 
-def _by_block(sets: Sequence[Stimulus]) -> list[np.ndarray]:
+def _by_block(sets: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
     """Return each block's numbers with shape (its longest set, lanes), and 0 where a set has ended."""
     padded = np.zeros((len(sets), max(map(len, sets))))
     for row, numbers in zip(padded, sets, strict=True):

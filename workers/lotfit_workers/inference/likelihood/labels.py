@@ -1,24 +1,24 @@
-"""The posterior given the labels of objects, laid out for its kernels."""
+"""The posterior given the labels of a sequence, laid out for its kernels."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from lotfit.model.beliefs import Learner
-from lotfit.model.evidence.labels import Labels, fading, log_error_ratio
+from lotfit.model.evidence.labels import Labels, fading
 from lotfit.model.extensions import words_from_members
-from lotfit.model.parameters import FITTED, Choices, Values
-from lotfit.model.sequences import NO_OBJECT
+from lotfit.model.parameters import FITTED, Named, Values
+from lotfit.model.sequences import NOTHING
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.space.thinning import chances, systematic_sample
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import Scene
 from lotfit_workers.inference.likelihood.base import FastEvidence
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.kernels import labels
 from lotfit_workers.kernels.labels import Hypotheses, Questions
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, from_lanes, in_lanes
 
-_THINGS_AT_ONCE = 256
+_BITS_AT_ONCE = 256
 # A total mass below this is too near to the least that the kernel gives.
 _LEAST_MASS = 1e-200
 # A hypothesis matters more if few others give its answer, down to about this share.
@@ -30,40 +30,58 @@ class FastLabels(FastEvidence):
 
     is_abridged = False
 
-    def __init__(self, evidence: Labels, choices: Choices, terms: Terms, stimuli: Sequence[Stimulus]) -> None:
-        self._labels, self._terms, self._choices, self._stimuli = evidence, terms, choices, stimuli
-        sequences, self._count = evidence.sequences, len(terms.words)
-        self._objects = sequences.objects_of(stimuli)
-        assert (np.diff(self._objects[:, 0]) > 0).all(), "stimuli are in order"
-        self._spans = [sequences.span(sequence) for sequence, _ in sequences.by_sequence(stimuli)]
-        self._prior = FastPrior(choices, terms, np.ones(len(terms.weight), bool), np.arange(self._count))
-        things, row = np.unique(evidence.thing, return_inverse=True)
-        parts = np.array_split(things, len(things) // _THINGS_AT_ONCE + 1)
-        self._whole = _hypotheses(np.vstack([_in_blocks(terms.answers(each)) for each in parts]), row, None)
-        self._sampled, self._kept, self._boost = self._whole, np.empty(0, np.intp), np.empty(0)
+    def __init__(
+        self, evidence: Labels, named: Named, terms: Terms, stimuli: Sequence[Scene], prior: FastPrior | None
+    ) -> None:
+        self._labels = evidence
+        self._named = named
+        self._stimuli = stimuli
+        self._count = len(terms.words)
+        self._prior = prior or FastPrior.over_all(named, terms)
+        sequences = evidence.sequences
+        spans = [sequences.span(sequence) for sequence, _ in sequences.by_sequence(stimuli)]
+        # The kernel's objects are the bits of these sequences' inputs.
+        shown = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+        width = evidence.choices.bits
+        edges = width * np.cumsum([0, *(span.stop - span.start for span in spans)])
+        scenes = sequences.inputs_of(stimuli)
+        assert (np.diff(scenes[:, 0]) > 0).all(), "stimuli are in order"
+        self._spans = list(map(slice, edges, edges[1:]))
+        self._first = np.searchsorted(shown, scenes[:, 0]) * width
+        self._is_shown = (scenes != NOTHING).repeat(width, axis=1)
+        self._step = sequences.step[shown].repeat(width)
+        self._demands = evidence.demands[shown].ravel().astype(np.int64)
+        bits, row = np.unique(evidence.bits[shown].ravel(), return_inverse=True)
+        parts = np.array_split(bits, len(bits) // _BITS_AT_ONCE + 1)
+        self._whole = _hypotheses(np.vstack([_in_blocks(terms.answers(part)) for part in parts]), row, None)
+        self._sampled = self._whole
+        self._kept = np.empty(0, np.intp)
+        self._boost = np.empty(0)
         self._plain = self.questions(np.arange(len(stimuli)), is_weighted=False)
 
     def questions(self, stimulus: np.ndarray, is_weighted: bool) -> Questions:
         """Lay out a question for each of these positions among the stimuli, which are in order."""
-        sequences, objects = self._labels.sequences, self._objects[stimulus]
-        starts, steps = np.array([span.start for span in self._spans]), int(sequences.step.max()) + 1
-        edges, targets = np.append(np.searchsorted(objects[:, 0], starts), len(objects)), objects.shape[1]
+        is_shown = self._is_shown[stimulus]
+        starts = np.array([span.start for span in self._spans])
+        edges = np.append(np.searchsorted(self._first[stimulus], starts), len(stimulus))
+        steps = int(self._step.max()) + 1
+        columns = is_shown.shape[1]
         return Questions(
             edges=edges,
             start=starts,
-            step=sequences.step,
-            label=sequences.shown.label.astype(np.int64),
-            first=objects[:, 0].copy(),
-            size=np.count_nonzero(objects != NO_OBJECT, axis=1),
-            if_inside=np.ones(objects.shape),
-            if_outside=np.ones(objects.shape),
-            mass=np.zeros((len(objects), targets + 1)),
+            step=self._step,
+            label=self._demands,
+            first=self._first[stimulus],
+            size=np.count_nonzero(is_shown, axis=1),
+            if_inside=np.ones(is_shown.shape),
+            if_outside=np.ones(is_shown.shape),
+            mass=np.zeros((len(stimulus), columns + 1)),
             fading=np.zeros(steps),
             fading_slope=np.zeros(steps),
             errors=aligned_zeros(steps),
-            sums=aligned_zeros(np.diff(edges).max(), targets + 1),
-            targets=targets,
-            fades=self._choices["decay"] != 0,
+            sums=aligned_zeros(np.diff(edges).max(), columns + 1),
+            targets=columns,
+            fades=self._named["decay"] != 0,
             is_weighted=is_weighted,
         )
 
@@ -91,21 +109,32 @@ class FastLabels(FastEvidence):
         questions.fading[:] = fading(ages, learner.values["decay"])
         questions.fading_slope[:] = -questions.fading * np.log(np.maximum(ages, 1))
         labels.sum_mass(
-            self._hypotheses, questions, 0, len(self._spans), log_error_ratio(learner.values["alpha"])
+            self._hypotheses,
+            questions,
+            0,
+            len(self._spans),
+            self._labels.log_error_ratio(learner.values["alpha"]),
         )
         return questions.mass
 
     def pull_back_answers(self, questions: Questions, learner: Learner, theta_slopes: np.ndarray) -> Values:
         """Do as `pull_back` does, for questions that were just answered and now hold their slopes."""
-        some, prior, alpha = self._hypotheses, self._prior.arrays, learner.values["alpha"]
+        some = self._hypotheses
+        prior = self._prior.arrays
+        alpha = learner.values["alpha"]
         some.log_prior_slope[:] = 0
-        in_ratio, in_decay = labels.pull_back(some, questions, 0, len(self._spans), log_error_ratio(alpha))
+        in_ratio, in_decay = labels.pull_back(
+            some, questions, 0, len(self._spans), self._labels.log_error_ratio(alpha)
+        )
         in_logs = some.log_prior_slope.ravel()
         in_logs = (
             in_logs[: self._count] if some is self._whole else np.bincount(self._kept, in_logs, self._count)
         )
         np.divide(in_logs, prior.mass, out=prior.mass_slope, where=prior.mass > 0)
-        named = {"alpha": -2 * in_ratio / (1 - alpha**2)} if self._choices["alpha"] == FITTED else {}
+        named = {}
+        if self._named["alpha"] == FITTED:
+            choices = len(self._labels.choices)
+            named["alpha"] = -choices * in_ratio / ((1 - alpha) * (1 + (choices - 1) * alpha))
         return {**named, "decay": in_decay, **self._prior.pull_back(learner, theta_slopes)}
 
     def abridge_for(self, learners: Sequence[Learner], size: int) -> None:
@@ -120,7 +149,7 @@ class FastLabels(FastEvidence):
         kept, boost = np.zeros((len(self._spans), size), np.intp), np.zeros((len(self._spans), size))
         guides, answers, rows = list(map(self._guide, learners)), [], 0
         for at, span in enumerate(self._spans):
-            chance = chances(np.sum([self._importance(at, *each) for each in guides], axis=0), size)
+            chance = chances(np.sum([self._importance(at, *guide) for guide in guides], axis=0), size)
             chosen = systematic_sample(chance, rng)[:size]
             kept[at, : len(chosen)], boost[at, : len(chosen)] = chosen, 1 / chance[chosen]
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
@@ -137,14 +166,14 @@ class FastLabels(FastEvidence):
         """Return arguments for the kernel, with slopes that say how much a unit of each mass matters."""
         asked = self.questions(np.arange(len(self._stimuli)), is_weighted=False)
         mass = self.answer(asked, learner)
-        whole, is_shown = mass[:, -1:].copy(), self._objects != NO_OBJECT
+        whole = mass[:, -1:].copy()
         q = np.minimum(mass[:, :-1] / whole, 1)
-        inside, outside = (is_shown / np.sqrt(share + _RARE) / whole for share in (q, 1 - q))
+        inside, outside = (self._is_shown / np.sqrt(share + _RARE) / whole for share in (q, 1 - q))
         mass[:, :-1], mass[:, -1] = inside - outside, outside.sum(axis=1)
         return (
             self._whole._replace(prior=self._whole.prior.copy()),
             asked,
-            log_error_ratio(learner.values["alpha"]),
+            self._labels.log_error_ratio(learner.values["alpha"]),
         )
 
     def _importance(self, sequence: int, whole: Hypotheses, asked: Questions, log_ratio: float) -> np.ndarray:

@@ -1,9 +1,11 @@
 """A space's terms, laid out for the kernel that weighs them."""
 
+from typing import Self
+
 import numpy as np
 
 from lotfit.model.beliefs import Learner
-from lotfit.model.parameters import Choices, Values
+from lotfit.model.parameters import Named, Values
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.space.sums import Sums
 from lotfit_workers.kernels import prior
@@ -15,10 +17,15 @@ _SMALLEST_MASS = 1e-300
 class FastPrior:
     """Sums the `chosen` terms into a mass for each of `extensions`, in order, under the prior exponent."""
 
-    def __init__(self, choices: Choices, terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> None:
-        self.arrays, self._has_exponent = _lay_out(terms, chosen, extensions), choices["prior_exponent"] != 1
+    def __init__(self, named: Named, terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> None:
+        self.arrays = _lay_out(terms, chosen, extensions)
+        self._has_exponent = named["prior_exponent"] != 1
         self._summed = np.empty(len(extensions))
         self._recursive = terms.sums if terms.sums.is_recursive else None
+
+    @classmethod
+    def over_all(cls, named: Named, terms: Terms) -> Self:
+        return cls(named, terms, np.ones(len(terms.weight), bool), np.arange(len(terms.words)))
 
     def weigh(self, learner: Learner) -> np.ndarray:
         if self._recursive:

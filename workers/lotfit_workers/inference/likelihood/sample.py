@@ -10,7 +10,7 @@ from lotfit.model.sittings import Sittings
 from lotfit_workers.inference.likelihood.base import Inputs, LearnerLikelihood, add_named_slopes
 from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.prior import FastPrior
-from lotfit_workers.inference.likelihood.shortlisting import Shortlist, Shortlister
+from lotfit_workers.inference.likelihood.shortlists import Shortlist, Shortlister
 from lotfit_workers.kernels.lanes import LANES
 from lotfit_workers.kernels.shortlist import spread_entries, sum_entries
 
@@ -23,18 +23,19 @@ class SampleLikelihood(LearnerLikelihood):
     So the value is never above the exact one, and climbing it and focusing in turn climbs the exact one.
     """
 
-    is_exact, is_abridged = False, True
+    is_exact = False
+    is_abridged = True
     _evidence: FastExamples
     _list: Shortlist
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
         terms, data = inputs.terms, inputs.data
-        everything = np.ones(len(terms.weight), bool), np.arange(len(terms.members))
-        self._prior = FastPrior(inputs.model.choices, terms, *everything)
+        self._prior = FastPrior.over_all(inputs.model.named, terms)
         self._sittings = Sittings.of(data.stimulus, data.participant)
         self._lister = Shortlister(terms, data, self._sittings, self._evidence, self._prior)
-        self._yeses, self._noes = (each.sum(axis=1) for each in self._sittings.counts(data))
+        self._yeses = np.bincount(self._sittings.of_row, data.yes)
+        self._noes = np.bincount(self._sittings.of_row, data.total - data.yes)
 
     def focus(self, points: np.ndarray) -> None:
         self._list = self._lister.shortlist(list(map(self._model.learner, points[:LANES])))
@@ -69,8 +70,10 @@ class SampleLikelihood(LearnerLikelihood):
         seen = np.bincount(self._sittings.stimulus, counted, len(mass) * LANES).reshape(-1, LANES)
         mass[:, :-1], mass[:, -1] = 0, -seen / mass[:, -1]
         named = [
-            {name: by_tally @ each for name, each in tally_slopes.items()},
-            self._noise_slopes(learner, counted @ self._yeses, counted @ self._noes, misses, alarms),
+            {name: by_tally @ own for name, own in tally_slopes.items()},
+            self._noise_slopes(
+                learner, float(counted @ self._yeses), float(counted @ self._noes), misses, alarms
+            ),
             self._prior.pull_back(learner, slopes),
             self._evidence.pull_back(learner, mass, slopes),
         ]
@@ -93,7 +96,7 @@ class SampleLikelihood(LearnerLikelihood):
         return np.maximum(sums, _LEAST_SUM), slopes
 
     def _by_sitting(self, learner: Learner, sums: np.ndarray, mass: np.ndarray) -> np.ndarray:
-        outside, inside = self._model.responding.p_yes(np.array([0.0, 1.0]), learner.values)
+        outside, inside = self._choices.probabilities(np.array([[0.0], [1.0]]), learner.values)[:, 0]
         flawless = self._yeses * np.log(inside) + self._noes * np.log1p(-outside)
         return flawless + np.log(sums / mass[:, -1].ravel()[self._sittings.stimulus])
 

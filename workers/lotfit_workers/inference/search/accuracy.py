@@ -12,16 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lotfit.model.beliefs import Beliefs, Learner
+from lotfit.model.evidence.examples import Examples
 from lotfit.model.extensions import mass_on_members, members_from_words
 from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.space.sums import row_digests
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import ExampleSet
 from lotfit_workers.inference.search.coverage import SEGMENT
 from lotfit_workers.inference.search.tree_chain import TreeChain
 
 REPLICATES = 8
 
-_NO_EXAMPLES: Stimulus = ()
+_NO_EXAMPLES = ExampleSet(())
 _MERGE_AT, _ELEMENTS_AT_ONCE = 200, 2_000_000
 
 
@@ -39,8 +40,8 @@ class Accuracy(NamedTuple):
 def replicate(
     space: Space,
     learner: Learner,
-    stimuli: Sequence[Stimulus],
-    new_chain: Callable[[Stimulus], TreeChain],
+    stimuli: Sequence[ExampleSet],
+    new_chain: Callable[[ExampleSet], TreeChain],
     steps: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
@@ -58,11 +59,13 @@ def replicate(
     return masses
 
 
-def accuracy(space: Space, learner: Learner, stimuli: Sequence[Stimulus], replicates: np.ndarray) -> Accuracy:
+def accuracy(
+    space: Space, learner: Learner, stimuli: Sequence[ExampleSet], replicates: np.ndarray
+) -> Accuracy:
     """`replicates` has the results of `replicate`, whose spread gives the noise by the jackknife."""
     whole, count = replicates.sum(axis=0), len(replicates)
     others = _shares(whole - replicates)[..., :-1]
-    difference = _beliefs(space, learner, stimuli).q - _shares(whole)[:, :-1]
+    difference = _beliefs(space, learner, stimuli).q[..., 0] - _shares(whole)[:, :-1]
     noise = others.var(axis=0).mean(axis=1) * (count - 1)
     return Accuracy(np.sqrt((difference**2).mean(axis=1)), np.sqrt(noise), _shares(whole)[:, -1])
 
@@ -72,18 +75,18 @@ def _shares(masses: np.ndarray) -> np.ndarray:
     return np.minimum(masses[..., :-1] / np.maximum(masses[..., -1:], np.finfo(float).tiny), 1)
 
 
-def _beliefs(space: Space, learner: Learner, stimuli: Sequence[Stimulus]) -> Beliefs:
+def _beliefs(space: Space, learner: Learner, stimuli: Sequence[ExampleSet]) -> Beliefs:
     return Beliefs(space.grammar.universe, stimuli, [(space.terms, np.arange(len(stimuli)))], learner)
 
 
-def _steps_for_one_visit(space: Space, learner: Learner, stimuli: Sequence[Stimulus]) -> np.ndarray:
+def _steps_for_one_visit(space: Space, learner: Learner, stimuli: Sequence[ExampleSet]) -> np.ndarray:
     """Return how many draws from the prior are worth one from each posterior."""
     mass = np.maximum(space.terms.extension_mass(learner.theta), np.finfo(float).tiny)
     posteriors = _beliefs(space, learner, stimuli).posteriors()
     return np.concatenate([posterior**2 @ (mass.sum() / mass) for _, _, posterior in posteriors])
 
 
-def _drawn_tree(space: Space, learner: Learner, stimulus: Stimulus, rng: np.random.Generator) -> list[int]:
+def _drawn_tree(space: Space, learner: Learner, stimulus: ExampleSet, rng: np.random.Generator) -> list[int]:
     ((_, _, (posterior,)),) = _beliefs(space, learner, [stimulus]).posteriors()
     drawn = space.terms.words[rng.choice(len(posterior), p=posterior)]
     return next(space.trees([int((space.words == drawn).all(axis=1).argmax())]))
@@ -105,17 +108,14 @@ def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _weighted(
-    space: Space, learner: Learner, stimuli: Sequence[Stimulus], words: np.ndarray, visits: np.ndarray
+    space: Space, learner: Learner, stimuli: Sequence[ExampleSet], words: np.ndarray, visits: np.ndarray
 ) -> np.ndarray:
-    universe, values = space.grammar.numbers, learner.values
+    universe, values = space.grammar.universe, learner.values
     is_inside = np.isin(row_digests(*words.T), row_digests(*space.words.T))
     chance, masses = universe.evidence.log_scale(stimuli, universe.size, values), []
     for part in np.array_split(np.arange(len(words)), len(words) * len(stimuli) // _ELEMENTS_AT_ONCE + 1):
         members = members_from_words(words[part], universe.size)
-        joint = (
-            np.exp(universe.evidence.log_likelihoods(members, stimuli, values) - chance[:, None])
-            * visits[part]
-        )
+        joint = np.exp(Examples().log_likelihoods(members, stimuli, values) - chance[:, None]) * visits[part]
         on_targets = mass_on_members(joint, members)
         masses.append(np.column_stack([on_targets, joint @ is_inside[part], joint.sum(axis=1)]))
     return np.sum(masses, axis=0)

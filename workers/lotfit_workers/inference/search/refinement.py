@@ -5,13 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from lotfit.errors import InputError
 from lotfit.model.beliefs import Learner
 from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import Space
+from lotfit.model.space.summed import refuse_prior_exponent
 from lotfit.model.space.summing import Budget, Summation, sum_by_sampling, sum_exactly
-from lotfit.model.trials import Stimulus
-from lotfit.specs.fit import NO_PRIOR_EXPONENT
+from lotfit.model.stimuli import ExampleSet
 from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.inference.search.tree_chain import example_table
 from lotfit_workers.kernels.numbers.meanings import (
@@ -30,13 +29,12 @@ _BYTES_A_WAY = 100
 
 
 def refine(
-    first: Space, learner: Learner, stimuli: Sequence[Stimulus], keep: int, rng: np.random.Generator
+    first: Space, learner: Learner, stimuli: Sequence[ExampleSet], keep: int, rng: np.random.Generator
 ) -> Summation:
     """`first` is what a search found for the stimuli, whose chains each kept `keep` trees."""
     if exact := sum_exactly(first.grammar, NumberMeanings):
         return exact
-    if learner.values["prior_exponent"] != 1:
-        raise InputError(NO_PRIOR_EXPONENT)
+    refuse_prior_exponent(learner.values)
     budget = Budget(*(each * max(keep, _LEAST_KEPT) for each in _FOR_EACH_KEPT))
     require_memory(budget.chart * _BYTES_A_WAY, f"Refining with --search-keep {keep:,}", "Keep fewer")
     reach = partial(_reach, first, stimuli, learner.values)
@@ -50,7 +48,12 @@ def shift(before: Learner, after: Learner, names: Sequence[str]) -> float:
 
 
 def _reach(
-    first: Space, stimuli: Sequence[Stimulus], values: Values, words: np.ndarray, thetas: Sequence[np.ndarray]
+    first: Space,
+    stimuli: Sequence[ExampleSet],
+    values: Values,
+    words: np.ndarray,
+    thetas: Sequence[np.ndarray],
+    _: np.ndarray,
 ) -> np.ndarray:
     """Return the root of the sum, over stimuli, of the squared posterior for each unit of prior mass.
 
@@ -59,7 +62,10 @@ def _reach(
     terms, width = first.terms, (0,) * words.shape[1]
     masses, sums = np.array(list(map(terms.extension_mass, thetas))), np.zeros((len(words), len(thetas)))
     for stimulus in stimuli:
-        table, marginal = example_table(stimulus, values, first.grammar.numbers), np.zeros(len(thetas))
+        table, marginal = (
+            example_table(stimulus, values, first.grammar.universe.inputs),
+            np.zeros(len(thetas)),
+        )
         marginal_likelihoods(terms.words, table, masses, marginal, width)
         # Without noise, a held-out stimulus may be impossible under every hypothesis of the first space.
         add_squared_likelihoods(words, table, 1 / np.where(marginal > 0, marginal, 1), sums, width)

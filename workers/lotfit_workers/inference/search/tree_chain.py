@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from lotfit.model.evidence.examples import Examples
 from lotfit.model.grammar import Grammar
 from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import rule_type
-from lotfit.model.universe.numbers import Numbers
+from lotfit.model.stimuli import ExampleSet
 from lotfit_workers.inference.search.found import Found
 from lotfit_workers.kernels.compiling import COPIED
 from lotfit_workers.kernels.numbers.program import Interpreter
@@ -42,18 +43,18 @@ def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
     )
 
 
-def chain_seed(seed: int, stream: Sequence[int], examples: Sequence[int]) -> np.random.SeedSequence:
+def chain_seed(seed: int, stream: Sequence[int], examples: ExampleSet) -> np.random.SeedSequence:
     # A key may hold no negative number.
-    return np.random.SeedSequence(seed, spawn_key=(*stream, *(number % 2**32 for number in examples)))
+    return np.random.SeedSequence(seed, spawn_key=(*stream, *(number % 2**32 for number in examples.code)))
 
 
-def example_table(examples: Sequence[int], values: Values, universe: Numbers) -> ExampleTable:
-    likelihood = universe.evidence.likelihood_table(tuple(examples), universe.domain, values)
-    signed = np.array(examples, np.int64)
+def example_table(examples: ExampleSet, values: Values, domain: int) -> ExampleTable:
+    likelihood = Examples().likelihood_table(examples, domain, values)
+    signed = np.array(examples.code, np.int64)
     strides = np.where(signed > 0, 1, likelihood.shape[2])
     with np.errstate(divide="ignore"):
         return ExampleTable(
-            np.abs(signed) - 1, strides, likelihood[0].size, likelihood, np.log(likelihood), len(examples)
+            np.abs(signed) - 1, strides, likelihood[0].size, likelihood, np.log(likelihood), len(signed)
         )
 
 
@@ -67,14 +68,14 @@ class TreeChain:
         self,
         interpreter: Interpreter,
         prior: Prior,
-        examples: Sequence[int],
+        examples: ExampleSet,
         values: Values,
         seed: np.random.SeedSequence,
         keep: int,
         by_extension: bool = False,
     ) -> None:
         self._interpreter, self._prior, self._keep = interpreter, prior, keep
-        self._evidence = example_table(examples, values, interpreter.grammar.numbers)
+        self._evidence = example_table(examples, values, interpreter.grammar.universe.inputs)
         max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
         room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(
@@ -109,6 +110,7 @@ class TreeChain:
             self._visited.table.fill(-1)
             arrays = shared.program, shared.numbers, self._prior, self._evidence, self._walker, self._visited
             steps -= walk(*arrays, steps, shared.width)
+            shared.check()
             self._prune()
             if shared.numbers.used[0] > shared.numbers.row_limit:
                 shared.forget()

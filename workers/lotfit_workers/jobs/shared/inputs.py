@@ -3,8 +3,6 @@
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
-import numpy as np
-
 from lotfit.model.assembly import Model
 from lotfit.model.grammar import Grammar
 from lotfit.model.observations import Observations
@@ -12,7 +10,7 @@ from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.specs.base import Digest, Key
 from lotfit.specs.fit import ModelSpec
 from lotfit.specs.space import SearchSpec
-from lotfit.store.data.content import load_grammar_text, load_observations
+from lotfit.store.data.content import load_grammar, load_observations
 from lotfit.store.packing import Arrays
 from lotfit.store.results.computations import find_computation
 from lotfit.store.results.spaces import load_space
@@ -29,17 +27,6 @@ T = TypeVar("T")
 _KEPT_OF_EACH = 2
 _recent: dict[str, dict[Hashable, Any]] = {}
 
-# The first number of a random stream, which keeps the streams of one seed apart.
-STARTS, CHAIN, COMPLETION, TRUTH = range(4)
-
-
-def stream(spec: ModelSpec, *key: int) -> np.random.SeedSequence:
-    return np.random.SeedSequence(spec.seed, spawn_key=key)
-
-
-def generator(spec: ModelSpec, *key: int) -> np.random.Generator:
-    return np.random.default_rng(stream(spec, *key))
-
 
 def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
     kept = _recent.setdefault(kind, {})
@@ -50,7 +37,7 @@ def remembered(kind: str, key: Hashable, make: Callable[[], T]) -> T:
 
 
 def grammar(task: Task, digest: Digest, data: Digest | None = None) -> Grammar:
-    return load_grammar_text(task.connection, digest, data=data)
+    return load_grammar(task.connection, digest, data=data)
 
 
 def model(task: Task, spec: ModelSpec) -> Model:
@@ -58,7 +45,7 @@ def model(task: Task, spec: ModelSpec) -> Model:
 
 
 def components(task: Task, spec: ModelSpec) -> Components:
-    key = spec.grammar, spec.data, str(spec.choices), spec.parts.model_dump_json()
+    key = spec.grammar, spec.data, str(spec.named), spec.parts.model_dump_json()
     return remembered(
         "components", key, lambda: Components(spec.model(grammar(task, spec.grammar, spec.data)))
     )
@@ -127,6 +114,6 @@ def fitted(task: Task, spec: ModelSpec, arrays: Arrays) -> Fitted:
 
 def _space_key(task: Task, spec: ModelSpec, space_id: int) -> Hashable:
     # An id alone could repeat, in a store restored from a backup.
-    # A space of objects may serve several datasets, but its grammar is applied to one.
-    applied = model(task, spec).grammar.objects and spec.data
+    # A space may serve several datasets, but its grammar is applied to one.
+    applied = model(task, spec).universe.shapes_rules and spec.data
     return space_id, applied, spec.space if space_id == first_space_id(task, spec) else task.claim.key

@@ -1,18 +1,21 @@
 """The tasks of a fit that measure, at its MAP, how well its space stands for the whole grammar."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from lotfit.model.beliefs import Learner
-from lotfit.model.space.hypotheses import Space
-from lotfit.model.trials import Stimulus
+from lotfit.model.beliefs import Beliefs, Learner
+from lotfit.model.sequences import NOTHING
+from lotfit.model.space.hypotheses import Space, Terms
+from lotfit.model.space.whole import OTHER_SUMS, Whole
+from lotfit.model.stimuli import Stimulus
 from lotfit.specs.fit import FitSpec
 from lotfit.specs.space import SearchSpec
 from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome
 from lotfit.store.results.computations import load_arrays
-from lotfit_workers.inference.search.accuracy import REPLICATES, accuracy, replicate
+from lotfit_workers.inference.search.accuracy import REPLICATES, Accuracy, accuracy, replicate
 from lotfit_workers.inference.search.coverage import SEGMENT
 from lotfit_workers.inference.search.refinement import refine
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
@@ -24,7 +27,6 @@ from lotfit_workers.jobs.shared.tree_chains import ACCURACY, OTHER_SUM, Chains, 
 _AT_MAP = 2**31
 # A replicate is this many times as long as a chain of the search, within limits.
 _LONGER, _FEWEST_STEPS, _MOST_STEPS = 20, 200_000, 50_000_000
-_OTHER_SUMS = 4
 
 
 class Measuring:
@@ -48,7 +50,10 @@ class _Exact(Measuring):
 
     def coverage_records(self, results: list[Arrays]) -> list[dict]:
         whole = {"coverage": 1.0, "q_difference": 0.0, "q_noise": 0.0}
-        return [{"position": at, "examples": list(each), **whole} for at, each in enumerate(self.stimuli)]
+        return [
+            {"position": at, "examples": list(stimulus.code), **whole}
+            for at, stimulus in enumerate(self.stimuli)
+        ]
 
 
 class _Coverage(Measuring):
@@ -68,20 +73,17 @@ class _Accuracy(Measuring):
     search: SearchSpec
     learner: Learner
 
-    tasks = _OTHER_SUMS + REPLICATES
+    tasks = OTHER_SUMS + REPLICATES
 
     def run(self, task: Task, number: int) -> Outcome:
-        return (
-            self._sum_again(task, number) if number < _OTHER_SUMS else self._walk(task, number - _OTHER_SUMS)
-        )
+        return self._sum_again(task, number) if number < OTHER_SUMS else self._walk(task, number - OTHER_SUMS)
 
     def _sum_again(self, task: Task, number: int) -> Outcome:
         spec, search = self.spec, self.search
         first = inputs.space(task, spec, inputs.first_space_id(task, spec))
         rng = np.random.default_rng([search.seed, OTHER_SUM, number])
         other = refine(first, self.learner, search.stimuli, search.keep, rng)
-        fitted = inputs.fitted(task, spec, load_arrays(task.connection, task.claim.computation_id))
-        return Outcome(result={"sum_error": fitted.slope_with(other.terms, fitted.data)})
+        return Outcome(result=_sum_error(task, spec, other.terms))
 
     def _walk(self, task: Task, number: int) -> Outcome:
         interpreter, search, learner = interpreter_of(task, self.search.grammar), self.search, self.learner
@@ -102,17 +104,63 @@ class _Accuracy(Measuring):
     def coverage_records(self, results: list[Arrays]) -> list[dict]:
         stimuli = self.search.stimuli
         masses = np.array([result["masses"] for result in results if "masses" in result])
-        measured = accuracy(self.space, self.learner, stimuli, masses)
-        return [
-            {"position": at, "examples": list(stimulus), **dict(zip(measured._fields, row, strict=True))}
-            for at, (stimulus, row) in enumerate(zip(stimuli, np.transpose(measured).tolist(), strict=True))
+        return _records(stimuli, accuracy(self.space, self.learner, stimuli, masses))
+
+
+@dataclass
+class _OtherSums(Measuring):
+    """Each task sums the grammar again, to see how far the mode and q move."""
+
+    spec: FitSpec
+    space: Space
+    method: Whole
+    stimuli: Sequence[Stimulus]
+    learner: Learner
+
+    tasks = OTHER_SUMS
+
+    def run(self, task: Task, number: int) -> Outcome:
+        terms = self.method.sampled(1 + number).terms
+        return Outcome(result={**_sum_error(task, self.spec, terms), "q": self._q(terms)})
+
+    def coverage_records(self, results: list[Arrays]) -> list[dict]:
+        others = np.array([result["q"] for result in results])
+        sequences = self.space.grammar.universe.sequences
+        assert sequences, "example sets take a search"
+        bits = np.count_nonzero(sequences.inputs_of(self.stimuli) != NOTHING, axis=1) * others.shape[-1]
+        squares = [
+            (self._q(self.space.terms) - others.mean(axis=0)) ** 2,
+            others.var(axis=0, ddof=1) / len(others),
         ]
+        difference, noise = np.sqrt(np.sum(squares, axis=(2, 3)) / bits)
+        return _records(self.stimuli, Accuracy(difference, noise, np.ones(len(bits))))
+
+    def _q(self, terms: Terms) -> np.ndarray:
+        return Beliefs(
+            self.space.grammar.universe, self.stimuli, [(terms, np.arange(len(self.stimuli)))], self.learner
+        ).q
+
+
+def _sum_error(task: Task, spec: FitSpec, other: Terms) -> Arrays:
+    fitted = inputs.fitted(task, spec, load_arrays(task.connection, task.claim.computation_id))
+    return {"sum_error": fitted.slope_with(other, fitted.data)}
+
+
+def _records(stimuli: Sequence[Stimulus], measured: Accuracy) -> list[dict]:
+    return [
+        {"position": at, "examples": list(stimulus.code), **dict(zip(measured._fields, row, strict=True))}
+        for at, (stimulus, row) in enumerate(zip(stimuli, np.transpose(measured).tolist(), strict=True))
+    ]
 
 
 def measuring(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -> Measuring:
-    if inputs.model(task, spec).space.is_complete:
+    model = inputs.model(task, spec)
+    learner = model.central_learner(map_values)
+    if isinstance(model.space, Whole) and not space.is_complete:
+        return _OtherSums(spec, space, model.space, inputs.training_data(task, spec).stimuli, learner)
+    if not model.space.needs_search:
         return Measuring()
-    search, learner = inputs.search(task, spec.space), inputs.model(task, spec).central_learner(map_values)
+    search = inputs.search(task, spec.space)
     if space.is_complete:
         return _Exact(search.stimuli)
     if space.is_summed:

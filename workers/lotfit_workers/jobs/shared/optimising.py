@@ -9,10 +9,10 @@ import numpy as np
 from lotfit.model.space.hypotheses import Space, Terms
 from lotfit.specs.fit import FitNotes, ModeSpec, Round
 from lotfit.store.queue.finishing import Outcome, Stage
+from lotfit_workers.inference.fitting import STARTS, generator
 from lotfit_workers.inference.mode import Mode, find_mode, usual_starts
 from lotfit_workers.inference.search import refinement
 from lotfit_workers.jobs.shared import inputs
-from lotfit_workers.jobs.shared.inputs import STARTS
 from lotfit_workers.jobs.shared.task import Task
 from lotfit_workers.jobs.shared.tree_chains import SUMMING
 
@@ -36,8 +36,10 @@ Conclude = Callable[[Optimum], Outcome]
 
 def start(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     space_id = inputs.first_space_id(task, spec)
-    likelihood, components = inputs.likelihood(task, spec, space_id), inputs.components(task, spec)
-    mode = find_mode(likelihood, components, inputs.generator(spec, STARTS))
+    components = inputs.components(task, spec)
+    inputs.space(task, spec, space_id).check(components.model.named)
+    likelihood = inputs.likelihood(task, spec, space_id)
+    mode = find_mode(likelihood, components, generator(spec.seed, STARTS))
     if spec.refine:
         return _next_round(mode, [])
     optimum = Optimum(mode, inputs.terms(task, spec, space_id))
@@ -59,7 +61,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
         np.random.default_rng([search.seed, SUMMING, len(rounds)]),
     )
     likelihood = inputs.likelihood_over(task, spec, summed.terms)
-    rng = inputs.generator(spec, STARTS)
+    rng = generator(spec.seed, STARTS)
     mode = find_mode(likelihood, components, rng, [*usual_starts(components, rng), before])
     after = model.central_learner(mode.map_values)
     shift = refinement.shift(guide, after, list(model.evidence_values(guide)))

@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from lotfit.model.metrics import constant_log_scores, score_cells
-from lotfit.model.predictor import Predictor
 from lotfit.model.space.size_limit import sequences_beyond_limit
 from lotfit.query.draws import thinned
 from lotfit.query.learning import leading_hypotheses
 from lotfit.specs.fit import BeyondLimit, FitNotes, FitSpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.database import Connection
 from lotfit.store.packing import Arrays, pack
@@ -27,10 +25,12 @@ from lotfit_workers.inference.estimates import (
     summarise_draws,
     with_use,
 )
+from lotfit_workers.inference.fitting import COMPLETION, generator, unprefixed
 from lotfit_workers.inference.flags import flags_of
+from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.limit import rule_uses
 from lotfit_workers.jobs.shared import inputs, participants
-from lotfit_workers.jobs.shared.task import Task, unprefixed
+from lotfit_workers.jobs.shared.task import Task
 
 # The prefixes under which a fit's arrays say how its draws generalise, and how they would over participants.
 CHOSEN, BY_PARTICIPANT = "chosen_", "by_participant_"
@@ -72,27 +72,28 @@ class Sampled:
         space = inputs.space(task, spec, inputs.own_space_id(task))
         centre, grids = model.central_learner(self._map_values), self._grids()
         records = {
-            tables.chain: list(self._chain_records()),
-            tables.draw: list(self._draw_records()),
-            tables.estimate: [estimate.record() for estimate in self._with_uses()],
-            tables.prediction: [
+            "chain": list(self._chain_records()),
+            "draw": list(self._draw_records()),
+            "estimate": [estimate.record() for estimate in self._with_uses()],
+            "prediction": [
                 {
                     "position": at,
-                    "examples": list(stimulus),
+                    "examples": list(stimulus.code),
                     **{name: grid[at] for name, grid in grids.items()},
                 }
                 for at, stimulus in enumerate(data.stimuli)
             ],
-            tables.score: [self._scores(stage, grids[f"p_{stage}"]) for stage in ("initial", "map")],
-            tables.participant_estimate: participants.own_estimates(task, spec, self.chains),
-            tables.participant_class: participants.classes(task, spec, self.fitted.likelihood, self._draws),
-            tables.held_hypothesis: participants.held_hypotheses(task, spec, self._map_values),
+            "score": [self._scores(stage, grids[f"p_{stage}"]) for stage in ("initial", "map")],
+            "participant_estimate": participants.own_estimates(task, spec, self.chains),
+            "participant_class": participants.classes(task, spec, self.fitted.likelihood, self._draws),
+            "held_hypothesis": participants.held_hypotheses(task, spec, self._map_values),
         }
-        if space.is_summed and not model.grammar.objects:
-            records[tables.summed_prior_at_map] = [{"log_priors": space.log_prior(centre.theta)}]
-        if model.grammar.objects:
-            leaders = leading_hypotheses(space, centre, data.stimuli, _LEADERS)
-            records[tables.leading_hypothesis] = leaders.to_dict("records")
+        if data.universe.sequences:
+            records["leading_hypothesis"] = leading_hypotheses(space, centre, data.stimuli, _LEADERS).to_dict(
+                "records"
+            )
+        elif space.is_summed:
+            records["summed_prior_at_map"] = [{"log_priors": space.log_prior(centre.theta)}]
         hidden = sequences_beyond_limit(space, data.stimuli)
         notes = FitNotes(
             shortfall=shortfall(self.fitted.likelihood, self._posterior),
@@ -110,7 +111,7 @@ class Sampled:
         """Return every `step`th draw, and for each rule its nonterminal's sum of λ."""
         draws, sums = [], []
         for number, chain in enumerate(self.chains):
-            rng = inputs.generator(self._spec, inputs.COMPLETION, number)
+            rng = generator(self._spec.seed, COMPLETION, number)
             own = generalising.draws(self.fitted.density, self.fitted.layout, chain["positions"][::step], rng)
             draws.append(self.model.population.aligned(own[0], self._map_values))
             sums.append(own[1])
@@ -156,14 +157,25 @@ class Sampled:
             **posterior_predictions(likelihood, self._draws, yes.shape),
         }
 
-    def _scores(self, stage: str, p_yes: np.ndarray) -> dict[str, Any]:
-        data, joint = self.fitted.data, None
-        if not self.model.is_binomial:
-            estimates = self._map_values if stage == "map" else self.model.initial_estimates
-            people = Predictor.in_space(self.model, data.stimuli, self.fitted.terms).people(estimates)
-            joint = people.log_probabilities(data, data.participant.clip(min=0)).sum()
-        yes, total = data.counts
-        asked = total > 0
-        baseline = constant_log_scores(data.yes, data.total, data.total > 0).sum() / data.total.sum()
-        scores = score_cells(p_yes[asked], yes[asked], total[asked], joint, data.are_ratings)
+    def _scores(self, stage: str, p: np.ndarray) -> dict[str, Any]:
+        data = self.fitted.data
+        choices = data.universe.choices
+        estimates = self._map_values if stage == "map" else self.model.initial_estimates
+        joint = None if self.model.is_binomial else self._log_probability(estimates)
+        scores = score_cells(
+            choices, data.in_cells(p), data.cells.hits, data.cells.total, joint, data.are_ratings
+        )
+        baseline = (
+            constant_log_scores(choices, data.hits, data.total, data.total > 0).sum() / data.total.sum()
+        )
         return {"stage": stage, **scores, "baseline": float(baseline)}
+
+    def _log_probability(self, estimates: np.ndarray) -> float:
+        """The fit's own likelihood must keep its focus."""
+        likelihood = make_likelihood(self.model, self.fitted.terms, self.fitted.data).whole
+        likelihood.focus(estimates[None])
+        return float(
+            likelihood.unabridged(estimates[None]).sum()
+            if likelihood.is_abridged
+            else likelihood.value(estimates)
+        )

@@ -22,12 +22,3 @@ class Task(Protocol):
 
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Note progress, at a point from which `state()` can resume. That is saved now and then."""
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    """Rename arrays, so that several parts can share one checkpoint."""
-    return {prefix + name: array for name, array in arrays.items()}
-
-
-def unprefixed(prefix: str, arrays: Arrays) -> dict:
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

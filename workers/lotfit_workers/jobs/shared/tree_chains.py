@@ -8,20 +8,20 @@ from typing import Self
 import numpy as np
 
 from lotfit.model.beliefs import Learner
-from lotfit.model.trials import Stimulus
+from lotfit.model.stimuli import ExampleSet
 from lotfit.specs.base import Digest
 from lotfit.specs.space import SearchSpec
-from lotfit.store import tables
 from lotfit.store.copying import copy_records
 from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome
 from lotfit.store.results.computations import load_task_results
 from lotfit.store.results.spaces import load_space
+from lotfit_workers.inference.fitting import prefixed, unprefixed
 from lotfit_workers.inference.search.coverage import SEGMENT, steps_inside
 from lotfit_workers.inference.search.found import Found, digests_of
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
 from lotfit_workers.jobs.shared import inputs
-from lotfit_workers.jobs.shared.task import Task, prefixed, unprefixed
+from lotfit_workers.jobs.shared.task import Task
 from lotfit_workers.kernels.numbers.program import Interpreter
 
 _STEPS_A_TASK = 4_000_000
@@ -41,7 +41,7 @@ class Chains:
     """One chain for each stimulus. `seed`, `stream` and the stimulus settle a chain's random numbers."""
 
     grammar: Digest
-    stimuli: Sequence[Stimulus]
+    stimuli: Sequence[ExampleSet]
     learner: Learner
     steps: int
     seed: int
@@ -134,11 +134,11 @@ def coverage_batch(task: Task, chains: Chains, number: int) -> Outcome:
     records = [
         {
             "position": position,
-            "examples": list(chains.stimuli[position]),
+            "examples": list(chains.stimuli[position].code),
             "coverage": count / chains.steps,
         }
         for position, count in zip(batch.positions, inside.tolist(), strict=True)
     ]
     return Outcome(
-        write=lambda to: copy_records(to, tables.coverage, records, computation_id=task.claim.computation_id)
+        write=lambda to: copy_records(to, "coverage", records, computation_id=task.claim.computation_id)
     )

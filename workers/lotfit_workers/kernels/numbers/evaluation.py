@@ -11,17 +11,18 @@ from numpy import uint64
 
 from lotfit_workers.kernels.compiling import inlined, lowest_one, pick, subroutine
 from lotfit_workers.kernels.numbers import program as field
-from lotfit_workers.kernels.numbers.arithmetic import UNDEFINED, Op
 from lotfit_workers.kernels.numbers.functions import (
     IMAGE,
     INSIDE,
     MOVED,
     ONE,
     TRUE,
+    UNDEFINED,
     apply_number,
     mask_at,
     membership,
 )
+from lotfit_workers.kernels.numbers.program import Op
 
 # A node is one 64-bit integer: its rule in the low 24 bits, the size of its subtree in the next 8, and its
 # value in the high 32. A tree is its nodes in prefix order.
@@ -97,11 +98,11 @@ def _combine(program: Any, numbers: Any, op: int, a: int, b: int, out: int, widt
 
 @inlined
 def _apply(
-    program: Any, numbers: Any, op: int, bounded: int, a: int, b: int, free: int, width: tuple
+    program: Any, numbers: Any, op: int, is_lenient: int, a: int, b: int, free: int, width: tuple
 ) -> tuple[int, int]:
     """Return a primitive's value, and the next free row of sets."""
     if op > Op.MEMBER:
-        return apply_number(numbers, op, bounded, a, b, width), free
+        return apply_number(numbers, op, is_lenient, a, b, width), free
     if op == Op.RANGE:
         _range(program, numbers, a, b, free * len(width), width)
     elif op == Op.MAP:
@@ -128,15 +129,15 @@ def _evaluate_in_steps(
     for index in range(arity):
         program.registers[index] = value_of(nodes[child])
         child += size_of(nodes[child])
-    for index in range(program.rules[entry + field.BOUNDED]):
+    for index in range(program.rules[entry + field.LENIENT]):
         step = (program.rules[entry + field.RIGHT] + index) * field.INSTRUCTION_FIELDS
-        op, bounded = (
+        op, is_lenient = (
             np.int64(program.instructions[step]),
-            np.int64(program.instructions[step + field.BOUNDED]),
+            np.int64(program.instructions[step + field.LENIENT]),
         )
         a = _operand(program, program.instructions[step + field.LEFT])
         b = _operand(program, program.instructions[step + field.RIGHT])
-        program.registers[arity + index], free = _apply(program, numbers, op, bounded, a, b, free, width)
+        program.registers[arity + index], free = _apply(program, numbers, op, is_lenient, a, b, free, width)
     return _operand(program, program.rules[entry + field.LEFT]), child - at, free
 
 
@@ -158,8 +159,8 @@ def evaluate_node(program: Any, numbers: Any, nodes: Any, at: int, free: int, wi
     value = _simple_operand(program.rules[entry + field.LEFT], first, second)
     if op >= 0:
         other = _simple_operand(program.rules[entry + field.RIGHT], first, second)
-        bounded = np.int64(program.rules[entry + field.BOUNDED])
-        value, free = _apply(program, numbers, op, bounded, value, other, free, width)
+        is_lenient = np.int64(program.rules[entry + field.LENIENT])
+        value, free = _apply(program, numbers, op, is_lenient, value, other, free, width)
     elif op == field.SEVERAL:
         value, size, free = _evaluate_in_steps(program, numbers, nodes, at, free, width)
     nodes[at] = rule | size << _SIZE_SHIFT | value << _VALUE_SHIFT

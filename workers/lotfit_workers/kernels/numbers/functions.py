@@ -2,7 +2,8 @@
 
 Such a value is a function of x, with a whole number or UNDEFINED for each x in the domain. Each distinct
 function is stored once, and is referred to by its row. Applying a primitive to two rows is then nearly always
-one look-up in a table of past results.
+one look-up in a table of past results. The kernel knows no arithmetic: it asks the grammar's own primitives
+about each pair of numbers that it has not met, and remembers the answer.
 
 `width` is a tuple whose length is the number of 64-bit words in an extension. Only its length matters: it is
 a tuple so that Numba knows that number at compile time.
@@ -14,9 +15,9 @@ import numpy as np
 from numpy import uint64
 
 from lotfit.model.extensions import word_count
-from lotfit_workers.kernels.compiling import inlined, kernel, lowest_one, pointers, subroutine
-from lotfit_workers.kernels.numbers.arithmetic import LARGEST, UNDEFINED, Op, calculate
+from lotfit_workers.kernels.compiling import call_back, inlined, kernel, lowest_one, pointers, subroutine
 
+UNDEFINED = -(2**31)
 _ROW_BITS = 20
 _MEMO_BITS = 18
 # Half of the hash table stays empty.
@@ -35,13 +36,15 @@ class NumberStore(NamedTuple):
     masks: np.ndarray  # (rows, MASKS, words)
     by_content: np.ndarray  # a hash table that finds a row by its values
     memo: np.ndarray  # a cache from (primitive, row, row) to the result's row
-    used: np.ndarray  # one element: the rows in use
+    results: np.ndarray  # a hash table of pairs: two numbers, and a primitive with its result for them
+    used: np.ndarray  # the rows in use, and the results
     row_limit: int
     domain: int
-    ceiling: int
+    result_mask: int
+    callback: int
 
     @classmethod
-    def allocate(cls, domain: int, ceiling: int, rows: int, reserved: int) -> Self:
+    def allocate(cls, domain: int, ceiling: int, rows: int, reserved: int, callback: int) -> Self:
         """Allocate an empty store, with `reserved` rows to spare beyond `row_limit`.
 
         The search kernel returns once `row_limit` is passed, so that its caller can empty the store. The
@@ -49,22 +52,28 @@ class NumberStore(NamedTuple):
         """
         row_limit = reserved + rows
         rows = row_limit + reserved
+        results = 1 << min(max((16 * ceiling**2).bit_length(), 18), 24)
         return cls(
             np.zeros((rows, domain), np.int32),
             np.zeros(rows, np.int32),
             np.zeros((rows, MASKS, word_count(domain)), uint64),
             np.full(1 << _ROW_BITS, -1, np.int32),
             np.zeros(1 << _MEMO_BITS, uint64),
-            np.zeros(1, np.int64),
+            np.zeros((results, 2), np.int64),
+            np.zeros(2, np.int64),
             row_limit,
             domain,
-            ceiling,
+            results - 1,
+            callback,
         )
 
     def empty(self) -> None:
         self.by_content.fill(-1)
         self.memo.fill(0)
         self.used[0] = 0
+        if 2 * self.used[1] >= self.result_mask:
+            self.results.fill(0)
+            self.used[1] = 0
 
 
 @inlined
@@ -164,32 +173,47 @@ def membership(numbers: Any, a: int, sets: Any, start: int, width: tuple) -> int
     return _finish_row(numbers, row, digest, width)
 
 
+@inlined
+def _result(numbers: Any, op: int, a: int, b: int) -> int:
+    key = a << 32 | b & 0xFFFFFFFF
+    slot = np.int64(mix(uint64(key + (op << 20))) >> uint64(1)) & numbers.result_mask
+    while numbers.results[2 * slot + 1]:
+        if numbers.results[2 * slot] == key and numbers.results[2 * slot + 1] & 255 == op:
+            return numbers.results[2 * slot + 1] >> 8
+        slot = (slot + 1) & numbers.result_mask
+    value = call_back(numbers.callback, op, a, b)
+    if 2 * numbers.used[1] < numbers.result_mask:
+        numbers.results[2 * slot] = key
+        numbers.results[2 * slot + 1] = value << 8 | op
+        numbers.used[1] += 1
+    return value
+
+
 @subroutine
-def _compute(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> int:
+def _compute(numbers: Any, op: int, is_lenient: int, a: int, b: int, width: tuple) -> int:
     row, digest = _begin_row(numbers, width), uint64(0)
-    low, high = (0, numbers.ceiling) if bounded else (-LARGEST, LARGEST)
     for word in range(len(width)):
         bits = (
             numbers.masks[mask_at(a, DEFINED, width) + word]
             & numbers.masks[mask_at(b, DEFINED, width) + word]
         )
-        if op >= Op.AND:
+        if is_lenient:
             bits = ~uint64(0) >> uint64(max(0, 64 * (word + 1) - numbers.domain))
         while bits:
             place = 64 * word + lowest_one(bits)
-            value = calculate(op, _value(numbers, a, place, width), _value(numbers, b, place, width))
-            if low <= value <= high:
-                digest += _put(numbers, row, place, value, width)
+            first = np.int64(_value(numbers, a, place, width))
+            value = _result(numbers, op, first, np.int64(_value(numbers, b, place, width)))
+            digest += _put(numbers, row, place, value, width)
             bits &= bits - ONE
     return _finish_row(numbers, row, digest, width)
 
 
 @inlined
-def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tuple) -> Any:
-    """Apply a primitive to two rows. With `bounded`, values outside 0..ceiling become undefined."""
+def apply_number(numbers: Any, op: int, is_lenient: int, a: int, b: int, width: tuple) -> Any:
+    """Apply a primitive to two rows. Unless it is lenient, it is undefined wherever either is."""
     # The memo keeps two entries for each hash, the more recently used first. Scrambling the key is a
     # bijection, so an entry's slot and tag together identify its key exactly.
-    key = uint64((((op * 2 + bounded) << _ROW_BITS | a) << _ROW_BITS) | b)
+    key = uint64(((op << _ROW_BITS | a) << _ROW_BITS) | b)
     scrambled = (key * uint64(0x9E3779B97F4B)) & uint64(2**48 - 1)
     slot = np.int64(scrambled >> uint64(48 - _MEMO_BITS)) & ~1
     tag = (scrambled & uint64(2**40 - 1)) | uint64(2**40)
@@ -197,6 +221,6 @@ def apply_number(numbers: Any, op: int, bounded: int, a: int, b: int, width: tup
     if newer >> uint64(_ROW_BITS) == tag:
         return np.int64(newer) & ((1 << _ROW_BITS) - 1)
     if older >> uint64(_ROW_BITS) != tag:
-        older = tag << uint64(_ROW_BITS) | uint64(_compute(numbers, op, bounded, a, b, width))
+        older = tag << uint64(_ROW_BITS) | uint64(_compute(numbers, op, is_lenient, a, b, width))
     numbers.memo[slot], numbers.memo[slot + 1] = older, newer
     return np.int64(older) & ((1 << _ROW_BITS) - 1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint64
 
 from lotfit.model.grammar import Grammar
-from lotfit.model.grammar.primitives import SET
+from lotfit.model.language.operations import SET
 from lotfit.model.space.chart import TooLarge
 from lotfit_workers.kernels.compiling import inlined, kernel, pointer, pointers
 from lotfit_workers.kernels.numbers.evaluation import evaluate_node, leaf_of, value_of
@@ -30,8 +30,10 @@ class SetIndex(NamedTuple):
 
 class NumberMeanings:
     def __init__(self, grammar: Grammar, most_ways: int) -> None:
-        self._functions = min(most_ways * _FUNCTION_BYTES // (4 * grammar.domain + 100) + 2000, MOST_ROWS)
-        self._sets = most_ways * _SET_BYTES // max(grammar.domain // 8, 16) + 2000
+        self._functions = min(
+            most_ways * _FUNCTION_BYTES // (4 * grammar.universe.inputs + 100) + 2000, MOST_ROWS
+        )
+        self._sets = most_ways * _SET_BYTES // max(grammar.universe.inputs // 8, 16) + 2000
         self._interpreter = interpreter = Interpreter(grammar, self._functions, self._sets)
         self._first_set = len(interpreter.program.sets) - self._sets
         table = np.zeros(1 << (self._sets * 3 // 2).bit_length(), np.int32)
@@ -49,12 +51,17 @@ class NumberMeanings:
         shared, meanings = self._interpreter, np.empty(len(rules), np.int32)
         nodes = np.zeros(children.shape[1] + 3, np.int64)
         given = np.ascontiguousarray(rules), np.ascontiguousarray(children), nodes, meanings
-        if _apply_rules(shared.program, shared.numbers, self._index, *given, shared.width) < len(rules):
+        applied = _apply_rules(shared.program, shared.numbers, self._index, *given, shared.width)
+        shared.check()
+        if applied < len(rules):
             raise TooLarge
         return meanings
 
-    def words(self, sets: np.ndarray) -> np.ndarray:
-        return self._interpreter.program.sets[sets]
+    def extensions(self, meanings: np.ndarray) -> np.ndarray:
+        return meanings
+
+    def words(self, extensions: np.ndarray) -> np.ndarray:
+        return self._interpreter.program.sets[extensions]
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""The language of grammars: its syntax, its primitives and its one evaluator."""

@@ -1,1 +1,0 @@
-"""Universe: what is judged, and what can a grammar say of it?"""

@@ -1,0 +1,116 @@
+"""Responses and labels that are any of some choices."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from lotfit.errors import InputError
+from lotfit.model.choices import Choices
+from lotfit.model.limits import MAX_CHOICES
+from lotfit.model.values import Value, written
+from lotfit.reading.answers import Answers
+from lotfit.reading.limits import check_limit
+from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
+from lotfit.reading.typed import is_whole, members, spelt, typed_values
+from lotfit.reading.values import cell_text, is_missing
+from lotfit.text import listed, natural_key
+
+_RANGE = re.compile(r"\s*(-?[0-9]{1,18})\s*\.\.\s*(-?[0-9]{1,18})\s*")
+
+
+class ChosenAnswers(Answers):
+    """An answer is a position among the `options`. Without any, `settled` takes those that occur."""
+
+    def __init__(self, options: Sequence[Value] = (), are_named: bool = False) -> None:
+        super().__init__()
+        self.choices = Choices(tuple(options))
+        self.are_named = are_named
+        self._are_numbers = all(isinstance(option, int) for option in options)
+
+    @classmethod
+    def of(cls, given: str | Iterable[Any] | None) -> "ChosenAnswers":
+        """Read --choices, as in 0..16 or red,green,blue."""
+        if given is None:
+            return cls()
+        if isinstance(given, str) and (ends := _RANGE.fullmatch(given)):
+            given = range(int(ends[1]), int(ends[2]) + 1)
+        try:
+            named = members(given) if isinstance(given, str) else given
+            texts = [
+                trimmed(cell_text(value)) for value, _ in zip(named, range(MAX_CHOICES + 1), strict=False)
+            ]
+            options = list(map(typed_values(texts).__getitem__, texts))
+        except (ValueError, TypeError):
+            texts, options = [], []
+        check_limit("--choices", len(options), MAX_CHOICES, "choices")
+        if not 2 <= len(options) == len(set(options)) or "" in texts or UNSTORABLE.search("".join(texts)):
+            raise InputError(
+                f"--choices takes two or more distinct values, as in 0..16 or red,green,blue, not {given!r}."
+            )
+        return cls(options, are_named=True)
+
+    def settled(self, sheets: Sequence[Sheet]) -> "ChosenAnswers":
+        if self.choices.options:
+            return self
+        found: set[str] = set()
+        for sheet in sheets:
+            for role, column in sheet.by_role.items():
+                if role in ("response", "label") or role.isdigit():
+                    found.update(text for text in sheet.parse_distinct(column, spelt) if not is_missing(text))
+        check_limit("The dataset", len(found), MAX_CHOICES, "distinct labels and responses")
+        values = set(typed_values(found).values())
+        if len(values) < 2:
+            raise InputError(
+                f"The labels and responses are {listed(found) or 'all empty'}. Name all the --choices."
+            )
+        return ChosenAnswers(
+            sorted(values, key=lambda value: value if isinstance(value, int) else natural_key(written(value)))
+        )
+
+    def is_absent(self, text: str) -> bool:
+        return is_missing(text) and self.meaning(text) is None
+
+    def meaning(self, text: str) -> int | None:
+        """Case is ignored, unless it tells choices apart."""
+        name = str(int(spelt(text))) if self._are_numbers and is_whole(text) else spelt(text)
+        return self._positions.get(name, self._positions.get(name.casefold()))
+
+    def parse(self, text: str) -> int:
+        if (position := self.meaning(text)) is None:
+            raise ValueError(f"is not among the choices, which are {self.described()}")
+        return position
+
+    def of_labels(self, given: Collection[str]) -> Answers:
+        return self
+
+    def parse_label(self, text: str, given: Collection[str]) -> int:
+        return self.parse(text)
+
+    def spelt_out(self, sheet: Sheet) -> Sheet:
+        return sheet
+
+    def record(self) -> dict[str, Any]:
+        return {"choices": list(self.choices.names)} if self.are_named else {}
+
+    def described(self) -> str:
+        options = self.choices.options
+        is_range = self._are_numbers and options == tuple(range(options[0], options[0] + len(options)))  # type: ignore[arg-type, operator]
+        return f"{options[0]}..{options[-1]}" if is_range else listed(self.choices.names, 12)
+
+    def _checked(self, text: str, found: set[str]) -> float:
+        return self.parse(text)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        exact = {name: at for at, name in enumerate(self.choices.names)}
+        folded = {name.casefold(): at for name, at in exact.items()}
+        return folded | exact if len(folded) == len(exact) else exact
+
+
+def stray_text(name: str, texts: Collection[str]) -> list[str]:
+    """Warn of a column that a few values keep from being whole numbers."""
+    strays = [text for text in texts if not is_whole(text)]
+    if not 0 < len(strays) < len(texts) - len(strays):
+        return []
+    return [f"Warning: {name} are text, and not whole numbers, because of {listed(strays, 5)}."]
