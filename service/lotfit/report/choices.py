@@ -35,12 +35,12 @@ def pages(predictions: pd.DataFrame) -> list[pd.DataFrame]:
 
 def choice_figure(canvas: Canvas, page: pd.DataFrame) -> Figure:
     (axes,) = canvas.panels([ROW_HEIGHT * page.groupby(["trial", "position"]).ngroups])
-    axes.set_title(f"Sequence {shortened(canvas.labels.text(page['sequence'].iloc[0]), 50)}", loc="left")
-    entries = draw_choices(canvas, axes, page.assign(share=page["count"] / page["total"]))
+    title = f"Sequence {shortened(canvas.labels.text(page['sequence'].iloc[0]), 50)}. "
+    entries = draw_choices(canvas, axes, page.assign(share=page["count"] / page["total"]), title)
     return canvas.finish(entries, note="A bar that fills its row is a share of 1.")
 
 
-def draw_choices(canvas: Canvas, axes: Axes, rows: pd.DataFrame) -> dict[str, Any]:
+def draw_choices(canvas: Canvas, axes: Axes, rows: pd.DataFrame, title: str = "") -> dict[str, Any]:
     """`rows` has each choice of each cell, with the model's `probability` and any `share` of people."""
     cells = rows.drop_duplicates(["trial", "position"])
     names = rows["choice"].unique().tolist()
@@ -74,14 +74,12 @@ def draw_choices(canvas: Canvas, axes: Axes, rows: pd.DataFrame) -> dict[str, An
         entries["label, shown afterwards"] = axes.plot(
             *np.transpose(labelled), "x", color=style.INK, markersize=3.5
         )[0]
-    canvas.name_rows(axes, [f"{cell.trial}: {spaced_values(cell.input)}" for cell in cells.itertuples()])
+    canvas.name_rows(axes, [f"trial {cell.trial}: {spaced_values(cell.input)}" for cell in cells.itertuples()])
     is_crowded = len(names) * max(map(len, names)) > 9 * canvas.width
     axes.set_xticks(
         range(len(names)), [shortened(name, 20) for name in names], parse_math=False, rotation=90 * is_crowded
     )
-    axes.set(
-        xlim=(-0.6, len(names) - 0.4),
-        xlabel="Choice",
-        ylabel=shortened(f"Trial: {' '.join(cells['input'].iloc[0])}", 50),
-    )
+    axes.set(xlim=(-0.6, len(names) - 0.4), xlabel="Choice")
+    inputs = shortened(", ".join(cells["input"].iloc[0]), 60)
+    axes.set_title(f"{title}Each row gives {inputs}", loc="left")
     return entries

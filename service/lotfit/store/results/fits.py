@@ -180,7 +180,11 @@ class StoredFit:
     @_whole
     def predictions(self) -> pd.DataFrame:
         predictions = read_view(self._database, self.model.universe.predictions_view, fit=self.name)
-        return predictions.drop(columns=["mean_rating", "examples", "negatives"] * ("choice" in predictions))
+        if "choice" not in predictions or not (sequences := self.model.universe.sequences):
+            return predictions
+        # JSON in PostgreSQL does not keep the order of the columns.
+        inputs = [{name: values[name] for name, _, _ in sequences.features} for values in predictions["input"]]
+        return predictions.assign(input=inputs).drop(columns=["mean_rating", "examples", "negatives"])
 
     @_whole
     def scores(self) -> pd.DataFrame:
