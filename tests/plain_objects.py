@@ -113,7 +113,8 @@ def as_frame(sequences, rng, people=6):
 
 class Plain:
     def __init__(self, sequences, max_nodes=7):
-        self.sequences, self.by_extension = sequences, defaultdict(list)
+        self.sequences = sequences
+        self.by_extension = defaultdict(list)
         places = [
             (s, t, at)
             for s, scenes in enumerate(sequences)
@@ -147,25 +148,32 @@ class Plain:
     def guess(self, values, s, t, at):
         if "pull" not in values:
             return values["guess"]
-        x, yes, whole = self.sequences[s][t][at], values["pull"] * values["guess"], values["pull"]
+        x = self.sequences[s][t][at]
+        yes = values["pull"] * values["guess"]
+        whole = values["pull"]
         for earlier, _, shown in self._labelled(s, t):
             distance = sum(values[f"attention_{f}"] for f in FEATURES if x[f] != shown[f])
             u = (t - earlier) ** -values["exemplar_decay"] * math.exp(-distance)
-            yes, whole = yes + u * shown["label"], whole + u
+            yes = yes + u * shown["label"]
+            whole = whole + u
         return yes / whole
 
     def p_yes(self, prior, values, s, t, at):
-        q, k = min(self.posterior(prior, values, s, t) @ self.answers[s, t, at], 1), values["slope"]
+        q = min(self.posterior(prior, values, s, t) @ self.answers[s, t, at], 1)
+        k = values["slope"]
         return (1 - values["lapse"]) * q**k / (q**k + (1 - q) ** k) + values["lapse"] * self.guess(
             values, s, t, at
         )
 
     def log_likelihood(self, theta, values, frame, decision="average"):
-        prior, total = self.prior(theta), 0.0
+        prior = self.prior(theta)
+        total = 0.0
         for (_, sequence, trial), rows in frame.dropna(subset="response").groupby(
             ["participant", "sequence", "trial"]
         ):
-            s, t, product = int(sequence[1:]), trial // 10 - 1, 1.0
+            s = int(sequence[1:])
+            t = trial // 10 - 1
+            product = 1.0
             for at, response in zip(rows["position"] - 1, rows["response"], strict=True):
                 if decision == "average":
                     p = self.p_yes(prior, values, s, t, at)

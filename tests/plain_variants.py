@@ -17,7 +17,9 @@ POWERS = {"size_exponent": 1.0, "prior_exponent": 1.0, "slope": 1.0}
 
 
 def likelihood(members, stimulus, alpha, s):
-    total, sizes, domain = 1.0, members.sum(axis=1), members.shape[1]
+    total = 1.0
+    sizes = members.sum(axis=1)
+    domain = members.shape[1]
     for d in stimulus:
         if d > 0:
             total = total * (alpha * members[:, d - 1] / sizes**s + (1 - alpha) / domain**s)
@@ -30,7 +32,8 @@ class World:
     """A tree is the fitted rules that it uses, the product of its fixed rules, and its numbers."""
 
     def __init__(self, domain, nonterminals, trees):
-        self.nonterminals, self.trees = nonterminals, trees
+        self.nonterminals = nonterminals
+        self.trees = trees
         self.extensions = sorted({frozenset(numbers) for _, _, numbers in trees}, key=sorted)
         self.members = np.array([[x in each for x in range(1, domain + 1)] for each in self.extensions])
 
@@ -42,13 +45,16 @@ class World:
 
     def posteriors(self, people, stimuli):
         """Return P(extension | stimulus) by stimulus, each with shape (kinds, extensions)."""
-        alpha, s, prior = people["alpha"][:, None], people["size_exponent"][:, None], self.prior(people)
+        alpha = people["alpha"][:, None]
+        s = people["size_exponent"][:, None]
+        prior = self.prior(people)
         joint = {stimulus: prior * likelihood(self.members, stimulus, alpha, s) for stimulus in stimuli}
         return {stimulus: each / each.sum(axis=1, keepdims=True) for stimulus, each in joint.items()}
 
     def q_and_p(self, people, stimuli):
         """Each has shape (stimuli, kinds, targets)."""
-        posteriors, k = self.posteriors(people, stimuli), people["slope"][:, None]
+        posteriors = self.posteriors(people, stimuli)
+        k = people["slope"][:, None]
         q, not_q = (
             np.array([posteriors[one] @ each for one in stimuli]) for each in (self.members, ~self.members)
         )
@@ -66,7 +72,8 @@ class World:
         """Return the log probability that each kind of learner gives these answers."""
         if decision == "sample":
             return sum(np.log(each.sum(axis=1)) for each in self.held(people, answers).values())
-        stimuli, total = list({stimulus for stimulus, _, _ in answers}), 0.0
+        stimuli = list({stimulus for stimulus, _, _ in answers})
+        total = 0.0
         grids = dict(zip(stimuli, self.q_and_p(people, stimuli)[1], strict=True))
         for stimulus, target, response in answers:
             p = grids[stimulus][:, target - 1]
@@ -143,13 +150,21 @@ class Population(NamedTuple):
             parts.extend(self.axes(name) @ gap / self.estimates[name, None, "sd"])
         return np.array(parts)
 
+    def of_class(self, number):
+        own = {
+            (name, None, term): value for (name, at, term), value in self.estimates.items() if at == number
+        }
+        return self._replace(estimates=own)
+
     def kinds(self, covariates):
-        """Return everyone that a person might be, and the chance of each: the classes, or a grid of z."""
+        """Return everyone that a person might be, and the chance of each: a grid of z in each class."""
         if classes := sorted({number for _, number, _ in self.estimates if number}):
-            values = {
-                name: [self.estimates[name, each, None] for each in classes] for name, _, _ in self.estimates
-            }
-            return as_people(self.fixed | values, len(classes)), np.array(values["share"])
+            people, chances = zip(
+                *(self.of_class(number).kinds(covariates) for number in classes), strict=True
+            )
+            shares = [self.estimates["share", number, None] for number in classes]
+            everyone = {name: np.concatenate([own[name] for own in people]) for name in people[0]}
+            return everyone, np.outer(shares, chances[0]).ravel()
         dimensions = sum(len(self.axes(name)) for name in self.varying)
         z = np.array(list(product(np.arange(-6, 6.01, [1, 0.1, 0.3, 0.5][dimensions]), repeat=dimensions)))
         z = z[(z**2).sum(axis=1) < 36]

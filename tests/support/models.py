@@ -5,6 +5,7 @@ import numpy as np
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.space import space_method
+from lotfit.model.stimuli import ExampleSet
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood import make_likelihood
 
@@ -13,10 +14,15 @@ def all_hypotheses(grammar):
     return space_method(grammar).build()
 
 
-def fast_model(space, example_sets, yes, total, **chosen):
+def example_sets(codes):
+    """The plain models write an example set as a tuple, in which a negative example n is -n."""
+    return tuple(map(ExampleSet.of_code, codes))
+
+
+def fast_model(space, codes, yes, total, **chosen):
     """Return the likelihood of these grids of counts, and the components of what is fitted."""
     model = Model(space.grammar, chosen)
-    data = Observations.of_counts(model.universe, tuple(example_sets), yes, total)
+    data = Observations.of_counts(model.universe, example_sets(codes), yes, total)
     return make_likelihood(model, space.terms, data), Components(model)
 
 

@@ -8,17 +8,17 @@ import pytest
 from scipy.special import softmax
 
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import grammar_from_text
 from lotfit.model.observations import Observations
 from lotfit.model.population.covariates import Covariate
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding import RESPONDING
+from lotfit.model.stimuli import ExampleSet
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.search.tree_chain import TreeChain, make_prior
 from lotfit_workers.kernels.numbers.program import Interpreter
 from tests import plain_variants as plain
-from tests.support.models import all_hypotheses
+from tests.support.models import all_hypotheses, example_sets
 
 DOMAIN = 8
 STIMULI = ((2,), (4, 4), (3, 1), (2, 8, -3), (5, 6, 7), (1, -8, -2))
@@ -64,8 +64,10 @@ def space_and_world(name):
     """Take finite, mixture or searched. Of a searched space, the plain model is told only the trees."""
     if name == "searched":
         grammar = grammar_from_text(name, _RECURSIVE)
-        prior, seed = make_prior(grammar, grammar.initial_theta), np.random.SeedSequence(0)
-        chain = TreeChain(Interpreter(grammar), prior, [2], {"alpha": 0.5, "size_exponent": 1.0}, seed, 60)
+        prior = make_prior(grammar, grammar.initial_theta)
+        seed = np.random.SeedSequence(0)
+        values = {"alpha": 0.5, "size_exponent": 1.0}
+        chain = TreeChain(Interpreter(grammar), prior, ExampleSet((2,)), values, seed, 60)
         chain.advance(20_000)
         space = chain.found.to_space(grammar)
         named = [[grammar.rules[rule].name for rule in tree] for tree in space.trees()]
@@ -73,7 +75,8 @@ def space_and_world(name):
         return space, plain.World(DOMAIN, {"Set": ["either", "other", "math"], "Math": list(_MATH)}, trees)
     is_fitted = name == "finite"
     trees = [
-        (["math", rule], 1, each) if is_fitted else (["math"], 1 / 3, each) for rule, each in _MATH.items()
+        (["math", rule], 1, numbers) if is_fitted else (["math"], 1 / 3, numbers)
+        for rule, numbers in _MATH.items()
     ]
     trees += [(["interval"], 1 / 36, range(m, n + 1)) for m in range(1, 9) for n in range(m, 9)]
     nonterminals = {"Start": ["math", "interval"]} | ({"Math": list(_MATH)} if is_fitted else {})
@@ -85,12 +88,13 @@ def _covariates(attributes, names):
     """Return lotfit's covariates, and each person's coded values, worked out here."""
     ages = 5.0 + np.arange(len(names)) % 5 * 3
     schools = np.resize(["north", "east", "north", "west"], len(names))
-    values, coded = {"age": ages, "school": schools}, {}
+    values = {"age": ages, "school": schools}
+    coded = {}
     if "age" in attributes:
         coded["age"] = (ages - ages.mean()) / ages.std(ddof=1)
     if "school" in attributes:
         coded |= {f"school={level}": 1.0 * (schools == level) for level in ("east", "west")}
-    own = [Covariate.of(each, dict(zip(names, values[each].tolist(), strict=True))) for each in attributes]
+    own = [Covariate.of(key, dict(zip(names, values[key].tolist(), strict=True))) for key in attributes]
     return own, [{term: column[at] for term, column in coded.items()} for at in range(len(names))]
 
 
@@ -103,24 +107,26 @@ class Study:
     def __init__(
         self, grammar="finite", decision="average", people=5, stimuli=STIMULI, asked=5, truth=None, **settings
     ):
-        rng, names = np.random.default_rng(0), tuple(f"p{number}" for number in range(people))
+        rng = np.random.default_rng(0)
+        names = tuple(f"p{number}" for number in range(people))
         self.space, self.world = space_and_world(grammar)
         covariates, self.coded = _covariates(settings.pop("covariates", ()), names)
         structure = {key: settings.pop(key) for key in ("prior", "classes", "vary") if key in settings}
-        self.model = Model(
-            self.space.grammar, settings, RESPONDING[decision], **structure, covariates=covariates
-        )
+        self.model = Model(self.space.grammar, settings, decision, **structure, covariates=covariates)
         self.model.check()
         self.fixed = {name: value for name, value in settings.items() if value != "fit"}
-        self.decision, self.layout = decision, Components(self.model)
+        self.decision = decision
+        self.layout = Components(self.model)
         self.keys = [(label.name, label.class_, label.term) for label in self.model.labels]
         self.estimates = self.random_estimates(rng) if truth is None else np.array(truth)
         rows = sorted(row for person in range(people) for row in self._simulate(person, stimuli, asked, rng))
         shown, target, person, yes = map(np.array, zip(*rows, strict=True))
         yes = yes.astype(float if decision == "ratings" else np.int32)
-        columns = [each.astype(np.int32) for each in (shown, target, person)]
-        self.data = Observations(self.model.universe, stimuli, names, *columns, yes, np.ones_like(columns[0]))
-        self.predictor = Predictor.in_space(self.model, stimuli, self.space.terms)
+        columns = [column.astype(np.int32) for column in (shown, target, person)]
+        self.data = Observations(
+            self.model.universe, example_sets(stimuli), names, *columns, yes, np.ones_like(columns[0])
+        )
+        self.predictor = Predictor.in_space(self.model, self.data.stimuli, self.space.terms)
 
     def _simulate(self, person, stimuli, asked, rng):
         kinds, chances = self.plain().kinds(self.coded[person])
@@ -143,7 +149,8 @@ class Study:
         ranges = {"alpha": (0.6, 0.9), "lapse": (0.1, 0.3), "guess": (0.2, 0.45), "rating_sd": (0.2, 0.3)}
         values = []
         for block in self.model.population.declared:
-            first, logs = block.labels[0], 0.5 * rng.standard_normal(len(block.labels))
+            first = block.labels[0]
+            logs = 0.5 * rng.standard_normal(len(block.labels))
             if first.term and first.term != "sd":
                 values.extend(logs - logs.mean() * (len(logs) > 1))
             elif len(logs) > 1:
@@ -161,7 +168,8 @@ class Study:
     def answers(self, rows):
         data = self.data
         return [
-            (data.stimuli[data.stimulus[at]], data.target[at], data.yes[at]) for at in np.flatnonzero(rows)
+            (data.stimuli[data.stimulus[at]].code, data.target[at], data.yes[at])
+            for at in np.flatnonzero(rows)
         ]
 
     def by_participant(self, estimates=None, rows=True):
@@ -175,9 +183,10 @@ class Study:
         )
 
     def q_and_p(self):
-        """The plain means over the participants."""
+        """The plain means over the participants, each with shape (stimuli, targets)."""
         people = self.coded if self.model.covariates else [{}]
-        return np.mean([self.plain().q_and_p(self.data.stimuli, coded) for coded in people], axis=0)
+        codes = [stimulus.code for stimulus in self.data.stimuli]
+        return np.mean([self.plain().q_and_p(codes, coded) for coded in people], axis=0)
 
     def likelihood(self, data=None):
         """The fast likelihood, focused on the estimates."""
