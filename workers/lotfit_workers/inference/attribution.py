@@ -34,12 +34,14 @@ def attribution(
 
     For each size, return 1 if the truth gave them the highest probability, or its share of a tie, or else 0.
     """
-    people, seed = int(trials.participant.max()) + 1, rng.integers(2**32)
-    names = [each.predictor.model.stand_ins(people, np.random.default_rng(seed)) for each in rivals]
+    people = int(trials.participant.max()) + 1
+    seed = rng.integers(2**32)
+    names = [rival.predictor.model.stand_ins(people, np.random.default_rng(seed)) for rival in rivals]
     data = rivals[truth].predictor.simulated_data(estimates, trials, names[truth], rng)
     scores = np.empty((len(rivals), len(sizes)))
     for at, (predictor, map_values) in enumerate(rivals):
-        model, named = predictor.people(map_values), replace(data, participants=names[at])
+        model = predictor.people(map_values)
+        named = replace(data, participants=names[at])
         parts = [named.take(np.arange(size)) for size in sizes]
         scores[at] = [model.log_probabilities(part, part.participant).sum() for part in parts]
     is_best = np.isclose(scores, scores.max(axis=0), rtol=1e-12, atol=1e-9)

@@ -9,7 +9,9 @@ from lotfit_workers.inference.information import Scenario
 
 SWEEPS = 4
 # A sweep considers the candidates of most leverage, and each exchange weighs the best few of those exactly.
-_LEAST_SHORTLIST, _SHORTLIST_FOR_A_SET, _FINALISTS = 250, 2, 12
+_LEAST_SHORTLIST = 250
+_SHORTLIST_FOR_A_SET = 2
+_FINALISTS = 12
 _TARGET_BATCHES = 6
 
 
@@ -55,22 +57,27 @@ class Exchange:
     def __init__(
         self, scenarios: Sequence[Scenario], rules: Rules, answers_each: float, start: Choice
     ) -> None:
-        self._scenarios, self._rules, self._answers_each, self.choice = scenarios, rules, answers_each, start
+        self._scenarios = scenarios
+        self._rules = rules
+        self._answers_each = answers_each
+        self.choice = start
 
     def sweep(self) -> None:
         """Offer each set's place to the other candidates, and to the set itself with other targets."""
-        rules, (sets, targets), scenarios = self._rules, self.choice, self._scenarios
+        rules = self._rules
+        sets, targets = self.choice
+        scenarios = self._scenarios
         asked = self.choice.cells(scenarios[0].slopes.shape[:2]) * self._answers_each
-        precisions = [each.prior + each.information(asked) for each in scenarios]
+        precisions = [scenario.prior + scenario.information(asked) for scenario in scenarios]
         shortlist, their_targets = self._shortlist(precisions)
-        slopes = [each.slopes[shortlist[:, None], their_targets] for each in scenarios]
+        slopes = [scenario.slopes[shortlist[:, None], their_targets] for scenario in scenarios]
         for place in range(rules.sets):
             without = self._with(precisions, sets[place], targets[place], sign=-1)
             contenders = [sets[place]]
             if place >= rules.required and len(unused := np.flatnonzero(~np.isin(shortlist, sets))):
                 promise = sum(
-                    np.log1p(self._answers_each * each.leverage(precision, own).sum(axis=1))
-                    for each, precision, own in zip(scenarios, without, slopes, strict=True)
+                    np.log1p(self._answers_each * scenario.leverage(precision, own).sum(axis=1))
+                    for scenario, precision, own in zip(scenarios, without, slopes, strict=True)
                 )
                 finalists = unused[np.argsort(-np.take(promise, unused))[:_FINALISTS]]
                 worths = self._worth(
@@ -79,10 +86,10 @@ class Exchange:
                 contenders.append(shortlist[finalists[worths.argmax()]])
             options = [
                 (sets[place], targets[place]),
-                *((each, self._targets(without, each)) for each in contenders),
+                *((candidate, self._targets(without, candidate)) for candidate in contenders),
             ]
             sets[place], targets[place] = max(
-                options, key=lambda each: self._worth(self._with(without, *each))
+                options, key=lambda option: self._worth(self._with(without, *option))
             )
             precisions = self._with(without, sets[place], targets[place])
 
@@ -97,7 +104,8 @@ class Exchange:
 
     def _targets(self, precisions: Sequence[np.ndarray], candidate: int) -> np.ndarray:
         """Choose a few at a time, since many of a set's targets tell the same thing."""
-        rules, chosen = self._rules, np.empty(0, np.intp)
+        rules = self._rules
+        chosen = np.empty(0, np.intp)
         for count in np.unique(np.linspace(0, rules.targets, _TARGET_BATCHES + 1).round().astype(int))[1:]:
             scores = self._leverage(self._with(precisions, candidate, chosen), candidate)
             scores[chosen] = np.inf
@@ -107,14 +115,15 @@ class Exchange:
     def _leverage(self, precisions: Sequence[np.ndarray], candidates: int | slice) -> np.ndarray:
         pairs = zip(self._scenarios, precisions, strict=True)
         return np.sum(
-            [each.leverage(precision, each.slopes[candidates]) for each, precision in pairs], axis=0
+            [scenario.leverage(precision, scenario.slopes[candidates]) for scenario, precision in pairs],
+            axis=0,
         )
 
     def _with(
         self, precisions: Sequence[np.ndarray], sets: np.ndarray | int, targets: np.ndarray, sign: int = 1
     ) -> list[np.ndarray]:
         """Add a set's answers to each scenario's precision. Several sets give a stack of precisions."""
-        added = [each.slopes[sets, targets].astype(float) for each in self._scenarios]
+        added = [scenario.slopes[sets, targets].astype(float) for scenario in self._scenarios]
         return [
             precision + sign * self._answers_each * (own.swapaxes(-1, -2) @ own)
             for precision, own in zip(precisions, added, strict=True)
@@ -122,4 +131,4 @@ class Exchange:
 
     def _worth(self, precisions: Sequence[np.ndarray]) -> np.ndarray:
         pairs = zip(self._scenarios, precisions, strict=True)
-        return np.sum([each.worth(precision) for each, precision in pairs], axis=0)
+        return np.sum([scenario.worth(precision) for scenario, precision in pairs], axis=0)

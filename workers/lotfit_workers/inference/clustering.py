@@ -36,25 +36,32 @@ class Linearised:
     """
 
     def __init__(self, posterior: LogRatios, mode: np.ndarray) -> None:
-        self._posterior, self._mode, layout = posterior, mode, posterior.layout
+        self._posterior = posterior
+        self._mode = mode
+        layout = posterior.layout
         components = posterior.components(mode)
         log_moves = layout.log_moves(components, posterior.free)
         eigenvalues, eigenvectors = curvature(posterior.gradient, mode)
         moves = layout.moves(components, log_moves)
         response = eigenvectors / eigenvalues @ eigenvectors.T @ moves
         twins, shape = (column[layout.of_estimate] for column in (layout.multiplicity, layout.shapes))
-        estimates, population = layout.estimates(components), layout.model.population
+        estimates = layout.estimates(components)
+        population = layout.model.population
         share_variance = estimates**2 * (twins - 1) / (shape + 1)
         if population.derived:
             reporting = differences(population.reported, estimates)
-            response, moves = response @ reporting, moves @ reporting
+            response = response @ reporting
+            moves = moves @ reporting
             share_variance = share_variance @ reporting**2
-        self.response, self.estimates = response, population.reported(estimates)
+        self.response = response
+        self.estimates = population.reported(estimates)
         prior = layout.prior_precision(log_moves)
         self.prior_variance = ((prior @ response) * response).sum(axis=0) + share_variance
         # The only rule of a nonterminal has no variance at all.
         self.posterior_variance = np.maximum((moves * response).sum(axis=0) + share_variance, TINY)
-        self._prior, self._moves, self._share_variance = prior, moves, share_variance
+        self._prior = prior
+        self._moves = moves
+        self._share_variance = share_variance
 
     @property
     def pull(self) -> np.ndarray:

@@ -21,7 +21,9 @@ from lotfit_workers.inference.recursion import RunawayPenalty
 _PRIOR_TRIES = 100_000
 _COMPLEMENT = "complement"
 # A rule is rare below this multiple of an equal share.
-_SHAKEN_SHARE, _RARE, _SWITCHED_OFF = 0.3, 0.005, 1e-3
+_SHAKEN_SHARE = 0.3
+_RARE = 0.005
+_SWITCHED_OFF = 1e-3
 
 
 class Components:
@@ -34,9 +36,11 @@ class Components:
         self.model = model
         entries: list[tuple[tuple[int, Hashable], float]] = []
         priors: dict[tuple[int, Hashable], LogNormal | HalfNormal] = {}
-        complements, centrings = [], []
+        complements = []
+        centrings = []
         for group, block in enumerate(blocks := model.population.declared):
-            keys, prior = [(group, each) for each in block.meanings or block.labels], block.prior
+            keys = [(group, meaning) for meaning in block.meanings or block.labels]
+            prior = block.prior
             if isinstance(prior, Dirichlet):
                 entries += [(key, prior.shape) for key in keys]
             elif isinstance(prior, Beta):
@@ -48,11 +52,11 @@ class Components:
             if isinstance(prior, Normal):
                 centrings.append(np.eye(len(keys)) - (len(keys) > 1) / len(keys))
         self._effects = np.flatnonzero(
-            [isinstance(each.prior, Normal) for each in blocks for _ in each.labels]
+            [isinstance(block.prior, Normal) for block in blocks for _ in block.labels]
         )
         self._centring = block_diag(*centrings)
         self._in_simplex = np.flatnonzero(
-            [isinstance(each.prior, Dirichlet) for each in blocks for _ in each.labels]
+            [isinstance(block.prior, Dirichlet) for block in blocks for _ in block.labels]
         )
         numbering = {key: index for index, key in enumerate(dict.fromkeys(key for key, _ in entries))}
         self._of_entry = np.array([numbering[key] for key, _ in entries], dtype=np.intp)
@@ -145,10 +149,8 @@ class Components:
         Fresh weights from the prior supply what the data cannot inform: the shares of interchangeable
         rules, and each nonterminal's sum. The two are independent under a Gamma prior.
         """
-        estimates, own = (
-            self._with_effects(components[:, self.of_estimate]),
-            self.of_estimate[self._in_simplex],
-        )
+        estimates = self._with_effects(components[:, self.of_estimate])
+        own = self.of_estimate[self._in_simplex]
         weights = rng.standard_gamma((self.shapes / self.multiplicity)[own], size=(len(components), len(own)))
         for shared in np.flatnonzero(self.multiplicity > 1):
             twins = np.flatnonzero(own == shared)

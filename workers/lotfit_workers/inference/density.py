@@ -7,11 +7,12 @@ from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihoo
 from lotfit_workers.inference.posterior import Geometry, Whitened
 
 # A likelihood is made accurate at so many points, which are spread this much more widely than the posterior.
-_FOCUS_POINTS, _FOCUS_SPREAD = 32, 1.5
+_FOCUS_POINTS = 32
+_FOCUS_SPREAD = 1.5
 
 
 class _AtPosition(OfEstimates):
-    """The joint density as a function of the estimates alone. `gradient` leaves its other slopes `in_position`."""
+    """The joint density at a fixed position. `gradient` leaves the slopes in that in `in_position`."""
 
     def __init__(self, given: GivenIndividuals) -> None:
         self._given = given

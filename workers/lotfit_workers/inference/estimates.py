@@ -78,7 +78,9 @@ def summarise_draws(
 
     `by_participant` are draws that generalise over participants, if there are enough of those.
     """
-    model, population, estimates = layout.model, layout.model.population, []
+    model = layout.model
+    population = layout.model.population
+    estimates = []
     initial, map_values = map(population.reported, (model.initial_estimates, map_values))
     numbers = population.class_numbers(draws[..., len(population.derived) :].mean(axis=(0, 1)))
     for position, label in enumerate(model.reported_labels):
@@ -112,7 +114,8 @@ def posterior_predictions(
     """Return the posterior mean and 90% interval of the chances, as grids of this shape."""
     chosen = thinned(draws, int(np.clip(_PREDICTION_ELEMENTS // np.prod(shape), 40, PREDICTION_DRAWS)))
     # The mean is summed in full precision; the quantiles need far less.
-    mean, (low, high) = np.zeros(shape), np.empty((2, *shape))
+    mean = np.zeros(shape)
+    low, high = np.empty((2, *shape))
     # A large grid is taken in parts, at the price of predicting again for each.
     stimuli_at_once = max(_PREDICTION_ELEMENTS // (len(chosen) * shape[1]), 1)
     for first in range(0, shape[0], stimuli_at_once):

@@ -26,7 +26,8 @@ def flags_of(layout: Components, posterior: np.ndarray, is_at_limit: np.ndarray)
 
 def _resembles_prior(layout: Components, draws: np.ndarray) -> np.ndarray:
     """Say for each estimate whether its draws, of shape (draws, estimates), are much like its prior's."""
-    component, compared = layout.of_estimate, draws.copy()
+    component = layout.of_estimate
+    compared = draws.copy()
     total = layout.group_sums(layout.shapes, unbounded=1.0)[component]
     prior_mean = (layout.shapes / layout.multiplicity)[component] / total
     prior_sd = np.sqrt(prior_mean * (1 - prior_mean) / (total + 1))
@@ -42,8 +43,10 @@ def _resembles_prior(layout: Components, draws: np.ndarray) -> np.ndarray:
 
 
 def _flags(layout: Components, all_draws: np.ndarray) -> list[str | None]:
-    draws, component = thinned(all_draws, 4000), layout.of_estimate
-    group, names = layout.group[component], [label.name for label in layout.model.labels]
+    draws = thinned(all_draws, 4000)
+    component = layout.of_estimate
+    group = layout.group[component]
+    names = [label.name for label in layout.model.labels]
     like_prior = _resembles_prior(layout, draws)
     with np.errstate(all="ignore"):
         opposed = np.atleast_2d(np.corrcoef(draws.T)) < _CONFOUNDED if len(names) else np.empty((0, 0))

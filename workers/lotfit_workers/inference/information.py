@@ -56,12 +56,11 @@ class CentralLearner:
     """A model's central learner, shown some stimuli. Its methods take that learner's vector."""
 
     def __init__(self, model: Model, terms: Terms, stimuli: Sequence[Stimulus]) -> None:
-        self.model, asked = model.as_one_learner, np.ones((len(stimuli), model.universe.targets))
+        self.model = model.as_one_learner
+        asked = np.ones((len(stimuli), model.universe.targets))
         unanswered = Observations.of_counts(model.universe, tuple(stimuli), 0 * asked, asked)
-        self._likelihood, self._layout = (
-            make_likelihood(self.model, terms, unanswered),
-            Components(self.model),
-        )
+        self._likelihood = make_likelihood(self.model, terms, unanswered)
+        self._layout = Components(self.model)
 
     def p_yes(self, vector: np.ndarray) -> np.ndarray:
         """It is NaN for a stimulus that the model holds impossible."""
@@ -103,10 +102,13 @@ class CentralLearner:
 
     def _linearised(self, vector: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return in log ratios: P(yes)'s slopes over `sd`, the prior precision, and the estimates' slopes."""
-        layout, components = self._layout, self._layout.of(vector)
+        layout = self._layout
+        components = self._layout.of(vector)
         ratios = LogRatios(self._likelihood, layout, free := all_but_largest(layout, components))
-        point, log_moves = ratios.ratios(components), layout.log_moves(components, free)
-        p_yes, slopes = self.p_yes(ratios.estimates(point)), np.empty((*sd.shape, len(free)), np.float32)
+        point = ratios.ratios(components)
+        log_moves = layout.log_moves(components, free)
+        p_yes = self.p_yes(ratios.estimates(point))
+        slopes = np.empty((*sd.shape, len(free)), np.float32)
         for at, move in enumerate(np.eye(len(free)) * _STEP):
             slopes[..., at] = (self.p_yes(ratios.estimates(point + move)) - p_yes) / (_STEP * sd)
         return slopes, layout.prior_precision(log_moves), layout.moves(components, log_moves)
@@ -127,7 +129,8 @@ class Contest(NamedTuple):
 
     def lead(self, times: float) -> float:
         """Return the chosen design's lead in worth, if the baseline has so many times its answers."""
-        prior, worth = self.scenario.prior, self.scenario.worth
+        prior = self.scenario.prior
+        worth = self.scenario.worth
         return float(worth(prior + self.chosen) - worth(prior + times * self.baseline))
 
 
@@ -135,9 +138,10 @@ def gain(contests: Sequence[Contest]) -> float:
     """Return how many times as many answers the baseline needs to catch up, within limits."""
 
     def lead(log_times: float) -> float:
-        return sum(each.lead(np.exp(log_times)) for each in contests)
+        return sum(contest.lead(np.exp(log_times)) for contest in contests)
 
-    low, high = -np.log(MOST_GAIN), np.log(MOST_GAIN)
+    low = -np.log(MOST_GAIN)
+    high = np.log(MOST_GAIN)
     if lead(high) >= 0 or lead(low) <= 0:
         return 1.0 if abs(lead(0)) < 1e-9 else MOST_GAIN ** np.sign(lead(0))
     return float(np.exp(brentq(lead, low, high)))

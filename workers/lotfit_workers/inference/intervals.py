@@ -94,7 +94,8 @@ class Fitted(NamedTuple):
         return self._scores(self.likelihood)
 
     def _stimulus_scores(self) -> np.ndarray:
-        data, model = self.data, self.layout.model
+        data = self.data
+        model = self.layout.model
         names, unit = units(data, "sets")
         if model.population.needs_participants:
             # One person's answers to different stimuli hang together, so each stimulus is left out in turn.
@@ -110,7 +111,8 @@ class Fitted(NamedTuple):
 
     def _prior_shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the prior's share of the posterior's precision along some axes, and those axes."""
-        density, layout = self.density, self.layout
+        density = self.density
+        layout = self.layout
         (components,) = density.components(np.zeros((1, density.dimensions)))
         log_moves = density.ratio_moves() @ layout.log_moves(components, self.geometry.free)
         shares, axes = np.linalg.eigh(layout.prior_precision(log_moves))

@@ -17,7 +17,8 @@ from lotfit_workers.inference.intervals import Fitted, Widening
 from lotfit_workers.inference.likelihood.prior import FastPrior
 
 # A recursion is at its limit from the first branching on, and pressed against it from the second.
-_NEAR, _PRESSED = 0.9, 1.02
+_NEAR = 0.9
+_PRESSED = 1.02
 # By how much the log odds of recursing might be lower, the widest first.
 _REACHES = np.log([9, 4, 2])
 _REFERENCE_DRAWS = 1000
@@ -37,7 +38,8 @@ class Stretches(NamedTuple):
     @classmethod
     def find(cls, fitted: Fitted, map_values: np.ndarray, widening: Widening | None) -> Self:
         """The interval is to reach the values that fit the data no worse than a typical draw does."""
-        layout, density = fitted.layout, fitted.density
+        layout = fitted.layout
+        density = fitted.density
         normal = np.random.default_rng(0).standard_normal((_REFERENCE_DRAWS, density.dimensions))
         draws = layout.estimates(
             widening.components(density, normal) if widening else density.components(normal)
@@ -47,7 +49,8 @@ class Stretches(NamedTuple):
         for rules, recursive, branching in layout.recursive_nonterminals(map_values):
             if branching < _NEAR:
                 continue
-            (at_map,), odds = _log_odds(map_values[None], recursive), _log_odds(draws, recursive)
+            (at_map,) = _log_odds(map_values[None], recursive)
+            odds = _log_odds(draws, recursive)
             lowered = _with_log_odds(
                 np.tile(map_values, (len(_REACHES), 1)), rules, recursive, at_map - _REACHES
             )

@@ -10,7 +10,8 @@ _GIB = 2**30
 
 def require_memory(needed: float, work: str, remedy: str) -> None:
     """`work` is the subject of a sentence, and `remedy` a sentence without its full stop."""
-    allowed, present = Environment.read().worker_memory_gib * _GIB, psutil.virtual_memory().total
+    allowed = Environment.read().worker_memory_gib * _GIB
+    present = psutil.virtual_memory().total
     if needed > min(allowed, present):
         limit = "a worker process may use" if allowed < present else "the worker's machine has"
         raise InputError(

@@ -33,14 +33,20 @@ _POWERS = (0.01, 0.45)
 _RUNNING_AWAY = 0.1
 _MOST_PEAKS = 80
 # Starts are added, up to so many for each usual one, until several climbs have ended at the best height.
-_FURTHER_STARTS, _CONFIRMATIONS, _SAME_HEIGHT = 3, 3, 10.0
+_FURTHER_STARTS = 3
+_CONFIRMATIONS = 3
+_SAME_HEIGHT = 10.0
 # Another peak is a rival if its log density is within _RIVAL_GAP of the best peak's, and it lies more than
 # _RIVAL_DISTANCE standard deviations away.
-_RIVAL_GAP, _RIVAL_DISTANCE = 10.0, 3.0
+_RIVAL_GAP = 10.0
+_RIVAL_DISTANCE = 3.0
 # When a rough climb and a whitened one stop, as a share of the height gained.
-_TOLERANCES, _LOOSE_TOLERANCES = (1e-9, 1e-13), (1e-4, 1e-5)
+_TOLERANCES = (1e-9, 1e-13)
+_LOOSE_TOLERANCES = (1e-4, 1e-5)
 # A likelihood is focused again if the last rough climb, or whitened one, gained more than this.
-_ROUGH_GAIN, _FINE_GAIN, _MOST_FOCUSINGS = 50.0, 2.0, 12
+_ROUGH_GAIN = 50.0
+_FINE_GAIN = 2.0
+_MOST_FOCUSINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,10 +166,8 @@ def _search(
 ) -> list[Peak]:
     """Climb from each start. If they disagree, try further ones, and then go on from near the best."""
     population = layout.model.population
-    peaks, failures = (
-        _peaks(likelihood, layout, [_rules_first(likelihood, layout, starts[0]), *starts[1:]]),
-        0,
-    )
+    peaks = _peaks(likelihood, layout, [_rules_first(likelihood, layout, starts[0]), *starts[1:]])
+    failures = 0
     for _ in range(_FURTHER_STARTS * population.scattered_starts):
         if sum(peaks[0][0] - level < _SAME_HEIGHT for level, _ in peaks) >= min(_CONFIRMATIONS, len(peaks)):
             break
@@ -244,7 +248,8 @@ def _roots(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> np.ndar
 
 @np.errstate(all="ignore")
 def _geometry(posterior: LogRatios, mode: np.ndarray, scale: np.ndarray) -> Geometry:
-    root, origin = _roots(posterior, mode, scale), np.full(len(mode), WARP_ORIGIN)
+    root = _roots(posterior, mode, scale)
+    origin = np.full(len(mode), WARP_ORIGIN)
     first = Geometry(posterior.free, mode, root, origin, scale / (WARP_SLOPE * root[:, None]))
     gradient = Whitened(posterior.likelihood, posterior.layout, first).gradient
     _, peak = _climb(gradient, np.zeros(len(mode)))

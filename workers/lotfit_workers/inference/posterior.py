@@ -19,7 +19,9 @@ class LogRatios:
     def __init__(
         self, likelihood: OfEstimates, layout: Components, free: np.ndarray, jacobian: bool = True
     ) -> None:
-        self.likelihood, self.layout, self.free = likelihood, layout, free
+        self.likelihood = likelihood
+        self.layout = layout
+        self.free = free
         self._exponents = (
             layout.shapes if jacobian else layout.shapes - layout.multiplicity * layout.is_normalised
         )
@@ -44,7 +46,8 @@ class LogRatios:
         return self.likelihood.value(estimates) + prior
 
     def gradient(self, ratios: np.ndarray) -> tuple[float, np.ndarray]:
-        layout, components = self.layout, self.components(ratios)
+        layout = self.layout
+        components = self.components(ratios)
         estimates = layout.estimates(components)
         score, estimate_slopes = self.likelihood.gradient(estimates)
         penalty = layout.runaway_penalty(estimates, estimate_slopes)
@@ -55,7 +58,8 @@ class LogRatios:
 
     def _log_prior(self, logs: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the log prior without the limit on recursion, and its slopes in the components' logs."""
-        value, slopes = self._exponents @ logs, self._exponents.copy()
+        value = self._exponents @ logs
+        slopes = self._exponents.copy()
         for position, prior in self.layout.unbounded.items():
             log_density, slopes[position] = prior.log_density(logs[position])
             value += log_density
@@ -97,7 +101,9 @@ class Whitened:
     def __init__(self, likelihood: OfEstimates, layout: Components, geometry: Geometry) -> None:
         self._ratios = LogRatios(likelihood, layout, geometry.free)
         self.dimensions = len(geometry.mode)
-        self._root, self._centre, self._scale = geometry.root, geometry.centre, geometry.scale
+        self._root = geometry.root
+        self._centre = geometry.centre
+        self._scale = geometry.scale
         self._offset = geometry.mode - geometry.root * _WARP_OFFSET
 
     def _log_ratios(self, warped: np.ndarray, softplus: np.ndarray) -> np.ndarray:
@@ -106,7 +112,8 @@ class Whitened:
     def _unwarp(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the log ratios, and their first and second derivatives, each over its root."""
         warped = self._centre + self._scale @ position
-        softplus, rise = np.logaddexp(0, warped), expit(warped)
+        softplus = np.logaddexp(0, warped)
+        rise = expit(warped)
         relative = rise / softplus
         return self._log_ratios(warped, softplus), relative + _TILT, relative * (1 - rise - relative)
 

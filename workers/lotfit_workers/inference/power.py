@@ -41,8 +41,11 @@ class Curves:
         by_size = np.array(list(_widened(computed_sizes(pilot), errors)))
         # All but the first two are positive, and nearly powers of the size.
         by_size[:, 2:] = np.log(np.maximum(by_size[:, 2:], TINY))
-        self._pilot, self._sizes, self._by_size = pilot, np.log(computed_sizes(pilot)), by_size
-        self._is_probability, self._is_positive = is_probability, is_positive
+        self._pilot = pilot
+        self._sizes = np.log(computed_sizes(pilot))
+        self._by_size = by_size
+        self._is_probability = is_probability
+        self._is_positive = is_positive
 
     def standard_errors(self, sizes: np.ndarray) -> np.ndarray:
         """Return shape (3, sizes, estimates)."""
@@ -65,7 +68,8 @@ class Curves:
         """Return shape (3, sizes), for the t test of `lotfit difference` between two groups of each size."""
         errors = self._at(sizes, estimate)
         widening = self.widening(sizes, estimate, difference)
-        sampling, prior = 2 * widening * _sampling_variances(errors)[[0, 2, 1]], 2 * widening * errors.prior
+        sampling = 2 * widening * _sampling_variances(errors)[[0, 2, 1]]
+        prior = 2 * widening * errors.prior
         critical = special.stdtrit(sizes - 1, 1 - LEVEL / 2) * np.sqrt(1 + prior / sampling)
         shift = np.minimum(errors.pull * abs(difference) / np.sqrt(sampling), 1e4)
         # A squared t is an F, which gives both tails at once.
@@ -78,7 +82,8 @@ class Curves:
         """
         if not self._is_positive[estimate]:
             return np.ones(len(sizes))
-        value, half = self._at(sizes, estimate).estimate, abs(difference) / 2
+        value = self._at(sizes, estimate).estimate
+        half = abs(difference) / 2
         if not self._is_probability[estimate]:
             return np.maximum(value, half) / value
         middle = np.clip(value, half, 1 - half)

@@ -38,8 +38,10 @@ class Recursion:
         matrix = self._fixed + (theta @ self._by_rule).reshape(self._fixed.shape)
         if len(matrix) == 1 or not np.isfinite(matrix).all():
             return float(matrix.max()), self._by_rule[:, 0]
-        (values, right), (same_values, left) = np.linalg.eig(matrix), np.linalg.eig(matrix.T)
-        right, left = right[:, values.real.argmax()].real, left[:, same_values.real.argmax()].real
+        values, right = np.linalg.eig(matrix)
+        same_values, left = np.linalg.eig(matrix.T)
+        right = right[:, values.real.argmax()].real
+        left = left[:, same_values.real.argmax()].real
         with np.errstate(all="ignore"):
             return float(values.real.max()), self._by_rule @ np.outer(left, right).ravel() / (left @ right)
 
@@ -51,7 +53,7 @@ class RunawayPenalty:
         for head, child in {(rule.nonterminal, child) for rule in grammar.rules for child in rule.children}:
             leads_to[names.index(head), names.index(child)] = True
         count, label = connected_components(leads_to, connection="strong")
-        groups = [np.flatnonzero(label == each) for each in range(count)]
+        groups = [np.flatnonzero(label == number) for number in range(count)]
         loops = [group for group in groups if leads_to[np.ix_(group, group)].any()]
         recursions = (Recursion(grammar, [names[at] for at in group]) for group in loops)
         self.recursions = [recursion for recursion in recursions if recursion.is_limited]
@@ -62,7 +64,8 @@ class RunawayPenalty:
 
     def __call__(self, theta: np.ndarray) -> tuple[float, np.ndarray]:
         """Return what is taken from the log prior, and its slopes in log θ."""
-        penalty, slopes = 0.0, np.zeros(len(theta))
+        penalty = 0.0
+        slopes = np.zeros(len(theta))
         for recursion in self.recursions:
             branching, rise = recursion.branching(theta)
             if branching > 1:

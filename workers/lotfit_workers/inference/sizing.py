@@ -98,7 +98,8 @@ class BySitting:
 
     def __init__(self, model: Model, terms: Terms, data: Observations) -> None:
         sittings = Sittings.of(data.stimulus, data.participant)
-        self._model, self._count = model, len(sittings.person)
+        self._model = model
+        self._count = len(sittings.person)
         apart = replace(data, participant=sittings.of_row, participants=("",) * self._count)
         self._likelihood = make_likelihood(model, terms, apart)
         self._asked = sparse.csr_array(
@@ -114,10 +115,8 @@ class BySitting:
         """
         self._likelihood.focus(near.estimates[None])
         across = whole - self._by_person @ near.influence(self._likelihood, self._count) ** 2
-        p_yes, values = (
-            self._likelihood.predict(near.estimates).ravel(),
-            self._model.learner(near.estimates).values,
-        )
+        p_yes = self._likelihood.predict(near.estimates).ravel()
+        values = self._model.learner(near.estimates).values
         variance = np.maximum(self._model.responding.variance(p_yes, values), LEAST_VARIANCE)
         told = self._asked @ (
             (near.slopes(self._likelihood.predict) @ near.response) ** 2 / variance[:, None]
@@ -184,7 +183,8 @@ def _errors(near: Linearised, shares: np.ndarray, missed: np.ndarray) -> Errors:
     take the pilot's curvature as known. In small pilots of real people it adds as much doubt again, so they
     are halved.
     """
-    people, sampling = len(shares), np.maximum(shares.sum(axis=0), TINY)
+    people = len(shares)
+    sampling = np.maximum(shares.sum(axis=0), TINY)
     unevenness = people * (shares / sampling).var(axis=0, ddof=1)
     freedom = 1 / np.clip(unevenness, 2 / (people - 1), 0.5)
     return Errors(near.estimates, near.pull, sampling, freedom, near.prior_variance, missed)

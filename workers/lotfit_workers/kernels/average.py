@@ -15,17 +15,27 @@ def _score_block(
     mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, lapse: Any, guess: Any
 ) -> Any:
     """Return each lane's score, its slope when every P(yes) rises alike, and when each rises by its q."""
-    targets, sums, yeses, noes = len(yes_counts), pointer(mass), pointer(yes_counts), pointer(no_counts)
-    scale, attending, guessing = 1.0 / load(sums, targets), 1.0 - lapse, lapse * guess
-    score, slope_sum, weighted_sum = spread(0.0), spread(0.0), spread(0.0)
+    targets = len(yes_counts)
+    sums = pointer(mass)
+    yeses = pointer(yes_counts)
+    noes = pointer(no_counts)
+    scale = 1.0 / load(sums, targets)
+    attending = 1.0 - lapse
+    guessing = lapse * guess
+    score = spread(0.0)
+    slope_sum = spread(0.0)
+    weighted_sum = spread(0.0)
     for target in range(targets):
-        q, yes, no = load(sums, target) * scale, load(yeses, target), load(noes, target)
+        q = load(sums, target) * scale
+        yes = load(yeses, target)
+        no = load(noes, target)
         p_yes = at_least(q * attending + guessing, SMALLEST_PROBABILITY)
         p_no = at_least(1.0 - p_yes, SMALLEST_PROBABILITY)
         log_yes, log_no, reciprocal = logs_and_reciprocal(p_yes, p_no)
         slope = (yes * p_no - no * p_yes) * reciprocal
         score = score + yes * log_yes + no * log_no
-        slope_sum, weighted_sum = slope_sum + slope, weighted_sum + slope * q
+        slope_sum = slope_sum + slope
+        weighted_sum = weighted_sum + slope * q
         store(sums, target, slope * scale * attending)
     store(sums, targets, weighted_sum * scale * (lapse - 1.0))
     return score, slope_sum, weighted_sum
@@ -58,9 +68,12 @@ def score_lanes(mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray,
 
     `own` has shape (3, blocks, lanes), with those two in its last rows. It is overwritten with the results.
     """
-    scores, lapses, guesses = pointer(own[0]), pointer(own[1]), pointer(own[2])
+    scores = pointer(own[0])
+    lapses = pointer(own[1])
+    guesses = pointer(own[2])
     for block in range(len(mass)):
-        lapse, guess = load(lapses, block), load(guesses, block)
+        lapse = load(lapses, block)
+        guess = load(guesses, block)
         score, slope_sum, weighted_sum = _score_block(
             mass[block], yes_counts[block], no_counts[block], lapse, guess
         )

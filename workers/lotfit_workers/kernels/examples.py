@@ -75,7 +75,8 @@ def _start_block(arrays: Any, block: int, alpha: float) -> tuple[int, int, int]:
 @inlined
 def _likelihood(arrays: Any, places: Any, step: int, alpha: float) -> Any:
     first, positives, length = places
-    hit, at = alpha * arrays.ratio[step] + (1 - alpha), first * arrays.steps + step * length
+    hit = alpha * arrays.ratio[step] + (1 - alpha)
+    at = first * arrays.steps + step * length
     product = choose(arrays.inside[at], hit, load(arrays.miss, 0))
     for place in range(1, positives):
         product = product * choose(arrays.inside[at + place], hit, load(arrays.miss, place))
@@ -89,7 +90,8 @@ def _likelihood_slope(arrays: Any, places: Any, step: int, alpha: float) -> Any:
     """Return the derivative of the log of `_likelihood` with respect to alpha."""
     first, positives, length = places
     hit_slope = (arrays.ratio[step] - 1) / (alpha * arrays.ratio[step] + (1 - alpha))
-    slope, at = spread(0.0), first * arrays.steps + step * length
+    slope = spread(0.0)
+    at = first * arrays.steps + step * length
     for place in range(positives):
         miss_slope = load(arrays.sign, first + place) * (-1 / (1 - alpha))
         slope = slope + choose(arrays.inside[at + place], hit_slope, miss_slope)
@@ -103,7 +105,8 @@ def _likelihood_slope(arrays: Any, places: Any, step: int, alpha: float) -> Any:
 def _hits(arrays: Any, places: Any, step: int) -> Any:
     """Return the number of positive examples inside the extension."""
     first, positives, length = places
-    hits, at = spread(0.0), first * arrays.steps + step * length
+    hits = spread(0.0)
+    at = first * arrays.steps + step * length
     for place in range(positives):
         hits = hits + choose(arrays.inside[at + place], 1.0, 0.0)
     return hits
@@ -118,13 +121,15 @@ def mass_on_targets(given: ExampleArrays, alpha: float, result: np.ndarray) -> N
     arrays = pointers(given)
     rows = arrays.domain + 1
     for block in range(arrays.blocks):
-        places, sums = _start_block(arrays, block, alpha), pointer(result[block])
+        places = _start_block(arrays, block, alpha)
+        sums = pointer(result[block])
         for row in range(rows):
             store(sums, row, 0.0)
         for slot in range(arrays.slot_count):
             store(arrays.slots, slot, 0.0)
         for step in range(arrays.steps - 1, -1, -1):
-            slot, source = arrays.slot[step], arrays.source[step]
+            slot = arrays.slot[step]
+            source = arrays.source[step]
             mass = load(arrays.slots, slot) + _likelihood(arrays, places, step, alpha) * arrays.mass[step]
             if source == slot:
                 store(arrays.slots, slot, mass)
@@ -152,10 +157,12 @@ def pull_back_targets(
     Add those with respect to the prior mass to `mass_slope`, or to `factor_slope` for presummed signatures.
     If `with_hits`, add to `hit_slope`. Return the derivative for alpha, which is right only if `with_alpha`.
     """
-    arrays, whole_alpha_slope = pointers(given), 0.0
+    arrays = pointers(given)
+    whole_alpha_slope = 0.0
     rows = arrays.domain + 1
     for block in range(arrays.blocks):
-        places, slopes = _start_block(arrays, block, alpha), pointer(result[block])
+        places = _start_block(arrays, block, alpha)
+        slopes = pointer(result[block])
         store(arrays.slots, 0, load(slopes, arrays.domain))
         alpha_slope = spread(0.0)
         for step in range(arrays.steps):
@@ -175,7 +182,8 @@ def pull_back_targets(
             signature = arrays.presummed_signature[presum]
             for power in range(arrays.powers):
                 matrix = ((block * arrays.presums + presum) * arrays.powers + power) * rows
-                basis, slope = (block * arrays.powers + power) * 2, spread(0.0)
+                basis = (block * arrays.powers + power) * 2
+                slope = spread(0.0)
                 for row in range(rows):
                     slope = slope + load(arrays.presummed, matrix + row) * load(slopes, row)
                 arrays.factor_slope[signature] += total(slope * load(arrays.basis, basis))

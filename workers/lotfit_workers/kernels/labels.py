@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lotfit.model.choices import UNLABELLED
-from lotfit.model.evidence.labels import HEADROOM
 from lotfit_workers.kernels.compiling import inlined, kernel, pointers
 from lotfit_workers.kernels.lanes import at_least, choose, exp, load, spread, store, total
 
@@ -34,7 +32,7 @@ class Questions(NamedTuple):
     """Sequence s has the questions edges[s]:edges[s + 1], in the order of their trials."""
 
     edges: np.ndarray
-    # The first object of each sequence, and each object's trial, from 0, and label.
+    # The first object of each sequence, and each object's trial, from 0, and label, or -1 if it has none.
     start: np.ndarray
     step: np.ndarray
     label: np.ndarray
@@ -55,6 +53,8 @@ class Questions(NamedTuple):
     targets: int
     fades: bool
     is_weighted: bool
+    # The log of the likelihood that a flawless hypothesis is given.
+    headroom: float
 
 
 @inlined
@@ -68,7 +68,7 @@ def _count_errors(some: Any, asked: Any, sequence: int, block: int) -> None:
     counted = spread(0.0)
     store(asked.errors, 0, counted)
     for shown in range(asked.start[sequence], asked.first[asked.edges[sequence + 1] - 1]):
-        if asked.label[shown] != UNLABELLED:
+        if asked.label[shown] >= 0:
             counted = counted + choose(_answers(some, shown, block) ^ -asked.label[shown], 1.0, 0.0)
         if asked.step[shown + 1] != asked.step[shown]:
             store(asked.errors, asked.step[shown] + 1, counted)
@@ -90,10 +90,8 @@ def _faded(asked: Any, weights: Any, step: int) -> Any:
 def _weighed(some: Any, asked: Any, question: int, block: int, joint: Any) -> Any:
     if asked.is_weighted:
         for place in range(asked.size[question]):
-            at, answers = (
-                question * asked.targets + place,
-                _answers(some, asked.first[question] + place, block),
-            )
+            at = question * asked.targets + place
+            answers = _answers(some, asked.first[question] + place, block)
             joint = joint * choose(answers, asked.if_inside[at], asked.if_outside[at])
     return joint
 
@@ -101,21 +99,26 @@ def _weighed(some: Any, asked: Any, question: int, block: int, joint: Any) -> An
 @kernel
 def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int, log_ratio: float) -> None:
     """Fill in the `mass` of these sequences. An error multiplies a likelihood by exp(log_ratio)."""
-    some, asked = pointers(hypotheses), pointers(questions)
+    some = pointers(hypotheses)
+    asked = pointers(questions)
     columns = asked.targets + 1
     for sequence in range(first, end):
-        begin, stop = asked.edges[sequence], asked.edges[sequence + 1]
+        begin = asked.edges[sequence]
+        stop = asked.edges[sequence + 1]
         for row in range((stop - begin) * columns):
             store(asked.sums, row, 0.0)
         for block in range(some.blocks):
             _count_errors(some, asked, sequence, block)
-            prior, step, joint = load(some.prior, sequence * some.stride + block), -1, spread(0.0)
+            prior = load(some.prior, sequence * some.stride + block)
+            step = -1
+            joint = spread(0.0)
             for question in range(begin, stop):
-                shown, row = asked.first[question], (question - begin) * columns
+                shown = asked.first[question]
+                row = (question - begin) * columns
                 if asked.step[shown] != step:
                     step = asked.step[shown]
                     joint = prior * exp(
-                        at_least(_faded(asked, asked.fading, step) * log_ratio + HEADROOM, _LEAST_LOG)
+                        at_least(_faded(asked, asked.fading, step) * log_ratio + asked.headroom, _LEAST_LOG)
                     )
                 term = _weighed(some, asked, question, block, joint)
                 store(asked.sums, row + asked.targets, load(asked.sums, row + asked.targets) + term)
@@ -131,27 +134,35 @@ def pull_back(
     hypotheses: Hypotheses, questions: Questions, first: int, end: int, log_ratio: float
 ) -> tuple[float, float]:
     """Take slopes in `mass`, and add to `log_prior_slope`. Return those in log_ratio and in the decay."""
-    some, asked = pointers(hypotheses), pointers(questions)
-    in_ratio, in_decay = spread(0.0), spread(0.0)
+    some = pointers(hypotheses)
+    asked = pointers(questions)
+    in_ratio = spread(0.0)
+    in_decay = spread(0.0)
     for sequence in range(first, end):
         for block in range(some.blocks):
             _count_errors(some, asked, sequence, block)
-            own, step = sequence * some.stride + block, -1
-            joint, faded, fading, in_prior = spread(0.0), spread(0.0), spread(0.0), spread(0.0)
+            own = sequence * some.stride + block
+            step = -1
+            joint = spread(0.0)
+            faded = spread(0.0)
+            fading = spread(0.0)
+            in_prior = spread(0.0)
             for question in range(asked.edges[sequence], asked.edges[sequence + 1]):
-                shown, row = asked.first[question], question * (asked.targets + 1)
+                shown = asked.first[question]
+                row = question * (asked.targets + 1)
                 if asked.step[shown] != step:
                     step = asked.step[shown]
-                    faded, fading = _faded(asked, asked.fading, step), _faded(asked, asked.fading_slope, step)
-                    joint = load(some.prior, own) * exp(at_least(faded * log_ratio + HEADROOM, _LEAST_LOG))
+                    faded = _faded(asked, asked.fading, step)
+                    fading = _faded(asked, asked.fading_slope, step)
+                    joint = load(some.prior, own) * exp(
+                        at_least(faded * log_ratio + asked.headroom, _LEAST_LOG)
+                    )
                 slope = spread(asked.mass[row + asked.targets])
                 for place in range(asked.size[question]):
                     slope = slope + choose(_answers(some, shown + place, block), asked.mass[row + place], 0.0)
                 slope = slope * _weighed(some, asked, question, block, joint)
-                in_prior, in_ratio, in_decay = (
-                    in_prior + slope,
-                    in_ratio + slope * faded,
-                    in_decay + slope * fading,
-                )
+                in_prior = in_prior + slope
+                in_ratio = in_ratio + slope * faded
+                in_decay = in_decay + slope * fading
             store(some.log_prior_slope, own, load(some.log_prior_slope, own) + in_prior)
     return total(in_ratio), total(in_decay) * log_ratio

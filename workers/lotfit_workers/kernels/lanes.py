@@ -48,8 +48,10 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 def in_lanes(by_stimulus: np.ndarray) -> np.ndarray:
     """Turn shape (stimuli, ...) into (blocks, ..., lanes). The spare lanes of the last block hold zeros."""
-    blocks, rest = -(-len(by_stimulus) // LANES), by_stimulus.shape[1:]
-    padded, result = np.zeros((blocks * LANES, *rest)), aligned_zeros(blocks, *rest)
+    blocks = -(-len(by_stimulus) // LANES)
+    rest = by_stimulus.shape[1:]
+    padded = np.zeros((blocks * LANES, *rest))
+    result = aligned_zeros(blocks, *rest)
     padded[: len(by_stimulus)] = by_stimulus
     result[:] = np.moveaxis(padded.reshape(blocks, LANES, *rest), 1, -1)
     return result
@@ -163,7 +165,7 @@ def _doubled(_: Any, values: Any, times: Any) -> Any:
     """Return values * 2 ** k, given `times`, which holds the whole number k in its lowest bits."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        bits, counts = (builder.bitcast(each, _INTEGERS) for each in arguments)
+        bits, counts = (builder.bitcast(argument, _INTEGERS) for argument in arguments)
         return builder.bitcast(
             builder.add(bits, builder.shl(counts, ir.Constant(_INTEGERS, [52] * LANES))), _FLOATS
         )
@@ -181,7 +183,7 @@ def _define(function: Callable, instruction: str) -> None:
     @lower_builtin(function, types.float64, lanes)
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(
-            *(_vector(builder, each) for each in arguments), flags=["contract"]
+            *(_vector(builder, argument) for argument in arguments), flags=["contract"]
         )
 
 
@@ -213,7 +215,8 @@ def logs_and_reciprocal(first: Any, second: Any) -> tuple[Any, Any, Any]:
     """Return log(first), log(second) and 1 / (first * second), for the price of one division."""
     first_mantissa, first_exponent = _split(first)
     second_mantissa, second_exponent = _split(second)
-    product, below = first * second, (first_mantissa + 1.0) * (second_mantissa + 1.0)
+    product = first * second
+    below = (first_mantissa + 1.0) * (second_mantissa + 1.0)
     shared = 1.0 / (product * below)
     scale = shared * product
     first_log = _log_of_parts((first_mantissa - 1.0) * (second_mantissa + 1.0) * scale, first_exponent)

@@ -20,13 +20,18 @@ def unrolled(pieces: int) -> tuple[int, ...]:
 
 @kernel
 def combine(shared: np.ndarray, weights: np.ndarray, cell: np.ndarray, mass: np.ndarray, few: tuple) -> None:
-    pieces, (blocks, rows, _) = len(few) or shared.shape[1], cell.shape
-    sources, scales, cells, sums = pointer(shared), pointer(weights), pointer(cell), pointer(mass)
+    pieces = len(few) or shared.shape[1]
+    blocks, rows, _ = cell.shape
+    sources = pointer(shared)
+    scales = pointer(weights)
+    cells = pointer(cell)
+    sums = pointer(mass)
     for block in range(blocks):
         for lane in range(LANES):
             own = (block * LANES + lane) * pieces
             for at in range(block * rows * LANES + lane, (block + 1) * rows * LANES, LANES):
-                source, whole = cells[at] * pieces, 0.0
+                source = cells[at] * pieces
+                whole = 0.0
                 for piece in range(pieces):
                     whole += sources[source + piece] * scales[own + piece]
                 sums[at] = whole
@@ -47,14 +52,20 @@ def pull_back(
 
     Add those in `shared` to `shared_slopes`, each times its sitting's `importance`.
     """
-    pieces, (blocks, rows, _) = len(few) or shared.shape[1], cell.shape
-    sources, scales, cells, given = pointer(shared), pointer(weights), pointer(cell), pointer(slopes)
-    to_sources, to_scales = pointer(shared_slopes), pointer(weight_slopes)
+    pieces = len(few) or shared.shape[1]
+    blocks, rows, _ = cell.shape
+    sources = pointer(shared)
+    scales = pointer(weights)
+    cells = pointer(cell)
+    given = pointer(slopes)
+    to_sources = pointer(shared_slopes)
+    to_scales = pointer(weight_slopes)
     for block in range(blocks):
         for lane in range(LANES):
             sitting = block * LANES + lane
             for piece in range(pieces):
-                scale, whole = scales[sitting * pieces + piece] * importance[sitting], 0.0
+                scale = scales[sitting * pieces + piece] * importance[sitting]
+                whole = 0.0
                 for at in range(block * rows * LANES + lane, (block + 1) * rows * LANES, LANES):
                     source = cells[at] * pieces + piece
                     whole += sources[source] * given[at]

@@ -51,7 +51,8 @@ class PriorArrays(NamedTuple):
 def _sum_ways(prior: Any, theta: np.ndarray, places: int) -> None:
     prior.value[ONE] = 1.0
     for rule in range(prior.rules):
-        prior.value[1 + rule], prior.value_slope[1 + rule] = theta[rule], 0.0
+        prior.value[1 + rule] = theta[rule]
+        prior.value_slope[1 + rule] = 0.0
     for entry in range(1 + prior.rules, prior.values):
         total = 0.0
         for way in range(prior.way_edges[entry], prior.way_edges[entry + 1]):
@@ -60,7 +61,8 @@ def _sum_ways(prior: Any, theta: np.ndarray, places: int) -> None:
                 product *= prior.value[prior.way_operands[way * places + place]]
             prior.way_product[way] = product
             total += product
-        prior.value[entry], prior.value_slope[entry] = total, 0.0
+        prior.value[entry] = total
+        prior.value_slope[entry] = 0.0
 
 
 @inlined
@@ -84,9 +86,11 @@ def weigh(arrays: PriorArrays, theta: np.ndarray) -> None:
         product = prior.value[prior.entry[signature]]
         for at in range(prior.factor_edges[signature], prior.factor_edges[signature + 1]):
             product *= theta[np.uint32(prior.factor_rules[at])]
-        prior.factor[signature], prior.factor_slope[signature] = product, 0.0
+        prior.factor[signature] = product
+        prior.factor_slope[signature] = 0.0
     for extension in range(prior.extensions):
-        prior.mass[extension], prior.mass_slope[extension] = 0.0, 0.0
+        prior.mass[extension] = 0.0
+        prior.mass_slope[extension] = 0.0
     for term in range(prior.terms):
         prior.mass[prior.term_extension[term]] += (
             prior.term_weight[term] * prior.factor[prior.term_signature[term]]

@@ -49,7 +49,9 @@ class Choosing(NamedTuple):
 @kernel
 def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
     """Drop each sitting's least entries, while their mean share of its sum is at most `tolerance`."""
-    arrays, out, first = pointers(given), pointers(result), 0
+    arrays = pointers(given)
+    out = pointers(result)
+    first = 0
     for sitting in range(arrays.sittings):
         end = first
         for kind in range(arrays.kinds):
@@ -60,7 +62,9 @@ def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
                 if begun <= entry < end and out.errors[entry] == errors:
                     out.alike[entry] += 1
                 else:
-                    out.kind[end], out.errors[end], out.alike[end] = kind, errors, 1
+                    out.kind[end] = kind
+                    out.errors[end] = errors
+                    out.alike[end] = 1
                     arrays.entry_of_errors[errors] = end
                     end += 1
         whole = spread(0.0)
@@ -73,18 +77,18 @@ def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
         for entry in range(first, end):
             arrays.share[entry - first] = share = total(_term(arrays, out, entry) * scale) / LANES
             arrays.buckets[_bucket(share)] += share
-        dropped, cut = 0.0, BUCKETS
+        dropped = 0.0
+        cut = BUCKETS
         while cut > 1 and dropped + arrays.buckets[cut - 1] <= tolerance:
             cut -= 1
             dropped += arrays.buckets[cut]
-        kept, least = first, 2.0**-cut if cut < BUCKETS else 0.0
+        kept = first
+        least = 2.0**-cut if cut < BUCKETS else 0.0
         for entry in range(first, end):
             if arrays.share[entry - first] >= least:
-                out.kind[kept], out.errors[kept], out.alike[kept] = (
-                    out.kind[entry],
-                    out.errors[entry],
-                    out.alike[entry],
-                )
+                out.kind[kept] = out.kind[entry]
+                out.errors[kept] = out.errors[entry]
+                out.alike[kept] = out.alike[entry]
                 kept += 1
         out.edges[sitting + 1] = first = kept
 
@@ -112,13 +116,11 @@ def sum_entries(
     sums: np.ndarray,
 ) -> None:
     """Write each entry's term, and each sitting's sum of them."""
-    entries, weights, missing, alarming, out = (
-        pointers(given),
-        pointer(weight),
-        pointer(miss_factor),
-        pointer(alarm_factor),
-        pointer(terms),
-    )
+    entries = pointers(given)
+    weights = pointer(weight)
+    missing = pointer(miss_factor)
+    alarming = pointer(alarm_factor)
+    out = pointer(terms)
     for sitting in range(len(sums)):
         whole = 0.0
         for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
@@ -134,11 +136,16 @@ def spread_entries(
     given: Entries, terms: np.ndarray, scales: np.ndarray, by_kind: np.ndarray
 ) -> tuple[float, float]:
     """Scale each sitting's terms, and add them up by kind. Return the expected misses and false alarms."""
-    entries, own, out, misses, alarms = pointers(given), pointer(terms), pointer(by_kind), 0.0, 0.0
+    entries = pointers(given)
+    own = pointer(terms)
+    out = pointer(by_kind)
+    misses = 0.0
+    alarms = 0.0
     for sitting in range(len(scales)):
         scale = scales[sitting]
         for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
-            share, errors = own[entry] * scale, entries.errors[entry]
+            share = own[entry] * scale
+            errors = entries.errors[entry]
             out[entries.kind[entry]] += share
             misses += share * (errors >> ALARM_BITS)
             alarms += share * (errors & _ALARMS)

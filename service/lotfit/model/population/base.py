@@ -31,7 +31,7 @@ class People(ABC):
 
     @abstractmethod
     def q_and_p(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the population's means of q and of each choice's chance, with shape (stimuli, targets, bits)."""
+        """Return the population's mean q and mean chances, each with shape (stimuli, targets, bits)."""
 
     @abstractmethod
     def simulate(

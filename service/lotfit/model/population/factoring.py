@@ -70,7 +70,8 @@ class Factoring:
         own_counts = np.zeros((len(terms.counts), terms.counts.shape[1] + 1), terms.counts.dtype)
         own_counts[:, self.rules] = terms.counts[:, self.rules]
         kinds, kind = unique_rows(own_counts)
-        kind, kinds = kind[terms.signature], kinds[:, :-1]
+        kind = kind[terms.signature]
+        kinds = kinds[:, :-1]
         kinds_of_extension = np.bincount(np.unique(terms.extension * len(kinds) + kind) // len(kinds))
         is_mixed = (kinds_of_extension[terms.extension] > 1) & has_exponent
         if is_mixed.any() and terms.sums.layers:
@@ -129,8 +130,10 @@ class Factoring:
         Return those in the logs of `own`, in the logs of the θ that all share, and in the prior exponent.
         The last two are summed over people, each times their `importance`.
         """
-        by_piece, own_slopes = log_slopes.reshape(len(own), -1, self.powers), np.zeros_like(own)
-        (products, scales), by_group = self._scales(centre, own), by_piece.sum(axis=2)
+        by_piece = log_slopes.reshape(len(own), -1, self.powers)
+        own_slopes = np.zeros_like(own)
+        products, scales = self._scales(centre, own)
+        by_group = by_piece.sum(axis=2)
         scales = np.maximum(scales, np.finfo(float).tiny)
         by_product = (self._scaling.T @ (by_group / scales).T).T * products * centre.values["prior_exponent"]
         own_slopes[:, : len(self.rules)] = by_product @ self._counts[:, self.rules]

@@ -16,9 +16,13 @@ from lotfit.model.population.proposals import Bump, Proposal
 
 LogLikelihood = Callable[[np.ndarray], np.ndarray]
 
-_NEWTON_STEPS, _DIFFERENCE, _SETTLED = 12, 1e-3, 0.1
+_NEWTON_STEPS = 12
+_DIFFERENCE = 1e-3
+_SETTLED = 0.1
 _STEP_LENGTHS = np.array([0, 0.03, 0.1, 0.3, 1])
-_ROUNDS, _BUMPS, _FINAL_ROUNDS = 4, 3, 4
+_ROUNDS = 4
+_BUMPS = 3
+_FINAL_ROUNDS = 4
 
 
 class Integral(NamedTuple):
@@ -71,7 +75,7 @@ def points_for(dimensions: int, are_costly: bool = False) -> int:
 
 
 def integrate(likelihood: LogLikelihood, people: int, dimensions: int, count: int) -> Integral:
-    """`count` is the number of points in a round of fitting the proposal. The integral takes several times more."""
+    """Fit the proposal in rounds of `count` points. The integral itself takes several times more."""
     rng = np.random.default_rng(0)
 
     def sample(proposal: Proposal, points: int) -> Integral:
@@ -104,7 +108,8 @@ def _laplace(likelihood: LogLikelihood, people: int, dimensions: int) -> Bump:
         values = log_joint(z)
         return z[values.argmax(axis=0), np.arange(people)], values.max(axis=0)
 
-    axes, pairs = np.eye(dimensions), list(combinations(range(dimensions), 2))
+    axes = np.eye(dimensions)
+    pairs = list(combinations(range(dimensions), 2))
     moves = _DIFFERENCE * np.vstack([axes, -axes, *(axes[one] + axes[other] for one, other in pairs)])
     z, value = best_of(scipy.special.ndtri(even_points(32, dimensions))[:, None].repeat(people, axis=1))
     for _ in range(_NEWTON_STEPS):
@@ -115,7 +120,8 @@ def _laplace(likelihood: LogLikelihood, people: int, dimensions: int) -> Bump:
         precisions, directions = np.linalg.eigh(-bend / _DIFFERENCE**2)
         covariance = directions / np.maximum(np.abs(precisions), 1)[:, None] @ directions.swapaxes(1, 2)
         step = np.einsum("pde,ep->pd", covariance, (ahead - behind) / (2 * _DIFFERENCE))
-        before, (z, value) = value, best_of(z + _STEP_LENGTHS[:, None, None] * step)
+        before = value
+        z, value = best_of(z + _STEP_LENGTHS[:, None, None] * step)
         if (value - before).max() < _SETTLED:
             break
     return Bump(z, np.linalg.cholesky(covariance))

@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 
 # A logistic distribution of this scale is a little wider than a standard normal, and has heavier tails.
-_NARROW, _WIDE = 0.6, 1.3
+_NARROW = 0.6
+_WIDE = 1.3
 # A draw is out of the proposal's reach if its weight is this many times the mean.
 _NEGLECTED = 10
 
@@ -41,7 +42,8 @@ class Bump(NamedTuple):
     def refitted(self, z: np.ndarray, weights: np.ndarray) -> "Bump":
         """Take on the moments of weighted draws, as far as their effective number allows."""
         weights = (weights + 1e-300) / (weights + 1e-300).sum(axis=0)
-        mean, spareness = np.einsum("jp,jpd->pd", weights, z), (weights**2).sum(axis=0)[:, None]
+        mean = np.einsum("jp,jpd->pd", weights, z)
+        spareness = (weights**2).sum(axis=0)[:, None]
         scatter = mean_products(len(z) * weights[..., None] * (z - mean), z - mean)
         trust = 1 / (1 + z.shape[2] * spareness[..., None])
         covariance = trust * scatter + (1 - trust) * self.root @ self.root.swapaxes(1, 2)
@@ -55,7 +57,8 @@ class Proposal:
     """
 
     def __init__(self, bumps: Sequence[Bump]) -> None:
-        self.bumps, self.parts = bumps, len(bumps) + 1
+        self.bumps = bumps
+        self.parts = len(bumps) + 1
         self._scout_scale = _NARROW * np.sqrt((bumps[0].root ** 2).sum(axis=2))
 
     def draw(self, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -23,11 +23,13 @@ class Spread:
     def __init__(self, own: Sequence[Block], names: Sequence[str], covariates: Sequence[Covariate]) -> None:
         edges = np.cumsum([0, *(len(block.labels) for block in own)]).tolist()
         chosen = [at for at, block in enumerate(own) if block.name in names]
-        self.blocks, self.size, self._covariates = [own[at] for at in chosen], edges[-1], covariates
+        self.blocks = [own[at] for at in chosen]
+        self.size = edges[-1]
+        self._covariates = covariates
         self.columns = np.concatenate([np.arange(edges[at], edges[at + 1]) for at in chosen])
         self.labels = [label for block in self.blocks for label in block.labels]
         self._terms = [term for covariate in covariates for term in covariate.terms]
-        self.is_odds = np.array([isinstance(each.prior, Beta) for each in own for _ in each.labels])
+        self.is_odds = np.array([isinstance(block.prior, Beta) for block in own for _ in block.labels])
         self._is_odds = self.is_odds[self.columns]
         inner = np.cumsum([0, *(len(block.labels) for block in self.blocks)]).tolist()
         spans = list(map(slice, inner, inner[1:]))
@@ -43,7 +45,9 @@ class Spread:
 
     @property
     def declared(self) -> list[Block]:
-        sds = [Block(SD, (Label(None, each.name, term=SD),), (1.0,), HalfNormal(2.0)) for each in self.blocks]
+        sds = [
+            Block(SD, (Label(None, block.name, term=SD),), (1.0,), HalfNormal(2.0)) for block in self.blocks
+        ]
         effects = [
             Block(
                 term, tuple(label._replace(term=term) for label in labels), (0.0,) * len(labels), Normal(1.0)
@@ -70,10 +74,8 @@ class Spread:
 
     def moments(self, estimates: np.ndarray, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the means of the coordinates, with shape (people, dimensions), and their sds."""
-        linked, (sds, effects) = (
-            self.linked(estimates)[self.columns],
-            np.split(estimates[self.size :], [len(self.blocks)]),
-        )
+        linked = self.linked(estimates)[self.columns]
+        sds, effects = np.split(estimates[self.size :], [len(self.blocks)])
         means = linked + design @ effects.reshape(len(self._terms), len(linked))
         return means @ self._contrasts.T, sds[self._block_of]
 
@@ -81,7 +83,8 @@ class Spread:
         self, estimates: np.ndarray, design: np.ndarray, mean_slopes: np.ndarray, log_sd_slopes: np.ndarray
     ) -> np.ndarray:
         """Turn slopes in the moments into slopes in the effects, and in the logs of the other estimates."""
-        linked, centre = mean_slopes @ self._contrasts, np.zeros(self.size)
+        linked = mean_slopes @ self._contrasts
+        centre = np.zeros(self.size)
         centre[self.columns] = linked.sum(axis=0) / (1 - estimates[self.columns] * self._is_odds)
         return np.concatenate(
             [centre, np.bincount(self._block_of, log_sd_slopes), (design.T @ linked).ravel()]

@@ -61,8 +61,8 @@ class Varying(Population):
         )
         effects = ", and any other is the effect of a covariate" if self.covariates else ""
         notes = [
-            "The estimates for everyone are the population's centre. The term sd is the spread of people about "
-            f"it{effects}. The units are {joined(map(_scale_of, blocks))}."
+            "The estimates for everyone are the population's centre. The term sd is the spread of people "
+            f"about it{effects}. The units are {joined(map(_scale_of, blocks))}."
         ]
         if self.covariates and isinstance(blocks[-1].prior, Dirichlet):
             notes.append(

@@ -41,7 +41,8 @@ class Responding(ABC):
         """Refuse settings that cannot work together."""
         if named.get("lapse") == 1 and named.get("guess") != EXEMPLAR:
             raise InputError(
-                "lapse is 1, but should be below 1, or every answer is a guess. Only --guess exemplar allows that."
+                "lapse is 1, but should be below 1, or every answer is a guess. "
+                "Only --guess exemplar allows that."
             )
         if named.get("guess") in (FITTED, EXEMPLAR) and named.get("lapse") == 0:
             raise InputError("guess cannot be fitted when lapse is 0, since nobody then guesses.")

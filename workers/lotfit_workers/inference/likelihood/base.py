@@ -184,7 +184,7 @@ def check_explained(p: np.ndarray, model: Model, data: Observations) -> None:
 
 
 def q_from(mass: np.ndarray, bits: int) -> np.ndarray:
-    """Return shape (blocks, targets, lanes, bits). It is NaN for a stimulus that rules out every hypothesis."""
+    """Return shape (blocks, targets, lanes, bits). It is NaN where a stimulus rules out everything."""
     with np.errstate(all="ignore"):
         q = mass[:, :-1] * (1.0 / mass[:, -1:])
     return np.minimum(q, 1.0, out=q).reshape(len(q), -1, bits, q.shape[2]).swapaxes(2, 3)

@@ -33,7 +33,8 @@ class FastExamples(FastEvidence):
         self._fits_exponent = named["size_exponent"] == FITTED
         self._first_exponent = 1.0 if self._fits_exponent else float(named["size_exponent"])
         self._lengths = in_lanes(np.array([len(stimulus.code) for stimulus in example_sets]))
-        blocks, self._degree = len(self._lengths), int(self._lengths.max())
+        blocks = len(self._lengths)
+        self._degree = int(self._lengths.max())
         powers = self._degree + 1 if self._fixed_alpha is None else 1
         can_presum = (
             not (self._fits_exponent or any(stimulus.negatives for stimulus in example_sets))
@@ -50,7 +51,8 @@ class FastExamples(FastEvidence):
         )
         nesting = nest(terms.words[needed], domain)
         extensions = needed[nesting.extension]
-        members, slot_count = terms.members[extensions], int(nesting.slot.max(initial=0)) + 1
+        members = terms.members[extensions]
+        slot_count = int(nesting.slot.max(initial=0)) + 1
         self._prior = FastPrior(named, terms, chosen, extensions)
         self._smallness = domain / members.sum(axis=1)
         self._arrays = examples.ExampleArrays(
@@ -88,7 +90,8 @@ class FastExamples(FastEvidence):
         return self._on_targets
 
     def pull_back(self, learner: Learner, slopes: np.ndarray, theta_slopes: np.ndarray) -> Values:
-        arrays, alpha = self._arrays, learner.values["alpha"]
+        arrays = self._arrays
+        alpha = learner.values["alpha"]
         named = {
             "alpha": examples.pull_back_targets(
                 arrays, alpha, self._fixed_alpha is None, self._fits_exponent, slopes
@@ -116,7 +119,8 @@ class FastExamples(FastEvidence):
 
     def weigh_tallies(self, tallies: np.ndarray, values: Values) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return each tally's likelihood, and the slopes of its log in the evidence's parameters."""
-        (sizes, hits, against, rightly_denied), alpha = tallies.T, values["alpha"]
+        sizes, hits, against, rightly_denied = tallies.T
+        alpha = values["alpha"]
         smallness = self._arrays.domain / sizes
         ratio = smallness ** values["size_exponent"]
         hit = alpha * ratio + 1 - alpha
@@ -127,7 +131,8 @@ class FastExamples(FastEvidence):
 
     def _peak_bytes(self, terms: Terms, extensions: int, matrices: int) -> float:
         """Estimate the memory of a fit, in which `extensions` are summed one by one."""
-        sets, domain = self._lengths.size, terms.members.shape[1]
+        sets = self._lengths.size
+        domain = terms.members.shape[1]
         floats = sets * (matrices + _GRIDS_OF_A_FIT) * (domain + 1)
         # A bit for each example and extension, which is held twice while it is laid out.
         examples = 2 * extensions * self._lengths.max(axis=1).sum() * LANES / 8
@@ -137,12 +142,14 @@ class FastExamples(FastEvidence):
         powers = np.arange(self._degree + 1)[:, None, None]
         basis = alpha_basis(alpha, self._lengths, self._degree)
         slope = basis * (powers / alpha - (self._lengths - powers) / np.float64(1 - alpha))
-        self._arrays.basis[:, :, 0], self._arrays.basis[:, :, 1] = basis.swapaxes(0, 1), slope.swapaxes(0, 1)
+        self._arrays.basis[:, :, 0] = basis.swapaxes(0, 1)
+        self._arrays.basis[:, :, 1] = slope.swapaxes(0, 1)
 
     def _presum(
         self, terms: Terms, example_sets: Sequence[ExampleSet], signatures: np.ndarray, powers: int
     ) -> np.ndarray:
-        blocks, domain = len(self._lengths), terms.members.shape[1]
+        blocks = len(self._lengths)
+        domain = terms.members.shape[1]
         # Spare lanes get an empty set, whose mass is positive, so that nothing divides by zero.
         counts = np.zeros((blocks * LANES, domain))
         counts[: len(example_sets)] = example_counts([stimulus.examples for stimulus in example_sets], domain)

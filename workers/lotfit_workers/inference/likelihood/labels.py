@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lotfit.model.beliefs import Learner
-from lotfit.model.evidence.labels import Labels, fading
+from lotfit.model.evidence.labels import HEADROOM, Labels, fading
 from lotfit.model.extensions import words_from_members
 from lotfit.model.parameters import FITTED, Named, Values
 from lotfit.model.sequences import NOTHING
@@ -83,6 +83,7 @@ class FastLabels(FastEvidence):
             targets=columns,
             fades=self._named["decay"] != 0,
             is_weighted=is_weighted,
+            headroom=HEADROOM,
         )
 
     def on_targets(self, learner: Learner) -> np.ndarray:
@@ -101,7 +102,8 @@ class FastLabels(FastEvidence):
 
     def answer(self, questions: Questions, learner: Learner) -> np.ndarray:
         """Fill in the questions' mass, and return it."""
-        mass, ages = self._prior.weigh(learner), np.arange(len(questions.fading))
+        mass = self._prior.weigh(learner)
+        ages = np.arange(len(questions.fading))
         if self._hypotheses is self._whole:
             self._whole.prior.ravel()[: self._count] = mass
         else:
@@ -145,18 +147,25 @@ class FastLabels(FastEvidence):
         if self._count <= size:
             self._sampled = self._whole
             return
-        rng, row = np.random.default_rng(0), np.zeros(len(self._whole.row), np.intp)
-        kept, boost = np.zeros((len(self._spans), size), np.intp), np.zeros((len(self._spans), size))
-        guides, answers, rows = list(map(self._guide, learners)), [], 0
+        rng = np.random.default_rng(0)
+        row = np.zeros(len(self._whole.row), np.intp)
+        kept = np.zeros((len(self._spans), size), np.intp)
+        boost = np.zeros((len(self._spans), size))
+        guides = list(map(self._guide, learners))
+        answers = []
+        rows = 0
         for at, span in enumerate(self._spans):
             chance = chances(np.sum([self._importance(at, *guide) for guide in guides], axis=0), size)
             chosen = systematic_sample(chance, rng)[:size]
-            kept[at, : len(chosen)], boost[at, : len(chosen)] = chosen, 1 / chance[chosen]
+            kept[at, : len(chosen)] = chosen
+            boost[at, : len(chosen)] = 1 / chance[chosen]
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
             answers.append(_in_blocks((blocks >> kept[at] % LANES & 1).astype(bool)))
-            row[span], rows = rows + np.arange(len(blocks)), rows + len(blocks)
+            row[span] = rows + np.arange(len(blocks))
+            rows = rows + len(blocks)
         self._sampled = _hypotheses(np.vstack(answers), row, len(self._spans))
-        self._kept, self._boost = kept.ravel(), boost.ravel()
+        self._kept = kept.ravel()
+        self._boost = boost.ravel()
 
     @property
     def _hypotheses(self) -> Hypotheses:
@@ -169,7 +178,8 @@ class FastLabels(FastEvidence):
         whole = mass[:, -1:].copy()
         q = np.minimum(mass[:, :-1] / whole, 1)
         inside, outside = (self._is_shown / np.sqrt(share + _RARE) / whole for share in (q, 1 - q))
-        mass[:, :-1], mass[:, -1] = inside - outside, outside.sum(axis=1)
+        mass[:, :-1] = inside - outside
+        mass[:, -1] = outside.sum(axis=1)
         return (
             self._whole._replace(prior=self._whole.prior.copy()),
             asked,

@@ -43,18 +43,20 @@ class Placing:
         own_slopes: np.ndarray,
         shared_slopes: np.ndarray,
     ) -> None:
-        self._spread, self._design, self._linked = spread, design, spread.linked(focus)
+        self._spread = spread
+        self._design = design
+        self._linked = spread.linked(focus)
         self._means, self._sds = means, sds = spread.moments(focus, design)
         slopes = (own_slopes - (coordinates - means) / sds**2) * sds
         values, vectors = np.linalg.eigh(mean_products(slopes, slopes))
         root = sds[:, None] * vectors / np.sqrt(np.maximum(values, 1))[:, None] @ vectors.swapaxes(1, 2)
-        variance, self._middle = (root**2).sum(axis=2), np.median(coordinates, axis=0)
-        self._precision, self._pull = 1 / variance - sds**-2, self._middle / variance - means / sds**2
-        self._scale, self._unscale, self._root = (
-            root,
-            np.linalg.inv(root),
-            root / np.sqrt(variance)[..., None],
-        )
+        variance = (root**2).sum(axis=2)
+        self._middle = np.median(coordinates, axis=0)
+        self._precision = 1 / variance - sds**-2
+        self._pull = self._middle / variance - means / sds**2
+        self._scale = root
+        self._unscale = np.linalg.inv(root)
+        self._root = root / np.sqrt(variance)[..., None]
         self._log_volume = np.linalg.slogdet(self._root)[1]
         some = slopes[::2] - slopes[::2].mean(axis=0)
         steadied = mean_products(some, some) + np.eye(len(sds)) / len(some)
@@ -71,10 +73,8 @@ class Placing:
     def place(self, estimates: np.ndarray, positions: np.ndarray) -> Placed:
         means, sds = self._spread.moments(estimates, self._design)
         variance = 1 / (self._precision + sds**-2)
-        middle, departure = (
-            variance * (self._pull + means / sds**2),
-            np.sqrt(variance) * each_times(self._root, positions),
-        )
+        middle = variance * (self._pull + means / sds**2)
+        departure = np.sqrt(variance) * each_times(self._root, positions)
         followed = self._following @ (self._spread.linked(estimates) - self._linked)
         coordinates = middle + followed.reshape(middle.shape) + departure
         log_volume = self._log_volume + 0.5 * np.log(variance / sds**2).sum(axis=1)
@@ -88,8 +88,11 @@ class Placing:
 
         Return the slopes in the estimates and in the positions, with each point times its `importance`.
         """
-        (means, sds, variance, middle, departure, coordinates, _), spread = placed, self._spread
-        weights, gap, precision = importance[..., None], coordinates - means, sds**-2
+        means, sds, variance, middle, departure, coordinates, _ = placed
+        spread = self._spread
+        weights = importance[..., None]
+        gap = coordinates - means
+        precision = sds**-2
         moving = weights * (own_slopes - gap * precision)
         in_means = precision * (weights * gap + moving * variance).sum(axis=0)
         in_precision = (

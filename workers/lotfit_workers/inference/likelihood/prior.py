@@ -50,7 +50,8 @@ class FastPrior:
         return named
 
     def _pull_back_solution(self, theta_slopes: np.ndarray) -> None:
-        values, rules = self._solution.values, slice(1, 1 + len(theta_slopes))
+        values = self._solution.values
+        rules = slice(1, 1 + len(theta_slopes))
         slopes = np.zeros(len(values))
         prior.pull_back(self.arrays, slopes[1:])
         np.divide(slopes, values, out=slopes, where=values > 0)
@@ -59,8 +60,10 @@ class FastPrior:
 
 
 def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorArrays:
-    signatures, (signature, rule) = len(terms.counts), np.nonzero(terms.counts)
-    repeats, row = terms.counts[signature, rule], np.zeros(len(terms.words), np.int32)
+    signatures = len(terms.counts)
+    signature, rule = np.nonzero(terms.counts)
+    repeats = terms.counts[signature, rule]
+    row = np.zeros(len(terms.words), np.int32)
     row[extensions] = np.arange(len(extensions))
     values = max(terms.sums.size, 1 + terms.counts.shape[1])
     # Recursive sums are solved beforehand, and the kernel takes all their values as it otherwise takes θ.

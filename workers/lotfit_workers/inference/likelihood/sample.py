@@ -30,7 +30,8 @@ class SampleLikelihood(LearnerLikelihood):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        terms, data = inputs.terms, inputs.data
+        terms = inputs.terms
+        data = inputs.data
         self._prior = FastPrior.over_all(inputs.model.named, terms)
         self._sittings = Sittings.of(data.stimulus, data.participant)
         self._lister = Shortlister(terms, data, self._sittings, self._evidence, self._prior)
@@ -42,7 +43,8 @@ class SampleLikelihood(LearnerLikelihood):
         self._terms = np.empty(len(self._list.entries.kind))
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
-        learners, results = list(map(self._model.learner, points)), []
+        learners = list(map(self._model.learner, points))
+        results = []
         for first in range(0, len(points), LANES):
             some: Sequence[Learner] = learners[first : first + LANES]
             for learner, sums in zip(some, self._lister.shortlist(some).whole_sums.T, strict=False):
@@ -59,12 +61,17 @@ class SampleLikelihood(LearnerLikelihood):
         return np.bincount(self._sittings.person, by_sitting)
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        learner, slopes, listed = self._model.learner(estimates), np.zeros(len(estimates)), self._list
-        (sums, tally_slopes), mass = self._sum(learner), self._evidence.on_targets(learner)
+        learner = self._model.learner(estimates)
+        slopes = np.zeros(len(estimates))
+        listed = self._list
+        sums, tally_slopes = self._sum(learner)
+        mass = self._evidence.on_targets(learner)
         counted = np.ones(len(sums)) if weights is None else weights[self._sittings.person]
-        value, by_kind = counted @ self._by_sitting(learner, sums, mass), np.zeros(len(listed.tally))
+        value = counted @ self._by_sitting(learner, sums, mass)
+        by_kind = np.zeros(len(listed.tally))
         misses, alarms = spread_entries(listed.entries, self._terms, counted / sums, by_kind)
-        by_tally, prior = np.bincount(listed.tally, by_kind), self._prior.arrays
+        by_tally = np.bincount(listed.tally, by_kind)
+        prior = self._prior.arrays
         by_extension = np.bincount(listed.extension, by_kind, len(prior.mass))
         np.divide(by_extension, prior.mass, out=prior.mass_slope, where=by_extension > 0)
         seen = np.bincount(self._sittings.stimulus, counted, len(mass) * LANES).reshape(-1, LANES)
@@ -89,7 +96,8 @@ class SampleLikelihood(LearnerLikelihood):
 
     def _sum(self, learner: Learner) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return each sitting's sum, and the slopes of the log likelihoods of the tallies."""
-        listed, sums = self._list, np.empty(len(self._yeses))
+        listed = self._list
+        sums = np.empty(len(self._yeses))
         likelihoods, slopes = self._evidence.weigh_tallies(listed.tallies, learner.values)
         weight = self._prior.weigh(learner)[listed.extension] * likelihoods[listed.tally]
         sum_entries(listed.entries, weight, *self._lister.error_factors(learner), self._terms, sums)
@@ -103,7 +111,8 @@ class SampleLikelihood(LearnerLikelihood):
     def _noise_slopes(
         self, learner: Learner, yeses: float, noes: float, misses: float, alarms: float
     ) -> dict[str, float]:
-        lapse, guess = np.float64(learner.values["lapse"]), learner.values["guess"]
+        lapse = np.float64(learner.values["lapse"])
+        guess = learner.values["guess"]
         inside = (yeses - misses) / (1 - lapse * (1 - guess)) - alarms / (lapse * (1 - guess))
         outside = misses / (lapse * guess) - (noes - alarms) / (1 - lapse * guess)
         return {"lapse": inside * (guess - 1) + outside * guess, "guess": (inside + outside) * lapse}

@@ -21,7 +21,9 @@ from lotfit_workers.kernels.lanes import LANES
 
 # How many hypotheses each sequence keeps at first. For the chains that is doubled until the error has no more
 # than this sd among some points, which lie further apart than their draws will.
-_FEWEST, _LARGEST_ERROR, _POINTS = 12 * LANES, 0.35, 16
+_FEWEST = 12 * LANES
+_LARGEST_ERROR = 0.35
+_POINTS = 16
 # The correction is linear in each estimate until that nears this multiple of its value at the focus.
 _REACH = 10
 

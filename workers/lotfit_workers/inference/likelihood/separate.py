@@ -1,4 +1,4 @@
-"""Each participant's likelihood, as that of a learner of their own. Anything can vary in this way, but slowly."""
+"""Give each participant a learner of their own. This works whatever varies, but it is slow."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from lotfit_workers.kernels.lanes import LANES
 
 
 class _SharedPrior(FastPrior):
-    """A prior that is the same for everyone. It is weighed once, and their slopes are pulled back together."""
+    """A prior that everyone shares. It is weighed once, and all their slopes are pulled back together."""
 
     def start(self, learner: Learner) -> None:
         super().weigh(learner)

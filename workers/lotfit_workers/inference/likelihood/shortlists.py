@@ -21,7 +21,8 @@ from lotfit_workers.kernels.shortlist import ALARM_BITS, BUCKETS, Choosing, Entr
 
 # The share of a sitting's probability that may be dropped, on average over the learners. With fewer sittings
 # than _MANY the posterior is wider and the work is less, so less is dropped.
-TOLERANCE, _MANY = 1e-5, 5000
+TOLERANCE = 1e-5
+_MANY = 5000
 _CHUNK_ELEMENTS = 2_000_000
 _BYTES_AN_ENTRY = 40
 _REMEDY = "Use a smaller grammar, or search with a lower --search-keep"
@@ -43,27 +44,38 @@ class Shortlister:
     ) -> None:
         self._work = f"Fitting --decision sample with {len(terms.members):,} distinct extensions"
         require_memory(len(terms.members) * (5 * data.universe.size + 40 * LANES), self._work, _REMEDY)
-        self._stimuli, self._sittings, self._evidence, self._prior = data.stimuli, sittings, evidence, prior
-        self._members, self._as_floats = np.asfortranarray(terms.members), terms.members.astype(np.float32)
+        self._stimuli = data.stimuli
+        self._sittings = sittings
+        self._evidence = evidence
+        self._prior = prior
+        self._members = np.asfortranarray(terms.members)
+        self._as_floats = terms.members.astype(np.float32)
         yes, no = (sittings.by_target(data, counts[:, None]) for counts in (data.yes, data.total - data.yes))
-        self._yeses, self._error_steps = yes.sum(axis=1), (no - yes * 2**ALARM_BITS).astype(np.float32)
+        self._yeses = yes.sum(axis=1)
+        self._error_steps = (no - yes * 2**ALARM_BITS).astype(np.float32)
         self._error_counts = np.arange(self._yeses.max() + 1), np.arange(no.sum(axis=1).max() + 1)
         self._tolerance = TOLERANCE * min(len(self._yeses) / _MANY, 1) ** 2
         self._prior_kind = _prior_kinds(terms)
 
     def error_factors(self, learner: Learner) -> tuple[np.ndarray, np.ndarray]:
         """Return by what so many misses, and so many false alarms, multiply a sitting's probability."""
-        lapse, guess = np.float64(learner.values["lapse"]), learner.values["guess"]
-        (misses, alarms), stray_yes, stray_no = self._error_counts, lapse * guess, lapse * (1 - guess)
+        lapse = np.float64(learner.values["lapse"])
+        guess = learner.values["guess"]
+        misses, alarms = self._error_counts
+        stray_yes = lapse * guess
+        stray_no = lapse * (1 - guess)
         return (stray_yes / (1 - stray_no)) ** misses, (stray_no / (1 - stray_yes)) ** alarms
 
     def shortlist(self, learners: Sequence[Learner]) -> Shortlist:
         """Take at most as many learners as there are lanes."""
-        pieces, kinds, entries = [], 0, 0
+        pieces = []
+        kinds = 0
+        entries = 0
         for piece in self._pieces(learners):
             piece.entries.kind[:] += kinds
             piece.entries.edges[:] += entries
-            kinds, entries = kinds + len(piece.extension), entries + len(piece.entries.kind)
+            kinds = kinds + len(piece.extension)
+            entries = entries + len(piece.entries.kind)
             pieces.append(piece)
             if len(pieces) % 64 == 0:
                 require_memory(entries * _BYTES_AN_ENTRY, self._work, _REMEDY)
@@ -88,7 +100,8 @@ class Shortlister:
             every_tally = self._evidence.tally(self._members, stimulus)
             codes = np.ravel_multi_index(tuple(every_tally.T), every_tally.max(axis=0) + 1)
             _, first, tally = np.unique(codes, return_index=True, return_inverse=True)
-            tallies, keys = every_tally[first], tally * len(mass) + self._prior_kind
+            tallies = every_tally[first]
+            keys = tally * len(mass) + self._prior_kind
             by_kind = np.argsort(keys, kind="stable")
             edges = np.flatnonzero(np.diff(keys[by_kind], prepend=-1, append=-1))
             extension = by_kind[edges[:-1]]
@@ -99,7 +112,8 @@ class Shortlister:
             for own in self._sittings.of_stimulus(at, _CHUNK_ELEMENTS // len(mass) + 1):
                 errors = (self._error_steps[own].toarray() @ self._as_floats.T).astype(np.int32)
                 errors += (self._yeses[own, None] << ALARM_BITS).astype(np.int32)
-                sums, sizes = np.empty((len(errors), LANES)), (len(errors), len(mass), len(extension))
+                sums = np.empty((len(errors), LANES))
+                sizes = (len(errors), len(mass), len(extension))
                 entries = self._choose(
                     Choosing(errors, by_kind, edges, weight, missing, alarming, sums, *scratch, *sizes)
                 )

@@ -24,7 +24,7 @@ _STEP = 1e-4
 class FastPeople(Protocol):
     """Each participant's likelihood, given their `own` values, of shape (people, values that vary).
 
-    What is `shared` is all that they have in common at one centre. The slopes in it add up as they are scored.
+    `shared` computes all that people have in common at one centre. Each `gradient` adds to its slopes.
     """
 
     are_costly: bool
@@ -36,7 +36,7 @@ class FastPeople(Protocol):
     def values(self, shared: Any, own: np.ndarray) -> np.ndarray: ...
 
     def gradient(self, shared: Any, own: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values, and their slopes in the logs of `own`. Add the weighted slopes in what is shared."""
+        """Return the values, and their slopes in the logs of `own`. Add weighted slopes to `shared`."""
 
     def pull_back(self, shared: Any) -> np.ndarray:
         """Return the slopes in the logs of the centre's vector, through what is shared. Call it once."""
@@ -152,7 +152,8 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
         self, shared: Any, coordinates: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `_values`, and their slopes in the coordinates."""
-        values, slopes = np.empty(coordinates.shape[:2]), np.empty_like(coordinates)
+        values = np.empty(coordinates.shape[:2])
+        slopes = np.empty_like(coordinates)
         for point, own in enumerate(self._spread.values(coordinates)):
             values[point], log_slopes = self._people.gradient(shared, own, weights[point])
             slopes[point] = self._spread.pull_back_values(own, log_slopes)
@@ -162,7 +163,8 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
         self, estimates: np.ndarray, coordinates: np.ndarray, values: np.ndarray
     ) -> np.ndarray:
         """Return the slopes of `values` in each entry of `Spread.linked`, along a last axis."""
-        spread, slopes = self._spread, np.zeros((*values.shape, self._spread.size))
+        spread = self._spread
+        slopes = np.zeros((*values.shape, self._spread.size))
         for entry in np.setdiff1d(np.arange(spread.size), spread.columns):
             moved = estimates.copy()
             moved[entry] *= 1 - _STEP * (1 - estimates[entry] * spread.is_odds[entry])

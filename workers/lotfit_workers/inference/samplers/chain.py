@@ -28,7 +28,8 @@ class Chain:
         warmup: int,
         target_accept: float = 0.8,
     ) -> None:
-        self._density, self._warmup = density, warmup
+        self._density = density
+        self._warmup = warmup
         self._rng = np.random.default_rng(seed)
         self._is_nuts = {"nuts": True, "mh": False}[sampler]
         if self._is_nuts:
@@ -64,7 +65,8 @@ class Chain:
         self._usual_depth += (depth - self._usual_depth) * max(1 / self.iteration, _DEPTH_MEMORY)
 
     def advance(self, iterations: int) -> None:
-        positions, statistics = [], []
+        positions = []
+        statistics = []
         with np.errstate(all="ignore"):
             for _ in range(iterations):
                 adapting = self.iteration < self._warmup
@@ -106,4 +108,5 @@ class Chain:
         self._rng.bit_generator.state, step, value, self.iteration, self._usual_depth = scalars
         self._step = StepSize(**step)
         self._point = Point(state["position"], value, state["gradient"])
-        self._positions, self._statistics = [state["positions"]], [state["statistics"]]
+        self._positions = [state["positions"]]
+        self._statistics = [state["statistics"]]

@@ -109,8 +109,10 @@ def move(density: Density, point: Point, step: float, rng: np.random.Generator, 
     path = _Path(start, start, point, 0.0, start.momentum)
     for depth in range(max_depth):
         if rng.random() < 0.5:
-            path, step = path._replace(near=path.far, far=path.near), -step
-        earlier, later = path, trajectory.grow(path.far, step, depth)
+            path = path._replace(near=path.far, far=path.near)
+            step = -step
+        earlier = path
+        later = trajectory.grow(path.far, step, depth)
         if later is None:
             break
         path = trajectory.join(earlier, later, favour_second=True)

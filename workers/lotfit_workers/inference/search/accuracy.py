@@ -23,7 +23,8 @@ from lotfit_workers.inference.search.tree_chain import TreeChain
 REPLICATES = 8
 
 _NO_EXAMPLES = ExampleSet(())
-_MERGE_AT, _ELEMENTS_AT_ONCE = 200, 2_000_000
+_MERGE_AT = 200
+_ELEMENTS_AT_ONCE = 2_000_000
 
 
 class Accuracy(NamedTuple):
@@ -63,7 +64,8 @@ def accuracy(
     space: Space, learner: Learner, stimuli: Sequence[ExampleSet], replicates: np.ndarray
 ) -> Accuracy:
     """`replicates` has the results of `replicate`, whose spread gives the noise by the jackknife."""
-    whole, count = replicates.sum(axis=0), len(replicates)
+    whole = replicates.sum(axis=0)
+    count = len(replicates)
     others = _shares(whole - replicates)[..., :-1]
     difference = _beliefs(space, learner, stimuli).q[..., 0] - _shares(whole)[:, :-1]
     noise = others.var(axis=0).mean(axis=1) * (count - 1)
@@ -95,7 +97,8 @@ def _drawn_tree(space: Space, learner: Learner, stimulus: ExampleSet, rng: np.ra
 def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the extensions that the chain visits after a warm-up, and how often."""
     chain.advance(SEGMENT)
-    words, visits = [], []
+    words = []
+    visits = []
     for left in range(max(steps // SEGMENT, 1), 0, -1):
         chain.clear()
         chain.advance(SEGMENT)
@@ -103,16 +106,19 @@ def _visits(chain: TreeChain, steps: int) -> tuple[np.ndarray, np.ndarray]:
         visits.append(chain.visits)
         if left % _MERGE_AT == 1:
             distinct, row = unique_rows(np.concatenate(words))
-            words, visits = [distinct], [np.bincount(row, np.concatenate(visits))]
+            words = [distinct]
+            visits = [np.bincount(row, np.concatenate(visits))]
     return words[0], visits[0]
 
 
 def _weighted(
     space: Space, learner: Learner, stimuli: Sequence[ExampleSet], words: np.ndarray, visits: np.ndarray
 ) -> np.ndarray:
-    universe, values = space.grammar.universe, learner.values
+    universe = space.grammar.universe
+    values = learner.values
     is_inside = np.isin(row_digests(*words.T), row_digests(*space.words.T))
-    chance, masses = universe.evidence.log_scale(stimuli, universe.size, values), []
+    chance = universe.evidence.log_scale(stimuli, universe.size, values)
+    masses = []
     for part in np.array_split(np.arange(len(words)), len(words) * len(stimuli) // _ELEMENTS_AT_ONCE + 1):
         members = members_from_words(words[part], universe.size)
         joint = np.exp(Examples().log_likelihoods(members, stimuli, values) - chance[:, None]) * visits[part]

@@ -65,7 +65,7 @@ def gather(parts: Iterable[Found]) -> Found:
     pending: list[Found] = []
     for part in parts:
         pending.append(part)
-        if sum(len(each.digests) for each in pending[1:]) > _MERGE_AT:
+        if sum(len(found.digests) for found in pending[1:]) > _MERGE_AT:
             pending = [_within_limit(Found.union(pending))]
     return _within_limit(Found.union(pending))
 

@@ -35,7 +35,7 @@ def refine(
     if exact := sum_exactly(first.grammar, NumberMeanings):
         return exact
     refuse_prior_exponent(learner.values)
-    budget = Budget(*(each * max(keep, _LEAST_KEPT) for each in _FOR_EACH_KEPT))
+    budget = Budget(*(unit * max(keep, _LEAST_KEPT) for unit in _FOR_EACH_KEPT))
     require_memory(budget.chart * _BYTES_A_WAY, f"Refining with --search-keep {keep:,}", "Keep fewer")
     reach = partial(_reach, first, stimuli, learner.values)
     return sum_by_sampling(first, learner.theta, NumberMeanings, reach, budget, rng)
@@ -59,13 +59,13 @@ def _reach(
 
     The first space gives each posterior's normalising constant, which need only be roughly right.
     """
-    terms, width = first.terms, (0,) * words.shape[1]
-    masses, sums = np.array(list(map(terms.extension_mass, thetas))), np.zeros((len(words), len(thetas)))
+    terms = first.terms
+    width = (0,) * words.shape[1]
+    masses = np.array(list(map(terms.extension_mass, thetas)))
+    sums = np.zeros((len(words), len(thetas)))
     for stimulus in stimuli:
-        table, marginal = (
-            example_table(stimulus, values, first.grammar.universe.inputs),
-            np.zeros(len(thetas)),
-        )
+        table = example_table(stimulus, values, first.grammar.universe.inputs)
+        marginal = np.zeros(len(thetas))
         marginal_likelihoods(terms.words, table, masses, marginal, width)
         # Without noise, a held-out stimulus may be impossible under every hypothesis of the first space.
         add_squared_likelihoods(words, table, 1 / np.where(marginal > 0, marginal, 1), sums, width)

@@ -20,14 +20,13 @@ _ROW_FIELDS = ("trees", "words", "digests", "scores", "visits")
 def make_prior(grammar: Grammar, theta: np.ndarray) -> Prior:
     """Build alias tables, from which the kernel draws a nonterminal's rule in constant time."""
     probabilities = grammar.probabilities(theta)
-    shares, alias = np.ones(len(probabilities)), np.arange(len(probabilities))
+    shares = np.ones(len(probabilities))
+    alias = np.arange(len(probabilities))
     spans = [symbol.rules for symbol in grammar.nonterminals.values()]
     for span in spans:
         shares[span] = probabilities[span] * len(span)
-        light, heavy = (
-            [rule for rule in span if shares[rule] < 1],
-            [rule for rule in span if shares[rule] >= 1],
-        )
+        light = [rule for rule in span if shares[rule] < 1]
+        heavy = [rule for rule in span if shares[rule] >= 1]
         while light and heavy:
             rule = light.pop()
             alias[rule] = heavy[-1]
@@ -74,9 +73,12 @@ class TreeChain:
         keep: int,
         by_extension: bool = False,
     ) -> None:
-        self._interpreter, self._prior, self._keep = interpreter, prior, keep
+        self._interpreter = interpreter
+        self._prior = prior
+        self._keep = keep
         self._evidence = example_table(examples, values, interpreter.grammar.universe.inputs)
-        max_nodes, capacity = interpreter.grammar.max_nodes, 2 * keep + 1024
+        max_nodes = interpreter.grammar.max_nodes
+        capacity = 2 * keep + 1024
         room = COPIED * (2 * max_nodes // COPIED + 2)
         self._walker = Walker(
             seed.generate_state(1, np.uint64),
@@ -102,7 +104,8 @@ class TreeChain:
         )
 
     def start_from(self, tree: Sequence[int]) -> None:
-        self._walker.nodes[: len(tree)], self._walker.length[0] = tree, len(tree)
+        self._walker.nodes[: len(tree)] = tree
+        self._walker.length[0] = len(tree)
 
     def advance(self, steps: int) -> None:
         shared = self._interpreter
@@ -116,7 +119,8 @@ class TreeChain:
                 shared.forget()
 
     def _prune(self) -> None:
-        visited, used = self._visited, self._visited.used[0]
+        visited = self._visited
+        used = self._visited.used[0]
         if used <= self._keep:
             return
         # Ties are broken by digest, so that what is kept does not depend on when pruning happened.

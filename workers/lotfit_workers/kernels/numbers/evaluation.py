@@ -26,7 +26,8 @@ from lotfit_workers.kernels.numbers.program import Op
 
 # A node is one 64-bit integer: its rule in the low 24 bits, the size of its subtree in the next 8, and its
 # value in the high 32. A tree is its nodes in prefix order.
-_SIZE_SHIFT, _VALUE_SHIFT = 24, 32
+_SIZE_SHIFT = 24
+_VALUE_SHIFT = 32
 RULE_MASK = 2**_SIZE_SHIFT - 1
 
 
@@ -58,8 +59,10 @@ def _range(program: Any, numbers: Any, a: int, b: int, out: int, width: tuple) -
 @inlined
 def _map(sets: Any, numbers: Any, row: int, source: int, out: int, width: tuple) -> None:
     """Write to `out` the image of the set at `source` under the function `row`, within the domain."""
-    inside, image = mask_at(row, INSIDE, width), mask_at(row, IMAGE, width)
-    missed, moved = uint64(0), uint64(0)
+    inside = mask_at(row, INSIDE, width)
+    image = mask_at(row, IMAGE, width)
+    missed = uint64(0)
+    moved = uint64(0)
     for word in range(len(width)):
         missed |= numbers.masks[inside + word] & ~sets[source + word]
         moved |= numbers.masks[mask_at(row, MOVED, width) + word] & sets[source + word]
@@ -72,7 +75,8 @@ def _map(sets: Any, numbers: Any, row: int, source: int, out: int, width: tuple)
     # Build the image one word at a time, so that the word stays in a register. Stop once it holds all that
     # the function can reach, which for a constant function is after one member.
     for target in range(len(width)):
-        reached, reachable = uint64(0), numbers.masks[image + target]
+        reached = uint64(0)
+        reachable = numbers.masks[image + target]
         for word in range(len(width)):
             bits = numbers.masks[inside + word] & sets[source + word]
             while bits != 0 and reached != reachable:
@@ -124,17 +128,16 @@ def _evaluate_in_steps(
     program: Any, numbers: Any, nodes: Any, at: int, free: int, width: tuple
 ) -> tuple[int, int, int]:
     """Evaluate a node whose rule's OP is SEVERAL. Return its value, its size, and the next free row."""
-    entry, child = (nodes[at] & RULE_MASK) * field.RULE_FIELDS, at + 1
+    entry = (nodes[at] & RULE_MASK) * field.RULE_FIELDS
+    child = at + 1
     arity = program.rules[entry + field.ARITY]
     for index in range(arity):
         program.registers[index] = value_of(nodes[child])
         child += size_of(nodes[child])
     for index in range(program.rules[entry + field.LENIENT]):
         step = (program.rules[entry + field.RIGHT] + index) * field.INSTRUCTION_FIELDS
-        op, is_lenient = (
-            np.int64(program.instructions[step]),
-            np.int64(program.instructions[step + field.LENIENT]),
-        )
+        op = np.int64(program.instructions[step])
+        is_lenient = np.int64(program.instructions[step + field.LENIENT])
         a = _operand(program, program.instructions[step + field.LEFT])
         b = _operand(program, program.instructions[step + field.RIGHT])
         program.registers[arity + index], free = _apply(program, numbers, op, is_lenient, a, b, free, width)
@@ -151,7 +154,8 @@ def evaluate_node(program: Any, numbers: Any, nodes: Any, at: int, free: int, wi
     """Fill in a node's size and value from its children's. Return the next free row of sets."""
     rule = nodes[at] & RULE_MASK
     entry = rule * field.RULE_FIELDS
-    op, arity = np.int64(program.rules[entry + field.OP]), program.rules[entry + field.ARITY]
+    op = np.int64(program.rules[entry + field.OP])
+    arity = program.rules[entry + field.ARITY]
     # Read two children whatever the arity, which is quicker than branching on it.
     first = nodes[at + 1]
     second = nodes[at + 1 + size_of(first)]

@@ -142,7 +142,8 @@ def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
     numbers.used[0] += 1
     numbers.first[row] = _value(numbers, row, 0, width)
     for place in range(numbers.domain):
-        value, bit = _value(numbers, row, place, width), ONE << uint64(place & 63)
+        value = _value(numbers, row, place, width)
+        bit = ONE << uint64(place & 63)
         if value != 0 and value != UNDEFINED:
             numbers.masks[mask_at(row, TRUE, width) + (place >> 6)] |= bit
         if 1 <= value <= numbers.domain:
@@ -156,7 +157,8 @@ def _finish_row(numbers: Any, row: int, digest: Any, width: tuple) -> Any:
 @kernel
 def add_constant(arrays: NumberStore, values: np.ndarray, width: tuple) -> int:
     numbers = pointers(arrays)
-    row, digest = _begin_row(numbers, width), uint64(0)
+    row = _begin_row(numbers, width)
+    digest = uint64(0)
     for place in range(numbers.domain):
         digest += _put(numbers, row, place, values[place], width)
     return _finish_row(numbers, row, digest, width)
@@ -164,7 +166,8 @@ def add_constant(arrays: NumberStore, values: np.ndarray, width: tuple) -> int:
 
 @subroutine
 def membership(numbers: Any, a: int, sets: Any, start: int, width: tuple) -> int:
-    row, digest = _begin_row(numbers, width), uint64(0)
+    row = _begin_row(numbers, width)
+    digest = uint64(0)
     for place in range(numbers.domain):
         value = _value(numbers, a, place, width)
         if value != UNDEFINED:
@@ -191,7 +194,8 @@ def _result(numbers: Any, op: int, a: int, b: int) -> int:
 
 @subroutine
 def _compute(numbers: Any, op: int, is_lenient: int, a: int, b: int, width: tuple) -> int:
-    row, digest = _begin_row(numbers, width), uint64(0)
+    row = _begin_row(numbers, width)
+    digest = uint64(0)
     for word in range(len(width)):
         bits = (
             numbers.masks[mask_at(a, DEFINED, width) + word]
@@ -217,10 +221,12 @@ def apply_number(numbers: Any, op: int, is_lenient: int, a: int, b: int, width: 
     scrambled = (key * uint64(0x9E3779B97F4B)) & uint64(2**48 - 1)
     slot = np.int64(scrambled >> uint64(48 - _MEMO_BITS)) & ~1
     tag = (scrambled & uint64(2**40 - 1)) | uint64(2**40)
-    newer, older = numbers.memo[slot], numbers.memo[slot + 1]
+    newer = numbers.memo[slot]
+    older = numbers.memo[slot + 1]
     if newer >> uint64(_ROW_BITS) == tag:
         return np.int64(newer) & ((1 << _ROW_BITS) - 1)
     if older >> uint64(_ROW_BITS) != tag:
         older = tag << uint64(_ROW_BITS) | uint64(_compute(numbers, op, is_lenient, a, b, width))
-    numbers.memo[slot], numbers.memo[slot + 1] = older, newer
+    numbers.memo[slot] = older
+    numbers.memo[slot + 1] = newer
     return np.int64(older) & ((1 << _ROW_BITS) - 1)

@@ -15,7 +15,8 @@ from lotfit_workers.kernels.numbers.program import Interpreter, Program
 from lotfit_workers.kernels.numbers.walk import ExampleTable, evidence_cell
 
 # What the functions of x, and the sets, may take for each way that a chart has room for.
-_FUNCTION_BYTES, _SET_BYTES = 32, 16
+_FUNCTION_BYTES = 32
+_SET_BYTES = 16
 
 
 class SetIndex(NamedTuple):
@@ -48,7 +49,8 @@ class NumberMeanings:
         return max(self._interpreter.numbers.used[0] / self._functions, sets / self._sets)
 
     def apply(self, rules: np.ndarray, children: np.ndarray) -> np.ndarray:
-        shared, meanings = self._interpreter, np.empty(len(rules), np.int32)
+        shared = self._interpreter
+        meanings = np.empty(len(rules), np.int32)
         nodes = np.zeros(children.shape[1] + 3, np.int64)
         given = np.ascontiguousarray(rules), np.ascontiguousarray(children), nodes, meanings
         applied = _apply_rules(shared.program, shared.numbers, self._index, *given, shared.width)
@@ -72,7 +74,8 @@ def _distinct_set(sets: Any, index: Any, row: int, width: tuple) -> int:
         digest = mix(digest + sets[row * len(width) + word])
     slot = np.int64(digest >> uint64(1)) & index.table_mask
     while index.table[slot]:
-        other, differences = int(index.table[slot]), uint64(0)
+        other = int(index.table[slot])
+        differences = uint64(0)
         for word in range(len(width)):
             differences |= sets[other * len(width) + word] ^ sets[row * len(width) + word]
         if not differences:
@@ -97,7 +100,9 @@ def _apply_rules(
     width: tuple,
 ) -> int:
     """Return how many of the rules were applied before the room ran out."""
-    program, numbers, index = pointers(program_arrays), pointers(number_arrays), pointers(index_arrays)
+    program = pointers(program_arrays)
+    numbers = pointers(number_arrays)
+    index = pointers(index_arrays)
     nodes = pointer(scratch)
     for way in range(len(rules)):
         if numbers.used[0] > numbers.row_limit or index.end[0] == index.row_limit:
@@ -118,7 +123,8 @@ def add_squared_likelihoods(
     words: np.ndarray, evidence_arrays: ExampleTable, scales: np.ndarray, sums: np.ndarray, width: tuple
 ) -> None:
     """Add to `sums[e, g]` the square of extension e's likelihood times `scales[g]`."""
-    evidence, sets = pointers(evidence_arrays), pointer(words)
+    evidence = pointers(evidence_arrays)
+    sets = pointer(words)
     for row in range(len(words)):
         likelihood = evidence.likelihood[evidence_cell(sets, evidence, row, width)]
         for guide in range(len(scales)):
@@ -130,7 +136,8 @@ def marginal_likelihoods(
     words: np.ndarray, evidence_arrays: ExampleTable, masses: np.ndarray, sums: np.ndarray, width: tuple
 ) -> None:
     """Add to `sums[g]` each extension's likelihood times `masses[g, e]`."""
-    evidence, sets = pointers(evidence_arrays), pointer(words)
+    evidence = pointers(evidence_arrays)
+    sets = pointer(words)
     for row in range(len(words)):
         likelihood = evidence.likelihood[evidence_cell(sets, evidence, row, width)]
         for guide in range(len(sums)):

@@ -43,14 +43,16 @@ OP, LENIENT, LEFT, RIGHT, INSTRUCTION_FIELDS = range(5)
 # values of OP cover the rest. With COPY, the rule's value is the operand LEFT. With SEVERAL, LENIENT is a
 # number of instructions to run, RIGHT is the index of the first, and the rule's value is then the operand
 # LEFT.
-COPY, SEVERAL = -1, -2
+COPY = -1
+SEVERAL = -2
 ARITY, NONTERMINAL, CHILDREN, LAST_TWO_CHILDREN, RULE_FIELDS = range(4, 9)
 
 _SPARE_SETS = 256
 _MOST_OPS = 256
 # The kernel holds a whole number below this as itself.
 _SMALL = 2**30
-_CACHED_VALUES, _MOST_CACHED = 4_000_000, 50_000
+_CACHED_VALUES = 4_000_000
+_MOST_CACHED = 50_000
 
 
 class Program(NamedTuple):
@@ -68,7 +70,7 @@ class Program(NamedTuple):
 class _Step(NamedTuple):
     """A primitive of numbers, and any `then` that is applied to its result.
 
-    The kernel passes two operands, so further arguments are first joined to the first, by a step with no primitive.
+    The kernel passes two operands. A step with no primitive joins any further argument to the first.
     """
 
     primitive: Primitive | None

@@ -97,7 +97,9 @@ def _generate(
     Return its length and the new random state. The length is 0 if the subtree needs more than `room` nodes,
     or is the same as the old one.
     """
-    length, waiting, differences = 0, 1, 0
+    length = 0
+    waiting = 1
+    differences = 0
     walker.pending[0] = program.rules[(walker.nodes[old] & RULE_MASK) * field.RULE_FIELDS + field.NONTERMINAL]
     while waiting != 0 and length + waiting <= room:
         waiting -= 1
@@ -107,11 +109,13 @@ def _generate(
         column = prior.first_rule[symbol] + np.int64(((draw >> _HALF) * prior.rule_count[symbol]) >> _HALF)
         rule = pick((draw & _LOW_HALF) < prior.threshold[column], column, prior.alias[column])
         differences |= (walker.nodes[old + length] & RULE_MASK) ^ rule
-        walker.nodes[new + length], walker.stale[stale + length] = rule, new + length
+        walker.nodes[new + length] = rule
+        walker.stale[stale + length] = new + length
         length += 1
         arity = program.rules[rule * field.RULE_FIELDS + field.ARITY]
         last_two = program.rules[rule * field.RULE_FIELDS + field.LAST_TWO_CHILDREN]
-        walker.pending[waiting], walker.pending[waiting + 1] = last_two & 0xFFFF, last_two >> 16
+        walker.pending[waiting] = last_two & 0xFFFF
+        walker.pending[waiting + 1] = last_two >> 16
         if arity > 2:
             for index in range(2, arity):
                 children = program.rules[rule * field.RULE_FIELDS + field.CHILDREN]
@@ -124,7 +128,8 @@ def _generate(
 @inlined
 def evidence_cell(sets: Any, evidence: Any, value: int, width: tuple) -> Any:
     """Return the set's position in the likelihood tables: 0 if it is empty."""
-    size, inside = np.int64(0), np.int64(0)
+    size = np.int64(0)
+    inside = np.int64(0)
     for word in range(len(width)):
         size += count_ones(sets[value * len(width) + word])
     for example in range(evidence.examples):
@@ -154,7 +159,8 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
 
     A tree that does not score above the floor gets the row `capacity`.
     """
-    digest, length = uint64(0), pick(visited.by_extension != 0, 0, size_of(nodes[root]))
+    digest = uint64(0)
+    length = pick(visited.by_extension != 0, 0, size_of(nodes[root]))
     for word in range(len(width) * visited.by_extension):
         digest = mix(digest + program.sets[value_of(nodes[root]) * len(width) + word])
     for node in range(length):
@@ -166,7 +172,9 @@ def _record(program: Any, prior: Any, visited: Any, nodes: Any, root: int, score
     if visited.table[slot] < 0:
         row = visited.table[slot] = visited.used[0]
         visited.used[0] += 1
-        visited.digests[row], visited.scores[row], visited.visits[row] = digest, score, 0
+        visited.digests[row] = digest
+        visited.scores[row] = score
+        visited.visits[row] = 0
         for node in range(program.max_nodes):
             visited.trees[row * program.max_nodes + node] = (
                 nodes[root + node] & RULE_MASK if node < length else -1
@@ -185,9 +193,11 @@ def _propose(
     Those are the redrawn subtree and its ancestors. Return their number, or 0 if there is no new tree to
     consider, and the new random state.
     """
-    nodes, proposal = walker.nodes, walker.room - current
+    nodes = walker.nodes
+    proposal = walker.room - current
     node = np.int64(((draw >> _HALF) * uint64(length)) >> _HALF)
-    removed, ancestors = size_of(nodes[current + node]), 0
+    removed = size_of(nodes[current + node])
+    ancestors = 0
     for earlier in range(node):
         walker.stale[ancestors] = proposal + earlier
         ancestors += earlier + size_of(nodes[current + earlier]) > node
@@ -210,25 +220,40 @@ def walk(
     width: tuple,
 ) -> int:
     """Take up to `steps` steps and return how many: fewer when `visited` or the number store is full."""
-    program, numbers, prior = pointers(program_arrays), pointers(number_arrays), pointers(prior_arrays)
-    evidence, walker, visited = pointers(evidence_arrays), pointers(walker_arrays), pointers(visited_arrays)
+    program = pointers(program_arrays)
+    numbers = pointers(number_arrays)
+    prior = pointers(prior_arrays)
+    evidence = pointers(evidence_arrays)
+    walker = pointers(walker_arrays)
+    visited = pointers(visited_arrays)
     for row in range(visited.used[0]):
         visited.table[_find(visited, visited.digests[row])] = row
-    rng, length, nodes = walker.rng[0], walker.length[0], walker.nodes
-    step, current, likelihood, row = 0, 0, 0.0, visited.capacity
+    rng = walker.rng[0]
+    length = walker.length[0]
+    nodes = walker.nodes
+    step = 0
+    current = 0
+    likelihood = 0.0
+    row = visited.capacity
     # When resuming, start `free` past the limit, so that the first pass evaluates the current tree.
     free = program.scratch_limit + 1 if length else program.first_scratch_set
     while step < steps and visited.used[0] < visited.capacity and numbers.used[0] <= numbers.row_limit:
         if free > program.scratch_limit:
             # Out of scratch sets. Evaluate the current tree again from the first scratch row, which frees the
             # rows of earlier trees. This does not count as a step.
-            root, stale, uniform, free, stepped = current, length, 0.0, program.first_scratch_set, 0
+            root = current
+            stale = length
+            uniform = 0.0
+            free = program.first_scratch_set
+            stepped = 0
             for node in range(length):
                 walker.stale[node] = current + node
         else:
             rng += _GOLDEN
             draw = mix(rng)
-            root, uniform, stepped = walker.room - current, (np.int64(draw & _LOW_HALF) + 0.5) * 2.0**-32, 1
+            root = walker.room - current
+            uniform = (np.int64(draw & _LOW_HALF) + 0.5) * 2.0**-32
+            stepped = 1
             stale, rng = _propose(program, prior, walker, current, length, draw, rng)
         if stale:
             used = free
@@ -237,15 +262,14 @@ def walk(
             cell = evidence_cell(program.sets, evidence, value_of(nodes[root]), width)
             # Until it finds a tree that can explain the examples, the chain takes any non-empty one.
             if cell and uniform * likelihood * size_of(nodes[root]) <= evidence.likelihood[cell] * length:
-                current, length, likelihood, free = (
-                    root,
-                    size_of(nodes[root]),
-                    evidence.likelihood[cell],
-                    used,
-                )
+                current = root
+                length = size_of(nodes[root])
+                likelihood = evidence.likelihood[cell]
+                free = used
                 row = _record(program, prior, visited, nodes, root, evidence.log_likelihood[cell], width)
         visited.visits[row] += stepped
         step += stepped
     _copy(nodes, current, 0, length)
-    walker.rng[0], walker.length[0] = rng, length
+    walker.rng[0] = rng
+    walker.length[0] = length
     return step
