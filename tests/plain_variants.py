@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 from scipy.special import expit, logit, logsumexp, softmax
-from scipy.stats import halfnorm, norm
+from scipy.stats import halfnorm, norm, qmc
 
 NOISE = {"alpha": 0.9, "lapse": 0.1, "guess": 0.5}
 POWERS = {"size_exponent": 1.0, "prior_exponent": 1.0, "slope": 1.0}
@@ -117,8 +117,11 @@ class Population(NamedTuple):
             else np.eye(1)
         )
 
+    def link(self, name):
+        return logit if name in NOISE and name not in self.world.nonterminals else np.log
+
     def linked_mean(self, name, covariates):
-        link = logit if name in NOISE else np.log
+        link = self.link(name)
         return np.array(
             [
                 link(self.estimates[each, None, None])
@@ -145,7 +148,7 @@ class Population(NamedTuple):
         """Return the z of the person who has these values of what varies."""
         parts = []
         for name in self.varying:
-            linked = (logit if name in NOISE else np.log)([values[each] for each in self.rules(name)])
+            linked = self.link(name)([values[each] for each in self.rules(name)])
             gap = linked - self.linked_mean(name, covariates)
             parts.extend(self.axes(name) @ gap / self.estimates[name, None, "sd"])
         return np.array(parts)
@@ -166,6 +169,9 @@ class Population(NamedTuple):
             everyone = {name: np.concatenate([own[name] for own in people]) for name in people[0]}
             return everyone, np.outer(shares, chances[0]).ravel()
         dimensions = sum(len(self.axes(name)) for name in self.varying)
+        if dimensions > 3:
+            z = qmc.MultivariateNormalQMC(np.zeros(dimensions), seed=0).random(2**14)
+            return self.at(z, covariates), np.full(len(z), 1 / len(z))
         z = np.array(list(product(np.arange(-6, 6.01, [1, 0.1, 0.3, 0.5][dimensions]), repeat=dimensions)))
         z = z[(z**2).sum(axis=1) < 36]
         return self.at(z, covariates), softmax(-0.5 * (z**2).sum(axis=1))

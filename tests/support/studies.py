@@ -36,6 +36,11 @@ fitted Start:
 fixed Interval:
     range(m, n) for m in 1..domain, n in m..domain
 """
+_WIDE = """
+domain 8
+fitted Start:
+    from_{m}_{n} -> range(m, m + n)   for m in 1..4, n in 2..4
+"""
 _RECURSIVE = """
 domain 8
 max_nodes 7
@@ -61,7 +66,7 @@ def _numbers(names):
 
 @cache
 def space_and_world(name):
-    """Take finite, mixture or searched. Of a searched space, the plain model is told only the trees."""
+    """Take finite, mixture, wide or searched. Of a searched space, the plain model knows only the trees."""
     if name == "searched":
         grammar = grammar_from_text(name, _RECURSIVE)
         prior = make_prior(grammar, grammar.initial_theta)
@@ -73,6 +78,11 @@ def space_and_world(name):
         named = [[grammar.rules[rule].name for rule in tree] for tree in space.trees()]
         trees = [(tree, 1.0, _numbers(iter(tree))) for tree in named]
         return space, plain.World(DOMAIN, {"Set": ["either", "other", "math"], "Math": list(_MATH)}, trees)
+    if name == "wide":
+        ranges = {f"from_{m}_{n}": range(m, m + n + 1) for m in range(1, 5) for n in range(2, 5)}
+        grammar = grammar_from_text(name, _WIDE)
+        trees = [([rule], 1, numbers) for rule, numbers in ranges.items()]
+        return all_hypotheses(grammar), plain.World(DOMAIN, {"Start": list(ranges)}, trees)
     is_fitted = name == "finite"
     trees = [
         (["math", rule], 1, numbers) if is_fitted else (["math"], 1 / 3, numbers)
@@ -108,17 +118,9 @@ class Study:
         self, grammar="finite", decision="average", people=5, stimuli=STIMULI, asked=5, truth=None, **settings
     ):
         rng = np.random.default_rng(0)
-        names = tuple(f"p{number}" for number in range(people))
         self.space, self.world = space_and_world(grammar)
-        covariates, self.coded = _covariates(settings.pop("covariates", ()), names)
-        structure = {key: settings.pop(key) for key in ("prior", "classes", "vary") if key in settings}
-        self.model = Model(self.space.grammar, settings, decision, **structure, covariates=covariates)
-        self.model.check()
-        self.fixed = {name: value for name, value in settings.items() if value != "fit"}
-        self.decision = decision
-        self.layout = Components(self.model)
-        self.keys = [(label.name, label.class_, label.term) for label in self.model.labels]
-        self.estimates = self.random_estimates(rng) if truth is None else np.array(truth)
+        self.stimuli = stimuli
+        names = self._set_model(decision, people, truth, settings, rng)
         rows = sorted(row for person in range(people) for row in self._simulate(person, stimuli, asked, rng))
         shown, target, person, yes = map(np.array, zip(*rows, strict=True))
         yes = yes.astype(float if decision == "ratings" else np.int32)
@@ -128,10 +130,27 @@ class Study:
         )
         self.predictor = Predictor.in_space(self.model, self.data.stimuli, self.space.terms)
 
-    def _simulate(self, person, stimuli, asked, rng):
+    def _set_model(self, decision, people, truth, settings, rng):
+        """Return the names of the participants."""
+        names = tuple(f"p{number}" for number in range(people))
+        covariates, self.coded = _covariates(settings.pop("covariates", ()), names)
+        structure = {key: settings.pop(key) for key in ("prior", "classes", "vary") if key in settings}
+        self.model = Model(self.space.grammar, settings, decision, **structure, covariates=covariates)
+        self.model.check()
+        self.fixed = {name: value for name, value in settings.items() if value != "fit"}
+        self.decision = decision
+        self.layout = Components(self.model)
+        self.keys = [(label.name, label.class_, label.term) for label in self.model.labels]
+        self.estimates = self.random_estimates(rng) if truth is None else np.array(truth)
+        return names
+
+    def _draw_person(self, person, rng):
         kinds, chances = self.plain().kinds(self.coded[person])
         chosen = rng.choice(len(chances), 1, p=chances)
-        own = {name: values[chosen] for name, values in kinds.items()}
+        return {name: values[chosen] for name, values in kinds.items()}
+
+    def _simulate(self, person, stimuli, asked, rng):
+        own = self._draw_person(person, rng)
         for at, stimulus in enumerate(stimuli):
             if (at + person) % 4 == 3:
                 continue
@@ -168,8 +187,7 @@ class Study:
     def answers(self, rows):
         data = self.data
         return [
-            (data.stimuli[data.stimulus[at]].code, data.target[at], data.yes[at])
-            for at in np.flatnonzero(rows)
+            (self.stimuli[data.stimulus[at]], data.target[at], data.yes[at]) for at in np.flatnonzero(rows)
         ]
 
     def by_participant(self, estimates=None, rows=True):
@@ -183,10 +201,9 @@ class Study:
         )
 
     def q_and_p(self):
-        """The plain means over the participants, each with shape (stimuli, targets)."""
+        """The plain means over the participants, each with shape (stimuli, columns)."""
         people = self.coded if self.model.covariates else [{}]
-        codes = [stimulus.code for stimulus in self.data.stimuli]
-        return np.mean([self.plain().q_and_p(codes, coded) for coded in people], axis=0)
+        return np.mean([self.plain().q_and_p(self.stimuli, coded) for coded in people], axis=0)
 
     def likelihood(self, data=None):
         """The fast likelihood, focused on the estimates."""
@@ -242,6 +259,10 @@ VARYING = {
     "vary ratings": {"vary": ["Start", "slope"], "decision": "ratings", "covariates": ["school"], **NOISE},
     "vary ratings' noise": {"vary": ["alpha", "lapse"], "decision": "ratings", **EXPONENTS},
     "vary guess, large": {"vary": ["guess"], **_LARGE},
+    "vary twelve rules": {"vary": ["Start"], "grammar": "wide", "asked": 2},
+    "vary in classes": {"vary": ["Start"], "classes": 2, "covariates": ["age"], "lapse": "fit"},
+    "vary and sample": {"vary": ["lapse"], "decision": "sample", "people": 2, **EXPONENTS},
+    "vary size_exponent": {"vary": ["size_exponent"], "people": 2, "alpha": "fit"},
 }
 
 

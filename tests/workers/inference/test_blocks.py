@@ -10,7 +10,7 @@ from lotfit.model.predictor import Predictor
 from lotfit.model.space import hypotheses
 from lotfit_workers.inference import estimates
 from lotfit_workers.inference.likelihood import examples
-from tests.support.models import fast_model
+from tests.support.models import example_sets, fast_model
 
 
 def results(space, alpha):
@@ -21,7 +21,7 @@ def results(space, alpha):
     return [
         *(getattr(space.terms, name) for name in ("counts", "signature", "extension", "weight")),
         likelihood.gradient(draws[0, 0])[1],
-        Predictor.in_space(layout.model, sets, space.terms).p_yes(draws[0, 0]),
+        Predictor.in_space(layout.model, example_sets(sets), space.terms).predict(draws[0, 0]),
         *estimates.posterior_predictions(likelihood, draws, (70, 100)).values(),
     ]
 

@@ -69,7 +69,7 @@ def test_both_forms_agree_with_the_formulas(name, exponent):
     model, likelihood, predictor = prepared(name, prior_exponent=exponent)
     estimates = Components(model).scattered(np.random.default_rng(1))
     expected = pytest.approx(plain_p_yes(name, model.learner(estimates)), rel=1e-9)
-    assert likelihood.predict(estimates)[:, 0] == expected and predictor.p_yes(estimates)[:, 0] == expected
+    assert likelihood.predict(estimates)[:, 0] == expected and predictor.predict(estimates)[:, 0] == expected
     assert_gradient_is_right(likelihood.whole, estimates)
 
 
@@ -82,4 +82,4 @@ def test_other_models_have_the_same_sums(settings):
     # People who do not differ are the one learner.
     estimates[len(estimates) - len(model.vary) :] = 1e-7
     expected = pytest.approx(plain_p_yes("dnf", model.central_learner(estimates)), abs=1e-5)
-    assert likelihood.predict(estimates)[:, 0] == expected and predictor.p_yes(estimates)[:, 0] == expected
+    assert likelihood.predict(estimates)[:, 0] == expected and predictor.predict(estimates)[:, 0] == expected

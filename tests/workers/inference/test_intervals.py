@@ -14,6 +14,7 @@ from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.limit import rule_uses
 from lotfit_workers.inference.mode import find_mode
 from tests import plain_variants as plain
+from tests.support.models import example_sets
 from tests.support.studies import Study, space_and_world
 
 STIMULI = tuple((first, second) for first in (2, 4, 8) for second in (1, 3, 6, 7))
@@ -53,7 +54,7 @@ def people(maths, seed):
     person, stimulus, target = np.indices(yes.shape, np.int32).reshape(3, -1)
     names = tuple(map(str, range(len(maths))))
     columns = stimulus, target + 1, person, yes.ravel().astype(np.int32), np.full(yes.size, TIMES, np.int32)
-    data = Observations(model.universe, STIMULI, names, *columns)
+    data = Observations(model.universe, example_sets(STIMULI), names, *columns)
     return fitted(model, space_and_world("mixture")[0].terms, data), yes
 
 

@@ -4,8 +4,8 @@ import pytest
 from lotfit import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.extensions import members_from_words
-from lotfit.model.grammar import grammar_from_text
 from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import LogRatios, Whitened, all_but_largest

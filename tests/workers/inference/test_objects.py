@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 
 from lotfit import InputError
-from lotfit.model.grammar import applied_to, grammar_from_text
+from lotfit.model.grammar import applied_to
 from lotfit.model.metrics import score_cells
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.responses import read_responses
-from lotfit.specs.observations import pack_observations, unpack_observations
+from lotfit.specs.observations import pack_observations
 from lotfit.specs.settings import FitSettings
+from lotfit.universes import grammar_from_text, unpack_observations
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.mode import find_mode
@@ -31,6 +32,9 @@ PEOPLE = {
     "classes": {**EVERYTHING, "classes": 2},
     "sampling classes": {**EVERYTHING, "classes": 2, "decision": "sample"},
     "varying noise": {**EVERYTHING, "vary": ["lapse", "guess"]},
+    "varying rules under an exponent": {"vary": ["Start"], "prior_exponent": 0.5},
+    "varying alpha": {"vary": ["alpha"], "decay": "fit", "lapse": "fit"},
+    "varying samplers": {"vary": ["lapse"], "decision": "sample", "guess": "exemplar"},
     "varying rules": {"decay": "fit", "guess": "exemplar", "vary": ["Start", "slope"]},
 }
 RNG = np.random.default_rng(0)
@@ -75,7 +79,7 @@ def test_one_learner_agrees_with_the_formulas(name):
     assert people.log_probabilities(data, data.participant).sum() == pytest.approx(expected, abs=1e-8)
     assert likelihood.by_participant(estimates).sum() == pytest.approx(expected, abs=1e-8)
     asked = data.counts[1] > 0
-    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][asked])
+    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][..., 0][asked])
     assert_gradient_is_right(likelihood.whole, estimates)
 
 
@@ -89,7 +93,7 @@ def test_people_who_differ_are_scored_alike_by_both_forms(name):
         people.log_probabilities(data, data.participant), abs=0.05 if "vary" in name else 1e-8
     )
     assert likelihood.by_participant(estimates) == expected
-    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][asked])
+    assert likelihood.predict(estimates)[asked] == pytest.approx(people.q_and_p()[1][..., 0][asked])
     assert_gradient_is_right(likelihood, estimates * 0.98)
 
 
@@ -136,13 +140,13 @@ def test_simulated_answers_follow_the_predictions_and_a_sampled_hypothesis():
     yes = predictor.simulate(estimates, data.trials, data.participants, np.random.default_rng(0))
     asked = data.counts[1].ravel() > 0
     shares = np.bincount(data.cell, yes, asked.size)[asked] / data.counts[1].ravel()[asked]
-    assert shares == pytest.approx(predictor.p_yes(estimates).ravel()[asked], abs=0.07)
+    assert shares == pytest.approx(predictor.predict(estimates).ravel()[asked], abs=0.07)
 
 
 def test_labels_that_no_hypothesis_explains_are_refused_without_noise():
     text = "universe objects\nfitted Start:\n always -> true\n never -> false"
     _, _, likelihood, predictor, estimates = prepared({"alpha": 1}, text=text)
-    for work in (likelihood.check, predictor.p_yes):
+    for work in (likelihood.check, predictor.predict):
         with pytest.raises(InputError, match="too many of the labels before trial .* of the sequence 's"):
             work(estimates)
 
@@ -150,10 +154,8 @@ def test_labels_that_no_hypothesis_explains_are_refused_without_noise():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"vary": "alpha"}, "alpha cannot vary"),
         ({"size_exponent": 2}, "no size_exponent for objects"),
         ({"lapse": 1}, "Only --guess exemplar"),
-        ({"vary": "Start", "prior_exponent": 0.5}, "cannot vary under a prior exponent"),
     ],
 )
 def test_what_cannot_work_is_refused(settings, message):
@@ -186,13 +188,16 @@ def boolean_concepts(real_data):
 )
 def test_the_reference_values(boolean_concepts, max_nodes, extensions, decay, log_score, r2_cells):
     text = load_grammar("boolean").text.replace("max_nodes 14", f"max_nodes {max_nodes}")
-    data, (yes, total) = boolean_concepts, boolean_concepts.counts
+    data = boolean_concepts
+    total = data.cells.total
     model = FitSettings(decay=decay).model(applied_to(grammar_from_text("boolean", text), data.universe))
     terms = model.space.build().terms
     assert (len(terms.words), total.sum(), np.count_nonzero(total)) == (extensions, 57_543, 2581)
     for predict in (
-        Predictor.in_space(model, data.stimuli, terms).p_yes,
+        Predictor.in_space(model, data.stimuli, terms).predict,
         make_likelihood(model, terms, data).predict,
     ):
-        scores = score_cells(predict(model.initial_estimates)[total > 0], yes[total > 0], total[total > 0])
+        scores = score_cells(
+            data.universe.choices, data.in_cells(predict(model.initial_estimates)), *data.cells[1:]
+        )
         assert (scores["log_score"], scores["r2_cells"]) == pytest.approx((log_score, r2_cells), abs=1e-6)

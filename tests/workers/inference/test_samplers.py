@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import digamma
 
-from lotfit.model.grammar import grammar_from_text
 from lotfit.store.packing import pack, unpack
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import Whitened

@@ -5,20 +5,34 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import logsumexp
 
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding import RESPONDING
 from lotfit.model.responses import ResponseTable
 from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.likelihood import make_likelihood
-from lotfit_workers.inference.likelihood.shortlisting import TOLERANCE
+from lotfit_workers.inference.likelihood.shortlists import TOLERANCE
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import LogRatios, Whitened, all_but_largest
 from tests import plain, plain_variants
+from tests.support.function_studies import SUMMED_FUNCTIONS, VARYING_FUNCTIONS, function_study_of
 from tests.support.models import differences
 from tests.support.studies import NOISE, SUMMED, VARYING, Study, each_study, study_of
+
+ALL_SUMMED = SUMMED | SUMMED_FUNCTIONS
+ALL_VARYING = VARYING | VARYING_FUNCTIONS
+
+
+def any_study(name):
+    return study_of(name) if name in SUMMED | VARYING else function_study_of(name)
+
+
+def assert_predicts(study, grid, **tolerance):
+    """A trial of functions may show fewer inputs than its row has room for."""
+    expected = study.q_and_p()[1]
+    assert grid[expected > 0] == pytest.approx(expected[expected > 0], **tolerance)
 
 
 def moved(study, step):
@@ -31,14 +45,14 @@ def log_ratios(study, likelihood, **options):
     return LogRatios(likelihood, study.layout, free, **options)
 
 
-@each_study(SUMMED)
+@each_study(ALL_SUMMED)
 def test_values_predictions_and_slopes(name):
-    study = study_of(name)
+    study = any_study(name)
     likelihood, expected = study.likelihood(), study.by_participant()
     # So few answers leave next to nothing to be abridged.
     assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=1e-7)
     assert likelihood.unabridged(study.estimates[None])[0] == pytest.approx(expected, rel=1e-11)
-    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p()[1], rel=1e-10)
+    assert_predicts(study, likelihood.predict(study.estimates), rel=1e-10)
     value, slopes = likelihood.gradient(study.estimates)
     assert [value, likelihood.value(study.estimates)] == pytest.approx([expected.sum()] * 2, rel=1e-8)
     expected = differences(lambda step: likelihood.value(moved(study, step)), np.zeros(len(slopes)))
@@ -47,7 +61,7 @@ def test_values_predictions_and_slopes(name):
 
 @each_study(["everything", "ratings, everything"])
 def test_the_value_needs_no_participants(name):
-    study = study_of(name)
+    study = any_study(name)
     data, expected = study.anonymous(), study.by_participant().sum()
     value, slopes = study.likelihood(data).gradient(study.estimates)
     assert value == pytest.approx(expected, rel=1e-11)
@@ -58,29 +72,49 @@ def test_the_value_needs_no_participants(name):
     )
 
 
-@each_study(VARYING)
+@each_study(ALL_VARYING)
 def test_integrals_over_people_match_quadrature(name):
     """The integrals are by importance sampling. `value` is a rougher one, which serves for climbing."""
-    study = study_of(name)
+    study = any_study(name)
     likelihood, expected = study.likelihood(), study.by_participant()
     assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=0.02)
     assert likelihood.value(study.estimates) == pytest.approx(
         expected.sum(), abs=0.1 * np.sqrt(len(expected))
     )
-    assert likelihood.predict(study.estimates) == pytest.approx(study.q_and_p()[1], abs=0.002)
+    assert_predicts(study, likelihood.predict(study.estimates), abs=0.002)
 
 
-@each_study(VARYING)
+@each_study(SUMMED_FUNCTIONS | VARYING_FUNCTIONS)
+def test_the_plain_predictor_of_functions(name):
+    study = function_study_of(name)
+    assert len(study.space.terms.words) == len(study.world.trees)
+    scores = study.predictor.people(study.estimates).log_probabilities(study.data, study.data.participant)
+    is_summed = name in SUMMED_FUNCTIONS
+    assert scores == pytest.approx(study.by_participant(), abs=1e-9 if is_summed else 0.02)
+    assert_predicts(study, study.predictor.predict(study.estimates), abs=1e-11 if is_summed else 0.002)
+
+
+@each_study(name for name in ALL_VARYING if "classes" in name)
+def test_the_joint_density_in_classes_integrates_to_the_likelihood(name):
+    study = any_study(name)
+    given = study.likelihood().given_individuals()
+    estimates = study.random_estimates(np.random.default_rng(1))
+    joints = [given.joint(estimates, np.full(given.shape, at)) for at in np.arange(-12, 12, 0.25)]
+    assert logsumexp(joints, axis=0, b=0.25) == pytest.approx(study.by_participant(estimates), abs=1e-5)
+
+
+@each_study(name for name in ALL_VARYING if "classes" not in name)
 def test_the_joint_density_of_answers_and_people_is_exact(name):
     """This is what chains sample. It holds however people are placed, and away from the focus too."""
-    study, rng = study_of(name), np.random.default_rng(1)
+    study, rng = any_study(name), np.random.default_rng(1)
     given, estimates = study.likelihood().given_individuals(), study.random_estimates(rng)
-    population, position = study.plain(estimates), rng.standard_normal(given.position.shape)
+    population, position = study.plain(estimates), rng.standard_normal(given.shape)
     names = [each for name in population.varying for each in population.rules(name)]
 
     def z_after(step):
-        given.position = position + step
-        own = [dict(zip(names, row, strict=True)) for row in given.own_values(estimates)]
+        own = [
+            dict(zip(names, row, strict=True)) for row in given.own_values(estimates, position + step, rng)
+        ]
         return np.array(list(map(population.z_of, own, study.coded)))
 
     expected = np.linalg.slogdet(differences(z_after, np.zeros(position.shape[1])).swapaxes(0, 1))[1].sum()
@@ -90,12 +124,12 @@ def test_the_joint_density_of_answers_and_people_is_exact(name):
             study.answers(study.data.participant == person),
         )
         expected += study.world.log_likelihood(own, answers, study.decision)[0] + stats.norm.logpdf(z).sum()
-    assert given.value(estimates) == pytest.approx(expected, abs=1e-6)
+    assert given.joint(estimates, position).sum() == pytest.approx(expected, abs=1e-6)
 
 
-@each_study(SUMMED | VARYING)
+@each_study(ALL_SUMMED | ALL_VARYING)
 def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
-    study, rng = study_of(name), np.random.default_rng(2)
+    study, rng = any_study(name), np.random.default_rng(2)
     likelihood, layout = study.likelihood(), study.layout
 
     def check(density, point):
@@ -118,7 +152,7 @@ def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
 def sampled(spaces):
     """Enough answers, over enough hypotheses, for many of those to be dropped."""
     space, rng = spaces["mixture"], np.random.default_rng(0)
-    model = Model(space.grammar, NOISE, RESPONDING["sample"])
+    model = Model(space.grammar, NOISE, "sample")
     design, truth = (
         Observations.of(ResponseTable.made_up(model.universe, *model.universe.draw_experiment(12, rng))),
         np.array([0.6, 0.4, 0.7, 0.15, 0.3]),
@@ -139,7 +173,7 @@ def test_abridging_loses_a_bounded_share_and_never_gains(sampled):
     exact = []
     for person in range(len(data.participants)):
         own = data.take(data.participant == person)
-        answers = list(zip([data.stimuli[at] for at in own.stimulus], own.target, own.yes, strict=True))
+        answers = list(zip([data.stimuli[at].code for at in own.stimulus], own.target, own.yes, strict=True))
         exact.append(world.log_likelihood(people, answers, "sample"))
     likelihood.focus(points[:1])
     near, far = np.transpose(exact) - list(map(likelihood.by_participant, points))

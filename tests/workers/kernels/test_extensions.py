@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from lotfit.model.extensions import members_from_words, words_from_bits
-from lotfit.model.grammar import grammar_from_text
+from lotfit.model.extensions import members_from_words, words_from_members
 from lotfit.model.grammar.trees import extension_of
+from lotfit.model.language.evaluation import Evaluator
 from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.search.found import digests_of
-from lotfit_workers.kernels.numbers.arithmetic import Op
-from lotfit_workers.kernels.numbers.program import OP, Interpreter
+from lotfit_workers.kernels.numbers.program import OP, Interpreter, Op
 from tests import plain
 
 EVERY_PRIMITIVE = """
@@ -89,8 +89,11 @@ def test_compositional_extensions_match_plain_python(new_chain):
 @pytest.mark.parametrize("settings", ["domain 64", "domain 100\nceiling 5000", "domain 129"])
 def test_every_primitive_matches_the_numpy_evaluator(new_chain, settings):
     grammar = grammar_from_text("all", settings + EVERY_PRIMITIVE)
-    assert set(Interpreter(grammar).program.instructions[:, OP]) >= set(Op) - {Op.BOUND}
+    assert set(Interpreter(grammar).program.instructions[:, OP]) >= set(Op)
     space = visited_space(new_chain, grammar)
     assert set(space.nodes) == set(range(len(grammar.rules)))
-    expected = words_from_bits([extension_of(grammar, tree) for tree in space.trees()], grammar.universe.size)
+    evaluator = Evaluator(grammar.universe)
+    expected = words_from_members(
+        np.array([extension_of(grammar, tree, evaluator) for tree in space.trees()])
+    )
     assert np.array_equal(space.words, expected)

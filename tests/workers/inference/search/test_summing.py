@@ -8,21 +8,21 @@ from pytest import approx
 
 from lotfit import InputError
 from lotfit.model.beliefs import Beliefs, Learner
-from lotfit.model.extensions import words_from_bits
-from lotfit.model.grammar import grammar_from_text
+from lotfit.model.extensions import words_from_members
 from lotfit.model.grammar.trees import extension_of
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.space.enumerated import Enumerated
 from lotfit.model.space.summed import SummedSpace
 from lotfit.model.space.summing import Budget, sum_by_sampling, sum_exactly
 from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.search.accuracy import accuracy, replicate
 from lotfit_workers.inference.search.coverage import SEGMENT
 from lotfit_workers.inference.search.refinement import refine
 from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, make_prior
 from lotfit_workers.kernels.numbers.meanings import NumberMeanings
 from lotfit_workers.kernels.numbers.program import Interpreter
-from tests.support.models import differences, fast_model
+from tests.support.models import differences, example_sets, fast_model
 
 SMALL = """
 domain 14
@@ -46,7 +46,8 @@ fixed Interval:
 """
 GRAMMAR = grammar_from_text("small", SMALL)
 THETA = np.array([0.1, 0.05, 0.25, 0.4, 0.2, 0.3, 0.1, 0.35, 0.05, 0.2])
-SETS = [(4, 8), (3,), (5, 6, 7), (9, -3)]
+CODES = [(4, 8), (3,), (5, 6, 7), (9, -3)]
+SETS = example_sets(CODES)
 
 
 @pytest.fixture(scope="module")
@@ -65,11 +66,11 @@ def masses(terms, theta=THETA):
 
 def q_of(space, theta, stimuli=SETS):
     spaces = [(space.terms, np.arange(len(stimuli)))]
-    return Beliefs(space.grammar.universe, stimuli, spaces, Learner(theta, DEFAULTS)).q
+    return Beliefs(space.grammar.universe, stimuli, spaces, Learner(theta, DEFAULTS)).q[..., 0]
 
 
 def sampled(certain, seed, budget=Budget(chart=1500, extensions=60, ways=400)):  # noqa: B008
-    def reach(words, thetas):
+    def reach(words, thetas, masses):
         return np.ones((len(thetas), len(words)))
 
     return sum_by_sampling(certain, THETA, NumberMeanings, reach, budget, np.random.default_rng(seed))
@@ -89,7 +90,9 @@ def test_each_extension_is_shown_as_its_most_probable_tree(listed, summed):
     for word, level in zip(listed.words[:, 0].tolist(), listed.log_prior(THETA), strict=True):
         best[word] = max(best.get(word, -np.inf), level)
     trees = list(summed.trees())
-    assert (words_from_bits([extension_of(GRAMMAR, tree) for tree in trees], 14) == summed.words).all()
+    assert (
+        words_from_members(np.array([extension_of(GRAMMAR, tree) for tree in trees])) == summed.words
+    ).all()
     assert [log_probability[tree].sum() for tree in trees] == approx([best[w] for w in summed.words[:, 0]])
 
 
@@ -100,7 +103,7 @@ def test_the_stored_arrays_give_the_same_space(summed):
 @pytest.mark.parametrize("chosen", [{}, {"alpha": "fit", "prior_exponent": "fit"}])
 def test_the_fast_likelihood_and_its_gradient(listed, summed, chosen):
     yes, total = np.random.default_rng(0).integers(0, 6, (len(SETS), 14)), np.full((len(SETS), 14), 5)
-    (fast, _), (by_tree, _) = (fast_model(each, SETS, yes, total, **chosen) for each in (summed, listed))
+    (fast, _), (by_tree, _) = (fast_model(space, CODES, yes, total, **chosen) for space in (summed, listed))
     point = np.array([*THETA, 0.8, 0.7][: len(THETA) + len(chosen)])
     value, slopes = fast.gradient(point)
     assert value == approx(by_tree.value(point), rel=1e-11)
@@ -133,7 +136,7 @@ def test_certain_trees_that_find_no_room_are_left_to_chance(listed):
             self._index = self._index._replace(row_limit=self._first_set + len(listed.terms.words) // 2)
 
     rng, budget = np.random.default_rng(0), Budget(chart=3000, extensions=60, ways=400)
-    terms = sum_by_sampling(listed, THETA, Cramped, lambda words, _: np.ones(len(words)), budget, rng).terms
+    terms = sum_by_sampling(listed, THETA, Cramped, lambda words, *_: np.ones(len(words)), budget, rng).terms
     assert terms.extension_mass(THETA).sum() == approx(listed.terms.extension_mass(THETA).sum(), rel=0.1)
 
 
@@ -168,7 +171,7 @@ def test_a_chain_starts_from_the_tree_that_it_is_given(listed, new_chain):
 
 def test_the_compositional_grammar_has_the_reference_values(new_chain):
     """These are from 40 million weighted draws from the prior, and are good to 0.002."""
-    grammar, stimuli = load_grammar("compositional"), [(16,), (15, 71)]
+    grammar, stimuli = load_grammar("compositional"), example_sets([(16,), (15, 71)])
     chain = new_chain(grammar, [15, 71], 200)
     chain.advance(20_000)
     first, rng = chain.found.to_space(grammar), np.random.default_rng(0)

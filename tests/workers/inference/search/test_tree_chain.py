@@ -4,9 +4,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from lotfit.model.grammar import grammar_from_text
 from lotfit.reading.grammars import load_grammar
 from lotfit.store.packing import pack, unpack
+from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.search.coverage import SEGMENT, steps_inside
 from lotfit_workers.kernels.numbers.program import Interpreter
 from tests import plain_variants
