@@ -12,6 +12,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.model.example_sets import parse_examples, with_negatives
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.predictor import Predictor
 from lotfit.query.draws import thinned
@@ -19,7 +20,6 @@ from lotfit.query.learning import best_hypotheses, final_hypotheses, generalisat
 from lotfit.query.warnings import MIN_COVERAGE
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.reading.labelled import read_labelled
-from lotfit.universes.numbers.example_sets import parse_examples, with_negatives
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -163,4 +163,4 @@ def _drawn(weighted: WeightedModel) -> list[np.ndarray]:
     # What has been set by hand no longer has the MAP's value, and stays as it was set.
     model, fitted = weighted.model, weighted.fit.model
     is_set = weighted.estimates != model.estimates_from(fitted, weighted.fit.arrays()["map_values"])
-    return [np.where(is_set, weighted.estimates, model.estimates_from(fitted, each)) for each in draws]
+    return [np.where(is_set, weighted.estimates, model.estimates_from(fitted, draw)) for draw in draws]

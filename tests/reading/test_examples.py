@@ -1,7 +1,7 @@
 import pytest
 
 from lotfit.errors import InputError
-from lotfit.universes.numbers.example_sets import parse_examples
+from lotfit.model.example_sets import parse_examples
 
 
 @pytest.mark.parametrize(

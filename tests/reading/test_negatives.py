@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from lotfit import InputError
+from lotfit.model.example_sets import with_negatives
 from lotfit.model.trials import negatives, positives
-from lotfit.universes.numbers.example_sets import with_negatives
 from lotfit.reading.responses import read_responses
 from lotfit.store.data.importing import table_digest
 

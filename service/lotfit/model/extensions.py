@@ -1,6 +1,7 @@
 """The two forms of an extension: a row of booleans, its *members*, and those packed into 64-bit *words*."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -37,3 +38,9 @@ def members_from_words(words: np.ndarray, domain: int) -> np.ndarray:
     """Unpack the last axis."""
     octets = np.ascontiguousarray(words, dtype="<u8").view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=domain, bitorder="little").view(bool)
+
+
+@cache
+def sets_up_to(domain: int) -> np.ndarray:
+    """Return the words of the sets 1..n, for n from 0 to domain + 1."""
+    return words_from_members(np.tri(domain + 2, domain, -1, bool))

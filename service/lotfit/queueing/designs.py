@@ -8,6 +8,7 @@ from typing import Any
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import find_label
+from lotfit.model.example_sets import parse_stimuli, parse_targets
 from lotfit.model.limits import MAX_EXAMPLES
 from lotfit.model.questions import Question
 from lotfit.queueing.candidates import made_up_candidates, usable_candidates
@@ -22,7 +23,6 @@ from lotfit.specs.details import RequestDetail
 from lotfit.specs.settings import read_settings
 from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
-from lotfit.universes.numbers.example_sets import parse_stimuli, parse_targets
 
 _PARSERS: dict[str, Callable] = {
     **dict.fromkeys(["include_sets", "omit_sets"], parse_stimuli),
@@ -38,20 +38,20 @@ def queue_design(
     given: Mapping[str, Any],
 ) -> RequestDetail:
     _check_fits(fits)
-    domain, sources = fits[0].model.universe.size, [WeightedModel.of_fit(session, each) for each in fits]
-    asked = {**given, "fits": [each.name for each in fits], "set_sizes": _sizes(given.get("set_sizes"))}
+    domain, sources = fits[0].model.universe.size, [WeightedModel.of_fit(session, fit) for fit in fits]
+    asked = {**given, "fits": [fit.name for fit in fits], "set_sizes": _sizes(given.get("set_sizes"))}
     asked |= {key: parse(given[key], domain) for key, parse in _PARSERS.items() if given.get(key) is not None}
     asked |= {"candidates": None if candidates is None else name_of(candidates)}
     settings = read_settings(DesignSettings, asked)
     each_sees, about = sets_each(settings.sets_per_participant, settings.sets), _about(fits, settings.about)
     check_responses(settings.participants * each_sees * settings.targets)
     if candidates is None:
-        offered = [Question(each, ()) for each in made_up_candidates(sources, settings)]
+        offered = [Question(candidate, ()) for candidate in made_up_candidates(sources, settings)]
     else:
         offered = read_questions(candidates, domain, needs_targets=False)
     pool, required = usable_candidates(offered, settings, sources[0])
-    shown = list(dict.fromkeys([*(each.examples for each in pool), *fits[0].stimuli()]))
-    spaces = [each.plan_spaces(shown) for each in sources]
+    shown = list(dict.fromkeys([*(question.examples for question in pool), *fits[0].stimuli()]))
+    spaces = [source.plan_spaces(shown) for source in sources]
     copied = {"sets", "targets", "include_targets", "omit_targets", "participants", "replicates", "seed"}
 
     def plan(planner: Planner) -> Key:
@@ -80,17 +80,17 @@ def queue_design(
         name=name,
         default_name=f"{fits[0].name}/design",
         dataset_id=fits[0].detail.dataset_id,
-        compared_fits=[each.detail.id for each in fits],
+        compared_fits=[fit.detail.id for fit in fits],
     )
     return submit(session.database, request)
 
 
 def _check_fits(fits: Sequence[StoredFit]) -> None:
-    if not 1 <= len(fits) <= MAX_FITS or len({each.detail.key for each in fits}) < len(fits):
+    if not 1 <= len(fits) <= MAX_FITS or len({fit.detail.key for fit in fits}) < len(fits):
         raise InputError(f"A design takes 1 to {MAX_FITS} different fits.")
     if any(fit.model.universe.sequences for fit in fits):
         raise InputError(f"{ONLY_NUMBERS} `lotfit power` serves any fit.")
-    if len({(each.model.universe, each.model.responding.gives_ratings) for each in fits}) > 1:
+    if len({(fit.model.universe, fit.model.responding.gives_ratings) for fit in fits}) > 1:
         raise InputError("The fits must share a domain, and be all of ratings or all of yes/no answers.")
     if len(fits) == 1 and not fits[0].model.labels:
         raise InputError(f"{fits[0].name!r} fits nothing that a design could measure. Give it a rival.")
@@ -106,7 +106,7 @@ def _sizes(given: int | str | Iterable[int] | None) -> list[int] | None:
         else str(given)
     )
     spans = [
-        re.fullmatch(r"([0-9]{1,2})(?: *(?:\.\.|-) *([0-9]{1,2}))?", each.strip()) for each in text.split(",")
+        re.fullmatch(r"([0-9]{1,2})(?: *(?:\.\.|-) *([0-9]{1,2}))?", part.strip()) for part in text.split(",")
     ]
     ends = [(int(span[1]), int(span[2] or span[1])) for span in spans if span]
     if len(ends) < len(spans) or not all(1 <= low <= high <= MAX_EXAMPLES for low, high in ends):

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from lotfit.errors import InputError
+from lotfit.model.example_sets import parse_stimuli
 from lotfit.model.stimuli import Stimulus
 from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.store.results.fits import StoredFit
-from lotfit.universes.numbers.example_sets import parse_stimuli
 
 
 def choose_stimuli(
@@ -26,11 +26,11 @@ def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> C
     if "sets" not in fit.model.universe.figures:
         return ChosenStimuli([], [], {})
     canonical = fit.model.evidence.canonical
-    possible = [each for each in stimuli if max(map(abs, each.code)) <= fit.model.universe.size]
+    possible = [stimulus for stimulus in stimuli if max(map(abs, stimulus.code)) <= fit.model.universe.size]
     fitted = set(map(canonical, fit.stimuli())) if possible else set()
-    unfitted = [each for each in possible if canonical(each) not in fitted]
+    unfitted = [stimulus for stimulus in possible if canonical(stimulus) not in fitted]
     p_yes = {}
     if unfitted:
         at_map = WeightedModel.of_fit(session, fit)
-        p_yes = {each: at_map.predict([each])[0] for each in unfitted}
-    return ChosenStimuli(possible, [each for each in stimuli if each not in possible], p_yes)
+        p_yes = {stimulus: at_map.predict([stimulus])[0] for stimulus in unfitted}
+    return ChosenStimuli(possible, [stimulus for stimulus in stimuli if stimulus not in possible], p_yes)

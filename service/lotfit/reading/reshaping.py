@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lotfit.model.example_sets import parse_number_list
 from lotfit.reading.answers import Answers
 from lotfit.reading.items import Items
 from lotfit.reading.limits import check_shape
@@ -12,7 +13,6 @@ from lotfit.reading.roles import LISTS
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.reading.values import is_missing
 from lotfit.text import listed
-from lotfit.universes.numbers.example_sets import parse_number_list
 
 # A sheet with a response in every row, and a mask of the rows of the earlier sheet that held any.
 Long = tuple[Sheet, np.ndarray]

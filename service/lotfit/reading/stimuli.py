@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from lotfit.model.example_sets import join_negatives, parse_example_cell, parse_negative_cell
 from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.sheet import Sheet
 from lotfit.reading.values import is_missing, parse_whole
-from lotfit.universes.numbers.example_sets import join_negatives, parse_example_cell, parse_negative_cell
 
 
 def read_cells(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], dict[str, np.ndarray]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.extensions import members_from_words, words_from_members
+from lotfit.model.extensions import members_from_words, sets_up_to, words_from_members
 from lotfit.model.language.arithmetic import built_in, by_name
 from lotfit.model.language.evaluation import FALSE, UNDEFINED, Evaluator
 from lotfit.model.language.lowering import Lowering, constant, variable
@@ -42,12 +42,6 @@ def _number(value: Value) -> float:
     if not isinstance(value, int | float):
         raise GrammarError(f"{written(value)[:60]} is not a number; for a list, write {{x where x in LIST}}")
     return value
-
-
-@cache
-def sets_up_to(domain: int) -> np.ndarray:
-    """Return the words of the sets 1..n, for n from 0 to domain + 1."""
-    return words_from_members(np.tri(domain + 2, domain, -1, bool))
 
 
 def _range(evaluator: Evaluator, first: np.ndarray, last: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from lotfit.errors import GrammarError
 from lotfit.model.choices import YES_OR_NO, Choices
 from lotfit.model.evidence.examples import Examples
+from lotfit.model.example_sets import describe_numbers
 from lotfit.model.language.lowering import Lowering
 from lotfit.model.language.operations import SET, Rule
 from lotfit.model.language.statements import Statements
@@ -18,7 +19,6 @@ from lotfit.model.stimuli import ExampleSet
 from lotfit.model.trials import Trials
 from lotfit.model.universe import Stored, Universe
 from lotfit.universes.numbers import language
-from lotfit.universes.numbers.example_sets import describe_numbers
 from lotfit.universes.numbers.experiment import draw_experiment
 
 

@@ -12,12 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.extensions import word_count
+from lotfit.model.extensions import sets_up_to, word_count
 from lotfit.model.grammar import Grammar
 from lotfit.model.language.evaluation import Evaluator
 from lotfit.model.language.operations import CHILD, SET, Operation, Primitive, Rule, families_of
 from lotfit.model.values import Value
-from lotfit.universes.numbers.language import sets_up_to
 from lotfit_workers.kernels.numbers.functions import UNDEFINED, NumberStore, add_constant
 
 
