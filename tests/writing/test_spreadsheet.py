@@ -29,6 +29,13 @@ def test_other_text_is_unchanged(text):
     assert written(pd.DataFrame({"x": [text], "y": 1})) == [["x", "y"], [text, "1"]]
 
 
+@pytest.mark.parametrize("text", ["a;=1", "a\t=1", "a\r=1", "a\n=1", "a,=1", "a;\t\r\n"])
+def test_whatever_could_start_a_cell_is_quoted(text):
+    stream = io.StringIO()
+    write_csv(pd.DataFrame({"x": [text], "y": "plain", "z": True}), stream)
+    assert stream.getvalue() == f'x,y,z\n"{text}",plain,True\n'
+
+
 def test_negative_numbers_stay_numbers():
     frame = pd.DataFrame({"a": [-1, -2], "b": [-1e-20, -np.inf], "c": [Decimal("-1.5"), np.float64(-2.5)]})
     assert written(frame)[1:] == [["-1", "-1e-20", "-1.5"], ["-2", "-inf", "-2.5"]]
@@ -61,4 +68,5 @@ def test_example_sets_can_be_read_back(tmp_path):
     sets = [(16, 8), [61], np.array([2, 2]), (np.int32(3), np.int32(4))]
     write_csv(pd.DataFrame({"examples": sets, "target": 5, "yes": 1, "total": 2}), tmp_path / "cells.csv")
     assert (tmp_path / "cells.csv").read_text().splitlines()[1] == '"[16, 8]",5,1,2'
-    assert read_responses(tmp_path / "cells.csv").table.stimuli == ((61,), (2, 2), (3, 4), (16, 8))
+    stimuli = read_responses(tmp_path / "cells.csv").table.stimuli
+    assert tuple(stimulus.examples for stimulus in stimuli) == ((61,), (2, 2), (3, 4), (16, 8))

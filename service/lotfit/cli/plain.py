@@ -1,6 +1,6 @@
 """Values made safe to print: text for a terminal, and anything for JSON."""
 
-import math
+import json
 from collections.abc import Mapping
 from datetime import date, time
 from typing import Any
@@ -17,19 +17,17 @@ def visible(text: str) -> str:
 
 
 def plain(value: Any) -> Any:
-    """Return the value in JSON's types."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+    """Return the value in JSON's types, with None for a number that is not finite."""
+    return json.loads(json.dumps(value, default=_simpler), parse_constant=lambda _: None)
+
+
+def _simpler(value: Any) -> Any:
     if hasattr(value, "columns"):
-        return plain(value.to_dict("records"))
+        return value.to_dict("records")
     if hasattr(value, "tolist"):
-        return plain(value.tolist())
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     return value.isoformat() if isinstance(value, date | time) else str(value)

@@ -59,7 +59,8 @@ def write_results(
     reshaped: Mapping[str, pd.DataFrame] = {},
 ) -> Exported:
     """Write the tables, the first in other forms too, and a file that names the job and its warnings."""
-    main, table = next(iter(tables)), table_of(job, Labels())
+    main = next(iter(tables))
+    table = table_of(job, Labels())
     record = job.record if isinstance(job, StudyResults) else job.record()
     origin = {job.kind: job.name} | {
         field: record[field] for field in _ORIGIN_FIELDS if record.get(field) is not None
