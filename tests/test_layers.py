@@ -1,10 +1,15 @@
-"""`make lint` checks the layers. This shows that its contracts can fail."""
+"""`make lint` checks the layers, and its contracts can fail. Only `universes/` knows a particular universe."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+
+from lotfit.universes import UNIVERSES
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,3 +40,59 @@ def test_the_linter_names_each_breach(tmp_path):
     assert done.returncode == 1
     for _, complaint in BREACHES.values():
         assert complaint in done.stdout
+
+
+def is_a_universes_name(node):
+    parts = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+    return any(isinstance(part, ast.Constant) and part.value in UNIVERSES for part in parts)
+
+
+def knows_a_universe(node):
+    """Say whether the node imports one, names its class, or tests for or looks up its name."""
+    match node:
+        case ast.Import() | ast.ImportFrom():
+            paths = [f"{getattr(node, 'module', '')}.{alias.name}." for alias in node.names]
+            return any(f"universes.{name}." in path for path in paths for name in [*UNIVERSES, "sequential"])
+        case ast.Name(name) | ast.Attribute(attr=name):
+            return name in [universe.__name__ for universe in UNIVERSES.values()]
+        case ast.Compare():
+            return any(map(is_a_universes_name, [node.left, *node.comparators]))
+        case ast.MatchValue(value) | ast.Subscript(slice=value):
+            return is_a_universes_name(value)
+        case ast.Dict():
+            return any(map(is_a_universes_name, node.keys))
+    return False
+
+
+def lines_that_know_a_universe(source):
+    return [node.lineno for node in ast.walk(ast.parse(source)) if knows_a_universe(node)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import lotfit.universes.numbers.universe",
+        "from lotfit.universes import objects",
+        "from ..universes.functions.language import LISTS",
+        "isinstance(universe, Numbers)",
+        "isinstance(universe, universes.Objects)",
+        "universe.name == 'objects'",
+        "universe.name not in ('numbers', 'other')",
+        "match universe.name:\n    case 'functions': pass",
+        "UNIVERSES['numbers']",
+        "{'objects': 1}[universe.name]",
+    ],
+)
+def test_each_way_of_knowing_a_universe_is_noticed(source):
+    assert lines_that_know_a_universe(source)
+
+
+def test_no_code_outside_universes_knows_a_particular_one():
+    paths = [path for folder in ("service", "workers") for path in (ROOT / folder).rglob("*.py")]
+    found = [
+        f"{path.relative_to(ROOT)}:{line}"
+        for path in paths
+        if not path.is_relative_to(ROOT / "service/lotfit/universes")
+        for line in lines_that_know_a_universe(path.read_text(encoding="utf-8"))
+    ]
+    assert len(paths) > 100 and found == []

@@ -5,18 +5,23 @@ from scipy.stats import binom
 from lotfit import InputError
 from lotfit.model import metrics
 from lotfit.model.assembly import Model
+from lotfit.model.choices import YES_OR_NO
 from lotfit.model.extensions import members_from_words
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.reading.grammars import load_grammar
 from tests import plain
-from tests.support.models import all_hypotheses
+from tests.support.models import all_hypotheses, example_sets
 
 
-def generalise(space, theta, alpha, example_sets):
-    predictor = Predictor.in_space(Model(space.grammar, {"alpha": alpha}), example_sets, space.terms)
-    return predictor.people(theta).q_and_p()[0]
+def score_cells(p, yes, total):
+    return metrics.score_cells(YES_OR_NO, p[:, None], yes[:, None], total)
+
+
+def generalise(space, theta, alpha, sets):
+    predictor = Predictor.in_space(Model(space.grammar, {"alpha": alpha}), example_sets(sets), space.terms)
+    return predictor.people(theta).q_and_p()[0][..., 0]
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +67,7 @@ def test_unexplained_examples_without_noise_are_an_error(tmp_path):
 
 def test_metrics_by_hand():
     p, yes, total = np.array([0.11, 0.19, 0.5, 0.95]), np.array([0, 2, 3, 1]), np.array([4, 4, 4, 1])
-    scores = metrics.score_cells(p, yes, total)
+    scores = score_cells(p, yes, total)
     assert scores["log_likelihood"] == pytest.approx(binom.logpmf(yes, total, p).sum())
     assert scores["log_score"] == pytest.approx(plain.log_probability(p, yes, total) / 13)
     assert scores["r2_cells"] == pytest.approx(np.corrcoef(p, [0, 0.5, 0.75, 1])[0, 1] ** 2)
@@ -73,7 +78,7 @@ def test_metrics_by_hand():
 
 
 def test_undefined_metrics_are_none():
-    scores = metrics.score_cells(np.full(4, 0.3), np.array([0, 1, 1, 0]), np.ones(4, int))
+    scores = score_cells(np.full(4, 0.3), np.array([0, 1, 1, 0]), np.ones(4, int))
     assert (scores["r2_cells"], scores["r2_binned"], scores["noise_ceiling"]) == (None, None, None)
 
 
@@ -86,8 +91,8 @@ def test_the_true_model_reaches_the_noise_ceiling_when_most_cells_have_one_respo
             ResponseTable.made_up(model.universe, *model.universe.draw_experiment(30, rng))
         )
         asked = design.counts[1] > 0
-        p = Predictor.in_space(model, design.stimuli, terms).p_yes(model.initial_estimates)[asked]
+        p = Predictor.in_space(model, design.stimuli, terms).predict(model.initial_estimates)[asked]
         total = design.counts[1][asked].astype(int)
-        scores = metrics.score_cells(p, rng.binomial(total, p), total)
+        scores = score_cells(p, rng.binomial(total, p), total)
         gaps.append(scores["noise_ceiling"] - scores["r2_cells"])
     assert np.mean(total == 1) > 0.7 and abs(np.mean(gaps)) < 0.02

@@ -8,15 +8,16 @@ import pytest
 
 from lotfit import GrammarError
 from lotfit.model.assembly import Model
-from lotfit.model.grammar import applied_to, grammar_from_text
+from lotfit.model.grammar import applied_to
 from lotfit.model.grammar.trees import extension_of
 from lotfit.model.sequences import Feature, Sequences
 from lotfit.model.space import space_method
 from lotfit.model.space.size_limit import sequences_beyond_limit, size_limit
 from lotfit.model.space.summed import SummedSpace
-from lotfit.universes.objects.universe import Objects
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.responses import read_responses
+from lotfit.universes import grammar_from_text
+from lotfit.universes.objects.universe import Objects
 from tests import plain_boolean
 from tests.support.models import differences
 
@@ -128,7 +129,8 @@ def test_a_stored_space_is_the_same_and_shows_true_trees(name):
     space = space_of(name)
     again, theta = SummedSpace.of_arrays(space.grammar, space.arrays()), space.grammar.initial_theta
     assert again.has_every_size and (again.log_prior(theta) == space.log_prior(theta)).all()
-    assert [extension_of(space.grammar, tree) for tree in space.trees()] == space.words[:, 0].tolist()
+    members = np.array([extension_of(space.grammar, tree) for tree in space.trees()])
+    assert (members @ 2 ** np.arange(8)).tolist() == space.words[:, 0].tolist()
 
 
 def test_a_limit_that_is_written_holds_and_names_what_it_hides():

@@ -8,10 +8,15 @@ import numpy as np
 import pytest
 
 from lotfit.errors import GrammarError
-from lotfit.model.extensions import describe_numbers, numbers_from_bits
-from lotfit.model.grammar import grammar_from_text, is_searched
-from lotfit.model.grammar.trees import evaluate_text, sample_tree
+from lotfit.model.example_sets import describe_numbers
+from lotfit.model.extensions import members_from_words
+from lotfit.model.grammar import is_searched
+from lotfit.model.grammar.trees import extension_of, sample_tree
+from lotfit.model.language.evaluation import Evaluator
+from lotfit.model.language.operations import families_of
 from lotfit.reading.grammars import built_in_names, load_grammar
+from lotfit.universes import grammar_from_text
+from tests.model.members import evaluated, numbers_of
 from tests.support.models import all_hypotheses
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -38,11 +43,12 @@ def load(tmp_path):
 
 def summary(grammar):
     shapes = {name: symbol.shape for name, symbol in grammar.nonterminals.items()}
+    ceiling = getattr(grammar.universe, "ceiling", None)
     rules = [
-        (rule.nonterminal, rule.name, rule.weight, rule.children, str(rule.operation.value))
+        (rule.nonterminal, rule.name, rule.weight, rule.children, rule.body, rule.indices)
         for rule in grammar.rules
     ]
-    return grammar.universe.size, grammar.ceiling, grammar.max_nodes, shapes, rules
+    return (str(grammar.universe), ceiling), grammar.definitions, grammar.max_nodes, shapes, rules
 
 
 def rules_of(grammar, nonterminal):
@@ -54,9 +60,13 @@ def weights(grammar, nonterminal):
 
 
 def sets(grammar, nonterminal):
-    return {
-        rule.name: set(numbers_from_bits(rule.operation.value)) for rule in rules_of(grammar, nonterminal)
-    }
+    evaluator = Evaluator(grammar.universe)
+    found = {}
+    for family in families_of(rules_of(grammar, nonterminal)):
+        words = np.concatenate(list(evaluator.for_family(family[0].operation, family)))
+        members = members_from_words(words, grammar.universe.size)
+        found |= {rule.name: set(numbers_of(row)) for rule, row in zip(family, members, strict=True)}
+    return found
 
 
 def documented_rows(heading):
@@ -67,23 +77,25 @@ def documented_rows(heading):
 @pytest.mark.parametrize("text", BLOCKS, ids=range(len(BLOCKS)))
 def test_documented_grammars_load_sample_and_reload(load, text):
     grammar = load(text)
-    assert sample_tree(grammar, np.random.default_rng(0))[1] > 0
+    assert extension_of(grammar, sample_tree(grammar, np.random.default_rng(0))).any()
     assert summary(grammar_from_text("stored", grammar.text)) == summary(grammar)
 
 
 @pytest.mark.parametrize(("expression", "shown"), documented_rows("Examples"))
 def test_documented_expressions(expression, shown):
-    assert describe_numbers(numbers_from_bits(evaluate_text(load_grammar("mixture"), expression))) == shown
+    assert describe_numbers(evaluated(load_grammar("mixture"), expression)) == shown
 
 
 def test_the_tutorial_evaluates_its_rules_by_name(load):
     tutorial = load(REFERENCE.split("```grammar\n")[1].split("```")[0])
-    assert numbers_from_bits(evaluate_text(tutorial, "difference(squares, even)")) == [1, 9, 25, 49, 81]
+    assert evaluated(tutorial, "difference(squares, even)") == [1, 9, 25, 49, 81]
 
 
 def test_the_table_of_built_ins_is_true():
     actual = {}
-    for grammar in (each for each in map(load_grammar, built_in_names()) if not each.objects):
+    for grammar in map(load_grammar, built_in_names()):
+        if grammar.universe.sequences:
+            continue
         name = grammar.name
         size = "searched" if is_searched(grammar) else f"{len(all_hypotheses(grammar)):,}"
         actual[name] = [str(len(grammar.fitted_rules)), size]
@@ -132,7 +144,7 @@ def test_the_compositional_grammar():
         "Bound": {f"bound_{n}": 5 if n == 1 or n % 10 == 0 else 1 for n in DOMAIN},
     }
     assert [symbol.name for symbol in grammar.fitted_nonterminals] == ["Set", "Expr", "Constant"]
-    assert (grammar.universe.domain, grammar.ceiling, grammar.max_nodes) == (100, 100, 25)
+    assert (grammar.universe.domain, grammar.universe.ceiling, grammar.max_nodes) == (100, 100, 25)
 
 
 def test_tenenbaum_has_the_erlang_prior():

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from lotfit.errors import GrammarError
-from lotfit.model.extensions import numbers_from_bits
-from lotfit.model.grammar import grammar_from_text, is_searched
+from lotfit.model.grammar import is_searched
 from lotfit.model.grammar.checks import tree_count
-from lotfit.model.grammar.trees import Describer, enumerate_trees, evaluate_text, sample_tree
+from lotfit.model.grammar.trees import Describer, sample_tree
+from lotfit.universes import grammar_from_text
+from tests.model.members import evaluated, listed_trees
 
 DOMAIN = range(1, 101)
 
@@ -20,7 +21,7 @@ def read(text):
 
 
 def extensions(text):
-    return [set(numbers_from_bits(bits)) for _, bits in enumerate_trees(read(text))]
+    return [set(numbers) for _, numbers in listed_trees(read(text))]
 
 
 def is_prime(n):
@@ -113,6 +114,16 @@ def test_a_list_keeps_a_zero_that_is_drawn_or_defined():
     ]
 
 
+def test_a_definition_replaces_a_built_in_of_its_name_but_no_operator():
+    assert extensions("define plus(a, b) = a * b\nfixed S:\n{plus(3, 4), 3 + 4}") == [{7, 12}]
+
+
+def test_a_tree_keeps_its_brackets_through_a_rule_that_only_passes_it_on():
+    grammar = read("fixed S:\n{2 * A}\nfixed A:\nB\nfixed B:\nC + C\nfixed C:\n3")
+    ((tree, numbers),) = listed_trees(grammar)
+    assert (Describer(grammar)(tree), numbers) == ("{2 * (3 + 3)}", [12])
+
+
 def test_families_give_names_and_weights():
     grammar = read("""
         fitted S:
@@ -145,12 +156,12 @@ def test_trees_beyond_max_nodes_are_never_begun():
 def test_samples_follow_the_weights_of_non_empty_trees():
     grammar = read("fixed S:\n2..N\nfixed N:\nn for n in 1..3 [n]")
     rng, describe = np.random.default_rng(0), Describer(grammar)
-    drawn = Counter(describe(sample_tree(grammar, rng)[0]) for _ in range(2000))
+    drawn = Counter(describe(sample_tree(grammar, rng)) for _ in range(2000))
     assert drawn == pytest.approx({"2..2": 800, "2..3": 1200}, abs=90)
 
 
 def test_evaluating_keeps_x_and_refuses_an_ambiguous_name():
     grammar = read("fixed S:\nx -> {9}\na -> {1}\nT\nfixed T:\na -> {2}")
-    assert numbers_from_bits(evaluate_text(grammar, "{x where x < 3}")) == [1, 2]
+    assert evaluated(grammar, "{x where x < 3}") == [1, 2]
     with pytest.raises(GrammarError, match="a is one set in S and another in T"):
-        evaluate_text(grammar, "a")
+        evaluated(grammar, "a")

@@ -6,8 +6,9 @@ import re
 import pytest
 
 from lotfit.errors import GrammarError
-from lotfit.model.grammar import building, grammar_from_text
+from lotfit.model.grammar import building
 from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
 
 # What follows these two sound lines starts on line 3.
 START = "fitted S:\nfine -> {1}\n"
@@ -32,12 +33,12 @@ MISTAKES = [
     ("{N}\nfixed N:\nn for n in 1..200", 5, "101 never has a value from 0 to the ceiling"),
     ("a -> {200}", 3, "a has no member"),
     ("a -> {x where prime(x) == 1}", 3, "a has no member"),
-    ("{x where 2 ^ x % 10 == 2}", 3, "passes 2,147,483,647"),
-    ("{x where 50 - 2 ^ x < 0}", 3, "passes 2,147,483,647"),
+    ("{x where 2 ^ 2 ^ x % 10 == 6}", 3, "passes 2 ^ 8192"),
     ("a -> {2} [0]", 3, "the weight of a is 0"),
     ("a -> {2} [-1]", 3, "the weight of a is -1"),
-    ("a -> {2} [1 / 0]", 3, "the weight of a is inf"),
-    ("a -> {2} [prime(1e999)]", 3, "the weight of a is undefined"),
+    ("a -> {2} [1 / 0]", 3, "the weight of a is undefined"),
+    ("a -> {2} [exp(1000)]", 3, "the weight of a is too large"),
+    ("a -> {2} [prime(1e999)]", 3, "passes 2 ^ 8192"),
     ("a -> {2} [prime(1e18)]", 3, "the weight of a is undefined"),
     ("a -> {2} [x]", 3, "x has no value"),
     ("a -> {2} [1..1e999]", 3, "must be a number"),
@@ -69,7 +70,6 @@ MISTAKES = [
     ("define unused(a) = b", 3, "b is not defined"),
     ("define f = S", 3, "pass it as an argument"),
     ("define S = 1", 3, "S is given twice"),
-    ("define prime(a) = a", 3, "is a primitive"),
     ("{f(1)}\ndefine f(a) = f(a)", 3, "uses itself"),
     ("{f(1, 2)}\ndefine f(a) = a", 3, "takes 1 argument"),
 ]
@@ -120,7 +120,7 @@ def test_an_empty_grammar():
 
 @pytest.mark.parametrize(("text", "line", "message"), OVERSIZE, ids=[case[2] for case in OVERSIZE])
 def test_oversize_is_refused_before_the_rules_are_built(monkeypatch, text, line, message):
-    monkeypatch.setattr(building, "_lower_all", lambda *_: pytest.fail("the rules were built"))
+    monkeypatch.setattr(building, "_assemble", lambda *_: pytest.fail("the rules were built"))
     check_refusal(START + text, line, message)
 
 

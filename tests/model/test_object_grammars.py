@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 
-from lotfit import GrammarError
-from lotfit.model.grammar import applied_to, grammar_from_text
+from lotfit import GrammarError, InputError
+from lotfit.model.assembly import Model
+from lotfit.model.choices import YES_OR_NO
+from lotfit.model.grammar import applied_to
 from lotfit.model.grammar.trees import Describer, extension_of
+from lotfit.model.predictor import Predictor
 from lotfit.model.sequences import Feature, Sequences
 from lotfit.model.space import space_method, whole
+from lotfit.model.space.summing import Budget
+from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
 from lotfit.universes.numbers.universe import Numbers
 from lotfit.universes.objects.universe import Objects
-from lotfit.reading.grammars import load_grammar
 
 FEATURES = Feature("color", ("dark red", "x"), False), Feature("size", ("-1", "2.5", "10"), True)
 # One scene: a dark red -1, a dark red 10, and two of the color x and the size 10.
@@ -27,6 +32,7 @@ def grammar_of(rules, universe=SCENE):
         ('color(x) == "dark red"', "1100"),
         ("color(x) == x", "0011"),
         ("size(x) > 2.5", "0111"),
+        ("size(x) + 1 == 0", "1000"),
         ("-1 <= size(x) < 3", "1000"),
         ("size(x) == min(size)", "1000"),
         ("not true or false", "0000"),
@@ -43,8 +49,8 @@ def grammar_of(rules, universe=SCENE):
 )
 def test_what_expressions_mean(body, answers):
     grammar = grammar_of(f"rule -> {body}")
-    bits, things = extension_of(grammar, [0]), grammar.objects.evidence.thing
-    assert "".join(str(bits >> int(thing) & 1) for thing in things) == answers
+    things = grammar.universe.evidence.distinct_input
+    assert "".join(map(str, extension_of(grammar, [0])[things].astype(int))) == answers
     assert "".join(map(str, space_method(grammar).build().terms.answers(things)[:, 0].astype(int))) == answers
 
 
@@ -53,13 +59,14 @@ def test_families_follow_the_dataset():
         {f}_{v} -> f(x) == v   for f in features, v in values(f)   [2]
         {f}_like_{g} -> f(x) == f(x)   for f in features, g in ordered_features if f != g
         size(x) > v   for v in {0, 5}
+        over_{n} -> size(x) > n   for n in 1..2   [n]
     """
     grammar = grammar_of(rules)
     assert [rule.name for rule in grammar.rules] == [
         *("color_dark red", "color_x", "size_-1", "size_2.5", "size_10"),
-        *("color_like_size", "size(x) > 0", "size(x) > 5"),
+        *("color_like_size", "size(x) > 0", "size(x) > 5", "over_1", "over_2"),
     ]
-    assert grammar.initial_theta == pytest.approx(np.array([2, 2, 2, 2, 2, 1, 1, 1]) / 13)
+    assert grammar.initial_theta == pytest.approx(np.array([2, 2, 2, 2, 2, 1, 1, 1, 1, 2]) / 16)
 
 
 @pytest.mark.parametrize("name", ["conjunctions", "dnf", "boolean", "quantified"])
@@ -84,10 +91,9 @@ def test_the_built_ins_serve_other_features(name):
         ("a -> size(x) == 3", "'size' is never '3'"),
         ("a -> some(color(y) < color(x))", "no order"),
         ("a -> color(x)", "is a value; compare it"),
-        ("a -> 1 + 2", "no meaning for objects"),
+        ("a -> 1 + 2", "a sum is a value; compare it"),
         ("a -> sume(true)", "did you mean some"),
         ("a -> iff(true)", "takes 2 argument"),
-        ("a_{n} -> true for n in 1..3", "an index runs over features"),
         ("a -> true\ndomain 5", "has no domain"),
     ],
 )
@@ -103,7 +109,45 @@ def test_a_grammar_of_the_other_universe_is_refused():
         applied_to(load_grammar("dnf"), Numbers(100))
 
 
-def test_a_space_that_is_too_large_is_refused_with_a_remedy(monkeypatch):
+def shown_once(codes, values):
+    """Return one sequence of these objects, labelled by the first value of either of two features."""
+    features = [Feature(f"f{at}", tuple("abcd"[:values]), False) for at in range(codes.shape[1])]
+    rows = [[0, trial, 1, 0, 0 in row[:2]] for trial, row in enumerate(codes)]
+    return Objects.of_dataset(0, YES_OR_NO, Sequences.of(features, ["s"], rows, codes))
+
+
+def predictions_in(space):
+    model = Model(space.grammar)
+    predictor = Predictor.in_space(model, model.universe.sequences.stimuli, space.terms)
+    return predictor.predict(model.initial_estimates)
+
+
+def test_a_space_that_is_too_large_is_sampled_and_predicts_as_the_exact_one(monkeypatch):
+    grammar = applied_to(
+        load_grammar("boolean"), shown_once(np.random.default_rng(0).integers(3, size=(30, 3)), 3)
+    )
+    exact = space_method(grammar).build()
     monkeypatch.setattr(whole, "MAX_WAYS", 1000)
-    with pytest.raises(GrammarError, match="too many meanings.*'max_nodes 11'"):
-        space_method(load_grammar("boolean")).build()
+    monkeypatch.setattr(whole, "BUDGET", Budget(chart=50_000, extensions=2000, ways=20_000))
+    sampled = space_method(grammar).build()
+    assert exact.is_exact and not sampled.is_exact and len(sampled) < len(exact) / 5
+    assert predictions_in(sampled) == pytest.approx(predictions_in(exact), abs=0.005)
+    with pytest.raises(InputError, match="Leave out --prior-exponent"):
+        sampled.check({"prior_exponent": 0.5})
+
+
+@pytest.mark.long
+def test_boolean_is_sampled_over_four_features_of_four_values():
+    universe = shown_once(np.random.default_rng(0).integers(4, size=(60, 4)), 4)
+    space = space_method(applied_to(load_grammar("boolean"), universe)).build()
+    assert not space.is_exact and space.grammar.universe.inputs == 256
+    labels = universe.sequences.shown.label
+    assert predictions_in(space)[-20:, 0] == pytest.approx(0.05 + 0.9 * labels[-20:], abs=0.02)
+
+
+def test_with_many_features_only_the_objects_that_occur_are_inputs():
+    codes = np.random.default_rng(0).integers(2, size=(48, 16))
+    space = space_method(applied_to(load_grammar("conjunctions"), shown_once(codes, 2))).build()
+    assert space.is_exact and space.grammar.universe.inputs == 48
+    answers = space.terms.answers(space.grammar.universe.evidence.distinct_input).T
+    assert (answers == (codes[:, 3] & codes[:, 15] & ~codes[:, 7])).all(axis=1).any()

@@ -12,7 +12,7 @@ from lotfit.model.trials import Trials
 from lotfit.query.held import most_probably_held
 from lotfit.query.held_out import held_out_log_scores
 from lotfit.reading.grammars import load_grammar
-from tests.support.models import all_hypotheses
+from tests.support.models import all_hypotheses, example_sets
 from tests.support.studies import SUMMED, VARYING, Study, each_study, study_of
 
 # What integrating over a person's own values may cost: in a mean probability, and in a log probability.
@@ -21,7 +21,7 @@ MEAN_ERROR, LOG_ERROR = 0.002, 0.02
 
 def test_reference_generalisations_with_a_negative_example():
     space = all_hypotheses(load_grammar("mixture"))
-    predictor = Predictor.in_space(Model(space.grammar), [(16, 8, -10), (16, 8)], space.terms)
+    predictor = Predictor.in_space(Model(space.grammar), example_sets([(16, 8, -10), (16, 8)]), space.terms)
     q = predictor.people(space.grammar.initial_theta).q_and_p()[0][:, [9, 11]]
     assert q.ravel() == pytest.approx([0.008392, 0.052993, 0.138524, 0.176608], abs=5e-7)
 
@@ -31,7 +31,7 @@ def test_predictions_and_log_probabilities(name):
     study = study_of(name)
     people, data = study.predictor.people(study.estimates), study.data
     mean_error, log_error = (MEAN_ERROR, LOG_ERROR) if name in VARYING else (1e-12, 1e-10)
-    assert np.array(people.q_and_p()) == pytest.approx(study.q_and_p(), abs=mean_error)
+    assert np.array(people.q_and_p())[..., 0] == pytest.approx(study.q_and_p(), abs=mean_error)
     assert people.log_probabilities(data, data.participant) == pytest.approx(
         study.by_participant(), abs=log_error
     )
@@ -49,12 +49,13 @@ def simulate_copies(study, person, asked, copies):
 def test_patterns_of_simulated_answers_have_their_probabilities(name):
     """The pattern shows how answers hang together: within a set, for a repeated target, and across sets."""
     study, asked, copies = study_of(name), [(0, 4), (0, 4), (0, 3), (3, 6)], 40_000
-    kinds, chances = study.plain().kinds(study.coded[3])
+    person = min(3, len(study.coded) - 1)
+    kinds, chances = study.plain().kinds(study.coded[person])
     expected = []
     for pattern in product((0, 1), repeat=len(asked)):
-        answers = [(study.data.stimuli[at], x, yes) for (at, x), yes in zip(asked, pattern, strict=True)]
+        answers = [(study.data.stimuli[at].code, x, yes) for (at, x), yes in zip(asked, pattern, strict=True)]
         expected.append(chances @ np.exp(study.world.log_likelihood(kinds, answers, study.decision)))
-    counts = np.bincount(simulate_copies(study, 3, asked, copies) @ [8, 4, 2, 1], minlength=16)
+    counts = np.bincount(simulate_copies(study, person, asked, copies) @ [8, 4, 2, 1], minlength=16)
     assert chisquare(counts, copies * np.array(expected)).pvalue > 1e-4
 
 
@@ -62,7 +63,7 @@ def test_patterns_of_simulated_answers_have_their_probabilities(name):
 def test_the_sum_of_a_persons_simulated_ratings_has_its_distribution(name):
     study, asked = study_of(name), [(0, 4), (0, 4), (0, 3), (3, 6)]
     kinds, chances = study.plain().kinds(study.coded[3])
-    p_yes = study.world.q_and_p(kinds, study.data.stimuli)[1]
+    p_yes = study.world.q_and_p(kinds, [stimulus.code for stimulus in study.data.stimuli])[1]
     means, sds = sum(p_yes[at, :, x - 1] for at, x in asked), 2 * kinds["rating_sd"]
     sums = simulate_copies(study, 3, asked, 5000).sum(axis=1)
     assert kstest(norm.cdf(sums[:, None], means, sds) @ chances, "uniform").pvalue > 1e-4
@@ -87,19 +88,21 @@ def test_the_hypothesis_most_probably_held(name):
     study = study_of(name)
     world, data, (kinds, chances) = study.world, study.data, study.plain().kinds({})
     found = list(most_probably_held(study.predictor, study.space, study.estimates, data))
-    assert sorted(each[:2] for each in found) == sorted(
+    assert sorted(held[:2] for held in found) == sorted(
         set(zip(data.participant, data.stimulus, strict=True))
     )
     centre = {rule: chances @ values for rule, values in kinds.items()}
     priors = np.array([fixed * np.prod([centre[rule] for rule in rules]) for rules, fixed, _ in world.trees])
     for person, stimulus, tree, probability in found:
         joint = world.held(kinds, study.answers(data.participant == person))
-        own = joint.pop(data.stimuli[stimulus])
-        posterior = chances * np.prod([each.sum(axis=1) for each in joint.values()], axis=0) @ own
+        own = joint.pop(data.stimuli[stimulus].code)
+        posterior = chances * np.prod([other.sum(axis=1) for other in joint.values()], axis=0) @ own
         numbers = frozenset(world.trees[tree][2])
         assert probability == pytest.approx(posterior.max() / posterior.sum())
         assert posterior[world.extensions.index(numbers)] == pytest.approx(posterior.max(), abs=0)
-        assert priors[tree] == pytest.approx(priors[[set(each[2]) == numbers for each in world.trees]].max())
+        assert priors[tree] == pytest.approx(
+            priors[[set(members) == numbers for _, _, members in world.trees]].max()
+        )
 
 
 # Each row is a class's θ of math and of interval, its lapse, and its share.

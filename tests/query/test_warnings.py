@@ -7,8 +7,14 @@ from lotfit.specs.fit import FitNotes
 
 SOUND = Convergence("even", r_hat=1.0099, ess_bulk=401, ess_tail=401)
 # A constant prediction of 0.3 has a log score of -0.6109.
-SCORES = {"log_score": -0.6109, "r2_cells": 0.59, "r2_binned": 0.9, "noise_ceiling": 0.5}
-JUST_FINE = Findings([SOUND], divergences=0, coverage=0.9, scores=SCORES, baseline=-0.61086, notes=FitNotes())
+SCORES = {
+    "log_score": -0.6109,
+    "baseline": -0.61086,
+    "r2_cells": 0.59,
+    "r2_binned": 0.9,
+    "noise_ceiling": 0.5,
+}
+JUST_FINE = Findings([SOUND], divergences=0, coverage=0.9, scores=SCORES, chance=-0.69315, notes=FitNotes())
 
 
 def with_odd(**measures):
@@ -34,7 +40,7 @@ def test_a_fit_at_every_limit_has_none():
         ({"notes": FitNotes(is_running_away=True)}, "pressed against the limit"),
         ({"notes": FitNotes(settled=False)}, "still moving"),
         ({"coverage": 0.89}, "89% of the median posterior"),
-        ({"coverage": 0.5, "space_error": SpaceError(0.021, 0.01)}, "fresh chains by 0.021"),
+        ({"coverage": 0.5, "space_error": SpaceError(0.021, 0.01)}, "independent estimate by 0.021"),
         ({"scores": SCORES | {"log_score": -0.7}}, "-0.7000, against -0.6109"),
         ({"scores": SCORES | {"log_score": -0.68, "r2_cells": -0.1}}, "-0.6800, against -0.6109"),
         ({"scores": SCORES | {"r2_cells": 0.61}}, "well above the noise ceiling (0.500)"),

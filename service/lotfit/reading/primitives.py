@@ -1,4 +1,4 @@
-"""Load a researcher's primitives, and call them with care. This happens only in that researcher's own process."""
+"""Load a researcher's primitives, and call them with care, in that researcher's own process only."""
 
 import contextlib
 import ctypes
@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from lotfit.errors import GrammarError
-from lotfit.model.language.arithmetic import MAX_BITS
+from lotfit.model.language.arithmetic import MAX_BITS, MAX_ITEMS
 from lotfit.model.language.calls import Calls
 from lotfit.model.values import Value, written, written_call
 
@@ -25,7 +25,6 @@ from lotfit.model.values import Value, written, written_call
 RECORDED_SUFFIX = ".json"
 MAX_SECONDS = 10
 MAX_CALLS = 2_000_000
-MAX_ITEMS = 10_000
 # So many of a function's first calls are made twice, and after that one in so many.
 _FIRST_REPEATED, _REPEATED = 200, 16
 
@@ -47,7 +46,7 @@ def load_primitives(source: PrimitiveSource | None) -> Calls | None:
         return LiveCalls(path.name, text, _public(_run(path, text)))
     if isinstance(source, ModuleType):
         return LiveCalls(f"{source.__name__}.py", _text_of(source), _public(source))
-    listed: Any = [source] if callable(source) else source
+    listed: Any = source if isinstance(source, Iterable) else [source]
     functions = (
         dict(listed)
         if isinstance(listed, Mapping)
@@ -83,7 +82,8 @@ def _recorded(path: Path, text: str) -> Calls:
 
 def _run(path: Path, text: str) -> ModuleType:
     """Python's own import could run a cached copy of a file that has just been edited."""
-    module = sys.modules["lotfit_primitives"] = ModuleType("lotfit_primitives")
+    module = ModuleType("lotfit_primitives")
+    sys.modules[module.__name__] = module
     module.__file__ = str(path)
     # As in a script, the file can import its neighbours.
     sys.path.insert(0, str(path.resolve().parent))
@@ -119,6 +119,13 @@ def _text_of(code: Any) -> str:
 
 def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ").rstrip(".")
+
+
+def _shown(result: Any) -> str:
+    try:
+        return repr(result)[:60]
+    except Exception:
+        return "a huge number" if isinstance(result, int) else f"a {type(result).__name__}"
 
 
 def _stored(result: Any, depth: int = 0) -> Value:
@@ -166,8 +173,8 @@ class LiveCalls(Calls):
         for at, again in zip(repeated, results[len(calls) :], strict=True):
             if again != results[at]:
                 raise GrammarError(
-                    f"{written_call(name, calls[at])} gave {written(results[at])[:60]} and then {written(again)[:60]}, "
-                    "but a primitive must always give the same for the same arguments"
+                    f"{written_call(name, calls[at])} gave {written(results[at])[:60]} and then "
+                    f"{written(again)[:60]}, but a primitive must always give the same for the same arguments"
                 )
         return results[: len(calls)]
 
@@ -175,7 +182,8 @@ class LiveCalls(Calls):
         """Refuse functions other than those that a fit was made with."""
         if self.sha256 != recorded.sha256 or self.results.keys() != recorded.results.keys():
             raise GrammarError(
-                f"{self.file} is not the file {recorded.file} that the fit was made with, or has been edited since."
+                f"{self.file} is not the file {recorded.file} that the fit was made with, "
+                "or has been edited since."
             )
         for name, results in recorded.results.items():
             calls = list(results)[:: len(results) // _FIRST_REPEATED + 1]
@@ -217,9 +225,9 @@ class LiveCalls(Calls):
                 return failures.append(f"raised {_described(error)}; where it has no value, return None")
             try:
                 results.append(_stored(result))
-            except ValueError:
-                shown = "a huge number" if isinstance(result, int) else repr(result)[:60]
+            except Exception:
                 return failures.append(
-                    f"gave {shown}, but may give only None, a whole number, text, or a list of up to {MAX_ITEMS:,} of those"
+                    f"gave {_shown(result)}, but may give only None, a whole number, text, "
+                    f"or a list of up to {MAX_ITEMS:,} of those"
                 )
         return None

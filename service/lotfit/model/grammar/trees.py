@@ -82,7 +82,7 @@ class Describer:
 
     def _make_template(self, index: int) -> tuple[str | None, list[bool], bool]:
         rule = self._rules[index]
-        if rule.operation.name == CHILD and rule.body.form == "name":
+        if rule.operation.form == CHILD and rule.body.form == "name":
             return None, [], False
         if _is_known_by_name(rule):
             return rule.name.replace("%", "%%"), [], False

@@ -15,6 +15,7 @@ from lotfit.model.language.operations import TRUTH, VALUE, Primitive
 from lotfit.model.values import Value, whole_if_possible, written_call
 
 MAX_BITS = 8192
+MAX_ITEMS = 10_000
 TOO_LARGE = f"a value passes 2 ^ {MAX_BITS} on the way; keep it smaller, as in 2 ^ min(x, 1000)"
 
 # What can take an infinity, and what can even take two.
@@ -57,6 +58,12 @@ def _held(result: Any) -> Value:
             raise OverflowError
         return whole_if_possible(result)
     return result
+
+
+def _plus(first: Any, second: Any) -> Value:
+    """A list or a text that is too long is undefined, so that a recursion cannot double one for ever."""
+    total = first + second
+    return None if isinstance(total, str | tuple) and len(total) > MAX_ITEMS else total
 
 
 def _times(first: Any, second: Any) -> Value:
@@ -120,7 +127,7 @@ def _connective(name: str, function: Callable[..., Any], on_bits: Callable[..., 
 
 # What a grammar can call by name.
 FUNCTIONS = by_name(
-    built_in("plus", operator.add),
+    built_in("plus", _plus),
     built_in("minus", operator.sub),
     built_in("times", _times),
     built_in("divide", lambda a, b: a // b if b and not +a % b else None),

@@ -1,4 +1,4 @@
-"""A grammar's trees are all summed by meaning: of every size or up to its max_nodes, exactly if there is room."""
+"""Sum all a grammar's trees by meaning: of every size or up to max_nodes, and exactly if there is room."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from lotfit.errors import GrammarError
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.checks import within_recursion
-from lotfit.model.language.calls import MissingCall
 from lotfit.model.language.operations import Rule
 from lotfit.model.space.base import SpaceMethod
 from lotfit.model.space.chart import Chart, TooLarge
@@ -80,10 +80,13 @@ class Whole(SpaceMethod):
 
 
 def chart_of_every_size(grammar: Grammar) -> Chart | None:
-    """Return None if the grammar has too many meanings, or they would take calls that were never made."""
+    """Return None if the grammar has too many meanings, or if any of them cannot be worked out.
+
+    A value may grow too large only beyond max_nodes. A fault within it shows when those trees are summed.
+    """
     try:
         return close_chart(grammar, EvaluatedMeanings(grammar), MAX_WAYS_OF_EVERY_SIZE)
-    except (TooLarge, MissingCall):
+    except (TooLarge, GrammarError):
         return None
 
 

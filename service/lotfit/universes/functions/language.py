@@ -8,7 +8,7 @@ from lotfit.model.language.arithmetic import built_in, by_name
 from lotfit.model.language.lowering import Lowering, constant, variable
 from lotfit.model.language.operations import CONSTANT, Operation
 from lotfit.model.sequences import Feature
-from lotfit.model.values import Value
+from lotfit.model.values import Value, written
 from lotfit.text import listed
 
 MAX_LENGTH = 1000
@@ -37,7 +37,7 @@ LISTS = by_name(
     built_in("drop", lambda items, count: items[count:] if count >= 0 else None),
     built_in("reverse", lambda items: items[::-1]),
     built_in("sort", lambda items: _like(items, sorted(items))),
-    built_in("sum", lambda items: sum(items)),
+    built_in("sum", sum, 1),
     built_in("count", lambda items, item: items.count(item)),
 )
 
@@ -68,6 +68,12 @@ class FunctionLowering(Lowering):
         return GrammarError(f"the inputs are {inputs}, and {super().not_defined(name)}")
 
 
-_INPUT = built_in("input", lambda name, names, *values: values[names.index(name)], None)
+def _input(name: Value, names: tuple, *values: Value) -> Value:
+    if name not in names:
+        raise GrammarError(f"the inputs are {listed(names)}, and there is none named {written(name)[:60]}")
+    return values[names.index(name)]
+
+
+_INPUT = built_in("input", _input, None)
 # Unlike the list after 'for' or 'in', this one is undefined if any of its items is.
 _LIST = built_in("list", lambda *items: items, None)

@@ -6,12 +6,9 @@ import numpy as np
 import pytest
 
 from lotfit import GrammarError
-from lotfit.model.extensions import numbers_from_bits
-from lotfit.model.grammar import grammar_from_text
-from lotfit.model.grammar.texts import grammar_from_files
-from lotfit.model.grammar.trees import enumerate_trees, evaluate_text
 from lotfit.model.space import space_method
-from lotfit.reading.grammars import load_grammar
+from lotfit.universes import grammar_from_text
+from tests.model.members import evaluated, listed_trees
 
 DOMAIN = range(1, 41)
 TEXT = """domain 40
@@ -26,42 +23,47 @@ fixed Small:
 
 
 def read(rule):
-    return grammar_from_files("g", (("g", TEXT.format(rule)),))
+    return grammar_from_text("g", TEXT.format(rule))
 
 
 def extensions(grammar):
-    return [numbers_from_bits(bits) for tree, bits in enumerate_trees(grammar) if tree[0] == 0]
+    """Leave out the last line of S, which only keeps every nonterminal in use."""
+    return [numbers for tree, numbers in listed_trees(grammar) if tree[0] != grammar.start.rules[-1]]
 
 
-@pytest.mark.parametrize(
-    "rule",
-    [
-        "map(N ^ N % 10, 1..domain)",
-        "map(last_digit(N ^ x), 1..domain)",
-        "map(min(N ^ N, 7), 1..domain)",
-        "map(N ^ N * N + 1, 1..domain)",
-        "map(abs(2 ^ x - 2147483647) if x > 1 else 5, 1..domain)",
-        "map(N ^ (x + 60) + 1 - 2 ^ (x + 60), 1..domain)",
-        "map((2 ^ x) ^ N, 1..domain)",
-        "map(max(-(2 ^ x), 5), 25..40)",
-        "map(x if 2 ^ x, 1..domain)",
-        "{x where 2 ^ x == 2 ^ x}",
-        "{x where not N ^ x > 5}",
-        "{x where x in 0..N ^ N}",
-        "1..N ^ N",
-        "{n} for n in 1..40 if prime(2 ^ n + 15)",
-        "{n} for n in 1..99 if 3 ^ n % 10 == 1",
-        "{n} for n in 1..40 if digit_sum(2 ^ n) > 50",
-    ],
-)
-def test_what_could_be_wrong_is_refused(rule):
-    with pytest.raises(GrammarError, match="line 3: a value passes 2,147,483,647"):
-        read(rule)
+N = 0, 1, 2, 40
+
+
+def is_prime(number):
+    return number > 1 and bool(np.all(number % np.arange(2, math.isqrt(number) + 1)))
+
+
+def digit_sum(number):
+    return sum(map(int, str(number)))
 
 
 @pytest.mark.parametrize(
     ("rule", "members"),
     [
+        ("map(N ^ N % 10, 1..domain)", [[a**b % 10] for a in N for b in N]),
+        ("map(last_digit(N ^ x), 1..domain)", [[a**x % 10 for x in DOMAIN] for a in N]),
+        ("map(min(N ^ N, 7), 1..domain)", [[min(a**b, 7)] for a in N for b in N]),
+        ("map(N ^ N * N + 1, 1..domain)", [[a**b * c + 1] for a in N for b in N for c in N]),
+        ("map(abs(2 ^ x - 2147483647) if x > 1 else 5, 1..domain)", [[1, 5]]),
+        ("map(N ^ (x + 60) + 1 - 2 ^ (x + 60), 1..domain)", [[1]]),
+        ("map((2 ^ x) ^ N, 1..domain)", [[2 ** (x * a) for x in DOMAIN] for a in N]),
+        ("map(max(-(2 ^ x), 5), 25..40)", [[5]]),
+        ("map(x if 2 ^ x, 1..domain)", [DOMAIN]),
+        ("{x where 2 ^ x == 2 ^ x}", [DOMAIN]),
+        ("{x where 2 ^ x % 10 == 2}", [DOMAIN[::4]]),
+        ("{x where 50 - 2 ^ x < 0}", [DOMAIN[5:]]),
+        ("{x where not N ^ x > 5}", [[x for x in DOMAIN if a**x <= 5] for a in N]),
+        ("{x where x in 0..N ^ N}", [DOMAIN[: min(a**b, 40)] for a in N for b in N]),
+        ("1..N ^ N", [DOMAIN[: min(a**b, 40)] for a in N for b in N]),
+        ("{n} for n in 1..40 if prime(2 ^ n + 15)", [[n] for n in DOMAIN if is_prime(2**n + 15)]),
+        ("{n} for n in 1..99 if 3 ^ n % 10 == 1", [[n] for n in DOMAIN if 3**n % 10 == 1]),
+        ("{n} for n in 1..40 if digit_sum(2 ^ n) > 50", [[n] for n in DOMAIN if digit_sum(2**n) > 50]),
+        ("{x where x ^ x ^ x > 100}", [DOMAIN[2:]]),
         ("map(Small ^ Small % 10, {1})", [[a**b % 10] for a in range(2, 10) for b in range(2, 10)]),
         ("map(Small ^ x % 37, 1..9)", [{a**x % 37 for x in range(1, 10)} for a in range(2, 10)]),
         (
@@ -77,20 +79,20 @@ def test_what_could_be_wrong_is_refused(rule):
         ("{x where 2 ^ x < 50}", [[1, 2, 3, 4, 5]]),
     ],
 )
-def test_what_is_harmless_is_exact(rule, members):
+def test_arithmetic_is_exact(rule, members):
     expected = [sorted(set(numbers) & set(DOMAIN)) for numbers in members]
     assert extensions(read(rule)) == list(filter(None, expected))
 
 
-def test_a_file_and_a_new_space_are_refused_but_a_stored_text_is_read(tmp_path):
-    (tmp_path / "last.grammar").write_text("extends compositional\nfitted Expr:\n  last -> Expr ^ Expr % 10")
-    with pytest.raises(GrammarError, match="last.grammar, line 3: a value passes"):
-        load_grammar(tmp_path / "last.grammar")
-    stored = grammar_from_text("g", TEXT.format("{N ^ N % 10}"))
+def test_what_depends_on_a_number_too_large_to_hold_is_refused():
+    with pytest.raises(GrammarError, match=r"line 3: a value passes 2 \^ 8192"):
+        read("map(x ^ x ^ x % 10, 1..domain)")
+    grammar = read("{N ^ N ^ N % 10}")
+    with pytest.raises(GrammarError, match="line 3: a value passes"):
+        space_method(grammar).build()
     with pytest.raises(GrammarError, match="a value passes"):
-        space_method(stored).build()
-    with pytest.raises(GrammarError, match="a value passes"):
-        evaluate_text(stored, "map(2 ^ x - 2 ^ x + 1, 35..40)")
+        evaluated(grammar, "map(2 ^ 2 ^ x - 2 ^ 2 ^ x + 1, 35..40)")
+    assert evaluated(grammar, "map(2 ^ x - 2 ^ x + 1, 35..40)") == [1]
 
 
 def power(base, exponent):
