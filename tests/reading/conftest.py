@@ -31,10 +31,10 @@ def write_workbook(tmp_path):
 @pytest.fixture
 def decoded():
     def decoded(table):
-        """Each row as (participant, examples, target, yes, total)."""
+        """Each row as (participant, the stimulus's code, target, yes, total)."""
         ids = (*table.participants, None)
         return [
-            (ids[row.participant], table.stimuli[row.stimulus], row.target, row.yes, row.total)
+            (ids[row.participant], table.stimuli[row.stimulus].code, row.target, row.yes, row.total)
             for row in table.rows.itertuples()
         ]
 

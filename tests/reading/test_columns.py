@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from lotfit.errors import InputError
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.responses import read_responses
 
 
@@ -63,7 +64,7 @@ def test_counts(header, counts, write, decoded):
     zeros, blanks = (",".join(filler for _ in counts.split(",")) for filler in ("0", ""))
     reading = read_responses(write(f"set,target,{header}\n7,7,{blanks}\n5,6,{counts}\n8,8,{zeros}\n"))
     assert decoded(reading.table) == [(None, (5,), 6, 2, 5)]
-    assert (reading.skipped, reading.table.stimuli) == (2, ((5,),))
+    assert (reading.skipped, reading.table.stimuli) == (2, (ExampleSet((5,)),))
 
 
 def test_counts_keep_ids_and_times_as_attributes(write):
@@ -174,4 +175,4 @@ def test_concept_holds_the_examples_only_if_no_other_column_does(write, decoded)
     assert decoded(alone) == [(None, (16, 8), 4, 1, 1)] and alone.attributes.columns.empty
     for header, columns in [("set", {}), ("shown", {"examples": "shown"})]:
         beside = read_responses(write(f"concept,{header},target,response\n2,5,4,1\n"), columns=columns).table
-        assert beside.stimuli == ((5,),) and list(beside.attributes) == ["concept"]
+        assert beside.stimuli == (ExampleSet((5,)),) and list(beside.attributes) == ["concept"]

@@ -3,6 +3,7 @@
 import pytest
 
 from lotfit import InputError
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.designs import read_questions
 
 
@@ -20,16 +21,19 @@ def read(tmp_path, text, **options):
     ],
 )
 def test_a_design_reads_the_same_in_any_form_and_order(tmp_path, text):
-    assert read(tmp_path, text) == [((7,), (3,)), ((16, 8), (4, 10))]
+    assert read(tmp_path, text) == [(ExampleSet((7,)), (3,)), (ExampleSet((16, 8)), (4, 10))]
 
 
 @pytest.mark.parametrize("written", ['"16, 8"', "16,8", "[16, 8]", "16;8"])
 def test_a_list_of_candidates_needs_no_quotes(tmp_path, written):
-    assert read(tmp_path, f"examples\n{written}\n7\n", needs_targets=False) == [((7,), ()), ((16, 8), ())]
+    assert read(tmp_path, f"examples\n{written}\n7\n", needs_targets=False) == [
+        (ExampleSet((7,)), ()),
+        (ExampleSet((16, 8)), ()),
+    ]
 
 
 def test_a_column_that_is_not_read_is_named(tmp_path, caplog):
-    assert read(tmp_path, "examples,allowed\n7,3\n", needs_targets=False) == [((7,), ())]
+    assert read(tmp_path, "examples,allowed\n7,3\n", needs_targets=False) == [(ExampleSet((7,)), ())]
     assert "and not 'allowed'" in caplog.text
 
 

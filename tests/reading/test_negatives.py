@@ -4,7 +4,7 @@ import pytest
 
 from lotfit import InputError
 from lotfit.model.example_sets import with_negatives
-from lotfit.model.trials import negatives, positives
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.responses import read_responses
 from lotfit.store.data.importing import table_digest
 
@@ -12,21 +12,21 @@ HEADER = "id,set,negatives,target,response\n"
 
 
 @pytest.mark.parametrize(
-    ("given", "stimulus"),
+    ("given", "negatives"),
     [
-        *((nothing, (16, 8)) for nothing in (None, "", " ", "[]", [], (), np.array([], int))),
-        *((ten, (16, 8, -10)) for ten in (10, "10", "[10]", [10], np.array([10]))),
-        ("12, 3 12", (16, 8, -12, -3, -12)),
-        (16, (16, 8, -16)),
+        *((nothing, ()) for nothing in (None, "", " ", "[]", [], (), np.array([], int))),
+        *((ten, (10,)) for ten in (10, "10", "[10]", [10], np.array([10]))),
+        ("12, 3 12", (12, 3, 12)),
+        (16, (16,)),
     ],
 )
-def test_negatives_follow_the_examples(given, stimulus):
-    assert with_negatives((16, 8), given, 100) == stimulus
+def test_negatives_follow_the_examples(given, negatives):
+    assert with_negatives((16, 8), given, 100) == ExampleSet((16, 8), negatives)
 
 
 def test_a_stimulus_is_taken_apart():
-    assert (positives((16, 8, -12, -3)), negatives((16, 8, -12, -3))) == ((16, 8), (12, 3))
-    assert negatives((16,)) == ()
+    assert ExampleSet.of_code((16, 8, -12, -3)) == ExampleSet((16, 8), (12, 3))
+    assert ExampleSet.of_code((16,)).negatives == ()
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,8 @@ def test_a_column_without_negatives_is_as_good_as_none(write):
     assert table_digest(read_responses(empty).table) == table_digest(read_responses(plain).table)
     assert len(read_responses([empty, plain], sessions="merge").table.rows) == 6
     some = write(HEADER + "b,61,7,4,1\n", "some.csv")
-    assert read_responses([empty, some]).table.stimuli == ((61,), (16, 8), (61, -7))
+    stimuli = read_responses([empty, some]).table.stimuli
+    assert stimuli == (ExampleSet((61,)), ExampleSet((16, 8)), ExampleSet((61,), (7,)))
     with pytest.raises(InputError, match="some.csv has a column for the role negatives, but plain.csv"):
         read_responses([plain, some])
 
@@ -78,7 +79,7 @@ def test_a_bad_value_is_refused_with_its_place(write, value, cause):
 
 def test_the_column_can_stay_an_attribute(write):
     table = read_responses(write(HEADER + "a,16,sad,4,1\n"), columns={"negatives": ""}).table
-    assert (table.stimuli, table.attributes["negatives"].tolist()) == (((16,),), ["sad"])
+    assert (table.stimuli, table.attributes["negatives"].tolist()) == ((ExampleSet((16,)),), ["sad"])
 
 
 def test_a_no_to_a_negative_example_is_no_sign_of_swapped_answers(write):

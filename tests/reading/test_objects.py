@@ -53,7 +53,7 @@ def test_rows_without_a_response_are_still_shown(read_objects):
         [0, 1, 1, 2, 0],
     )
     assert sequences.shown.label.tolist() == [1, 0, 0, -1, 1]
-    assert [tuple(each) for each in sequences.features] == [
+    assert list(sequences.features) == [
         ("color", ("blue", "red"), False),
         ("size", ("2", "10"), True),
     ]

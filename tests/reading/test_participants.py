@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from lotfit.errors import InputError
+from lotfit.model.stimuli import ExampleSet
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.responses import read_responses
 
@@ -102,7 +103,7 @@ def test_those_who_revoked_consent_are_left_out(write, form):
             write(rows.drop(columns="id").to_csv(), f"{name}.csv") for name, rows in TRIALS.groupby("id")
         ]
         reading = read_responses(files, attributes=PROLIFIC)
-    assert (reading.table.participants, reading.table.stimuli) == (("ann", "cat", "dan"), ((5,),))
+    assert (reading.table.participants, reading.table.stimuli) == (("ann", "cat", "dan"), (ExampleSet((5,)),))
     assert reading.account[0] == "Left out 1 row of 1 participant who revoked consent."
     assert form == "a file each" or "bob" not in " ".join(reading.notes)
     assert left_by(rule_in(reading), reading.table) == ["ann"]

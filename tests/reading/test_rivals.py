@@ -65,12 +65,19 @@ def test_psiturks_counter_does_not_split_scenes(write):
 OBJECTS = pd.DataFrame({"shape": ["circle", "square", "circle"], "label": ["yes", "no", ""]})
 
 
+def read_shown(frame, features=None, **reading):
+    """Read it for a grammar alone, whose made-up objects have a shape and a size."""
+    made_up = pd.DataFrame({"trial": [1], "shape": "circle", "size": 1, "label": 1, "response": 1})
+    universe = read_responses(made_up, features="shape,size").table.universe
+    return read_labelled(frame, universe, is_made_up=True, features=features, **reading).sequences
+
+
 def test_a_spare_column_is_no_feature_of_a_prediction():
-    plain = read_labelled(OBJECTS, None)
+    plain = read_shown(OBJECTS)
     with pytest.raises(InputError, match="--features shape,color. Those without a role are 'shape', 'hand'"):
-        read_labelled(OBJECTS.assign(hand=[1, 1, 2]), None, known=["shape", "size"])
-    assert len(read_labelled(OBJECTS.assign(size=[1, 1, 2]), None, known=["shape", "size"]).features) == 2
-    assert read_labelled(OBJECTS.assign(Block=[1, 1, 2], id=[7, 8, 9]), "shape").digest == plain.digest
+        read_shown(OBJECTS.assign(hand=[1, 1, 2]))
+    assert len(read_shown(OBJECTS.assign(size=[1, 1, 2])).features) == 2
+    assert read_shown(OBJECTS.assign(Block=[1, 1, 2], id=[7, 8, 9]), "shape").digest == plain.digest
 
 
 def test_a_prediction_reads_a_file_as_an_import_does():
@@ -78,6 +85,6 @@ def test_a_prediction_reads_a_file_as_an_import_does():
     frame = pd.concat([own.assign(participant="a"), own.assign(participant="b")])
     reading = {"columns": {"label": "truth"}, "yes": "f", "no": "j"}
     with pytest.raises(InputError, match="2 sequences. Choose one with --where"):
-        read_labelled(frame, "shape", **reading)
-    sequences = read_labelled(frame, "shape", where="participant=b", **reading)
+        read_shown(frame, "shape", **reading)
+    sequences = read_shown(frame, "shape", where="participant=b", **reading)
     assert (sequences.shown.label.tolist(), sequences.scene.tolist()) == ([1, 0, -1], [0, 1, 2])

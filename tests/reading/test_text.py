@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lotfit.errors import InputError
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.responses import read_responses
 
 PLAIN = 'id,set,target,response\n007,"16,8",32,1\n7,61,20,0\n'
@@ -50,7 +51,7 @@ def test_the_table_has_its_documented_types_and_orders(write):
     text = "id,set,target,response,trial,rt\np10,9 1,1,1,0,5e2\np2,10,1,0,,NA\np2,2 30,1,0,2,7\n"
     table = read_responses(write(text)).table
     assert table.participants == ("p2", "p10")
-    assert table.stimuli == ((10,), (2, 30), (9, 1))
+    assert table.stimuli == tuple(map(ExampleSet, [(10,), (2, 30), (9, 1)]))
     assert table.rows.dtypes.astype(str).to_dict() == {
         **dict.fromkeys(["participant", "stimulus", "target", "yes", "total"], "int32"),
         "trial": "Int64",
@@ -163,6 +164,7 @@ def test_the_real_trials_and_counts_agree(real_data):
 def test_a_small_gzip_file_needs_little_address_space(write):
     script = """
 import resource, sys, psutil
+from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.responses import read_responses
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 300_000_000,) * 2)
 print(len(read_responses(sys.argv[1]).table.rows))

@@ -10,7 +10,7 @@ from lotfit.errors import InputError
 from lotfit.reading.choosing import chosen_rows
 from lotfit.reading.options import Options
 from lotfit.reading.rivals import KEYS
-from lotfit.reading.roles import Roles
+from lotfit.reading.roles import Roles, feature_roles
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.reading.values import is_missing
 
@@ -39,11 +39,14 @@ def _advice(sheet: Sheet, options: Options, roles: Roles, refusal: str) -> str:
     program = next((program for program, sign in signs.items() if sign), None)
     if not sheet.is_json and any(header.startswith(('{"', '[{"')) for header in sheet.headers[:1]):
         return " It looks like JSON with other text above it. Delete that text."
-    if options.items is not None or options.features:
+    if options.items is not None:
         return ""
-    if "target" not in by_role and sheet.named("label"):
-        return " If its rows are objects, name the columns that describe them, as in --features shape,color. If they are the inputs of a function, name its --inputs."
-    if not by_role.keys() & {"examples", "target"}:
+    if not options.features and "target" not in by_role and sheet.named("label"):
+        return (
+            " If its rows are objects, name the columns that describe them, as in --features shape,color. "
+            "If they are the inputs of a function, name its --inputs."
+        )
+    if not (options.features or by_role.keys() & {"examples", "target"}):
         if sheet.named("Participant id") and sheet.named("Status"):
             return " It looks like Prolific's table of participants. Give it as --attributes."
         if program in ("Qualtrics", None):
@@ -54,7 +57,8 @@ def _advice(sheet: Sheet, options: Options, roles: Roles, refusal: str) -> str:
 
 
 def _to_try(sheet: Sheet, options: Options, by_role: dict[str, Column], program: str | None) -> Iterator[str]:
-    asks = [~by_role[role].where(is_missing) for role in ("examples", "target") if role in by_role]
+    shown = feature_roles(options.features) or ("examples", "target")
+    asks = [~by_role[role].where(is_missing) for role in shown if role in by_role]
     judged = np.logical_and.reduce([sheet.filled, *asks])
     named = by_role.get("response")
     keys = [column for column in sheet.columns if column is named or KEYS.fullmatch(column.header)]
@@ -71,6 +75,8 @@ def _to_try(sheet: Sheet, options: Options, by_role: dict[str, Column], program:
     if not options.where and (others & (~response.where(is_missing) | sheet.is_json)).any():
         labels = [column for column in sheet.columns if column not in (response, *by_role.values())]
         yield _option("--where", _condition(labels, judged, others))
+    if options.universe.takes_choices:
+        return
     strange = response.where(lambda text: not is_missing(text) and options.answers.meaning(text) is None)
     if program and (strange & judged).any() and not (options.answers.are_named or options.scale):
         yield "--yes VALUE --no VALUE"

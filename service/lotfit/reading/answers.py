@@ -22,7 +22,9 @@ class Answers:
     choices: Choices = YES_OR_NO
 
     def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
-        self.yes, self.no, self.scale = yes, no, scale
+        self.yes = yes
+        self.no = no
+        self.scale = scale
         self._named = {answer_key(text): answer for answer, texts in enumerate([no, yes]) for text in texts}
         self.are_named = bool(self._named)
         self.are_swapped = (self._named.get("0"), self._named.get("1")) == (1, 0)
@@ -58,6 +60,9 @@ class Answers:
 
     def is_absent(self, text: str) -> bool:
         return answer_key(text) not in self._named and is_missing(answer_key(text))
+
+    def is_unlabelled(self, text: str) -> bool:
+        return is_missing(text)
 
     def meaning(self, text: str) -> int | None:
         """Return 1 for a yes, 0 for a no, and None for anything else."""

@@ -41,7 +41,8 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
 def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     """Join one attribute's columns from all the files: as numbers if that loses nothing, else as text."""
     whole = Column.stacked("", pieces)
-    texts, codes = whole.values, whole.codes
+    texts = whole.values
+    codes = whole.codes
     numbers = _exact_numbers([piece.with_point(text) for piece in pieces for text in piece.values])
     if numbers is not None:
         return pd.Series(numbers[codes])

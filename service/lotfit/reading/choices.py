@@ -1,8 +1,10 @@
 """Responses and labels that are any of some choices."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any
 
 from lotfit.errors import InputError
@@ -12,8 +14,8 @@ from lotfit.model.values import Value, written
 from lotfit.reading.answers import Answers
 from lotfit.reading.limits import check_limit
 from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
-from lotfit.reading.typed import is_whole, members, spelt, typed_values
-from lotfit.reading.values import cell_text, is_missing
+from lotfit.reading.typed import as_whole, is_whole, members, spelt, typed_values
+from lotfit.reading.values import cell_text, is_missing, letters
 from lotfit.text import listed, natural_key
 
 _RANGE = re.compile(r"\s*(-?[0-9]{1,18})\s*\.\.\s*(-?[0-9]{1,18})\s*")
@@ -37,12 +39,10 @@ class ChosenAnswers(Answers):
             given = range(int(ends[1]), int(ends[2]) + 1)
         try:
             named = members(given) if isinstance(given, str) else given
-            texts = [
-                trimmed(cell_text(value)) for value, _ in zip(named, range(MAX_CHOICES + 1), strict=False)
-            ]
+            texts = [trimmed(cell_text(value)) for value in islice(named, MAX_CHOICES + 1)]
             options = list(map(typed_values(texts).__getitem__, texts))
         except (ValueError, TypeError):
-            texts, options = [], []
+            options = []
         check_limit("--choices", len(options), MAX_CHOICES, "choices")
         if not 2 <= len(options) == len(set(options)) or "" in texts or UNSTORABLE.search("".join(texts)):
             raise InputError(
@@ -71,9 +71,11 @@ class ChosenAnswers(Answers):
     def is_absent(self, text: str) -> bool:
         return is_missing(text) and self.meaning(text) is None
 
+    is_unlabelled = is_absent
+
     def meaning(self, text: str) -> int | None:
         """Case is ignored, unless it tells choices apart."""
-        name = str(int(spelt(text))) if self._are_numbers and is_whole(text) else spelt(text)
+        name = str(as_whole(text)) if self._are_numbers and is_whole(text) else spelt(text)
         return self._positions.get(name, self._positions.get(name.casefold()))
 
     def parse(self, text: str) -> int:
@@ -94,9 +96,9 @@ class ChosenAnswers(Answers):
         return {"choices": list(self.choices.names)} if self.are_named else {}
 
     def described(self) -> str:
-        options = self.choices.options
-        is_range = self._are_numbers and options == tuple(range(options[0], options[0] + len(options)))  # type: ignore[arg-type, operator]
-        return f"{options[0]}..{options[-1]}" if is_range else listed(self.choices.names, 12)
+        names = self.choices.names
+        is_range = self._are_numbers and all(int(high) - int(low) == 1 for low, high in pairwise(names))
+        return f"{names[0]}..{names[-1]}" if is_range else listed(names, 12)
 
     def _checked(self, text: str, found: set[str]) -> float:
         return self.parse(text)
@@ -106,6 +108,13 @@ class ChosenAnswers(Answers):
         exact = {name: at for at, name in enumerate(self.choices.names)}
         folded = {name.casefold(): at for name, at in exact.items()}
         return folded | exact if len(folded) == len(exact) else exact
+
+
+def nearly_alike(name: str, texts: Collection[str]) -> list[str]:
+    """Warn of values that may be one value, typed in several ways."""
+    folded = Counter(map(letters, texts))
+    alike = [text for text in texts if folded[letters(text)] > 1]
+    return [f"Warning: {name} has values that are nearly alike: {listed(alike)}."] if alike else []
 
 
 def stray_text(name: str, texts: Collection[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Say how the responses were read, and notice signs that they were mistaken."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -30,10 +31,10 @@ def describe_coding(parts: Sequence[Part], table: ResponseTable, answers: Answer
         )
     coding = _describe_ratings(table, answers.scale) if answers.scale else _describe_answers(parts, table)
     if sequences:
-        noes, yeses = (int((sequences.shown.label == label).sum()) for label in (0, 1))
+        labels = Counter(sequences.shown.label.tolist())
         return (
-            f"{coding} Of {counted(len(sequences.scene), table.universe.noun)}, {yeses:,} are labelled yes and "
-            f"{noes:,} no. The features are {_describe_features(sequences)}."
+            f"{coding} Of {counted(len(sequences.scene), table.universe.noun)}, {labels[1]:,} are labelled "
+            f"yes and {labels[0]:,} no. The features are {_describe_features(sequences)}."
         )
     if having := sum(bool(stimulus.negatives) for stimulus in table.stimuli):
         coding += f" Read negative examples in {having:,} of {counted(len(table.stimuli), 'example set')}."
@@ -115,12 +116,8 @@ def _shown(rescaled: float, scale: Scale) -> str:
 def _if_examples_fare_worse(table: ResponseTable) -> tuple[str, float, float] | None:
     """Name the targets that should get a yes, and return their mean and the others', if that is higher."""
     universe = table.universe
-    shown = (
-        universe.evidence.told(table.stimuli, universe.targets)[
-            table.rows["stimulus"], table.rows["target"] - 1
-        ]
-        == 1
-    )
+    told = universe.evidence.told(table.stimuli, universe.targets)
+    shown = told[table.rows["stimulus"], table.rows["target"] - 1] == 1
     if shown.all() or not shown.any() or _mean(table, shown) >= _mean(table, ~shown):
         return None
     which = "labelled yes" if universe.sequences else "among the examples"

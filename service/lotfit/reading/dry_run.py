@@ -37,7 +37,8 @@ class DryRun:
 
     @classmethod
     def of(cls, reading: Reading) -> Self:
-        table, parts = reading.table, reading.parts
+        table = reading.table
+        parts = reading.parts
         roles: dict[str, list[str]] = {}
         for role, header in dict.fromkeys(pair for part in parts for pair in part.headers.items()):
             roles.setdefault(role, []).append(header)

@@ -27,10 +27,10 @@ _BLOCK_BYTES = 1 << 20
 def distinct_paths(source: Source) -> list[Path]:
     given = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     paths: dict[Path, Path] = {}
-    for each in given:
-        if not isinstance(each, str | Path):
-            raise InputError(f"Give a path, a list of paths or one DataFrame, not {type(each).__name__}.")
-        path = Path(each).expanduser()
+    for source in given:
+        if not isinstance(source, str | Path):
+            raise InputError(f"Give a path, a list of paths or one DataFrame, not {type(source).__name__}.")
+        path = Path(source).expanduser()
         if UNSTORABLE.search(path.name):
             raise InputError(f"The file name {path.name!r} is not UTF-8 text. Rename the file.")
         if path.resolve() in paths:
@@ -86,7 +86,8 @@ def _read_bytes(path: Path, name: str) -> bytes:
 
 def _decompress(name: str, stored: bytes) -> bytes:
     """Read in blocks, since one read of up to the limit would reserve that much memory."""
-    zipped, content = gzip.GzipFile(fileobj=io.BytesIO(stored)), io.BytesIO()
+    zipped = gzip.GzipFile(fileobj=io.BytesIO(stored))
+    content = io.BytesIO()
     try:
         while block := zipped.read(_BLOCK_BYTES):
             content.write(block)

@@ -65,17 +65,19 @@ def read_psiturk(name: str, batches: Iterable[Batch], items: int) -> Sheet:
                 yield place, dict(zip(PSITURK_COLUMNS, cells[:3], strict=True)) | own
 
     sheet = _collect(name, records(), items)
-    return replace(
-        sheet, columns=[replace(one, outer=one.header in PSITURK_COLUMNS) for one in sheet.columns]
-    )
+    columns = [replace(column, outer=column.header in PSITURK_COLUMNS) for column in sheet.columns]
+    return replace(sheet, columns=columns)
 
 
 def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
-    line, counted_to, number = first_line, 0, 0
+    line = first_line
+    counted_to = 0
+    number = 0
     try:
         for start, value in _values(text):
             if passed := text.count("\n", counted_to, start):
-                line, number = line + passed, 0
+                line = line + passed
+                number = 0
             counted_to = start
             for trial in _trials(value, 1):
                 number += 1
@@ -93,11 +95,13 @@ def _records(name: str, text: str, first_line: int) -> Iterator[Record]:
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Yield each value with its position. An outermost array is opened, so that it is never held whole."""
-    at, in_array = 0, False
+    at = 0
+    in_array = False
     while found := _NEXT.search(text, at):
         at = found.start()
         if text[at] == ("]" if in_array else "["):
-            at, in_array = at + 1, not in_array
+            at = at + 1
+            in_array = not in_array
         else:
             value, end = _DECODER.raw_decode(text, at)
             yield at, value
@@ -159,7 +163,8 @@ def _check_depth(depth: int) -> None:
 
 def _collect(name: str, records: Iterator[Record], items: int) -> Sheet:
     builders: dict[str, ColumnBuilder] = {}
-    places, size = [np.empty((0, 2), np.int32)], 0
+    places = [np.empty((0, 2), np.int32)]
+    size = 0
     while batch := list(islice(records, BATCH_ROWS)):
         new = dict.fromkeys(key for _, values in batch for key in values if key not in builders)
         check_shape(name, size + len(batch), len(builders) + len(new), items)

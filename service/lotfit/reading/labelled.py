@@ -8,13 +8,12 @@ from lotfit.errors import InputError
 from lotfit.model.universe import Universe
 from lotfit.reading.choices import ChosenAnswers
 from lotfit.reading.files import read_table
-from lotfit.reading.mentions import Mentions, names_an_input
+from lotfit.reading.mentions import Mentions, shows_an_input
 from lotfit.reading.options import Options, Table
 from lotfit.reading.responses import with_roles
 from lotfit.reading.roles import Roles, feature_roles
 from lotfit.reading.scenes import Scenes
 from lotfit.reading.sheet import Sheet
-from lotfit.reading.values import is_missing
 from lotfit.text import listed
 
 _OPTIONAL = ("sequence", "trial", "position", "participant")
@@ -44,7 +43,7 @@ def read_labelled(source: Table, universe: Universe, is_made_up: bool = False, *
     if not features:
         reading[universe.option] = _evident_features(sheet, roles, known, universe.option)
         return read_labelled(source, universe, is_made_up, **reading)
-    sheet = sheet.take(names_an_input(sheet, features) | ~sheet.by_role["label"].where(is_missing))
+    sheet = sheet.take(shows_an_input(sheet, options, by_label=True))
     if not len(sheet):
         raise InputError(
             f"{sheet.name} needs a row for each input, with its label and its {universe.option}."

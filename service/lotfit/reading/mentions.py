@@ -32,10 +32,8 @@ class Mentions:
                 if options.universe.takes_choices:
                     values = sheet.parse_distinct(column, _parse_value)
                 else:
-                    values = [
-                        comparable(column.with_point(text))
-                        for text in sheet.parse_distinct(column, _parse_name)
-                    ]
+                    names = sheet.parse_distinct(column, _parse_name)
+                    values = [comparable(column.with_point(name)) for name in names]
                 self.rows[role] = np.array(values, object)[column.codes]
         if column := by_role.get("sequence"):
             self.rows["sequence"] = sheet.parse(column, _parse_name, object)
@@ -43,9 +41,10 @@ class Mentions:
             self.rows["participant"] = column.texts
 
 
-def names_an_input(sheet: Sheet, features: Sequence[str]) -> np.ndarray:
-    """Mark the rows that have any feature. The others are instructions and the like."""
-    return np.logical_or.reduce([~sheet.by_role[role].where(is_missing) for role in feature_roles(features)])
+def shows_an_input(sheet: Sheet, options: Options, by_label: bool) -> np.ndarray:
+    """Mark the rows that have any feature or, `by_label`, a label. The others are instructions."""
+    roles = [*feature_roles(options.features), *["label"] * by_label]
+    return np.logical_or.reduce([~sheet.by_role[role].where(is_missing) for role in roles])
 
 
 def _parse_value(text: str) -> str:
@@ -64,7 +63,7 @@ def _parse_name(text: str) -> str:
 
 def read_labels(sheets: Sequence[Sheet], answers: Answers) -> np.ndarray:
     texts = {text for sheet in sheets for text in sheet.by_role["label"].values}
-    given = {text for text in texts if not is_missing(text) or text in answers.choices.options}
+    given = {text for text in texts if not answers.is_unlabelled(text)}
     coding = answers.of_labels(given)
 
     def parse(text: str) -> int:

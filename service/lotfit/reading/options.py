@@ -88,9 +88,7 @@ class Options:
             )
         universe = (named or list(columns))[0]
         if universe.option and domain != DEFAULT_DOMAIN:
-            raise InputError(
-                f"--domain is for numbers, and --{universe.option} for {universe.name}. Give one or the other."
-            )
+            raise InputError(f"--domain is for numbers, and cannot go with --{universe.option}.")
         answers = Answers(_texts(yes, SPACE_BAR), _texts(no, SPACE_BAR), given["scale"])
         if universe.takes_choices:
             if answers.are_named or answers.scale:

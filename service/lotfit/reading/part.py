@@ -10,7 +10,7 @@ from lotfit.model.stimuli import Stimulus
 from lotfit.reading.answers import Answers
 from lotfit.reading.attributes import name_attributes
 from lotfit.reading.items import Items
-from lotfit.reading.mentions import Mentions, names_an_input
+from lotfit.reading.mentions import Mentions, shows_an_input
 from lotfit.reading.nested import SEVERAL
 from lotfit.reading.options import Options
 from lotfit.reading.reshaping import Long, from_lists, from_wide
@@ -77,11 +77,8 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
         if "response" in chosen.roles:
             _check_is_an_answer(sheet, response, options)
         answers.check(sheet, [response])
-    spellings = (
-        response.values
-        if response and not (options.scale or are_lists or options.universe.takes_choices)
-        else []
-    )
+    are_yes_or_no = not (options.scale or are_lists or options.universe.takes_choices)
+    spellings = response.values if response and are_yes_or_no else []
     # In a raw export, most columns belong to other kinds of row.
     is_raw = sheet.is_json or bool(options.where)
     others = {at: column for at, column in sheet.spare.items() if any(column.values) or not is_raw}
@@ -103,7 +100,7 @@ def _mentions(answered: Sheet, others: Sheet, options: Options, items: Items | N
         # The key says what was shown, whoever answered.
         shown = {role: at for role, at in answered.roles.items() if role != "participant"}
         return [Mentions(replace(answered, roles=shown), options), Mentions(items.sheet, options)]
-    others = others.take(names_an_input(others, options.features))
+    others = others.take(shows_an_input(others, options, by_label=options.universe.takes_choices))
     replace(others, columns=list(others.by_role.values())).check_storable()
     return [Mentions(answered, options), Mentions(others, options)]
 
@@ -121,7 +118,7 @@ def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> Non
     timed = {role: sheet.by_role[role] for role in ("response", "rt") if role in sheet.roles}
     for column in () if options.universe.takes_choices else timed.values():
         if (several := column.where(lambda text: bool(SEVERAL.fullmatch(text)))).any():
-            first = " ".join(f"--column {role}={one.header}.first" for role, one in timed.items())
+            first = " ".join(f"--column {role}={source.header}.first" for role, source in timed.items())
             raise sheet.refusal(column, several, f"is of several keys. Choose with {first}, or with .last")
     kinds = sheet.named("trial_type")
     header = response.header.casefold().partition(".")[0]
@@ -138,7 +135,7 @@ def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> Non
         rated = f"Give --scale 0..{last:g}, or rename the column if you have recoded it"
         remedy = rated if options.scale else "Say which is which with --yes VALUE --no VALUE, or give --scale"
         if options.universe.takes_choices:
-            remedy = "If those are the values, give --choices 0..N. Otherwise, name a column of the values with --column response=HEADER"
+            remedy = "If those are the values, give --choices 0..N. If not, give --column response=HEADER"
         place = f"In {sheet.name}, the column {quoted(response.header)}"
         raise InputError(f"{place} holds the numbers of buttons, which count from 0. {remedy}.")
 

@@ -11,7 +11,7 @@ from lotfit.errors import InputError
 from lotfit.model.responses import ResponseTable
 from lotfit.reading.account import account_of_rows, remarks_on_participants
 from lotfit.reading.advice import advising
-from lotfit.reading.choices import stray_text
+from lotfit.reading.choices import nearly_alike, stray_text
 from lotfit.reading.choosing import NoRowChosenError, chosen_rows, revoked_ids, without_revoked, without_tests
 from lotfit.reading.coding import describe_coding, doubts_about_answers, doubts_about_ratings
 from lotfit.reading.files import distinct_paths, file_stem, read_file
@@ -84,7 +84,8 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     if options.scale:
         account += doubts_about_ratings(table, options.scale)
     elif options.universe.takes_choices:
-        account += stray_text("The choices", table.universe.choices.names)
+        names = () if options.answers.are_named else table.universe.choices.names
+        account += stray_text("The choices", names) + nearly_alike("The list of choices", names)
     else:
         account += doubts_about_answers(parts, table, options.answers)
     on_files = dict.fromkeys(note for part in parts for note in part.answered.notes)

@@ -83,9 +83,8 @@ class Roles:
         known = [role for role in known if may_be_counts or role not in COUNTS]
         for role in chosen:
             if role in SEQUENCE_NAMES and role not in known:
-                raise InputError(
-                    f"{role} is a role only in a dataset of objects or functions. Name their --features or --inputs too."
-                )
+                remedy = "Name their --features or --inputs too"
+                raise InputError(f"{role} is a role only in a dataset of objects or functions. {remedy}.")
             if role not in known:
                 raise InputError(f"{quoted(role)} is not a role. The roles are {', '.join(known)}.")
             if items and chosen[role] and role != "participant":

@@ -1,6 +1,5 @@
 """Join all mentions of inputs into sequences of scenes, and refuse accounts that disagree."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import starmap
 
@@ -11,14 +10,14 @@ from lotfit.errors import InputError
 from lotfit.model.choices import UNLABELLED
 from lotfit.model.limits import MAX_SEQUENCE, MAX_SHOWN
 from lotfit.model.sequences import Feature, Sequences
-from lotfit.reading.choices import stray_text
+from lotfit.reading.choices import nearly_alike, stray_text
 from lotfit.reading.limits import MAX_COUNT, check_limit
 from lotfit.reading.mentions import Mentions, read_labels
 from lotfit.reading.options import Options
 from lotfit.reading.roles import feature_roles
-from lotfit.reading.typed import is_whole
-from lotfit.reading.values import is_missing, letters
-from lotfit.text import as_number, counted, listed, natural_key, quoted
+from lotfit.reading.typed import as_whole, is_whole
+from lotfit.reading.values import is_missing
+from lotfit.text import as_number, counted, natural_key, quoted
 
 _SCENE = ["sequence", "trial"]
 _ONLY_SEQUENCE = "1"
@@ -50,7 +49,8 @@ class Scenes:
 
     def join(self, are_counts: bool = False) -> tuple[Sequences, np.ndarray]:
         """Return the sequences, and each mention's input. With `are_counts`, each is another input."""
-        rows, has_people = self._rows, "participant" in self._given
+        rows = self._rows
+        has_people = "participant" in self._given
         if "position" in self._given:
             rows["position"] = _positions(self._given["position"])
         else:
@@ -80,31 +80,27 @@ class Scenes:
                 f"{self._place((column == gaps[0]).argmax())}: the feature {quoted(name)} is "
                 f"{quoted(gaps[0])}, but its other values are numbers. Every {self._noun} needs a value."
             )
-        if self._options.universe.takes_choices:
-            ordered = all(map(is_whole, texts))
-            self.notes += stray_text(f"The values of {quoted(name)}", texts)
-            if ordered:
-                rising, code = np.unique(np.array(list(map(int, texts)), object), return_inverse=True)
-                values, codes = list(map(str, rising)), code[codes]
-            else:
-                values, codes = _in_order(column)
-        elif ordered := bool(np.isfinite(numbers).all()):
-            rising, code = np.unique(numbers, return_inverse=True)
-            values, codes = [f"{number:.15g}" for number in rising], code[codes]
+        is_typed = self._options.universe.takes_choices
+        ordered = all(map(is_whole, texts)) if is_typed else bool(np.isfinite(numbers).all())
+        if ordered:
+            exact = np.array(list(map(as_whole, texts)), object) if is_typed else numbers
+            rising, code = np.unique(exact, return_inverse=True)
+            values = [format(number, "d" if is_typed else ".15g") for number in rising]
+            codes = code[codes]
         else:
             values, codes = _in_order(column)
         check_limit(f"The feature {quoted(name)}", len(values), self._options.universe.most_values, "values")
-        folded = Counter(map(letters, values))
-        if alike := [value for value in values if folded[letters(value)] > 1]:
-            self.notes.append(f"Warning: {quoted(name)} has values that are nearly alike: {listed(alike)}.")
+        self.notes += nearly_alike(quoted(name), values)
+        if is_typed:
+            self.notes += stray_text(f"The values of {quoted(name)}", values)
         return Feature(name, tuple(values), ordered), codes
 
     def _refuse_twins(self) -> None:
         twins = self._rows.groupby([*_SCENE, "person", "kind"]).ngroup()
         for row in np.flatnonzero(twins.duplicated())[:1]:
             raise InputError(
-                f"{self._place((twins == twins[row]).argmax())} and {self._place(row)} show like {self._noun}s in "
-                f"{self._trial(row)}. To tell them apart, add a column `position`."
+                f"{self._place((twins == twins[row]).argmax())} and {self._place(row)} show like "
+                f"{self._noun}s in {self._trial(row)}. To tell them apart, add a column `position`."
             )
 
     def _check_sizes(self, sequences: Sequences, first: np.ndarray) -> None:
@@ -128,21 +124,18 @@ class Scenes:
             raise self._disagreement(row, int(np.argmax((scene == scene[row]) & ~np.isin(objects, own))))
         # A bundle lists every object once more, for nobody, and has no row for a response that was not given.
         if (lacking := seen < size).any() and not self._options.verbatim:
-            people, row = self._rows["person"][lacking].nunique(), lacking.argmax()
+            people = self._rows["person"][lacking].nunique()
             self.notes.append(
-                f"Warning: The rows of {counted(people, 'participant')} lack some {self._noun}s of a trial, as "
-                f"near {self._place(row)}. They are taken to have seen those too."
+                f"Warning: The rows of {counted(people, 'participant')} lack some {self._noun}s of a "
+                f"trial, as near {self._place(lacking.argmax())}. They are taken to have seen those too."
             )
 
     def _disagreement(self, one: int, other: int) -> InputError:
         def account(row: int) -> str:
             values = ", ".join(self._given.filter(regex="^feature ").iloc[row])
             label = self._rows["label"][row]
-            labelled = (
-                "no label"
-                if label == UNLABELLED
-                else f"the label {self._options.answers.choices.names[label]}"
-            )
+            names = self._options.answers.choices.names
+            labelled = "no label" if label == UNLABELLED else f"the label {names[label]}"
             return f"{self._place(row)} has {quoted(values)} with {labelled}"
 
         return InputError(

@@ -19,7 +19,8 @@ def read_cells(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], dict[str, n
 
 def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], np.ndarray]:
     """Return a list of stimuli, and each row's index into it."""
-    examples, negatives = sheet.by_role["examples"], sheet.by_role.get("negatives")
+    examples = sheet.by_role["examples"]
+    negatives = sheet.by_role.get("negatives")
     sets = sheet.parse_distinct(examples, partial(parse_example_cell, domain=domain))
     if negatives is None:
         return list(map(ExampleSet, sets)), examples.codes

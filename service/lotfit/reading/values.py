@@ -3,6 +3,7 @@
 The message of each ValueError completes a sentence that starts with the value: "is not a yes or a no".
 """
 
+import json
 import math
 import re
 import unicodedata
@@ -31,12 +32,18 @@ def cell_text(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return cell_text(value.tolist())
     if isinstance(value, list | tuple):
-        return f"[{', '.join(cell_text(member) or 'NA' for member in value)}]"
+        return f"[{', '.join(map(_member_text, value))}]"
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     return str(value)
+
+
+def _member_text(member: Any) -> str:
+    if isinstance(member, str) and not set(member).isdisjoint(",[]"):
+        return json.dumps(member, ensure_ascii=False)
+    return cell_text(member) or "NA"
 
 
 def is_missing(text: str) -> bool:

@@ -41,11 +41,12 @@ def read_workbook(name: str, content: bytes, roles: Roles) -> Sheet:
 
 def _read_data_sheet(name: str, worksheets: list[Any], roles: Roles) -> Sheet:
     tops = [_rows_down_to_header(worksheet, roles) for worksheet in worksheets]
-    with_data = [each.title for each, top in zip(worksheets, tops, strict=True) if roles.suffice(top[-1])]
+    with_data = [sheet.title for sheet, top in zip(worksheets, tops, strict=True) if roles.suffice(top[-1])]
     if len(with_data) > 1:
         raise InputError(f"{name} has data on the sheets {listed(with_data)}. Save each as its own file.")
     index = likeliest_header([top[-1] for top in tops], roles)
-    worksheet, top = worksheets[index], tops[index]
+    worksheet = worksheets[index]
+    top = tops[index]
     sheet = read_under_header(name, "row", top, _batches(name, worksheet, top), roles)
     notes = [f"{name}: read only the sheet {quoted(worksheet.title)}."] if worksheets[1:] else []
     return replace(sheet, notes=(*notes, *sheet.notes))
