@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,6 +29,7 @@ def run(script, folder, *arguments, **variables):
     return done.stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("script", sorted({path.stem for path in EXAMPLES.glob("*.py")} - {"figure1"}))
 def test_every_example_runs(script, store_url, tmp_path):
     printed, files = OUTCOMES[script]
@@ -35,11 +37,19 @@ def test_every_example_runs(script, store_url, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == files
 
 
+@pytest.mark.long
 def test_figure1_draws_the_papers_posteriors(store_url, tmp_path):
     lines = run("figure1", tmp_path, LOTFIT_DATABASE_URL=store_url).splitlines()
     rows = [tuple(map(float, line.split())) for line in lines[1:]]
     assert {row[:3]: approx(row[3:], abs=0.02) for row in rows} == plain.TOY
     assert (tmp_path / "figure1.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.long
+def test_the_tutorials_data_are_those_that_its_script_simulates(store_url, tmp_path):
+    shutil.copytree(EXAMPLES / "clocks", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.csv"))
+    run(tmp_path / "simulate", tmp_path, LOTFIT_DATABASE_URL=store_url)
+    assert (tmp_path / "clocks.csv").read_text() == (EXAMPLES / "clocks/clocks.csv").read_text()
 
 
 def test_figure1_prints_help_and_does_nothing_else(tmp_path):

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,11 +12,12 @@ from lotfit.cli.app import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+CLOCKS = ROOT / "examples/clocks"
 _SMALL = "--preset", "quick"
 _SMALLER = {"analyze": (*_SMALL, "--grammar", "mixture"), "fit": _SMALL, "search": _SMALL, "recover": _SMALL}
 _SMALLER["design"] = "--replicates", 3
 # Draws differ between kinds of processor, and so does the output of these commands.
-_SAMPLED = {"fit", "extend", "difference"}
+_SAMPLED = {"fit"}
 
 
 def blocks_of(page):
@@ -50,16 +52,33 @@ def test_the_readme_links_to_every_page():
     assert {page.resolve() for page in others} <= {target for target, _ in links_of(readme)}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_docs_name_only_commands_and_options_that_exist(page):
+@pytest.fixture(scope="module")
+def lotfit_command():
+    return typer.main.get_command(app)
+
+
+def options_of(command):
+    """The options of a command, and of any commands under it."""
+    own = {flag for parameter in command.params for flag in [*parameter.opts, *parameter.secondary_opts]}
+    return own.union({"--help"}, *map(options_of, getattr(command, "commands", {}).values()))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_docs_name_only_commands_and_options_that_exist(page, lotfit_command):
     for line in [*blocks_of(page), *re.findall(r"`(lotfit [a-z][^`]*)`", page.read_text())]:
-        command = typer.main.get_command(app)
+        command = lotfit_command
         words = line.split()[1:]
         while hasattr(command, "commands") and words and words[0][0].islower():
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
-        known = {flag for parameter in command.params for flag in parameter.opts} | {"--help"}
-        assert set(re.findall(r"(?<![\w-])--[a-z-]+", line)) <= known, line
+        assert set(re.findall(r"(?<![\w-])--[a-z-]+", line)) <= options_of(command), line
+    # The benchmarks have an option of their own.
+    assert set(re.findall(r"`(--[a-z-]+)", prose_of(page))) <= options_of(lotfit_command) | {"--data"}
+
+
+def test_the_docs_name_every_option_of_a_fit_and_an_import(lotfit_command):
+    named = set(re.findall(r"--[a-z-]+", (ROOT / "docs/reference/command-line.md").read_text()))
+    assert options_of(lotfit_command.commands["analyze"]) - named == {"files"}
 
 
 @pytest.fixture
@@ -72,6 +91,7 @@ def ratings(cli, lab, small):
     trials.assign(rt=150 + trials.index).to_csv("ratings.csv", index=False)
 
 
+@pytest.mark.long
 def test_the_examples_of_the_command_line_page_run(cli, ratings, tmp_path):
     for line in blocks_of(ROOT / "docs/reference/command-line.md"):
         # Other tests share the store, so the page's short names get a prefix.
@@ -86,6 +106,7 @@ def test_the_examples_of_the_command_line_page_run(cli, ratings, tmp_path):
     assert list(tmp_path.glob("results/*.png"))
 
 
+@pytest.mark.long
 def test_the_examples_of_the_python_page_run(ratings, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
     script = re.sub(r'(?<=")(exp1|replica|alpha )', r"python-\1", "".join(blocks))
@@ -94,35 +115,30 @@ def test_the_examples_of_the_python_page_run(ratings, tmp_path):
     assert all((tmp_path / name).stat().st_size for name in ("learner.pdf", "results/report.html"))
 
 
+@pytest.mark.long
 def test_the_tutorial_runs_and_its_claims_hold(cli, lab, tmp_path):
-    command, result = None, None
+    shutil.copytree(CLOCKS, tmp_path, dirs_exist_ok=True)
+    files = [path.read_text() for path in CLOCKS.iterdir() if path.is_file()]
+    command = None
     for kind, block in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL):
-        if kind == "python":
-            ran = subprocess.run([sys.executable, "-c", block], capture_output=True, text=True)
-            assert ran.returncode == 0, ran.stderr
-        elif kind == "csv":
-            assert (tmp_path / "simulated.csv").read_text().startswith(block)
-        elif kind == "sh":
+        if kind == "sh":
             for line in block.splitlines():
                 _, command, *words = shlex.split(line)
-                result = cli(command, *words)
+                result = cli(command, *words, *_SMALLER.get(command, ()))
                 assert result.status == 0, f"{line}\n{result.err}"
-        elif command not in _SAMPLED:
-            assert result.prose == " ".join(block.split())
+        elif command not in _SAMPLED and not any(block in text for text in files):
+            for shown in block.split("...\n"):
+                assert " ".join(shown.split()) in result.prose
 
-    truths = lab.datasets().set_index("dataset")["provenance"]
-    guessers = {
-        f"{group}-{participant}"
-        for group in ("primed", "control")
-        for participant in truths[group]["simulated"]["random_participants"]
-    }
-    assert set(lab.get_fit("study/longer").exclusions()["participant"]) == guessers
-    math = lab.get_fit("study/primed").difference(lab.get_fit("study/control")).set_index("rule").loc["math"]
-    assert 0 < math["low"] < 3 / 4 - 2 / 3 < math["high"]
-    assert math[["difference", "low", "high"]].tolist() == pytest.approx([0.07, 0.05, 0.09], abs=0.005)
-    assert (tmp_path / "results/report.html").stat().st_size
+    estimates = lab.get_fit("mirror").summary().set_index("rule")
+    for rule, truth in {"start": 0.4, "forward": 0.3, "mirrored": 0.2, "back": 0.1}.items():
+        assert estimates.loc[rule, "q05"] < truth < estimates.loc[rule, "q95"]
+    claimed = estimates.loc["mirrored", ["mean", "q05", "q95"]].tolist()
+    assert claimed == pytest.approx([0.19, 0.14, 0.26], abs=0.015)
+    assert all((tmp_path / name).stat().st_size for name in ("choices.png", "results/report.html"))
 
 
+@pytest.mark.long
 def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     results = {}
     for line in blocks_of(ROOT / "docs/how-to/people.md"):
@@ -134,23 +150,21 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
     assert best["best_fit"].tolist() == ["as-individuals"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("page", "start", "made"),
     [
         ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
         ("objects", "", ["curves.pdf", "learning/report.html", "labelled.png"]),
-        pytest.param(
-            "planning",
-            "",
-            ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"],
-            marks=pytest.mark.long,
-        ),
+        ("functions", "", []),
+        ("planning", "", ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"]),
         ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
     ],
 )
 def test_a_how_to_runs(cli, tmp_path, page, start, made):
     path = ROOT / f"docs/how-to/{page}.md"
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shutil.copytree(CLOCKS, tmp_path, dirs_exist_ok=True)
     for line in blocks_of(path):
         _, *words = shlex.split(line)
         result = cli(*words, *_SMALLER.get(words[0], ()))
