@@ -267,6 +267,7 @@ def test_inputs_to_predict_have_the_columns_and_choices_of_the_fit(read):
         (CLEAN.replace('a,s,1,10,red,"[3, 1, 2]"', "a,s,1,,,"), {}, "line 2, column 'size': '' is empty"),
         (CLEAN.replace("10,10,41", "4,10,41"), {}, "two accounts of trial 2.*the label 10.*the label 4"),
         ("trial,x,label,response\n1,1,3,3\n", {"inputs": "x"}, "are '3'. Name all the --choices"),
+        ("trial,x,label,response\n", {"inputs": "x"}, "data.csv has no label or response"),
         ("trial,x,label,yes,no\n1,1,3,3,4\n", {"inputs": "x"}, "no column for the role response"),
         (CLEAN, {"inputs": "size,weight"}, "no column 'weight' .--inputs"),
         (CLEAN, {"inputs": "size,Size"}, "--inputs takes distinct columns"),

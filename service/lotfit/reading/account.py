@@ -30,7 +30,8 @@ def remarks_on_participants(table: ResponseTable, parts: Sequence[Part]) -> Iter
         )
     for (name, values), (header, marks, what) in product(table.attributes.items(), DOUBTFUL):
         distinct = values.unique() if str(name).rpartition(".")[2].casefold() == header else ()
-        if table.participants and (found := [one for one in distinct if cell_text(one).casefold() in marks]):
+        found = [value for value in distinct if cell_text(value).casefold() in marks]
+        if table.participants and found:
             people = counted(table.rows["participant"][values.isin(found)].nunique(), "participant")
             rule = shlex.quote(f"drop:{name}={','.join(sorted(map(cell_text, found)))}")
             yield f"Kept {people} who {what}. To leave them out of a fit, give --exclude {rule}."

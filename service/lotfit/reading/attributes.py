@@ -41,12 +41,10 @@ def name_attributes(name: str, columns: dict[int, Column]) -> dict[str, Column]:
 def join_attribute(pieces: Sequence[Column]) -> pd.Series:
     """Join one attribute's columns from all the files: as numbers if that loses nothing, else as text."""
     whole = Column.stacked("", pieces)
-    texts = whole.values
-    codes = whole.codes
     numbers = _exact_numbers([piece.with_point(text) for piece in pieces for text in piece.values])
     if numbers is not None:
-        return pd.Series(numbers[codes])
-    return pd.Series(pd.array([text or None for text in texts], dtype="str").take(codes))
+        return pd.Series(numbers[whole.codes])
+    return pd.Series(pd.array([text or None for text in whole.values], dtype="str").take(whole.codes))
 
 
 def _exact_numbers(texts: list[str]) -> np.ndarray | None:

@@ -60,10 +60,10 @@ class ChosenAnswers(Answers):
                     found.update(text for text in sheet.parse_distinct(column, spelt) if not is_missing(text))
         check_limit("The dataset", len(found), MAX_CHOICES, "distinct labels and responses")
         values = set(typed_values(found).values())
+        if not values:
+            raise InputError(f"{sheets[0].name} has no label or response to take the --choices from.")
         if len(values) < 2:
-            raise InputError(
-                f"The labels and responses are {listed(found) or 'all empty'}. Name all the --choices."
-            )
+            raise InputError(f"All the labels and responses are {listed(found)}. Name all the --choices.")
         return ChosenAnswers(
             sorted(values, key=lambda value: value if isinstance(value, int) else natural_key(written(value)))
         )

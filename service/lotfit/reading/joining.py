@@ -29,9 +29,8 @@ def join_parts(parts: Sequence[Part], options: Options) -> tuple[ResponseTable, 
     names = sorted({name for column in people for name in column.values}, key=natural_key)
     numbers = {key: np.concatenate([part.numbers[key] for part in parts]) for key in parts[0].numbers}
     check_limit(NAME, int(numbers["total"].sum(dtype=np.int64)), MAX_COUNT, "responses")
-    universe, stimuli, cells, notes = (_of_sequences if options.features else _of_example_sets)(
-        parts, options
-    )
+    join_shown = _of_sequences if options.features else _of_example_sets
+    universe, stimuli, cells, notes = join_shown(parts, options)
     participant = _recode(names, [(column.values, column.codes) for column in people]) if people else -1
     yes = np.float64 if numbers["yes"].dtype.kind == "f" else np.int32
     columns = {"participant": participant, "stimulus": None, "target": None, **numbers, **cells}
@@ -44,12 +43,8 @@ def _of_example_sets(parts: Sequence[Part], options: Options) -> _Shown:
     sets = distinct_in_order(shown for part in parts for shown in part.example_sets)
     check_limit(NAME, len(sets), MAX_EXAMPLE_SETS, "example sets")
     stimulus = _recode(sets, [(part.example_sets, part.numbers["stimulus"]) for part in parts])
-    return (
-        options.universe.of_dataset(options.domain, options.answers.choices, None),
-        sets,
-        {"stimulus": stimulus},
-        [],
-    )
+    universe = options.universe.of_dataset(options.domain, options.answers.choices, None)
+    return universe, sets, {"stimulus": stimulus}, []
 
 
 def _of_sequences(parts: Sequence[Part], options: Options) -> _Shown:

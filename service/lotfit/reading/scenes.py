@@ -31,8 +31,9 @@ class Scenes:
         self._noun = options.universe.noun
         self._mentions = mentions
         self.notes: list[str] = []
-        self._given = given = pd.concat([mention.rows for mention in mentions], ignore_index=True)
+        given = pd.concat([mention.rows for mention in mentions], ignore_index=True)
         given["label"] = read_labels([mention.sheet for mention in mentions], options.answers)
+        self._given = given
         self._features, codes = zip(
             *starmap(self._feature, feature_roles(options.features).items()), strict=True
         )

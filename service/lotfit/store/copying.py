@@ -19,9 +19,8 @@ _TYPES = (
 
 def _statement(table: str, names: Iterable[str], options: str = "") -> sql.Composed:
     columns = sql.SQL(", ").join(map(sql.Identifier, names))
-    return sql.SQL("COPY {} ({}) FROM STDIN " + options).format(
-        sql.Identifier("lotfit_private", table), columns
-    )
+    private = sql.Identifier("lotfit_private", table)
+    return sql.SQL("COPY {} ({}) FROM STDIN " + options).format(private, columns)
 
 
 def _cell(value: Any, kind: int) -> Any:

@@ -50,7 +50,8 @@ def is_disk_full(error: BaseException) -> bool:
 
 @contextmanager
 def with_named_rows(connection: Connection) -> Iterator[None]:
-    usual, connection.row_factory = connection.row_factory, namedtuple_row
+    usual = connection.row_factory
+    connection.row_factory = namedtuple_row
     try:
         yield
     finally:
@@ -92,7 +93,8 @@ class Database:
     """`disk_is_full` helps to explain a lost connection, if the server's disk can be seen from here."""
 
     def __init__(self, url: str, disk_is_full: Callable[[], bool] = lambda: False) -> None:
-        self._parts = parts = _parse(url)
+        parts = _parse(url)
+        self._parts = parts
         self._disk_is_full = disk_is_full
         # It is given each connection before that is used, and may refuse by raising an error.
         self.admit: Callable[[Connection], None] = lambda _: None
@@ -180,11 +182,8 @@ class Database:
             return StoreError(message)
         if isinstance(error, psycopg.errors.InsufficientPrivilege):
             return StoreError(f"Your database role may not do this: {message.rstrip('.')}.")
-        if (
-            code.startswith(("08", "57P", "25P03"))
-            or not code
-            and isinstance(error, psycopg.OperationalError)
-        ):
+        is_silent = not code and isinstance(error, psycopg.OperationalError)
+        if is_silent or code.startswith(("08", "57P", "25P03")):
             advice = DISK_FULL if self._disk_is_full() else "Run `lotfit status`."
             return UnreachableError(f"Cannot reach the {self!r}: {message.rstrip('.')}. {advice}")
         return StoreError(f"PostgreSQL refused: {message.rstrip('.')}.")

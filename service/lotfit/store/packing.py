@@ -9,7 +9,8 @@ import numpy as np
 Arrays = Mapping[str, np.ndarray]
 
 _ELEMENT = np.dtype([("length", ">i4"), ("value", ">f8")])
-_FLOAT8_OID, _HEADER_BYTES = 701, 20
+_FLOAT8_OID = 701
+_HEADER_BYTES = 20
 
 
 def pack(arrays: Arrays) -> bytes:
@@ -35,7 +36,8 @@ def unpack(packed: bytes) -> dict[str, np.ndarray]:
 def float_array_bytes(values: np.ndarray) -> bytes:
     """Return PostgreSQL's binary form of a float8[]."""
     elements = np.empty(len(values), _ELEMENT)
-    elements["length"], elements["value"] = 8, values
+    elements["length"] = 8
+    elements["value"] = values
     return np.array([1, 0, _FLOAT8_OID, len(values), 1], ">i4").tobytes() + elements.tobytes()
 
 

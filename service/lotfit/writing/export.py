@@ -68,14 +68,13 @@ def write_results(
     origin |= {field: record[field].astimezone(UTC).isoformat() for field in ("created_at", "finished_at")}
     origin["warnings"] = job.warnings()
     texts = {f"{main}.tex": markup.latex(table), f"{main}.md": markup.markdown(table)}
+    described = json.dumps(origin, indent=2, ensure_ascii=False) + "\n"
     with drafting(folder) as draft:
         for name, frame in {**tables, **reshaped}.items():
             write_csv(frame, draft / f"{name}.csv")
         for name, text in texts.items():
             (draft / name).write_text(text, "utf-8")
-        (draft / f"{job.kind}.json").write_text(
-            json.dumps(origin, indent=2, ensure_ascii=False) + "\n", "utf-8"
-        )
+        (draft / f"{job.kind}.json").write_text(described, "utf-8")
         _refuse_to_replace_others(draft, folder, job.kind, origin)
     others = [*(f"{name}.csv" for name in reshaped), *texts]
     return Exported([folder / f"{name}.csv" for name in tables], [folder / name for name in others])

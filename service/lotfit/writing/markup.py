@@ -42,8 +42,6 @@ def latex(table: Table) -> str:
         r"\begin{table}",
         r"\centering\footnotesize",
         rf"\caption{{{caption}}}",
-    ]
-    lines += [
         rf"\begin{{tabular}}{{l{'r' * (len(table.headers) - 1)}}}",
         r"\toprule",
         line(table.headers),
@@ -56,9 +54,8 @@ def latex(table: Table) -> str:
 def markdown(table: Table) -> str:
     def line(cells: Sequence[str]) -> str:
         texts = list(map(as_markdown, cells))
-        return (
-            f"| {' | '.join(texts if texts[1:] else [f'**{texts[0]}**', *[''] * (len(table.headers) - 1)])} |"
-        )
+        heading = [f"**{texts[0]}**", *[""] * (len(table.headers) - 1)]
+        return f"| {' | '.join(texts if texts[1:] else heading)} |"
 
     rule = "|:---|" + "---:|" * (len(table.headers) - 1)
     grid = "\n".join([line(table.headers), rule, *map(line, table.rows)])

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Sequence
+from functools import cache
 from numbers import Number
 from pathlib import Path
 from types import SimpleNamespace
@@ -54,7 +55,10 @@ def save_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _cells(column: pd.Series) -> list[Any]:
-    cells = column.tolist() if column.dtype.kind in "biuf" else list(map(_cell, column.tolist()))
+    cells = column.tolist()
+    if column.dtype.kind not in "biuf":
+        text_cell = cache(_cell)
+        cells = [text_cell(value) if isinstance(value, str) else _cell(value) for value in cells]
     for row in np.flatnonzero(column.isna()).tolist():
         cells[row] = ""
     return cells

@@ -74,7 +74,8 @@ class Archive:
     """A backup opened for reading. Get one from `open_archive`."""
 
     def __init__(self, path: Path, zipped: zipfile.ZipFile) -> None:
-        self.path, self._zipped = path, zipped
+        self.path = path
+        self._zipped = zipped
         if MANIFEST not in zipped.namelist():
             raise self.damaged(f"it has no {MANIFEST}")
         with _reading(path):

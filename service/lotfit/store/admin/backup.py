@@ -56,7 +56,8 @@ def _write_table(session: Connection, zipped: zipfile.ZipFile, table: str, colum
     statement = sql.SQL("COPY {} ({}) TO STDOUT").format(
         catalog.private(table), sql.SQL(", ").join(map(sql.Identifier, columns))
     )
-    digest, cursor = hashlib.sha256(), session.cursor()
+    digest = hashlib.sha256()
+    cursor = session.cursor()
     with (
         zipped.open(archive.member_name(table), "w", force_zip64=True) as member,
         io.BufferedWriter(member, archive.BLOCK_BYTES) as buffered,

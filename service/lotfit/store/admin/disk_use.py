@@ -34,7 +34,8 @@ def compact(database: Database, free_bytes: Callable[[], float] = lambda: math.i
         catalog.require_administrator(session, "compact it")
         # Everyone else queues behind a rewrite that waits for its table.
         session.execute("SET lock_timeout = '5s'; SET statement_timeout = 0")
-        before, skipped = _size(session), []
+        before = _size(session)
+        skipped = []
         _shorten_log(session)
         needs = {table: _copy_bytes(session, table) for table in catalog.tables(session)}
         for table in sorted(needs, key=needs.__getitem__):

@@ -55,10 +55,10 @@ def set_login(
             connection.execute(sql.SQL("CREATE ROLE {} LOGIN").format(login))
         if password is not None:
             _set_password(connection, name, password)
-        for each, role in roles.names(connection).items():
-            change = sql.SQL("GRANT {} TO {}" if each == kind else "REVOKE {} FROM {}")
+        for role_kind, role in roles.names(connection).items():
+            change = sql.SQL("GRANT {} TO {}" if role_kind == kind else "REVOKE {} FROM {}")
             connection.execute(change.format(sql.Identifier(role), login))
-            if each != kind and name in _holders(connection, role):
+            if role_kind != kind and name in _holders(connection, role):
                 raise StoreError(
                     f"Another administrator gave {name!r} the role {role!r}, and must revoke it."
                 )

@@ -21,7 +21,8 @@ WHERE relkind = 'v' AND relnamespace::regnamespace::text IN ('public', 'lotfit_p
 def restore(database: Database, backup: Archive) -> None:
     """Create the backup's schema revision, load its data, and migrate to the newest, in one transaction."""
     with schema.administration(database, "restore into it") as transaction:
-        connection, revision = schema.driver(transaction), backup.manifest.revision
+        connection = schema.driver(transaction)
+        revision = backup.manifest.revision
         archive.use_portable_text(connection)
         if present := schema.read_revision(connection):
             schema.require_known(present)
@@ -71,7 +72,8 @@ def _require_empty(connection: Connection, database: Database) -> None:
 
 
 def _load(connection: Connection, backup: Archive) -> None:
-    tables, manifest = archive.kept_tables(connection), backup.manifest
+    tables = archive.kept_tables(connection)
+    manifest = backup.manifest
     listed = {name: sorted(entry.columns) for name, entry in manifest.tables.items()}
     expected = {name: sorted(columns) for name, columns in tables.items()}
     if listed != expected or sorted(manifest.sequences) != catalog.sequences(connection):
@@ -85,7 +87,9 @@ def _load(connection: Connection, backup: Archive) -> None:
 
 
 def _load_table(connection: Connection, backup: Archive, table: str) -> None:
-    entry, name, cursor = backup.manifest.tables[table], catalog.private(table), connection.cursor()
+    entry = backup.manifest.tables[table]
+    name = catalog.private(table)
+    cursor = connection.cursor()
     columns = sql.SQL(", ").join(map(sql.Identifier, entry.columns))
     # The triggers check members' inserts, and expect rows in the order that members add them. Keys and check
     # constraints still apply.

@@ -154,10 +154,8 @@ def drop(connection: Connection) -> None:
 
 
 def _require_suitable(connection: Connection) -> None:
-    major, encoding = (
-        connection.info.server_version // 10_000,
-        connection.info.parameter_status("server_encoding"),
-    )
+    major = connection.info.server_version // 10_000
+    encoding = connection.info.parameter_status("server_encoding")
     if major < 15:
         raise StoreError(f"lotfit needs PostgreSQL 15 or newer, but this server is version {major}.")
     if encoding != "UTF8":

@@ -12,9 +12,8 @@ from lotfit.universes import unpack_grammar, unpack_observations
 
 def store_content(connection: Connection, content: bytes) -> Digest:
     digest = Digest(hashlib.sha256(content).hexdigest())
-    if not connection.execute(
-        "SELECT FROM lotfit_private.content_detail WHERE digest = %s", [digest]
-    ).rowcount:
+    query = "SELECT FROM lotfit_private.content_detail WHERE digest = %s"
+    if not connection.execute(query, [digest]).rowcount:
         connection.execute("INSERT INTO lotfit_private.content VALUES (%s, %b)", [digest, content])
     return digest
 
@@ -23,11 +22,8 @@ def load_grammar(
     connection: Connection, digest: Digest, name: str | None = None, data: Digest | None = None
 ) -> Grammar:
     """Apply it to the universe of any `data`."""
-    return unpack_grammar(
-        name or "the grammar",
-        load_content(connection, digest),
-        load_content(connection, data) if data else None,
-    )
+    packed_data = load_content(connection, data) if data else None
+    return unpack_grammar(name or "the grammar", load_content(connection, digest), packed_data)
 
 
 def load_observations(connection: Connection, digest: Digest) -> Observations:

@@ -45,9 +45,8 @@ def look_up(database: Database, name: str) -> DatasetDetail | None:
         return None
     sequences = found.features and load_sequences(database, found.id, found.features)
     choices = Choices(tuple(map(from_json, found.choices))) if found.choices else YES_OR_NO
-    return DatasetDetail(*found[:-3])._replace(
-        universe=UNIVERSES[found.universe].of_dataset(found.domain, choices, sequences)
-    )
+    universe = UNIVERSES[found.universe].of_dataset(found.domain, choices, sequences)
+    return DatasetDetail(*found[:-3])._replace(universe=universe)
 
 
 def find_dataset(database: Database, name: str) -> DatasetDetail:
@@ -70,9 +69,8 @@ def load_dataset(
 
 def _load(database: Database, dataset: DatasetDetail, attributes: Collection[str | None]) -> ResponseTable:
     listing = "SELECT * FROM lotfit_private.{}_detail WHERE dataset_id = %s ORDER BY position"
-    sets, people = (
-        database.rows(listing.format(part), [dataset.id]) for part in ("example_set", "participant")
-    )
+    sets = database.rows(listing.format("example_set"), [dataset.id])
+    people = database.rows(listing.format("participant"), [dataset.id])
     packed = np.frombuffer(database.row(_ROWS, [dataset.id]).packed, _ROW)
     packed = packed[np.argsort(packed["position"], kind="stable")]
     rows = pd.DataFrame({name: packed[name].astype(np.int32) for name in _INTEGERS[1:]})

@@ -32,7 +32,8 @@ VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RE
 def store_dataset(database: Database, name: str, table: ResponseTable, provenance: Mapping[str, Any]) -> bool:
     """Store a table as a dataset. Return True, or False if this name already holds the same data."""
     check_name(name)
-    digest, personal = table_digest(table), _personal_attributes(table)
+    digest = table_digest(table)
+    personal = _personal_attributes(table)
     kinds = [
         {"name": key, "numeric": column.dtype == float, "personal": key in personal}
         for key, column in table.attributes.items()
@@ -101,13 +102,8 @@ def _store_participants(
     if not table.participants:
         return
     own = table.attributes[personal].iloc[_first_rows(table)].to_numpy(object).tolist()
-    facts = zip(
-        table.participants,
-        np.bincount(table.rows["participant"]).tolist(),
-        typicality(table),
-        own,
-        strict=True,
-    )
+    counts = np.bincount(table.rows["participant"]).tolist()
+    facts = zip(table.participants, counts, typicality(table), own, strict=True)
     records = [
         {
             "position": position,
@@ -141,6 +137,7 @@ def _attribute_texts(attributes: pd.DataFrame) -> Iterator[str]:
 
 
 def _response_chunks(dataset_id: int, table: ResponseTable, personal: list[str]) -> Iterator[dict[str, Any]]:
+    varying = table.attributes.drop(columns=personal)
     for start in range(0, len(table.rows), _CHUNK_ROWS):
         rows = table.rows.iloc[start : start + _CHUNK_ROWS]
         yield {
@@ -150,7 +147,5 @@ def _response_chunks(dataset_id: int, table: ResponseTable, personal: list[str])
             "example_set": _texts(rows["stimulus"]),
             _answer_column(table): _texts(rows["yes"]),
             **{name: _texts(rows[name]) for name in ("target", "total", "trial", "rt_ms")},
-            "attributes": _attribute_texts(
-                table.attributes.iloc[start : start + _CHUNK_ROWS].drop(columns=personal)
-            ),
+            "attributes": _attribute_texts(varying.iloc[start : start + _CHUNK_ROWS]),
         }

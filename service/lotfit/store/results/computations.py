@@ -60,14 +60,12 @@ def load_arrays(connection: Connection, computation_id: int) -> Arrays:
 
 def load_task_results(connection: Connection, computation_id: int, stage_number: int) -> Iterator[Arrays]:
     """Yield the result of each task of a stage that has one, reading one at a time."""
-    where, stage = "FROM task WHERE computation_id = %s AND stage_number = %s", [computation_id, stage_number]
-    for (position,) in connection.execute(
-        f"SELECT position {where} AND result IS NOT NULL ORDER BY 1", stage
-    ).fetchall():
-        found = connection.execute(
-            f"SELECT result {where} AND position = %s", [*stage, position], binary=True
-        )
-        yield unpack(found.fetchall()[0].result)
+    where = "FROM task WHERE computation_id = %s AND stage_number = %s"
+    stage = [computation_id, stage_number]
+    finished = connection.execute(f"SELECT position {where} AND result IS NOT NULL ORDER BY 1", stage)
+    query = f"SELECT result {where} AND position = %s"
+    for (position,) in finished.fetchall():
+        yield unpack(connection.execute(query, [*stage, position], binary=True).fetchall()[0].result)
 
 
 def find_shorter_fit(connection: Connection, computation_id: int) -> ComputationDetail | None:

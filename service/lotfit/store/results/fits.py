@@ -69,8 +69,11 @@ class StoredFit:
         detail: RequestDetail,
         filtered: Callable[[str, Sequence[str]], FilteredDataset],
     ) -> None:
-        self._database, self.detail, self._filtered = database, detail, filtered
-        self.name, self.kind = detail.name, detail.kind
+        self._database = database
+        self.detail = detail
+        self._filtered = filtered
+        self.name = detail.name
+        self.kind = detail.kind
 
     @cached_property
     def settings(self) -> StoredFitSettings:
@@ -80,9 +83,8 @@ class StoredFit:
     @_whole
     def model(self) -> Model:
         with self._database.connection() as connection:
-            return self.spec.model(
-                load_grammar(connection, self.spec.grammar, self.detail.grammar, self.spec.data)
-            )
+            grammar = load_grammar(connection, self.spec.grammar, self.detail.grammar, self.spec.data)
+        return self.spec.model(grammar)
 
     @_whole
     def record(self) -> Mapping[str, Any]:
@@ -120,11 +122,8 @@ class StoredFit:
     @_whole
     def population(self) -> pd.DataFrame:
         estimates = read_view(self._database, self.model.population.views[0], fit=self.name)
-        return (
-            estimates.drop(columns="term")
-            if "class" in estimates and estimates["term"].isna().all()
-            else estimates
-        )
+        has_no_terms = "class" in estimates and estimates["term"].isna().all()
+        return estimates.drop(columns="term") if has_no_terms else estimates
 
     @_whole
     def participants(self) -> pd.DataFrame:
@@ -133,9 +132,8 @@ class StoredFit:
     @_whole
     def participant_hypotheses(self) -> pd.DataFrame:
         held = read_view(self._database, "participant_hypotheses", fit=self.name)
-        return held.drop(
-            columns=["examples", "negatives"] if self.model.universe.sequences else ["sequence", "trial"]
-        )
+        unused = ["examples", "negatives"] if self.model.universe.sequences else ["sequence", "trial"]
+        return held.drop(columns=unused)
 
     @_whole
     def trial_hypotheses(self) -> pd.DataFrame:
@@ -152,7 +150,8 @@ class StoredFit:
             return load_space(connection, self.detail.space_id, self.model.grammar)
 
     def checks(self) -> pd.DataFrame:
-        data, terms = self.observations(), self.space().terms
+        data = self.observations()
+        terms = self.space().terms
         return check_fit(Predictor.in_space(self.model, data.stimuli, terms), self.drawn_for_model(), data)
 
     def drawn_weights(self) -> np.ndarray:
@@ -183,7 +182,8 @@ class StoredFit:
         if "choice" not in predictions or not (sequences := self.model.universe.sequences):
             return predictions
         # JSON in PostgreSQL does not keep the order of the columns.
-        inputs = [{name: values[name] for name, _, _ in sequences.features} for values in predictions["input"]]
+        names = [feature.name for feature in sequences.features]
+        inputs = [{name: values[name] for name in names} for values in predictions["input"]]
         return predictions.assign(input=inputs).drop(columns=["mean_rating", "examples", "negatives"])
 
     @_whole

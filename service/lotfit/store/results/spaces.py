@@ -16,7 +16,8 @@ from lotfit.store.copying import copy_records, copy_text, escaped
 from lotfit.store.database import Connection
 from lotfit.store.packing import pack, unpack
 
-_ROWS_AT_ONCE, _BITS_AT_ONCE = 20_000, 20_000_000
+_ROWS_AT_ONCE = 20_000
+_BITS_AT_ONCE = 20_000_000
 
 
 def load_space(connection: Connection, space_id: int | None, grammar: Grammar) -> Space:
@@ -35,24 +36,18 @@ def store_space(connection: Connection, computation_id: int, space: Space) -> No
         VALUES (%s, %s, %s, %s, %s, %s, %b) RETURNING id
     """
     sizes = grammar.universe.size, len(space), len(unique_rows(space.words)[0])
-    space_id = (
-        connection.execute(
-            query, [computation_id, *sizes, not space.is_complete, space.is_summed, pack(space.arrays())]
-        )
-        .fetchall()[0]
-        .id
-    )
+    values = [computation_id, *sizes, not space.is_complete, space.is_summed, pack(space.arrays())]
+    space_id = connection.execute(query, values).fetchall()[0].id
+    initial = grammar.initial_probabilities.tolist()
     rules = [
         {
             "position": position,
             "nonterminal": rule.nonterminal,
             "rule": rule.name,
             "fitted": grammar.nonterminals[rule.nonterminal].shape is not None,
-            "initial": initial,
+            "initial": initial[position],
         }
-        for position, (rule, initial) in enumerate(
-            zip(grammar.rules, grammar.initial_probabilities.tolist(), strict=True)
-        )
+        for position, rule in enumerate(grammar.rules)
     ]
     copy_records(connection, "space_rule", rules, space_id=space_id)
     bits = grammar.universe.described_bits().rename_axis("position").reset_index()
@@ -61,7 +56,8 @@ def store_space(connection: Connection, computation_id: int, space: Space) -> No
 
 
 def _hypothesis_chunks(space_id: int, space: Space) -> Iterator[dict[str, Any]]:
-    size, describe = space.grammar.universe.size, Describer(space.grammar)
+    size = space.grammar.universe.size
+    describe = Describer(space.grammar)
     log_prior = space.log_prior(space.grammar.initial_theta)
     step = min(_ROWS_AT_ONCE, _BITS_AT_ONCE // size + 1)
     for start in range(0, len(space), step):
