@@ -9,11 +9,12 @@ from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.reading.responses import read_responses
 from lotfit.specs.fit import Sampling
+from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.fitting import fit
 from lotfit_workers.inference.likelihood import make_likelihood
 from tests.support.function_studies import FunctionStudy, function_study_of, grammar_with
-from tests.support.models import all_hypotheses
+from tests.support.models import all_hypotheses, differences
 from tests.support.studies import NOISE, each_study, study_of
 
 EGGS = """
@@ -30,10 +31,20 @@ fitted Expr:
     length  -> length    [2]
     const_{{c}} -> c     for c in 0..3
 """
+# For each class: Start, Expr and the lapse. Then their shares.
+TWO_CLASSES = [
+    *(0.9, 0.1, 0.1, 0.1, 0.1, 0.5, 0.1, 0.1, 0.1),
+    *(0.2, 0.8, 0.1, 0.1, 0.1, 0.1, 0.5, 0.1, 0.3),
+    *(0.6, 0.4),
+]
 
 
 def clip(length):
     return min(max(length, 0), 16)
+
+
+def long(value):
+    return pytest.param(value, marks=pytest.mark.long)
 
 
 def posterior_of(study, draws, intervals="independent"):
@@ -52,7 +63,7 @@ def assert_recovers(study, draws):
     return dict(zip((label.title for label in study.model.labels), sd, strict=True))
 
 
-@pytest.mark.parametrize("decision", ["average", "sample"])
+@pytest.mark.parametrize("decision", ["average", long("sample")])
 def test_a_fit_recovers_the_truth(decision):
     study = FunctionStudy(5, decision, people=100, sequences=8, decay="fit", **NOISE)
     sds = assert_recovers(study, 150)
@@ -65,23 +76,23 @@ def test_a_fit_recovers_the_truth(decision):
     [
         {"vary": ["Start", "lapse"], "covariates": ["age"]},
         {"vary": ["guess"], "choices": 3},
-        {"vary": ["alpha"], "people": 10},
-        {"vary": ["lapse"], "decision": "sample", "people": 10},
-        {"classes": 2, "lapse": "fit", "people": 100},
+        {"vary": ["alpha"], "people": 5},
+        {"vary": ["lapse"], "decision": "sample", "people": 5},
+        {"classes": 2, "lapse": "fit", "people": 100, "truth": TWO_CLASSES},
     ],
-    ids=str,
+    ids=["rules and lapse", "base rates", "alpha", "sample", "classes"],
 )
 def test_a_fit_of_people_who_differ_recovers_the_truth(settings):
     assert_recovers(FunctionStudy(**{"people": 30, "sequences": 8} | settings), 300)
 
 
 @pytest.mark.parametrize("intervals", ["participants", "stimuli"])
-@each_study(["functions, classes that sample", "functions, vary three base rates"])
+@each_study(["functions, classes that sample", long("functions, vary three base rates")])
 def test_draws_of_functions_are_widened(name, intervals):
     assert_moves(function_study_of(name), intervals)
 
 
-@each_study(["vary twelve rules", "vary in classes", "vary and sample"])
+@each_study(map(long, ["vary twelve rules", "vary in classes", "vary and sample"]))
 def test_variants_are_sampled_together(name):
     assert_moves(study_of(name), "participants")
 
@@ -90,6 +101,25 @@ def assert_moves(study, intervals):
     draws = posterior_of(study, 10, intervals).draws
     assert draws.shape == (2, 10, len(study.estimates))
     assert np.isfinite(draws).all() and (draws.std(axis=1) > 0).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"decision": "sample"}, {"vary": ["Start", "lapse"]}], ids=str)
+def test_both_forms_agree_on_a_guess_from_exemplars(settings):
+    study = function_study_of("functions")
+    data = study.data
+    model = Model(study.model.grammar, {"guess": "exemplar", "lapse": "fit"}, **settings)
+    estimates = Components(model).scattered(np.random.default_rng(1))
+    likelihood = make_likelihood(model, study.space.terms, data)
+    likelihood.focus(estimates[None])
+    predictor = Predictor.in_space(model, data.stimuli, study.space.terms)
+    expected = predictor.people(estimates).log_probabilities(data, data.participant)
+    assert likelihood.by_participant(estimates) == pytest.approx(expected, abs=0.02 if model.vary else 1e-9)
+    p = data.in_cells(likelihood.predict(estimates))
+    assert p == pytest.approx(data.in_cells(predictor.predict(estimates))) and p.sum(axis=1) == pytest.approx(
+        1
+    )
+    slopes = differences(lambda logs: likelihood.value(np.exp(logs)), np.log(estimates))
+    assert likelihood.gradient(estimates)[1] == pytest.approx(slopes, abs=1e-6)
 
 
 @pytest.fixture(scope="module")

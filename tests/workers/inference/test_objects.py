@@ -2,12 +2,15 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit, logsumexp, softmax
 
 from lotfit import InputError
 from lotfit.model.grammar import applied_to
 from lotfit.model.metrics import score_cells
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
+from lotfit.model.space import whole
+from lotfit.model.space.summing import Budget
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.responses import read_responses
@@ -33,8 +36,6 @@ PEOPLE = {
     "sampling classes": {**EVERYTHING, "classes": 2, "decision": "sample"},
     "varying noise": {**EVERYTHING, "vary": ["lapse", "guess"]},
     "varying rules under an exponent": {"vary": ["Start"], "prior_exponent": 0.5},
-    "varying alpha": {"vary": ["alpha"], "decay": "fit", "lapse": "fit"},
-    "varying samplers": {"vary": ["lapse"], "decision": "sample", "guess": "exemplar"},
     "varying rules": {"decay": "fit", "guess": "exemplar", "vary": ["Start", "slope"]},
 }
 RNG = np.random.default_rng(0)
@@ -83,7 +84,9 @@ def test_one_learner_agrees_with_the_formulas(name):
     assert_gradient_is_right(likelihood.whole, estimates)
 
 
-@pytest.mark.parametrize("name", PEOPLE)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * ("exponent" in name)) for name in PEOPLE]
+)
 def test_people_who_differ_are_scored_alike_by_both_forms(name):
     _, data, likelihood, predictor, estimates = prepared(PEOPLE[name])
     likelihood.focus(estimates[None])
@@ -106,6 +109,66 @@ def test_people_who_hardly_vary_are_the_pooled_learner():
     )
     scored = predictor.people(estimates).log_probabilities(data, data.participant).sum()
     assert scored == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("alpha", {"decay": "fit", "lapse": "fit"}),
+        ("lapse", {"decision": "sample", "guess": "exemplar"}),
+    ],
+)
+def test_people_with_posteriors_of_their_own_match_quadrature(name, settings):
+    frame = FRAME.query("participant in ['p0', 'p1'] and sequence == 's0'")
+    text = plain_objects.GRAMMAR.replace("max_nodes 7", "max_nodes 4")
+    model, data, likelihood, predictor, estimates = prepared({**settings, "vary": [name]}, frame, text)
+    estimates[-1] = 0.8
+    learner = model.central_learner(estimates)
+    theta = dict(zip(model.grammar.fitted_labels, learner.theta, strict=True))
+    small = plain_objects.Plain(SEQUENCES[:1], max_nodes=4)
+    z = np.linspace(-5, 5, 21)
+    scores = [
+        [
+            small.log_likelihood(theta, {**learner.values, name: value}, own, model.decision)
+            for value in expit(logit(learner.values[name]) + estimates[-1] * z)
+        ]
+        for _, own in frame.groupby("participant")
+    ]
+    expected = pytest.approx(logsumexp(scores, axis=1, b=softmax(-(z**2) / 2)), abs=0.02)
+    likelihood.focus(estimates[None])
+    assert likelihood.by_participant(estimates) == expected
+    assert predictor.people(estimates).log_probabilities(data, data.participant) == expected
+    assert_gradient_is_right(likelihood, estimates * 0.98)
+
+
+def test_people_with_posteriors_of_their_own_may_sum_over_a_sample():
+    frame = FRAME.query("participant in ['p0', 'p1']")
+    _, _, likelihood, _, estimates = prepared({"vary": ["alpha"], "prior_exponent": "fit"}, frame)
+    assert likelihood.is_abridged
+    likelihood.focus(estimates[None])
+    assert likelihood.gradient(estimates)[1] == pytest.approx(likelihood.whole.gradient(estimates)[1])
+    assert_gradient_is_right(likelihood, estimates * 0.98)
+
+
+def test_a_grammar_that_is_summed_by_sampling_agrees_with_its_exact_sum(monkeypatch):
+    model, data, exact, predictor, _ = prepared({})
+    estimates = model.initial_estimates
+    terms = predictor.spaces[0][0]
+    monkeypatch.setattr(whole, "MAX_WAYS", 100)
+    monkeypatch.setattr(whole, "BUDGET", Budget(chart=10_000, extensions=400, ways=5000))
+    space = whole.Whole(model.grammar).build()
+    assert not space.is_exact and len(space.terms.words) < len(terms.words) / 2
+    asked = data.counts[1] > 0
+    sampled = make_likelihood(model, space.terms, data)
+    assert sampled.predict(estimates)[asked] == pytest.approx(exact.predict(estimates)[asked], abs=0.02)
+    assert_gradient_is_right(sampled.whole, estimates)
+    # The sums are unbiased, also at weights that did not guide them.
+    theta = Components(model).scattered(np.random.default_rng(1))
+    sums = [whole.Whole(model.grammar).sampled(number).terms for number in range(20)]
+    on_inputs = np.array([own.extension_mass(theta) @ own.members for own in sums])
+    truth = terms.extension_mass(theta) @ terms.members
+    errors = on_inputs.std(axis=0, ddof=1) / np.sqrt(len(sums))
+    assert (np.abs(on_inputs.mean(axis=0) - truth) < 4 * errors).all() and (errors < 0.01 * truth).all()
 
 
 def test_ratings_of_objects_have_the_right_gradient():

@@ -11,7 +11,7 @@ from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.mode import find_mode
-from lotfit_workers.inference.posterior import LogRatios
+from lotfit_workers.inference.posterior import LogRatios, Whitened
 from lotfit_workers.inference.samplers.chain import Chain
 from tests import plain_variants as plain
 from tests.support.models import differences
@@ -29,7 +29,8 @@ class Fitted:
     def draws(self, count):
         chain = Chain(self.density, self.density.dimensions, np.random.SeedSequence(0), "nuts", 150)
         chain.advance(150 + count)
-        return self.study.layout.estimates(self.density.components(chain.positions))
+        top = Whitened(self.likelihood, self.study.layout, self.geometry)
+        return self.study.layout.estimates(top.components(chain.positions[:, : top.dimensions]))
 
 
 def assert_distributed(draws, values, posterior):
@@ -47,6 +48,7 @@ def log_likelihoods_by_math(study, math):
     return np.array([study.world.log_likelihood(people, own, study.decision) for own in answers])
 
 
+@pytest.mark.long
 def test_the_posterior_and_map_when_a_nonterminal_varies_with_a_covariate():
     settings = {"vary": ["Start"], "covariates": ["age"], "truth": [0.5, 0.5, 1.0, 0.5, -0.5]}
     study, odds = Study("mixture", people=10, asked=20, **settings), np.linspace(-25, 25, 1001)

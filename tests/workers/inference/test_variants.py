@@ -1,6 +1,7 @@
 """The fast likelihood and the prior of every variant, against the plain implementation."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.shortlists import TOLERANCE
 from lotfit_workers.inference.mode import find_mode
-from lotfit_workers.inference.posterior import LogRatios, Whitened, all_but_largest
+from lotfit_workers.inference.posterior import WARP_ORIGIN, Geometry, LogRatios, Whitened, all_but_largest
 from tests import plain, plain_variants
 from tests.support.function_studies import SUMMED_FUNCTIONS, VARYING_FUNCTIONS, function_study_of
 from tests.support.models import differences
@@ -27,6 +28,19 @@ ALL_VARYING = VARYING | VARYING_FUNCTIONS
 
 def any_study(name):
     return study_of(name) if name in SUMMED | VARYING else function_study_of(name)
+
+
+@cache
+def focused(name):
+    return any_study(name).likelihood()
+
+
+def rough_geometry(study, rng):
+    """Stand in for a mode that would be slow to find. Slopes must be right under any geometry."""
+    density = log_ratios(study, None)
+    mode = density.ratios(study.layout.of(study.estimates))
+    scale = 0.2 * rng.standard_normal((len(mode), len(mode)))
+    return Geometry(density.free, mode, rng.uniform(2, 4, len(mode)), np.full(len(mode), WARP_ORIGIN), scale)
 
 
 def assert_predicts(study, grid, **tolerance):
@@ -48,7 +62,7 @@ def log_ratios(study, likelihood, **options):
 @each_study(ALL_SUMMED)
 def test_values_predictions_and_slopes(name):
     study = any_study(name)
-    likelihood, expected = study.likelihood(), study.by_participant()
+    likelihood, expected = focused(name), study.by_participant()
     # So few answers leave next to nothing to be abridged.
     assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=1e-7)
     assert likelihood.unabridged(study.estimates[None])[0] == pytest.approx(expected, rel=1e-11)
@@ -76,7 +90,7 @@ def test_the_value_needs_no_participants(name):
 def test_integrals_over_people_match_quadrature(name):
     """The integrals are by importance sampling. `value` is a rougher one, which serves for climbing."""
     study = any_study(name)
-    likelihood, expected = study.likelihood(), study.by_participant()
+    likelihood, expected = focused(name), study.by_participant()
     assert likelihood.by_participant(study.estimates) == pytest.approx(expected, abs=0.02)
     assert likelihood.value(study.estimates) == pytest.approx(
         expected.sum(), abs=0.1 * np.sqrt(len(expected))
@@ -97,7 +111,7 @@ def test_the_plain_predictor_of_functions(name):
 @each_study(name for name in ALL_VARYING if "classes" in name)
 def test_the_joint_density_in_classes_integrates_to_the_likelihood(name):
     study = any_study(name)
-    given = study.likelihood().given_individuals()
+    given = focused(name).given_individuals()
     estimates = study.random_estimates(np.random.default_rng(1))
     joints = [given.joint(estimates, np.full(given.shape, at)) for at in np.arange(-12, 12, 0.25)]
     assert logsumexp(joints, axis=0, b=0.25) == pytest.approx(study.by_participant(estimates), abs=1e-5)
@@ -107,7 +121,7 @@ def test_the_joint_density_in_classes_integrates_to_the_likelihood(name):
 def test_the_joint_density_of_answers_and_people_is_exact(name):
     """This is what chains sample. It holds however people are placed, and away from the focus too."""
     study, rng = any_study(name), np.random.default_rng(1)
-    given, estimates = study.likelihood().given_individuals(), study.random_estimates(rng)
+    given, estimates = focused(name).given_individuals(), study.random_estimates(rng)
     population, position = study.plain(estimates), rng.standard_normal(given.shape)
     names = [each for name in population.varying for each in population.rules(name)]
 
@@ -130,7 +144,7 @@ def test_the_joint_density_of_answers_and_people_is_exact(name):
 @each_study(ALL_SUMMED | ALL_VARYING)
 def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
     study, rng = any_study(name), np.random.default_rng(2)
-    likelihood, layout = study.likelihood(), study.layout
+    likelihood, layout = make_likelihood(study.model, study.space.terms, study.data), study.layout
 
     def check(density, point):
         value, slopes = density.gradient(point)
@@ -140,12 +154,15 @@ def test_the_slopes_of_the_densities_that_are_climbed_and_sampled(name):
         expected = differences(lambda step: density.value(point + step @ directions), np.zeros(3))
         assert directions @ slopes == pytest.approx(expected, rel=1e-6, abs=1e-6)
 
+    if name in SUMMED:
+        geometry = find_mode(likelihood, layout, rng, [study.estimates]).geometry
+    else:
+        geometry = rough_geometry(study, rng)
+    for density in (density_to_sample(likelihood, layout, geometry), Whitened(likelihood, layout, geometry)):
+        check(density, 0.7 * rng.standard_normal(density.dimensions))
     for jacobian in (True, False):
         density = log_ratios(study, likelihood, jacobian=jacobian)
         check(density, density.ratios(layout.of(study.random_estimates(rng))))
-    geometry = find_mode(likelihood, layout, rng, [study.estimates]).geometry
-    for density in (density_to_sample(likelihood, layout, geometry), Whitened(likelihood, layout, geometry)):
-        check(density, 0.7 * rng.standard_normal(density.dimensions))
 
 
 @pytest.fixture(scope="module")

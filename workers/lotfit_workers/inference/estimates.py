@@ -79,7 +79,7 @@ def summarise_draws(
     `by_participant` are draws that generalise over participants, if there are enough of those.
     """
     model = layout.model
-    population = layout.model.population
+    population = model.population
     estimates = []
     initial, map_values = map(population.reported, (model.initial_estimates, map_values))
     numbers = population.class_numbers(draws[..., len(population.derived) :].mean(axis=(0, 1)))
@@ -120,9 +120,9 @@ def posterior_predictions(
     stimuli_at_once = max(_PREDICTION_ELEMENTS // (len(chosen) * shape[1]), 1)
     for first in range(0, shape[0], stimuli_at_once):
         part = slice(first, first + stimuli_at_once)
-        each = np.empty((len(chosen), *mean[part].shape), np.float32)
-        for estimates, row in zip(chosen, each, strict=True):
+        by_draw = np.empty((len(chosen), *mean[part].shape), np.float32)
+        for estimates, row in zip(chosen, by_draw, strict=True):
             row[:] = p = likelihood.predict_nearby(estimates)[part]
             mean[part] += p / len(chosen)
-        low[part], high[part] = np.quantile(each, [0.05, 0.95], axis=0, overwrite_input=True)
+        low[part], high[part] = np.quantile(by_draw, [0.05, 0.95], axis=0, overwrite_input=True)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}

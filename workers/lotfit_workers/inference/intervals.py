@@ -67,7 +67,7 @@ class Fitted(NamedTuple):
         dimensions = len(self.geometry.mode)
         if intervals == "independent" or not dimensions:
             return None
-        scores = self._participant_scores() if intervals == "participants" else self._stimulus_scores()
+        scores = self._scores(self.likelihood) if intervals == "participants" else self._stimulus_scores()
         covariance = _covariance(scores, *self._prior_shares())
         if len(sum_errors) > 1:
             covariance += np.atleast_2d(np.cov(sum_errors, rowvar=False))
@@ -89,9 +89,6 @@ class Fitted(NamedTuple):
         density = self.density
         origin = np.zeros(density.dimensions)
         return differences(lambda position: likelihood.by_participant(density.estimates(position)), origin).T
-
-    def _participant_scores(self) -> np.ndarray:
-        return self._scores(self.likelihood)
 
     def _stimulus_scores(self) -> np.ndarray:
         data = self.data

@@ -75,8 +75,8 @@ class Classes(Population):
         return self.within.centre(self.split(estimates)[1])
 
     def limited(self, rules: int) -> list[slice]:
-        each_has = sum(len(block.labels) for block in self.within.declared)
-        return [slice(number * each_has, number * each_has + rules) for number in range(self.count)]
+        length = sum(len(block.labels) for block in self.within.declared)
+        return [slice(number * length, number * length + rules) for number in range(self.count)]
 
     @property
     def derived(self) -> Sequence[Label]:

@@ -1,7 +1,16 @@
-"""A quick way to give everyone their own posterior, when only rules, alpha or the responding vary.
+"""Compute each person's posterior as a weighted sum of a few pieces that everyone shares.
 
-The posterior mass is split into a few pieces that everyone shares. A person's own mass is then a weighted
-sum of those pieces, however many hypotheses there are.
+Suppose that only Start varies, and has the rules math and interval. Sum the posterior mass of the math trees
+once, and that of the interval trees once, leaving out Start's probabilities. A person's mass is then
+θ(math) times the first sum plus θ(interval) times the second, however many hypotheses there are.
+
+In general, the trees that use each varying rule equally often form a *group*, and each group gives one
+*piece* of mass. Two cases need more:
+
+- A prior exponent applies to the sum of an extension's trees. So an extension whose trees would lie in
+  several groups becomes a group of its own.
+- If alpha varies, the likelihood of n examples is a polynomial of degree n in alpha's odds. A group then
+  gives one piece for each power. Piece k sums the noise-free likelihoods of all subsets of k examples.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,15 +31,17 @@ _MOST_GROUPS = 500
 
 
 class NotFactorable(Exception):
-    """What varies changes the posterior in too many ways, so each person needs their own."""
+    """No small set of pieces serves everyone, so each person's posterior must be computed in full."""
 
 
 class Factoring:
-    """A *group* holds the terms that use each varying rule equally often, so a person's θ only scales it.
+    """Splits a space into groups, and gives each person's weights for the pieces.
 
-    Under a prior exponent, an extension whose terms would lie in several groups is a group of its own.
-    A *piece* is a group's mass. If alpha varies, each group has a piece for each power of alpha's odds, which
-    sums the parts of the stimulus that have so many examples. Those parts are `shown` without noise.
+    The caller computes the mass of each of the `groups` after each stimulus in `shown`, with the values in
+    `noise_free` in place of the learner's, and passes those masses to `assemble`. `shown` holds the stimuli
+    themselves or, if alpha varies, their subsets.
+
+    Throughout, `own` holds each person's values of what varies, in the order of `Spread.labels`.
     """
 
     def __init__(
@@ -103,15 +114,12 @@ class Factoring:
         return whole.reshape(len(whole), rows, -1)
 
     def pull_back_group(self, slopes: np.ndarray, group: int) -> np.ndarray:
-        """Take slopes in what `assemble` returned, and return those in one group's mass."""
+        """Apply the chain rule to `assemble`, and return the slopes in one group's mass."""
         own = slopes[..., group * self.powers : (group + 1) * self.powers]
         return self._summing.T @ own.swapaxes(1, 2).reshape(-1, slopes.shape[1])
 
     def values(self, centre: Learner, own: np.ndarray) -> Mapping[str, Any]:
-        """Return every named parameter, as an array over people where it varies.
-
-        `own` has each person's value of what varies, along its last axis.
-        """
+        """Return every named parameter. One that varies is an array over people."""
         return {**centre.values, **{name: own[..., at] for name, at in self.named.items()}}
 
     def weights(self, centre: Learner, own: np.ndarray) -> np.ndarray:
@@ -125,10 +133,10 @@ class Factoring:
     def pull_back_weights(
         self, centre: Learner, own: np.ndarray, log_slopes: np.ndarray, importance: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, float]:
-        """Take slopes in the logs of the weights.
+        """Apply the chain rule to `weights`, given the slopes in the logs of its result.
 
-        Return those in the logs of `own`, in the logs of the θ that all share, and in the prior exponent.
-        The last two are summed over people, each times their `importance`.
+        Return the slopes in log `own`, in the log θ of the rules that do not vary, and in the prior exponent.
+        The last two are sums over people, weighted by `importance`.
         """
         by_piece = log_slopes.reshape(len(own), -1, self.powers)
         own_slopes = np.zeros_like(own)

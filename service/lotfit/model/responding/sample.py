@@ -71,10 +71,9 @@ class Sample(Responding):
             blocks = [block for _, block in member_blocks(members)]
             for stimulus, posterior in zip(stimuli, posteriors, strict=True):
                 for own in sittings.of_stimulus(stimulus, _CHUNK_ELEMENTS // len(members) + 1):
+                    joint = np.hstack([gain[own].toarray() @ block.T for block in blocks])
                     with np.errstate(divide="ignore"):
-                        joint = np.hstack([gain[own].toarray() @ block.T for block in blocks]) + np.log(
-                            posterior
-                        )
+                        joint += np.log(posterior)
                     peak = joint.max(axis=1)
                     np.exp(joint - peak[:, None], out=joint)
                     whole = joint.sum(axis=1)

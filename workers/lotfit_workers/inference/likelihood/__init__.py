@@ -30,21 +30,17 @@ _SAMPLING: dict[str, Callable[[Inputs], LearnerLikelihood]] = {
 
 
 def _one_learner(inputs: Inputs) -> LearnerLikelihood:
-    model = inputs.model
-    return (
-        _SAMPLING[model.evidence.name](inputs)
-        if model.responding.needs_participants
-        else CellLikelihood(inputs)
-    )
+    if inputs.model.responding.needs_participants:
+        return _SAMPLING[inputs.model.evidence.name](inputs)
+    return CellLikelihood(inputs)
 
 
 def _varying(population: Varying, inputs: Inputs) -> Likelihood:
+    spread = population.spread
     try:
-        return VaryingLikelihood(inputs, population.spread, FactoredPeople(inputs, population.spread))
+        return VaryingLikelihood(inputs, spread, FactoredPeople(inputs, spread))
     except NotFactorable:
-        return VaryingLikelihood(
-            inputs, population.spread, SeparatePeople(inputs, population.spread, _one_learner)
-        )
+        return VaryingLikelihood(inputs, spread, SeparatePeople(inputs, spread, _one_learner))
 
 
 def _classes(population: Classes, inputs: Inputs) -> Likelihood:

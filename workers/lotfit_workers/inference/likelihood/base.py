@@ -158,12 +158,10 @@ class LearnerLikelihood(Likelihood):
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        q = by_stimulus(
-            q_from(self._evidence.on_targets(learner), self._choices.bits), len(self._data.stimuli)
-        )
-        return self._choices.probabilities(q, learner.values, self._guessing.leaning(learner.values)).reshape(
-            len(q), -1
-        )
+        mass = self._evidence.on_targets(learner)
+        q = by_stimulus(q_from(mass, self._choices.bits), len(self._data.stimuli))
+        p = self._choices.probabilities(q, learner.values, self._guessing.leaning(learner.values))
+        return p.reshape(len(p), -1)
 
     def check(self, estimates: np.ndarray) -> None:
         self._evidence.check(self._model.learner(estimates))

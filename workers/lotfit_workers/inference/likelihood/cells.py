@@ -14,7 +14,7 @@ from lotfit_workers.inference.likelihood.base import (
     by_stimulus,
     q_from,
 )
-from lotfit_workers.inference.likelihood.scoring import scoring_of
+from lotfit_workers.inference.likelihood.scoring import Scores, scoring_of
 from lotfit_workers.kernels.lanes import LANES, aligned_zeros, in_lanes
 
 
@@ -34,21 +34,15 @@ class CellLikelihood(LearnerLikelihood):
     def value(self, estimates: np.ndarray) -> float:
         learner = self._model.learner(estimates)
         mass = self._evidence.on_targets(learner)
-        return self._scoring.score(
-            mass, self._statistics, learner.values, self._leaning(learner), False
-        ).value
+        return self._score(learner, mass, self._statistics).value
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         learner = self._model.learner(estimates)
-        statistics = (
-            self._statistics
-            if weights is None
-            else (self._personal.T @ weights).reshape(self._statistics.shape)
-        )
+        statistics = self._statistics
+        if weights is not None:
+            statistics = (self._personal.T @ weights).reshape(statistics.shape)
         mass = self._evidence.on_targets(learner)
-        value, named, in_guesses = self._scoring.score(
-            mass, statistics, learner.values, self._leaning(learner), False
-        )
+        value, named, in_guesses = self._score(learner, mass, statistics)
         if in_guesses is not None:
             named |= self._guess_slopes(learner, by_stimulus(in_guesses, len(self._data.stimuli)))
         slopes = np.zeros(len(estimates))
@@ -65,13 +59,14 @@ class CellLikelihood(LearnerLikelihood):
         super().check(estimates)
         self._scoring.check(self.predict(estimates), self._data)
 
+    def _score(self, learner: Learner, mass: np.ndarray, statistics: np.ndarray) -> Scores:
+        return self._scoring.score(mass, statistics, learner.values, self._leaning(learner), by_lane=False)
+
     def _leaning(self, learner: Learner) -> Leaning:
         leaning = self._guessing.leaning(learner.values)
-        return (
-            Leaning(*(in_lanes(grid).swapaxes(2, 3) for grid in leaning))
-            if np.ndim(leaning.offset)
-            else leaning
-        )
+        if not np.ndim(leaning.offset):
+            return leaning
+        return Leaning(*(in_lanes(grid).swapaxes(2, 3) for grid in leaning))
 
     @cached_property
     def _personal(self) -> sparse.csr_array:

@@ -1,7 +1,6 @@
 """The likelihood when each participant belongs to one of a few classes, which is summed out."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -83,7 +82,7 @@ class ClassesLikelihood(Likelihood):
 class _GivenInClasses(GivenIndividuals):
     """A person has one position, which each class turns into values in its own way."""
 
-    def __init__(self, split: Any, classes: Sequence[GivenIndividuals]) -> None:
+    def __init__(self, split: Callable, classes: Sequence[GivenIndividuals]) -> None:
         self._split = split
         self._classes = classes
         self.shape = classes[0].shape
@@ -95,27 +94,26 @@ class _GivenInClasses(GivenIndividuals):
         self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
         values, memberships = self._sum_out(estimates, position)
-        each_class = zip(self._paired(estimates), memberships * weights, strict=True)
+        by_class = zip(self._paired(estimates), memberships * weights, strict=True)
         _, slopes, in_position = zip(
-            *(within.joint_gradient(own, position, members) for (within, own), members in each_class),
+            *(within.joint_gradient(own, position, members) for (within, own), members in by_class),
             strict=True,
         )
         return values @ weights, np.concatenate([*slopes, memberships @ weights]), np.sum(in_position, axis=0)
 
     def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self._in_drawn_class("jump", estimates, position, rng)
+        return self._in_drawn_class(estimates, position, rng, lambda within: within.jump)
 
     def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self._in_drawn_class("own_values", estimates, position, rng)
+        return self._in_drawn_class(estimates, position, rng, lambda within: within.own_values)
 
     def _in_drawn_class(
-        self, method: str, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator
+        self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator, method_of: Callable
     ) -> np.ndarray:
+        """Draw each person's class from its posterior, and return what that class's method gives them."""
         with np.errstate(divide="ignore"):
             drawn = choose_rows(np.log(self._sum_out(estimates, position)[1]), rng)
-        results = np.array(
-            [getattr(within, method)(own, position, rng) for within, own in self._paired(estimates)]
-        )
+        results = np.array([method_of(within)(own, position, rng) for within, own in self._paired(estimates)])
         return results[drawn, np.arange(len(position))]
 
     def _paired(self, estimates: np.ndarray) -> list[tuple[GivenIndividuals, np.ndarray]]:

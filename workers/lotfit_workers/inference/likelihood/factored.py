@@ -188,6 +188,5 @@ class FactoredPeople:
         scales = self._factoring.weights(shared.centre, own).take(self._person, axis=0)
         pieces.combine(shared.mass.reshape(-1, scales.shape[1]), scales, self._source, self._mass, self._few)
         values = self._by_lane(shared, own)
-        return self._scoring.score(
-            self._mass, self._statistics, values, self._leaning_by_lane(shared), True
-        ), scales
+        leaning = self._leaning_by_lane(shared)
+        return self._scoring.score(self._mass, self._statistics, values, leaning, by_lane=True), scales

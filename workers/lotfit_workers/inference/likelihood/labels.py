@@ -110,13 +110,8 @@ class FastLabels(FastEvidence):
             np.multiply(mass[self._kept], self._boost, out=self._sampled.prior.ravel())
         questions.fading[:] = fading(ages, learner.values["decay"])
         questions.fading_slope[:] = -questions.fading * np.log(np.maximum(ages, 1))
-        labels.sum_mass(
-            self._hypotheses,
-            questions,
-            0,
-            len(self._spans),
-            self._labels.log_error_ratio(learner.values["alpha"]),
-        )
+        log_ratio = self._labels.log_error_ratio(learner.values["alpha"])
+        labels.sum_mass(self._hypotheses, questions, 0, len(self._spans), log_ratio)
         return questions.mass
 
     def pull_back_answers(self, questions: Questions, learner: Learner, theta_slopes: np.ndarray) -> Values:
@@ -162,7 +157,7 @@ class FastLabels(FastEvidence):
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
             answers.append(_in_blocks((blocks >> kept[at] % LANES & 1).astype(bool)))
             row[span] = rows + np.arange(len(blocks))
-            rows = rows + len(blocks)
+            rows += len(blocks)
         self._sampled = _hypotheses(np.vstack(answers), row, len(self._spans))
         self._kept = kept.ravel()
         self._boost = boost.ravel()

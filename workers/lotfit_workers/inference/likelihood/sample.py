@@ -20,7 +20,8 @@ _LEAST_SUM = 1e-300
 class SampleLikelihood(LearnerLikelihood):
     """Each sitting is summed over a shortlist of hypotheses, but the posterior is normalised over them all.
 
-    So the value is never above the exact one, and climbing it and focusing in turn climbs the exact one.
+    The value is thus a lower bound, which is tight at the focus. Climbing it and refocusing in turn
+    therefore climbs the exact likelihood.
     """
 
     is_exact = False
@@ -75,7 +76,8 @@ class SampleLikelihood(LearnerLikelihood):
         by_extension = np.bincount(listed.extension, by_kind, len(prior.mass))
         np.divide(by_extension, prior.mass, out=prior.mass_slope, where=by_extension > 0)
         seen = np.bincount(self._sittings.stimulus, counted, len(mass) * LANES).reshape(-1, LANES)
-        mass[:, :-1], mass[:, -1] = 0, -seen / mass[:, -1]
+        mass[:, :-1] = 0
+        mass[:, -1] = -seen / mass[:, -1]
         named = [
             {name: by_tally @ own for name, own in tally_slopes.items()},
             self._noise_slopes(

@@ -1,7 +1,10 @@
-"""A likelihood of labels that runs faster by summing over only a sample of each sequence's hypotheses.
+"""Speed up the likelihood of labels by summing over a weighted sample of each sequence's hypotheses.
 
-The sample is drawn for one point, the focus. A correction makes the value and the gradient exact there, so
-elsewhere only the curvature is slightly wrong. Scores and predictions always use every hypothesis.
+The sample favours the hypotheses that matter at one vector of estimates, the *focus*. There the value and
+the gradient are also computed exactly, and the differences are added back as a linear correction. So the
+likelihood is exact at the focus, and nearby only its curvature is slightly wrong.
+
+Only optimisers and samplers use the sample. Reported scores and predictions use every hypothesis.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -19,12 +22,12 @@ from lotfit_workers.inference.likelihood.labels import FastLabels
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.kernels.lanes import LANES
 
-# How many hypotheses each sequence keeps at first. For the chains that is doubled until the error has no more
-# than this sd among some points, which lie further apart than their draws will.
+# Each sequence starts with _FEWEST hypotheses. That is doubled until the error in the log likelihood has an
+# sd of at most _LARGEST_ERROR, over _POINTS vectors of estimates that are spread more widely than the draws.
 _FEWEST = 12 * LANES
 _LARGEST_ERROR = 0.35
 _POINTS = 16
-# The correction is linear in each estimate until that nears this multiple of its value at the focus.
+# The correction levels off as an estimate nears this multiple of its value at the focus.
 _REACH = 10
 
 
@@ -45,6 +48,8 @@ def likelihood_of_labels(
 
 
 class Abridged(Likelihood):
+    """Wraps the `whole` likelihood, and switches its `evidences` to their samples where speed matters."""
+
     is_exact = False
     is_abridged = True
     _missed: np.ndarray | None
@@ -99,7 +104,7 @@ class Abridged(Likelihood):
         return self._whole.by_participant(estimates)
 
     def shortfall(self, points: np.ndarray) -> float:
-        """The error has either sign. No posterior mean is off by more posterior sds than the error's sd."""
+        """Return the sd of the error, which bounds the bias of any posterior mean, in posterior sds."""
         return float(np.std([self._whole.value(point) - self.value(point) for point in points]))
 
     def predict_nearby(self, estimates: np.ndarray) -> np.ndarray:
@@ -119,6 +124,7 @@ class Abridged(Likelihood):
 
     @contextmanager
     def abridging(self) -> Iterator[None]:
+        """Within this block, the whole likelihood sums over the samples."""
         for evidence in self._evidences:
             evidence.is_abridged = True
         try:
@@ -132,7 +138,7 @@ class Abridged(Likelihood):
             return self._whole.predict(estimates)
 
     def correction(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
-        """It levels off far from the focus, so that it cannot outgrow a prior."""
+        """Return its value and slopes. It levels off far from the focus, so that the prior wins there."""
         ratio = estimates / np.where(self._is_effect, 1, self._focus)
         ratio[self._is_effect] = np.exp(estimates - self._focus)[self._is_effect]
         damping = _REACH / (ratio + _REACH - 1)
@@ -147,9 +153,8 @@ class _GivenIndividuals(GivenIndividuals):
 
     def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
         with self._abridged.abridging():
-            return self._given.joint(estimates, position) + self._abridged.correction(estimates)[0] / len(
-                position
-            )
+            joint = self._given.joint(estimates, position)
+        return joint + self._abridged.correction(estimates)[0] / len(position)
 
     def joint_gradient(
         self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray

@@ -66,13 +66,8 @@ class SceneLikelihood(LearnerLikelihood):
         mass[:, :-1] = 0
         mass[:, -1] = (counted - np.bincount(self._total, counted, len(mass))) / mass[:, -1]
         slopes = np.zeros(len(estimates))
-        add_named_slopes(
-            self._model,
-            learner,
-            slopes,
-            named,
-            self._evidence.pull_back_answers(self._questions, learner, slopes),
-        )
+        of_evidence = self._evidence.pull_back_answers(self._questions, learner, slopes)
+        add_named_slopes(self._model, learner, slopes, named, of_evidence)
         return counted @ by_pattern, slopes
 
     def _guesses(self, learner: Learner) -> np.ndarray:

@@ -108,9 +108,8 @@ class Counted(Scoring):
         return np.log(np.maximum(self._choices.completed(p), SMALLEST_PROBABILITY))
 
     def _slopes(self, p: np.ndarray, statistics: np.ndarray, values: Values) -> tuple[np.ndarray, dict]:
-        return self._choices.of_completed(
-            statistics / np.maximum(self._choices.completed(p), SMALLEST_PROBABILITY)
-        ), {}
+        chances = np.maximum(self._choices.completed(p), SMALLEST_PROBABILITY)
+        return self._choices.of_completed(statistics / chances), {}
 
     def check(self, p: np.ndarray, data: Observations) -> None:
         choices = self._choices

@@ -60,8 +60,9 @@ class SeparatePeople:
         ]
 
     def focus(self, estimates: np.ndarray) -> None:
+        typical = self._typical(estimates, LANES)
         for person in self._people:
-            person.focus(self._typical(estimates, LANES))
+            person.focus(typical)
 
     def shared(self, centre: np.ndarray) -> _Shared:
         if self._prior:
@@ -70,11 +71,10 @@ class SeparatePeople:
 
     def values(self, shared: _Shared, own: np.ndarray) -> np.ndarray:
         pairs = zip(self._people, own, strict=True)
-        return np.nan_to_num(
-            [person.value(self._spread.vector(shared.centre, values)) for person, values in pairs],
-            nan=-np.inf,
-            neginf=1e6 * LEAST_LOG,
-        )
+        # Far in a tail, a person's values may overflow their likelihood.
+        with np.errstate(all="ignore"):
+            scores = [person.value(self._spread.vector(shared.centre, values)) for person, values in pairs]
+        return np.where(np.isfinite(scores), scores, 1e6 * LEAST_LOG)
 
     def gradient(
         self, shared: _Shared, own: np.ndarray, weights: np.ndarray
@@ -91,12 +91,8 @@ class SeparatePeople:
 
     def pull_back(self, shared: _Shared) -> np.ndarray:
         if self._prior:
-            add_named_slopes(
-                self._model,
-                self._model.learner(shared.centre),
-                shared.slopes,
-                self._prior.finish(shared.slopes),
-            )
+            named = self._prior.finish(shared.slopes)
+            add_named_slopes(self._model, self._model.learner(shared.centre), shared.slopes, named)
         return shared.slopes
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:

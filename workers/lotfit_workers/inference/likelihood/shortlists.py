@@ -1,7 +1,14 @@
-"""Under `sample`, find the few hypotheses from which a person's answers to a set could have come.
+"""Under `sample`, list the few hypotheses that could have given a person's answers to an example set.
 
-A sitting's probability is a sum over all hypotheses, nearly all of which add next to nothing. Its shortlist
-keeps the rest. Hypotheses with equal priors, equal likelihoods and equally many errors share one entry.
+Those answers are a *sitting*. Its probability is a sum over all hypotheses, but nearly all of them disagree
+with so many answers that they add almost nothing. The sitting's *shortlist* leaves those out.
+
+Hypotheses that add equal amounts are listed only once:
+
+- An extension's *tally* holds the counts that settle its likelihood, such as its size and its examples.
+- Extensions with the same tally and the same prior are of one *kind*.
+- An *entry* stands for the extensions of one kind that make equally many *misses* (yeses outside the
+  extension) and *false alarms* (noes inside it).
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,8 +26,8 @@ from lotfit_workers.inference.memory import require_memory
 from lotfit_workers.kernels.lanes import LANES
 from lotfit_workers.kernels.shortlist import ALARM_BITS, BUCKETS, Choosing, Entries, choose_entries
 
-# The share of a sitting's probability that may be dropped, on average over the learners. With fewer sittings
-# than _MANY the posterior is wider and the work is less, so less is dropped.
+# The share of a sitting's probability that may be dropped, on average over the learners. A study with fewer
+# than _MANY sittings drops less, since its posterior is wider and longer lists cost it little.
 TOLERANCE = 1e-5
 _MANY = 5000
 _CHUNK_ELEMENTS = 2_000_000
@@ -29,7 +36,10 @@ _REMEDY = "Use a smaller grammar, or search with a lower --search-keep"
 
 
 class Shortlist(NamedTuple):
-    """`extension` has one extension of each kind, and `tally` the kind's row of `tallies`."""
+    """The entries of some sittings.
+
+    For each kind, `extension` gives one extension of that kind, and `tally` its row of `tallies`.
+    """
 
     entries: Entries
     extension: np.ndarray
@@ -58,7 +68,7 @@ class Shortlister:
         self._prior_kind = _prior_kinds(terms)
 
     def error_factors(self, learner: Learner) -> tuple[np.ndarray, np.ndarray]:
-        """Return by what so many misses, and so many false alarms, multiply a sitting's probability."""
+        """Return the factors in a sitting's probability for 0, 1, 2, … misses, and for false alarms."""
         lapse = np.float64(learner.values["lapse"])
         guess = learner.values["guess"]
         misses, alarms = self._error_counts
@@ -67,15 +77,15 @@ class Shortlister:
         return (stray_yes / (1 - stray_no)) ** misses, (stray_no / (1 - stray_yes)) ** alarms
 
     def shortlist(self, learners: Sequence[Learner]) -> Shortlist:
-        """Take at most as many learners as there are lanes."""
+        """Return a shortlist that suits all of these learners, who number at most LANES."""
         pieces = []
         kinds = 0
         entries = 0
         for piece in self._pieces(learners):
             piece.entries.kind[:] += kinds
             piece.entries.edges[:] += entries
-            kinds = kinds + len(piece.extension)
-            entries = entries + len(piece.entries.kind)
+            kinds += len(piece.extension)
+            entries += len(piece.entries.kind)
             pieces.append(piece)
             if len(pieces) % 64 == 0:
                 require_memory(entries * _BYTES_AN_ENTRY, self._work, _REMEDY)
@@ -87,7 +97,7 @@ class Shortlister:
         return Shortlist(Entries(np.r_[0, edges], *columns), extension, tally, tallies.astype(float), sums)
 
     def _pieces(self, learners: Sequence[Learner]) -> Iterator[Shortlist]:
-        """Yield the shortlists of a few sittings at a time. Their edges lack the first, which is 0."""
+        """Yield the shortlists of a few sittings at a time. Their `edges` omit the leading 0."""
         lane_of = np.arange(LANES) % len(learners)
 
         def in_lanes(by_learner: Sequence[np.ndarray]) -> np.ndarray:
@@ -128,7 +138,7 @@ class Shortlister:
 
 
 def _prior_kinds(terms: Terms) -> np.ndarray:
-    """Number the extensions so that those with one number have equal prior mass under any θ."""
+    """Number the extensions. Two share a number only if their prior masses are equal under every θ."""
     _, term, counts = np.unique(terms.extension, return_index=True, return_counts=True)
     own = np.where(counts > 1, term, -1)
     return unique_rows(np.column_stack([own, terms.signature[term], terms.weight[term]]))[1]

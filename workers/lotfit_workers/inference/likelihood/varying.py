@@ -87,9 +87,8 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
         weights = np.ones(self.shape[0]) if weights is None else weights
         log_shares = self._joints(estimates, self._points) + self._offsets
         values = logsumexp(log_shares, axis=0)
-        return values @ weights, self._gradient(
-            estimates, self._points, np.exp(log_shares - values) * weights
-        )[1]
+        _, slopes, _ = self._gradient(estimates, self._points, np.exp(log_shares - values) * weights)
+        return values @ weights, slopes
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
