@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from pytest import approx
 
+from lotfit.model.choices import YES_OR_NO
 from lotfit.model.responding.average import Average
 from lotfit.query.patterns import Patterns
 from tests.support import variants as truth
@@ -40,7 +41,7 @@ def test_people_with_their_own_yes_rates_are_flagged(lab, variants):
     data = lab.simulate("own-rates", variants.grammar, **truth_settings)
     fit = lab.fit(data.name, variants.grammar, lapse="fit", guess="fit", **truth.QUICK).wait(200)
     findings = flagged(fit)
-    assert "differ in their yes rates more" in findings["participant_spread"]
+    assert "differ in yes rate more" in findings["participant_spread"]
     assert "go together more than the model allows" in findings["within_set_agreement"]
 
 
@@ -72,5 +73,5 @@ def test_published_means_have_no_checks_of_people(variants):
 def test_single_trials_are_drawn_as_the_binomial_draws_them():
     """So a seed gives the dataset that it always gave."""
     p_yes, total = np.random.default_rng(0).random(5000), np.ones(5000, int)
-    drawn = Average().draw(p_yes, total, np.zeros(5000, bool), {}, np.random.default_rng(1))
+    drawn = Average(YES_OR_NO).draw(p_yes[:, None], total, np.zeros(5000, bool), {}, np.random.default_rng(1))
     assert (drawn == np.random.default_rng(1).binomial(total, p_yes)).all()

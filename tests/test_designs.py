@@ -152,6 +152,7 @@ def test_fits_of_people_who_differ_can_be_rivals(lab, variants):
     assert "central learner" in job.table()
 
 
+@pytest.mark.long
 def test_a_searched_grammar_is_searched_for_the_new_sets(lab, small_fits):
     fit, sets = small_fits["compositional"], pd.DataFrame({"examples": ["13 26 39", "97", "44 88"]})
     job = lab.design(fit, sets=2, targets=10, candidates=sets).wait(300)

@@ -134,6 +134,7 @@ def test_sql_tells_which_object_each_bit_is(lab, fit):
         )
 
 
+@pytest.mark.long
 def test_rival_models_are_compared_and_bundled(lab, fit, grammar, tmp_path):
     rivals = [
         lab.fit("objects", grammar, name="sampling objects", decision="sample", classes=2, **SHORT),

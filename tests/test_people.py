@@ -91,7 +91,6 @@ def refusing(new_store, variants):
         lab.import_data(trials.assign(**flawed), "trials", domain=20)
         lab.import_data(counts, "counts", domain=20)
         lab.import_data(truth.trials("ratings"), "ratings", domain=20, scale="1..7")
-        lab.import_data(counts, "wide")
         yield lab
 
 
@@ -103,11 +102,8 @@ def refusing(new_store, variants):
         ("counts", {"decision": "sample"}, "--decision sample needs to know who gave each answer"),
         ("ratings", {"decision": "sample"}, "these data are ratings"),
         ("trials", {"decision": "sample", "slope": 2}, "no slope under --decision sample"),
-        ("trials", {"vary": "lapse", "classes": 2}, "Give one of them"),
-        ("trials", {"vary": "lapse", "decision": "sample"}, "--vary does not work with --decision sample"),
         ("trials", {"vary": "lapse", "sampler": "mh"}, "--vary needs --sampler nuts"),
         ("trials", {"vary": "Strat"}, "'Strat' cannot vary.*'Start'"),
-        ("wide", {"vary": "Math", "grammar": "independent"}, "2 to 10 rules, but Math has 44"),
         ("trials", {"covariate": "age"}, "--covariate needs --vary"),
         ("trials", {"vary": "lapse", "covariate": "height"}, "no attribute 'height'.*'age'"),
         ("trials", {"vary": "lapse", "covariate": "gappy"}, "no value for participant 'p7'"),

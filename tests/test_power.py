@@ -158,7 +158,7 @@ def test_objects_have_power_but_no_design(lab):
     rows = lab.power(fit, 8).wait(120).summary()
     assert (rows["se"] > 0.97 * sandwich(fit)).all() and (rows["se"] / sandwich(fit)).median() < 1.03
     for refused in (lambda: lab.power(fit, design=DESIGN), lambda: lab.design(fit, sets=2, targets=2)):
-        with pytest.raises(InputError, match="for numbers and not for objects"):
+        with pytest.raises(InputError, match="only for numbers"):
             refused()
 
 

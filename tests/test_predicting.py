@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from lotfit import InputError
-from lotfit.model.extensions import members_from_bits
-from lotfit.model.grammar.trees import Describer, enumerate_trees
+from lotfit.model.grammar.trees import Describer, extension_of
+from lotfit.model.space.enumerated import Enumerated
 from lotfit.reading.grammars import load_grammar
 from tests import plain
 
@@ -169,11 +169,11 @@ def unions(tmp_path_factory):
 def exact_posterior(path, theta, examples, alpha=0.9):
     """The grammar is recursive, and so searched, but its trees are few enough to list."""
     grammar = load_grammar(path)
-    listed, probabilities = enumerate_trees(grammar), grammar.probabilities(np.array(theta))
-    members = np.array([members_from_bits(bits, 12) for _, bits in listed])
+    listed, probabilities = list(Enumerated(grammar).build().trees()), grammar.probabilities(np.array(theta))
+    members = np.array([extension_of(grammar, tree) for tree in listed])
     factors = alpha * members[:, np.array(examples) - 1] / members.sum(axis=1)[:, None] + (1 - alpha) / 12
-    joint = np.array([probabilities[list(tree)].prod() for tree, _ in listed]) * factors.prod(axis=1)
-    frame = pd.DataFrame({"posterior": joint / joint.sum()}, [Describer(grammar)(tree) for tree, _ in listed])
+    joint = np.array([probabilities[list(tree)].prod() for tree in listed]) * factors.prod(axis=1)
+    frame = pd.DataFrame({"posterior": joint / joint.sum()}, [Describer(grammar)(tree) for tree in listed])
     return frame["posterior"], frame["posterior"].to_numpy() @ members
 
 

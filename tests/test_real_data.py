@@ -14,6 +14,9 @@ TRIMMED = [6, 10, 26, 65, 81, 104, 105, 112, 114, 120, 123, 136, 137, 149, 217, 
 TRIMMED += [270, 289, 308, 314, 321, 359, 367, 409, 414, 425, 452, 462, 561, 572, 605]
 
 
+pytestmark = pytest.mark.long
+
+
 @pytest.fixture(scope="module")
 def paper(lab, real_data):
     return lab.import_data(real_data / "bigelow2016_trials.csv.gz", "paper")
@@ -130,7 +133,6 @@ def test_the_whole_compositional_grammar(fits):
     assert rules.query("nonterminal != 'Set'")["use"].isna().all()
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("size", intervals.LEAST)
 def test_intervals_of_real_groups_hold_the_value_of_everyone(fits, size):
     for share in intervals.coverage(fits["independent"]._results().observations(), size, 150).values():
@@ -169,7 +171,6 @@ def test_every_estimate_has_converged(fits):
         assert fit.warnings() == []
 
 
-@pytest.mark.long
 def test_random_halves_differ_as_often_as_the_level_says(lab, paper):
     """Of 40 splits, a 70% interval should exclude zero in 12, and in 5 to 19 with probability 0.99."""
     pairs = fit_halves(lab, paper.name, 40)

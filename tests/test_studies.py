@@ -16,6 +16,7 @@ TUTORIAL = re.findall(r"```grammar\n(.*?)```", Path("docs/how-to/writing-a-gramm
 FITTED_NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 
+@pytest.mark.long
 def test_compare_picks_the_generating_grammar_from_the_tutorials(lab, tmp_path):
     paths = [tmp_path / f"{name}.grammar" for name in ("mine", "derived", "recursive")]
     for path, text in zip(paths, TUTORIAL, strict=True):
@@ -42,8 +43,9 @@ def test_held_out_scores_equal_fitting_without_the_fold(lab, small, holdout):
         ]
         for column in (data.yes, data.total)
     )
-    grid, posterior = plain.mixture_quadrature(data.stimuli, yes[1], total[1], points=1000)
-    p_yes = plain.p_yes(plain.MEMBERS, plain.independent_prior(grid[posterior.argmax()]), data.stimuli)
+    sets = [stimulus.examples for stimulus in data.stimuli]
+    grid, posterior = plain.mixture_quadrature(sets, yes[1], total[1], points=1000)
+    p_yes = plain.p_yes(plain.MEMBERS, plain.independent_prior(grid[posterior.argmax()]), sets)
     assert scores["responses"][0] == total[0].sum()
     assert scores["log_score"][0] == pytest.approx(
         plain.log_probability(p_yes, yes[0], total[0]) / total[0].sum(), abs=1e-5
@@ -58,7 +60,9 @@ def test_reorderings_share_a_fold(lab):
     sets = [f"{a} {b}" for a in range(1, 7) for b in range(1, 7) if a != b]
     lab.import_data(pd.DataFrame({"examples": sets, "target": 1, "yes": 1, "no": 1}), "reorderings")
     data = lab._session.filtered("reorderings", []).observations
-    folds = dict(zip(data.stimuli, assign_folds(data, "sets", 5, 0), strict=True))
+    folds = dict(
+        zip([shown.examples for shown in data.stimuli], assign_folds(data, "sets", 5, 0), strict=True)
+    )
     assert len(folds) == 30 and all(folds[a, b] == folds[b, a] for a, b in folds)
     assert np.bincount(list(folds.values())).tolist() == [6] * 5
 
@@ -149,6 +153,7 @@ def test_a_grammar_with_nothing_to_fit_in_another_domain(lab, tmp_path):
     assert {len(bits) for bits in fit.hypotheses()["extension"]} == {30}
 
 
+@pytest.mark.long
 def test_a_refined_fit_stands_for_the_whole_grammar(lab, small, tmp_path):
     parent = lab.fit(small, "compositional", preset="quick", draws=20, refine=False).wait()
     refined = parent.refine().wait()

@@ -174,7 +174,11 @@ def test_ratings_are_scored_by_their_density(fit, kind):
     ("data", "settings"),
     [
         ("sample", {"decision": "sample", "classes": 2, "size_exponent": "fit"}),
-        ("ratings", {"vary": "lapse", "covariate": "age", "prior_exponent": 0.8, "prior": 3}),
+        pytest.param(
+            "ratings",
+            {"vary": "lapse", "covariate": "age", "prior_exponent": 0.8, "prior": 3},
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_a_searched_grammar_is_refined(lab, variants, tmp_path, data, settings):

@@ -14,7 +14,8 @@ class Dataset:
     """`skipped` counts rows without a response. `provenance` names the files, or a simulation's truth.
     Its `message` and `notes` are what the import said.
 
-    A dataset of objects or functions has `sequences` and `features`, which are its inputs, and no example sets or domain.
+    A dataset of objects or functions has `sequences` and `features`, which are its columns of inputs, and
+    no example sets or domain.
     """
 
     name: str
@@ -32,7 +33,7 @@ class Dataset:
         from lotfit.writing.markup import notebook_html
 
         skipped = f" Skipped {counted(self.skipped, 'row')} with no response." if self.skipped else ""
-        files = listed((each["file"] for each in self.provenance.get("files", ())), 5) or "a DataFrame"
+        files = listed((file["file"] for file in self.provenance.get("files", ())), 5) or "a DataFrame"
         origin = "Simulated." if "simulated" in self.provenance else f"Imported from {files}.{skipped}"
         things = (
             f"features are {listed(self.features)}"

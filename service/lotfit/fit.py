@@ -141,9 +141,9 @@ class Fit(Job):
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
-        For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read with
-        the fit's columns, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`. Inputs that
-        are new to the fit need its `primitives` again.
+        For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
+        with the fit's columns, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`. Inputs
+        that are new to the fit need its `primitives` again.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
         given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope, "decay": decay}

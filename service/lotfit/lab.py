@@ -243,7 +243,7 @@ class Lab:
     ) -> Comparison:
         """Queue a cross-validation of fits of the same data, on the same folds.
 
-        `holdout` is "sets", or "sequences" where there are those; "participants"; or any column that groups responses.
+        `holdout` is "sets" or "sequences", "participants", or any column that groups responses.
         `folds` is their number, or else gives each participant's fold, from 0.
         """
         details = [fit._detail() for fit in self._fits(fits)]
@@ -401,8 +401,8 @@ class Lab:
             raise InputError("A report needs at least one fit or other job.")
         check_folder(Path(folder))
         results = [job._results() for job in jobs]
-        stored = [each for each in results if not isinstance(each, StudyResults)]
-        studies = [each for each in results if isinstance(each, StudyResults)]
+        stored = [result for result in results if not isinstance(result, StudyResults)]
+        studies = [result for result in results if isinstance(result, StudyResults)]
         report, chosen = Report(gallery), choose_stimuli(self._session, stored, examples)
         for at, fit in enumerate(stored):
             report.add_fit(at + 1, fit, chosen[at])

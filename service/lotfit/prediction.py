@@ -129,7 +129,7 @@ def _of_sequence(weighted: WeightedModel, top: int) -> Prediction:
     predictor = Predictor.in_space(model, sequences.stimuli, space.terms)
     return Prediction(
         examples=(),
-        hypotheses=final_hypotheses(space, model.central_learner(weighted.estimates), top),
+        hypotheses=final_hypotheses(space, model.universe, model.central_learner(weighted.estimates), top),
         generalisation=generalisation(
             predictor, weighted.estimates, _drawn(weighted), (sequences.scene, sequences.target - 1)
         ),

@@ -129,6 +129,7 @@ def test_the_methods_say_what_was_run(original, lab, jobs):
     assert "Hastings" not in text
 
 
+@pytest.mark.long
 def test_the_script_reruns_it_all(bundle, lab, jobs, store_url):
     environment = os.environ | {"LOTFIT_DATABASE_URL": store_url}
     done = subprocess.run(
@@ -220,6 +221,7 @@ def test_a_wrong_number_is_found_and_measured(bundle, lab, jobs):
     )
 
 
+@pytest.mark.long
 def test_every_kind_of_model_and_data_reproduces(lab, variants, tmp_path):
     lab.simulate("bundled-ratings", fit=variants["ratings"])
     simulated = lab.fit("bundled-ratings", variants.grammar, **QUICK)

@@ -155,7 +155,7 @@ def test_a_spare_column_does_not_move_a_prediction(cli, tmp_path):
     assert predict("raw.csv", *reading, "--features", "shape").json["generalisation"] == plain
     assert predict("raw.csv", *reading, "--features", "shape,block").json["generalisation"] != plain
     assert "--features" in predict("raw.csv", *reading).refusal
-    assert "--where is for a file of objects" in cli("predict", 16, "--where", "block=1").refusal
+    assert "--where is for a file of labelled inputs" in cli("predict", 16, "--where", "block=1").refusal
 
 
 def test_an_imports_message_reaches_the_report_and_the_bundle(cli, tmp_path):

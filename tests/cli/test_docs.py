@@ -145,7 +145,7 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
         _, *words = shlex.split(line)
         results[words[0]] = result = cli(*words, *_SMALLER.get(words[0], ()))
         assert result.status == 0, f"{line}\n{result.err}"
-    assert "Participants differ in their yes rates more than the model allows" in results["check"].prose
+    assert "Participants differ in yes rate more than the model allows" in results["check"].prose
     best = lab.sql("SELECT DISTINCT best_fit FROM comparisons WHERE fit = 'as-one'")
     assert best["best_fit"].tolist() == ["as-individuals"]
 

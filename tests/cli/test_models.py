@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from lotfit.query.checks import NOTHING_FLAGGED
-from lotfit.query.description import DENSITY_SCORE, JOINT_SCORE
+from lotfit.model.responding.ratings import Ratings
+from lotfit.query.description import JOINT_SCORE
 from tests.store.populating import RECURSIVE
 from tests.support import variants as truth
 
@@ -67,7 +68,7 @@ def test_the_summary_describes_the_model(cli, variants, kind, model):
     prose, population = cli("summary", fit.name).prose, fit.population()
     assert f"Model: {model}" in prose
     assert prose.count(JOINT_SCORE) == (len(population) > 0)
-    assert prose.count(DENSITY_SCORE) == (kind == "ratings")
+    assert prose.count(Ratings.score_note) == (kind == "ratings")
     assert f"least bulk ESS {min([*fit.summary()['ess_bulk'], *population['ess_bulk']]):,.0f}." in prose
     assert f"largest R-hat {max([*fit.summary()['r_hat'], *population['r_hat']]):.3f}," in prose
     for row in population[population["flag"].isna()].to_dict("records"):

@@ -67,6 +67,7 @@ def run_demo(lotfit, folder, *options, **variables):
 
 
 @pytest.mark.needs_servers
+@pytest.mark.long
 def test_from_a_wheel(source, tmp_path):
     run(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
     lotfit = install(next(tmp_path.glob("lotfit-*.whl")), source)
@@ -80,6 +81,7 @@ def test_from_a_wheel(source, tmp_path):
     assert not (tmp_path / "own").exists()
 
 
+@pytest.mark.long
 def test_from_a_git_url(source, tmp_path, new_store, servers):
     git = "git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Everything"]):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from lotfit.model.stimuli import ExampleSet
 from lotfit.queueing.reports import choose_stimuli
 from lotfit.report import bars, style
 from lotfit.report.canvas import Canvas
@@ -164,7 +165,7 @@ def test_bars_show_the_best_and_worst_sets(fit):
 
 def test_a_chosen_set_that_nobody_saw_shows_the_models_prediction(lab, odd):
     (chosen,) = choose_stimuli(lab._session, [odd.fit._results()], [[6, 12]])
-    (profile,) = bars.chosen_profiles(ShownFit.of(odd.fit._results()), (6, 12), chosen)
+    (profile,) = bars.chosen_profiles(ShownFit.of(odd.fit._results()), ExampleSet((6, 12)), chosen)
     assert profile.p_yes == approx(odd.fit.predict([6, 12]).generalisation["p_yes"].to_numpy())
     assert np.isnan(profile.shares).all()
 

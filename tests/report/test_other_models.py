@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from lotfit.query.checks import NOTHING_FLAGGED
-from lotfit.query.description import DENSITY_SCORE, JOINT_SCORE
+from lotfit.model.responding.ratings import Ratings
+from lotfit.query.description import JOINT_SCORE
 from lotfit.query.wording import number
 from lotfit.report.shown import ShownFit
 from tests.support import variants as truth
@@ -49,7 +50,7 @@ def test_ratings_are_not_called_yes(report):
     words = " ".join(word for each in page.figures.values() for word in each)
     assert "share of yes" not in page.text + words and "ceiling" not in words
     assert "People's mean rating" in words and "Ratings have no noise ceiling" in page.text
-    assert page.text.count(DENSITY_SCORE) == 1 and JOINT_SCORE not in page.text
+    assert page.text.count(Ratings.score_note) == 1 and JOINT_SCORE not in page.text
     assert {"rating SD", "Fitted parameters"} <= set(page.figure("ratings-rules"))
 
 

@@ -34,6 +34,8 @@ def having(lab, small_fits, searched, variants, studies):
     special["stimuli"] = lab.design(small_fits["mixture"], sets=50, targets=3).wait(120)
     objects = lab.simulate("shown/objects", "conjunctions", participants=4).name
     special["learning"] = lab.fit(objects, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
+    functions = lab.simulate("shown/functions", "arithmetic", participants=1).name
+    special["choices"] = lab.fit(functions, "arithmetic", chains=1, draws=20, warmup=20).wait(120)
     return lambda kind: special.get(kind, searched)
 
 
@@ -51,6 +53,7 @@ def test_a_report_has_no_figure_that_plot_lacks(lab, having, studies, read_page,
         having("coverage"),
         having("classes"),
         having("learning"),
+        having("choices"),
         having("curves"),
         having("stimuli"),
         *studies,

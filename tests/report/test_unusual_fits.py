@@ -40,7 +40,7 @@ def test_other_domains_fitted_noise_and_different_datasets(lab, odd, one_cell, r
     assert odd.fit.name in page.figure("lambda0")
     chosen = [word.partition(", RMSE")[0] for word in page.figure("1-frac-b-sets") if "Chosen" in word]
     assert chosen == ["Chosen: {8, 4}", "Chosen: {21, 23}"]
-    assert "{60} is not drawn, since this fit's domain is 1..30" in page.text
+    assert "{60} is not drawn, since this fit is of numbers from 1 to 30" in page.text
     assert "Chosen: {60}, which is not in the fitted data" in page.figure("mixture-sets")
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
     assert written == {f"a/b/{name}" for name in ["report.html", *page.figures]}

@@ -29,6 +29,11 @@ def free_ports(count):
     return ports
 
 
+def _scratch():
+    """Making and deleting a hundred databases takes minutes on some disks, so memory serves if it can."""
+    return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4e9 else "/tmp"
+
+
 class LabServers:
     """Use `start` and `stop`, or `with`. A restarted server keeps its port and password."""
 
@@ -68,7 +73,7 @@ class LabServers:
 
     def start(self):
         # Not pytest's tmp_path or TMPDIR, which the servers' account may be unable to enter.
-        self._folder = Path(tempfile.mkdtemp(prefix="lotfit-lab-", dir="/tmp"))
+        self._folder = Path(tempfile.mkdtemp(prefix="lotfit-lab-", dir=_scratch()))
         try:
             self._account.own(self._folder)
             self._initdb()

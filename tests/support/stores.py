@@ -142,15 +142,18 @@ class Store:
         """Catch a task between a checkpoint and its end. It computes on, but cannot save or finish."""
         condition = """
             stage = %s AND task.state = 'running' AND checkpoint IS NOT NULL AND progress BETWEEN 0.2 AND 0.9
-            ORDER BY position LIMIT 1 FOR UPDATE OF task
         """
         with contextlib.closing(self.connect()) as connection:
 
             def catch():
-                connection.execute("BEGIN")
-                if task := connection.execute(_TASKS + condition, [stage]).fetchone():
-                    return task
-                connection.execute("ROLLBACK")
+                # The claim names one row. With LIMIT, PostgreSQL would also keep the lock of any row that it
+                # waited for and then passed over, and so hold a second task for good.
+                for seen in connection.execute(_TASKS + condition, [stage]).fetchall():
+                    connection.execute("BEGIN")
+                    locking = f"{_TASKS}{condition} AND claim = %s FOR UPDATE OF task"
+                    if task := connection.execute(locking, [stage, seen.claim]).fetchone():
+                        return task
+                    connection.execute("ROLLBACK")
                 assert self.tasks(), f"the job ended before a task of {stage!r} was caught"
                 return None
 

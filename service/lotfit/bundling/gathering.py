@@ -51,9 +51,9 @@ class Gathering:
         self, session: Session, jobs: Sequence[RequestDetail], keep_ids: bool, keep_attributes: bool
     ) -> None:
         self._session = session
-        self._jobs = list({each.id: each for job in jobs for each in self._with_needs(job)}.values())
+        self._jobs = list({needed.id: needed for job in jobs for needed in self._with_needs(job)}.values())
         self._results = [results_of(session, job) for job in self._jobs]
-        stored = [each for each in self._results if isinstance(each, StoredFit)]
+        stored = [results for results in self._results if isinstance(results, StoredFit)]
         names = dict.fromkeys(str(fit.detail.dataset) for fit in stored)
         self._datasets = {name: self._load(name, stored, keep_attributes) for name in names}
         self._designs = {job.name: self._design(job) for job in self._jobs if self._has_own_trials(job)}
@@ -98,12 +98,12 @@ class Gathering:
 
     def _with_needs(self, job: RequestDetail) -> Iterator[RequestDetail]:
         needs = compared_fits(self._session, job) if job.kind == "comparison" else self._true_fit(job)
-        for each in (*needs, job):
-            if each.state != "done":
+        for needed in (*needs, job):
+            if needed.state != "done":
                 raise unfinished_error(
-                    each.name, each.state, statuses(self._session.database, [each.name])[0].error
+                    needed.name, needed.state, statuses(self._session.database, [needed.name])[0].error
                 )
-            yield each
+            yield needed
 
     def _true_fit(self, job: RequestDetail) -> list[RequestDetail]:
         if job.kind != "recovery" or not (name := job.settings["fit"]):
@@ -120,8 +120,8 @@ class Gathering:
     ) -> tuple[DatasetDetail, ResponseTable]:
         dataset = find_dataset(self._session.database, name)
         settings = [fit.settings for fit in fits if fit.detail.dataset == name]
-        used = {rule.attribute for each in settings for rule in parse_rules(each.exclude)}
-        used.update(*(each.covariate for each in settings))
+        used = {rule.attribute for own in settings for rule in parse_rules(own.exclude)}
+        used.update(*(own.covariate for own in settings))
         used.update(job.settings["holdout"] for job in self._jobs if job.kind == "comparison")
         wanted = [kind["name"] for kind in dataset.attributes if keep_attributes or kind["name"] in used]
         table = load_dataset(self._session.database, dataset, wanted)
@@ -141,9 +141,9 @@ class Gathering:
         """Whether this is a recovery that was given trials, other than those of its true fit."""
         if not (job.settings.get("like") or job.settings.get("design")):
             return False
-        fitted = [self._session.stored_fit(each).observations() for each in self._true_fit(job)]
+        fitted = [self._session.stored_fit(fit).observations() for fit in self._true_fit(job)]
         unanswered = [pack_observations(replace(data, yes=np.zeros_like(data.yes))) for data in fitted]
-        return job.spec["data"] not in [hashlib.sha256(each).hexdigest() for each in unanswered]
+        return job.spec["data"] not in [hashlib.sha256(packed).hexdigest() for packed in unanswered]
 
     def _design(self, recovery: RequestDetail) -> ResponseTable:
         """Return the trials that a recovery was given. It records neither exclusions nor a design's file."""
@@ -156,7 +156,8 @@ class Gathering:
         rows = rows.assign(trial=known.get("trial", pd.NA), rt_ms=np.nan)
         people = pd.Series(data.participants, dtype="str").reindex(data.participant).reset_index(drop=True)
         covariates = pd.DataFrame(
-            {each.attribute: people.map(each.values) for each in spec.parts.covariates}, rows.index
+            {covariate.attribute: people.map(covariate.values) for covariate in spec.parts.covariates},
+            rows.index,
         )
         return ResponseTable(
             data.universe, data.stimuli, data.participants, rows.astype({"trial": "Int64"}), covariates

@@ -22,7 +22,7 @@ code from this folder. To vary the analysis, copy the folder and edit `rerun.py`
 | `methods.md` | A methods paragraph, with its references |
 | `report/report.html` | The results and figures. Each figure is also a PDF beside it. |
 | `data/` | The responses, with those that were excluded. 1 is yes, and ratings run from 0 to 1. |
-| `grammars/` | The grammars. Any primitives are there to read, and a `.json` file has the calls that a rerun uses. |
+| `grammars/` | The grammars, any primitives to read, and as `.json` their calls, which a rerun uses |
 | `results/` | Each job's tables, with its exclusions or its folds |
 | `bundle.json` | Every step with its settings and seeds, and the versions of the software |
 | `SHA256SUMS` | The checksums, which `sha256sum --check SHA256SUMS` verifies too |

@@ -159,10 +159,11 @@ def _space(fit: FitResults) -> str:
 
 def _parameters(fit: FitResults) -> str:
     model: Model = fit.model
+    noise = {name: value for name, value in model.named.items() if is_noise(name) and value != FITTED}
+    guess = model.universe.choices.guess
     fixed = [
-        f"{name} at {'equal rates' if name == model.universe.choices.guess.name and model.universe.choices.guess.parts else f'{choice:g}'}"
-        for name, choice in model.named.items()
-        if is_noise(name) and choice != FITTED
+        f"{name} at equal rates" if name == guess.name and guess.parts else f"{name} at {value:g}"
+        for name, value in noise.items()
     ]
     by_prior: dict[str, list[str]] = {}
     for block in model.population.own:

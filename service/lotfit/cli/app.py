@@ -66,7 +66,7 @@ class _Sections(TyperGroup):
         commands = sorted(self.commands.values(), key=lambda command: order.index(section(command)))
         for title, members in groupby(commands, section):
             with formatter.section(title):
-                formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(200)) for each in members])
+                formatter.write_dl([(f"{one.name:10}", one.get_short_help_str(200)) for one in members])
 
 
 app = typer.Typer(

@@ -83,9 +83,7 @@ def check(grammar: _Source, primitives: Primitives = None, as_json: Json = False
         }
         return print_json({**facts, "hypotheses": hypotheses, "nonterminals": symbols})
     if not universe.stands_in_well:
-        print_text(
-            f"{loaded.name} is sound, as far as can be told without a dataset. It was read as if for {universe}."
-        )
+        print_text(f"{loaded.name} is sound, as far as can be told without a dataset of {universe}.")
     elif universe.shapes_rules and space:
         limit = size_limit(space)
         trees = f"of up to {limit} nodes" if limit else "of every size"

@@ -42,9 +42,9 @@ def up(
         workers = examine(servers, patience=60).workers
     if servers.disk_is_full():
         raise StoreError(DISK_FULL)
-    for each in workers:
-        if "worker" not in each:
-            raise StoreError(f"The servers are running, but the worker did not start. See {each['log']}.")
+    for worker in workers:
+        if "worker" not in worker:
+            raise StoreError(f"The servers are running, but the worker did not start. See {worker['log']}.")
     if not started:
         say(f"The private store in {stack.home} is running.")
 

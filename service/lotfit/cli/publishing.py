@@ -56,9 +56,9 @@ def plot(
 ) -> None:
     """Draw one of the report's figures.
 
-    A fit's kinds are rules, agreement, sets, learning, choices, lambda0, classes, participants,
-    typicality, traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves, and a
-    design stimuli. The first is the default. Several fits give lambda0.
+    A fit's kinds are rules, agreement, sets, learning, choices, lambda0, classes, participants, typicality,
+    traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves, and
+    a design stimuli. The first is the default. Several fits give lambda0.
 
     Under a searched grammar, new --examples queue a search, which is waited for.
     """

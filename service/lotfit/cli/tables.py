@@ -37,11 +37,11 @@ def lay_out(frame: pd.DataFrame, formats: Mapping[str, str], width: int | None) 
         widths.insert(0, len(columns[0][0]) + len(_GAP))
     block = [0]
     for index in range(1, len(columns)):
-        if len(block) > 1 and sum(widths[each] for each in [*block, index]) - len(_GAP) > width:
-            yield _lines([columns[each] for each in block])
+        if len(block) > 1 and sum(widths[at] for at in [*block, index]) - len(_GAP) > width:
+            yield _lines([columns[at] for at in block])
             block = [0]
         block.append(index)
-    yield _lines([columns[each] for each in block])
+    yield _lines([columns[at] for at in block])
 
 
 def _lines(columns: list[list[str]]) -> list[str]:

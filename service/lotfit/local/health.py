@@ -55,7 +55,7 @@ def examine(servers: Servers, patience: float = 0) -> Health:
     deadline = time.monotonic() + patience
     while True:
         health = _Examination(servers).run()
-        starting = any("worker" not in each for each in health.workers)
+        starting = any("worker" not in worker for worker in health.workers)
         if not (starting and all(check.ok for check in health.checks[:2])) or time.monotonic() >= deadline:
             return health
         time.sleep(0.2)
@@ -78,8 +78,8 @@ class _Examination:
         checks = [database, revision, self._check_broker(), workers]
         if not self._private:
             return Health(checks, self._live, {})
-        by_pid = {each["pid"]: each for each in self._live}
-        own = [by_pid.get(each["pid"], {}) | each for each in self._private["workers"]]
+        by_pid = {worker["pid"]: worker for worker in self._live}
+        own = [by_pid.get(worker["pid"], {}) | worker for worker in self._private["workers"]]
         return Health(checks, own, self._private)
 
     def _check_store(self) -> tuple[Check, Check]:
@@ -111,12 +111,12 @@ class _Examination:
             self._lacks_room |= attempts.any_without_room(database) or not disk_use.has_room(database)
         except StoreError as error:
             return Check("schema", False, str(error))
-        for each in self._live:
-            each["heartbeat_at"] = each["heartbeat_at"].isoformat()
+        for worker in self._live:
+            worker["heartbeat_at"] = worker["heartbeat_at"].isoformat()
         if self._private:
             # A killed worker stays listed as live for some seconds, so keep only the current process.
-            pids = [each["pid"] for each in self._private["workers"]]
-            self._live = [each for each in self._live if each["pid"] in pids]
+            pids = [worker["pid"] for worker in self._private["workers"]]
+            self._live = [worker for worker in self._live if worker["pid"] in pids]
         return Check("schema", True, f"Revision {revision}.")
 
     def _check_broker(self) -> Check:
@@ -127,7 +127,7 @@ class _Examination:
             place = self._servers.broker_url and broker.ping(self._servers.broker_url)
         except LotfitError as error:
             return Check("broker", False, f"{error} {remedy}")
-        if hosts := sorted({each["host"] for each in self._live if not each["reaches_broker"]}):
+        if hosts := sorted({worker["host"] for worker in self._live if not worker["reaches_broker"]}):
             return Check("broker", False, f"Workers on {', '.join(hosts)} cannot reach Redis. {remedy}")
         if place:
             return Check("broker", True, f"Redis at {place}.")
@@ -142,7 +142,7 @@ class _Examination:
             return Check("workers", False, f"No worker is alive, so jobs wait. {self._how_to_get_a_worker()}")
         if broken := [worker["host"] for worker in self._live if not worker["processes"]]:
             return Check("workers", False, f"{describe_broken(broken)} {self._restart('worker')}".strip())
-        versions = {each["algorithm_version"] for each in self._live}
+        versions = {worker["algorithm_version"] for worker in self._live}
         if ALGORITHM_VERSION not in versions:
             remedy = self._restart("worker") or "Install the same release of lotfit here and on the workers."
             cause = f"No worker has this lotfit's algorithm version ({ALGORITHM_VERSION}), so its jobs wait."
@@ -152,8 +152,8 @@ class _Examination:
             return Check(
                 "workers", False, f"{cause} Run a worker of their release, or cancel them and ask again."
             )
-        hosts = ", ".join(sorted({each["host"] for each in self._live}))
-        processes = sum(each["processes"] for each in self._live)
+        hosts = ", ".join(sorted({worker["host"] for worker in self._live}))
+        processes = sum(worker["processes"] for worker in self._live)
         return Check("workers", True, f"{len(self._live)} alive, with {processes} process(es), on {hosts}.")
 
     def _how_to_get_a_worker(self) -> str:

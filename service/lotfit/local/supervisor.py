@@ -87,7 +87,7 @@ class Supervisor:
             service.retry_now()
 
     def _publish(self, plan: Plan) -> None:
-        processes = {each.role: identity(each.process) for each in self._services if each.process}
+        processes = {service.role: identity(service.process) for service in self._services if service.process}
         processes["supervisor"] = identity(psutil.Process())
         crashes = {service.role: service.crashes for service in self._services}
         self._state = replace(

@@ -45,6 +45,10 @@ class Choices:
     # What the mean of a person's answers is called, when each is reduced by `direction`.
     rate = "conformity"
 
+    def __reduce__(self) -> tuple:
+        """What is cached cannot be sent to another process."""
+        return type(self), (self.options,)
+
     def __len__(self) -> int:
         return len(self.options)
 
@@ -147,7 +151,7 @@ class Choices:
 
 
 class YesOrNo(Choices):
-    """An answer is a number of yeses, or a rating. An output that does not hold is no, and never undefined."""
+    """An answer is a number of yeses, or a rating. An output that does not hold is no, not undefined."""
 
     rate = "yes rate"
 

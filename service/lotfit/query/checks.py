@@ -18,12 +18,14 @@ REPLICATES = 60
 # A check is flagged if the data lie more than this many of the replicates' standard deviations from them.
 FLAG_AT = 3.0
 # In a large space, several replicates share a draw. The work is counted in stimuli times extensions.
-_FEWEST_DRAWS, _WORK = 6, 20_000_000
+_FEWEST_DRAWS = 6
+_WORK = 20_000_000
 
 NOTHING_FLAGGED = "No check is flagged: in these respects the data are like the model's replicates."
 _MEANINGS = {
     "cell_spread": "the root mean square distance of cells from their predictions",
-    "participant_spread": "the standard deviation of participants' mean answers, each of several choices counting as its predicted chance",
+    "participant_spread": "the standard deviation of participants' mean answers, each of several choices "
+    "counting as its predicted chance",
     "within_set_agreement": "the correlation between the errors of one person's answers to a set or trial",
     "within_set_pattern": "the mean square of that correlation, over pairs of targets",
     "yes_rate": "the mean answer after so many positive examples",
@@ -52,8 +54,8 @@ _CELLS = Statistic(
 _PEOPLE = Statistic(
     "participant_spread",
     None,
-    "Participants differ in their {rate} more than the model allows. See --vary and --classes.",
-    "Participants differ in their {rate} less than the model expects.",
+    "Participants differ in {rate} more than the model allows. See --vary and --classes.",
+    "Participants differ in {rate} less than the model expects.",
 )
 _AGREEMENT = Statistic(
     "within_set_agreement",
@@ -74,10 +76,13 @@ _PATTERN = Statistic(
 
 def check_fit(predictor: Predictor, draws: np.ndarray, data: Observations) -> pd.DataFrame:
     """Return a row for each check. `draws` has shape (chains, draws, estimates). The result never varies."""
-    measure, rng = _Measures(data), np.random.default_rng(0)
+    measure = _Measures(data)
+    rng = np.random.default_rng(0)
     work = len(data.stimuli) * len(predictor.spaces[0][0].words) * predictor.model.population.effort
     chosen = thinned(draws, int(np.clip(_WORK // work, _FEWEST_DRAWS, REPLICATES)))
-    observed, replicated, nobody = [], [], np.zeros(len(data.total), bool)
+    observed = []
+    replicated = []
+    nobody = np.zeros(len(data.total), bool)
     for estimates, own in zip(chosen, np.array_split(range(REPLICATES), len(chosen)), strict=True):
         people = predictor.people(estimates)
         p = data.in_rows(people.q_and_p()[1])
@@ -106,7 +111,8 @@ def legend(checks: pd.DataFrame) -> str:
 def _judge(
     statistic: Statistic, observed: np.ndarray, replicated: np.ndarray, words: dict[str, str]
 ) -> dict[str, Any]:
-    gaps, (low, high) = observed - replicated, np.quantile(replicated, [0.05, 0.95])
+    gaps = observed - replicated
+    low, high = np.quantile(replicated, [0.05, 0.95])
     # With few answers a statistic takes few values, and all replicates may agree by chance.
     is_flagged = bool(abs(gaps.mean()) > FLAG_AT * gaps.std(ddof=1) > 0)
     finding = (statistic.above if gaps.mean() > 0 else statistic.below).format(**words)
@@ -126,9 +132,11 @@ class _Measures:
     """Works out each of the `statistics` that these data allow, from answers to their trials."""
 
     def __init__(self, data: Observations) -> None:
-        self._data, self._cell = data, np.unique(data.cell, return_inverse=True)[1]
+        self._data = data
+        self._cell = np.unique(data.cell, return_inverse=True)[1]
         self._cell_totals = np.bincount(self._cell, data.total)
-        self._rates, self._has_people = _RATES[data.universe.evidence.name](data), len(data.participants) > 1
+        self._rates = _RATES[data.universe.evidence.name](data)
+        self._has_people = len(data.participants) > 1
         self._sitting = Sittings.of(data.stimulus, data.participant.clip(min=0)).of_row
         self._partners = np.bincount(self._sitting) - 1
         self._has_pairs = bool(data.participants and self._partners.any())

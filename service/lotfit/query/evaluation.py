@@ -11,10 +11,11 @@ from lotfit.model.observations import COLUMNS, Observations
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.model.sittings import Sittings
+from lotfit.query.exclusion_rules import column_of
 
 
 class Evaluation:
-    """Tables that compare people's responses with the predictions at a fit's MAP. An undefined metric is NaN."""
+    """Tables that compare responses with a fit's predictions at the MAP. An undefined metric is NaN."""
 
     def __init__(
         self,
@@ -45,8 +46,8 @@ class Evaluation:
         """Return the scores of `overall` for each group.
 
         `grouping` is "participant" or the name of an attribute; for numbers, "examples" or "n_examples"; and
-        otherwise "sequence" or "trial". A group's log score is that of its own responses, with nothing
-        learnt about a person from their others.
+        otherwise "sequence", "trial" or a column of the inputs. A group's log score is that of its own
+        responses, with nothing learnt about a person from their others.
         """
         table = self._table
         named = table.universe.stimulus_columns(table.stimuli)
@@ -151,7 +152,10 @@ class Evaluation:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
             return table.rows["participant"]
+        features = table.universe.facts(0).get("features", ())
+        if grouping in features:
+            return column_of(table, grouping)
         if grouping not in table.attributes:
-            choices = ", ".join([*by_stimulus, "participant", *table.attributes])
+            choices = ", ".join([*by_stimulus, "participant", *features, *table.attributes])
             raise InputError(f"Cannot group by {grouping!r}. Choose one of: {choices}.")
         return self._with_attribute(grouping).attributes[grouping]

@@ -99,7 +99,7 @@ class NamedParticipants(Rule):
 
     def judge(self, table: ResponseTable, kept: np.ndarray) -> Verdict:
         _require_participants(table)
-        position = {each: index for index, each in enumerate(table.participants)}
+        position = {name: index for index, name in enumerate(table.participants)}
         # A rule may name psiTurk's debug sessions, though the import has left them out.
         ids = [name for name in self.ids if name in position or not name.startswith(DEBUG_PREFIX)]
         if unknown := [name for name in ids if name not in position]:
@@ -126,8 +126,11 @@ def column_of(table: ResponseTable, name: str) -> pd.Series:
     """Return an attribute, or else something that every dataset knows of each row."""
     if name in table.attributes:
         return table.attributes[name]
-    rows, by_stimulus = table.rows, table.universe.groupings(table.stimuli)
-    own = ["participant", "trial", *([] if table.universe.sequences else ["target"])]
+    rows = table.rows
+    by_stimulus = table.universe.groupings(table.stimuli)
+    sequences = table.universe.sequences
+    features = [feature.name for feature in sequences.features] if sequences else []
+    own = ["participant", "trial", *(features or ["target"])]
     if name not in (built_in := dict.fromkeys([*own, *by_stimulus])):
         available = listed(table.attributes.columns, most=100) or "none"
         raise InputError(
@@ -139,6 +142,11 @@ def column_of(table: ResponseTable, name: str) -> pd.Series:
         return pd.Series(pd.array(table.participants, dtype="str").take(rows[name].to_numpy()), name=name)
     if name in by_stimulus:
         return by_stimulus[name].take(rows["stimulus"]).set_axis(rows.index)
+    if sequences and name in features:
+        _, values, are_numbers = sequences.features[at := features.index(name)]
+        inputs = sequences.inputs_of(table.stimuli)[rows["stimulus"], rows["target"] - 1]
+        column = pd.Series(values, dtype="str", name=name).astype(float if are_numbers else "str")
+        return column.take(sequences.codes[inputs, at]).set_axis(rows.index)
     if rows[name].isna().all():
         raise InputError("it needs trial numbers, and these data have none")
     return rows[name].astype(float)

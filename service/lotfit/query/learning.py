@@ -14,6 +14,7 @@ from lotfit.model.grammar.trees import Describer
 from lotfit.model.predictor import Predictor
 from lotfit.model.space.hypotheses import Space, unique_rows
 from lotfit.model.stimuli import ExampleSet, Scene
+from lotfit.model.universe import Universe
 
 
 def generalisation(
@@ -38,7 +39,8 @@ def generalisation(
 def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Scene], top: int) -> pd.DataFrame:
     """Rank the hypotheses before each scene, in a space that has one for each extension."""
     beliefs = Beliefs(space.grammar.universe, scenes, [(space.terms, np.arange(len(scenes)))], learner)
-    hypothesis_of, records = np.argsort(unique_rows(space.words)[1]), []
+    hypothesis_of = np.argsort(unique_rows(space.words)[1])
+    records = []
     for (row,), _, (posterior,) in beliefs.posteriors():
         some = np.argpartition(-posterior, min(top, len(posterior)) - 1)[:top]
         best = some[np.lexsort((hypothesis_of[some], -posterior[some].round(12)))]
@@ -47,9 +49,9 @@ def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Scene], 
     return pd.DataFrame(records, columns=["scene", "rank", "hypothesis", "posterior"])
 
 
-def final_hypotheses(space: Space, learner: Learner, top: int) -> pd.DataFrame:
-    """Rank the hypotheses as they stand after the last trial of the only sequence."""
-    labels = space.grammar.universe.evidence
+def final_hypotheses(space: Space, universe: Universe, learner: Learner, top: int) -> pd.DataFrame:
+    """Rank the hypotheses after the universe's only sequence. The space may have been made for others."""
+    labels = universe.evidence
     assert isinstance(labels, Labels)
     sequences = labels.sequences
     terms = space.terms
@@ -59,7 +61,7 @@ def final_hypotheses(space: Space, learner: Learner, top: int) -> pd.DataFrame:
         raise InputError(
             "No hypothesis agrees with all the labels, which alpha 1 demands. Use a lower alpha."
         )
-    (posterior,) = normalise(log_likelihoods + log_prior, space.grammar.universe, sequences.stimuli[-1:])
+    (posterior,) = normalise(log_likelihoods + log_prior, universe, sequences.stimuli[-1:])
     best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
     trees = space.trees(np.argsort(unique_rows(space.words)[1])[best].tolist())
     columns = {

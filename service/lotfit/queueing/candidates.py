@@ -20,7 +20,7 @@ _CANDIDATES, _SEARCHED_CANDIDATES, _LEAST_FOR_A_SET = 1500, 400, 3
 
 def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSettings) -> list[ExampleSet]:
     """Return sets drawn from each fit's hypotheses in turn, and those of the first fit's own data."""
-    count = _CANDIDATES if all(each.has_whole_space for each in sources) else _SEARCHED_CANDIDATES
+    count = _CANDIDATES if all(source.has_whole_space for source in sources) else _SEARCHED_CANDIDATES
     count = max(count * 100 // max(sources[0].model.universe.size, 100), _LEAST_FOR_A_SET * settings.sets)
     rng, sizes, drawn = np.random.default_rng(settings.seed), settings.set_sizes or _USUAL_SIZES, []
     for source in sources:
@@ -28,7 +28,7 @@ def made_up_candidates(sources: Sequence[WeightedModel], settings: DesignSetting
         drawn.append(draw_candidates(source.space_for(()).terms, theta, sizes, count, rng))
     in_turn = dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*drawn))))
     assert sources[0].fit, "a design is made from fits"
-    piloted = [each for each in sources[0].fit.stimuli() if len(each.examples) in sizes]
+    piloted = [shown for shown in sources[0].fit.stimuli() if len(shown.examples) in sizes]
     return [*list(in_turn)[:count], *piloted[:count]]
 
 
@@ -38,7 +38,7 @@ def usable_candidates(
     """Return the candidates that meet the settings, and how many of them, at the front, are required."""
     canonical, domain = source.model.evidence.canonical, source.model.universe.size
     # The learner ignores the order of examples, so a set has one place in a design.
-    known = {canonical(each.examples): each for each in reversed(offered)}
+    known = {canonical(question.examples): question for question in reversed(offered)}
     omitted, required = set(map(canonical, settings.omit_sets)), {}
     for examples in settings.include_sets:
         required[canonical(examples)] = Question(examples, known.get(canonical(examples), ((), ()))[1])

@@ -34,7 +34,7 @@ def queue_comparison(
 ) -> RequestDetail:
     """The fits need not have finished, since every fold is fitted afresh."""
     given = folds if isinstance(folds, Mapping) else None
-    asked = {"holdout": holdout, "seed": seed, "fits": [each.name for each in fits]}
+    asked = {"holdout": holdout, "seed": seed, "fits": [fit.name for fit in fits]}
     settings = read_settings(
         ComparisonSettings, {**asked, "folds": folds if given is None else len(set(given.values()))}
     )
@@ -80,7 +80,8 @@ def _units(session: Session, fit: RequestDetail, holdout: str, own: Unit) -> tup
     try:
         values = column_of(data.table, holdout)[data.selection.kept]
     except InputError:
-        choices = listed([own, "participants", "trial", *data.table.attributes], 100)
+        features = data.table.universe.facts(0).get("features", ())
+        choices = listed([own, "participants", "trial", *features, *data.table.attributes], 100)
         raise InputError(f"holdout is {holdout!r}, but should be one of {choices}.") from None
     if values.isna().any():
         raise InputError(f"The attribute {holdout!r} is missing for some responses, so they are in no group.")

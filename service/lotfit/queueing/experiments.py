@@ -50,7 +50,9 @@ class GivenDesign(NamedTuple):
         return {"design": self.origin, "sets_per_participant": self.sets_each}
 
     def check_size(self, participants: int) -> None:
-        check_responses(participants * self.sets_each * max(len(each.targets) for each in self.questions))
+        check_responses(
+            participants * self.sets_each * max(len(question.targets) for question in self.questions)
+        )
 
 
 def name_of(table: Table) -> str:

@@ -35,7 +35,7 @@ def queue_power(
     settings = read_settings(PowerSettings, asked | (design.settings if design else {}))
     sizes, effects = sorted(set(settings.participants)), _effects(fit, settings.effect)
     questions = design.questions if design else []
-    spaces = WeightedModel.of_fit(session, fit).plan_spaces([each.examples for each in questions])
+    spaces = WeightedModel.of_fit(session, fit).plan_spaces([question.examples for question in questions])
     planned: dict[str, Any] = (
         {"design": questions, "sets_each": design.sets_each, "seed": settings.seed} if design else {}
     )

@@ -146,7 +146,7 @@ class WeightedModel:
     def plan_spaces(self, stimuli: Sequence[Stimulus]) -> Callable[[Planner], list[Key]]:
         """Return the plan of a fit's `space_for`, for a job to wait for. The space is the keys' union."""
         assert self.fit, "a job plans only from a fit"
-        own, unseen = self.fit.space_key(), [each for each in stimuli if not self.has_seen(each)]
+        own, unseen = self.fit.space_key(), [stimulus for stimulus in stimuli if not self.has_seen(stimulus)]
         (model, settings, estimates), is_summed = self._search_inputs(), self._is_summed
 
         def plan(planner: Planner) -> list[Key]:
@@ -185,7 +185,8 @@ class WeightedModel:
         assert self.fit, "only a fit has seen stimuli"
         at_map, model = WeightedModel.of_fit(self.session, self.fit), self.model
         now, then = (
-            model.evidence_values(each.model.central_learner(each.estimates)) for each in (self, at_map)
+            model.evidence_values(weighted.model.central_learner(weighted.estimates))
+            for weighted in (self, at_map)
         )
         if now != then:
             return None

@@ -110,11 +110,11 @@ class Truth:
             table = ResponseTable.made_up(model.universe, *drawn)
             if not covariates:
                 return table
-            if not set(covariates) <= {each.attribute for each in model.covariates}:
+            if not set(covariates) <= {covariate.attribute for covariate in model.covariates}:
                 raise InputError(
                     "Made-up participants have no covariates. Take the trials from a dataset, with --like."
                 )
-            wanted = [each for each in model.covariates if each.attribute in covariates]
+            wanted = [covariate for covariate in model.covariates if covariate.attribute in covariates]
             return _described(table, wanted, model.stand_ins(count, rng))
         data = self.source.session.filtered(like, exclude, covariates)
         kept = data.selection.kept
@@ -128,5 +128,7 @@ def _described(table: ResponseTable, covariates: Sequence[Covariate], people: Se
     """Give the table's participants the covariates of these people, in order."""
     if not covariates:
         return table
-    by_person = pd.DataFrame({each.attribute: [each.values[name] for name in people] for each in covariates})
+    by_person = pd.DataFrame(
+        {covariate.attribute: [covariate.values[name] for name in people] for covariate in covariates}
+    )
     return replace(table, attributes=by_person.take(table.rows["participant"]).reset_index(drop=True))

@@ -38,7 +38,7 @@ class Canvas:
         self._notes = notes
         self.labels = labels or Labels()
         self._given: list[Axes] = [] if ax is None else list(np.ravel(np.array(ax, object)))
-        if ax is not None and not (self._given and all(isinstance(each, Axes) for each in self._given)):
+        if ax is not None and not (self._given and all(isinstance(axes, Axes) for axes in self._given)):
             raise InputError("ax takes a Matplotlib axes, or a list with one for each panel.")
         self.width = width if ax is None else self._given[0].bbox.width / self._given[0].figure.dpi + 0.7
         self._row_names: dict[Axes, list[str]] = {}
@@ -140,7 +140,7 @@ class Canvas:
         """Return the left margin, the gap between columns and a panel's width."""
         margins = [self._margin(axes) for axes in self._panels]
         left = max(margins[:: self._columns])
-        between = 0.15 + max((each for at, each in enumerate(margins) if at % self._columns), default=0)
+        between = 0.15 + max((margin for at, margin in enumerate(margins) if at % self._columns), default=0)
         across = (self.width - left - 0.16 - between * (self._columns - 1)) / self._columns
         return left, between, max(across, _LEAST_PANEL)
 
@@ -192,7 +192,7 @@ class Canvas:
     def _above(self, row: int) -> float:
         return max(
             _LINE * lines + 0.05 * bool(lines)
-            for lines in (_lines(each.get_title("left")) for each in self._row(row))
+            for lines in (_lines(axes.get_title("left")) for axes in self._row(row))
         )
 
     def _below(self, row: int) -> float:

@@ -74,7 +74,9 @@ def draw_choices(canvas: Canvas, axes: Axes, rows: pd.DataFrame, title: str = ""
         entries["label, shown afterwards"] = axes.plot(
             *np.transpose(labelled), "x", color=style.INK, markersize=3.5
         )[0]
-    canvas.name_rows(axes, [f"trial {cell.trial}: {spaced_values(cell.input)}" for cell in cells.itertuples()])
+    canvas.name_rows(
+        axes, [f"trial {cell.trial}: {spaced_values(cell.input)}" for cell in cells.itertuples()]
+    )
     is_crowded = len(names) * max(map(len, names)) > 9 * canvas.width
     axes.set_xticks(
         range(len(names)), [shortened(name, 20) for name in names], parse_math=False, rotation=90 * is_crowded

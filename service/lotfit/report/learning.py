@@ -27,6 +27,7 @@ class Curve(NamedTuple):
     trials: np.ndarray
     people: np.ndarray
     model: np.ndarray
+    chance: float
 
 
 def curves(results: ShownFit, sequences: Sequences) -> list[Curve]:
@@ -43,11 +44,9 @@ def curves(results: ShownFit, sequences: Sequences) -> list[Curve]:
     def curve(title: str, rows: np.ndarray, trials: np.ndarray) -> Curve:
         distinct, trial = np.unique(trials[rows], return_inverse=True)
         asked, people, model = (np.bincount(trial, amounts[rows]) for amounts in sums)
-        return Curve(
-            title,
-            distinct[asked > 0],
-            *(agreeing[asked > 0] / asked[asked > 0] for agreeing in (people, model)),
-        )
+        any_asked = asked > 0
+        people, model = np.array([people, model])[:, any_asked] / asked[any_asked]
+        return Curve(title, distinct[any_asked], people, model, 1 / len(choices))
 
     groups, numbers = sequences.by_sequence(results.stimuli), sequences.shown.trial[inputs[:, 0]]
     groups.sort(key=lambda group: natural_key(sequences.names[group[0]]))
@@ -68,7 +67,7 @@ def curve_figure(canvas: Canvas, drawn: Sequence[Curve]) -> Figure:
         [0.5 if canvas.is_narrow else 0.85] * -(-len(drawn) // columns), columns, len(drawn)
     )
     for at, (axes, curve) in enumerate(zip(panels, drawn, strict=True)):
-        axes.axhline(0.5, color=style.GRID, linewidth=0.6)
+        axes.axhline(curve.chance, color=style.GRID, linewidth=0.6)
         entries["people"] = axes.plot(curve.trials, curve.people, "o-", color=style.ACCENT, ms=1.8, lw=0.6)[0]
         entries["model at its MAP"] = axes.plot(curve.trials, curve.model, color=style.MODEL)[0]
         axes.set_title(shortened(canvas.labels.text(curve.title), 22), loc="left")

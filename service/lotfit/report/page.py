@@ -56,7 +56,9 @@ class Gallery:
         return cls(file_format.lower(), style.read_width(width), wording.Labels(labels))
 
     def add(self, name: str, drawings: Iterable[figures.Drawing]) -> list[Picture]:
-        return [self._add(f"{name}-{at}" if at > 1 else name, each) for at, each in enumerate(drawings, 1)]
+        return [
+            self._add(f"{name}-{at}" if at > 1 else name, drawing) for at, drawing in enumerate(drawings, 1)
+        ]
 
     def _add(self, name: str, drawing: figures.Drawing) -> Picture:
         figure, file = drawing(Canvas(self.width, self.labels)), f"report-{name}.{self.file_format}"
@@ -90,12 +92,12 @@ class Report:
     def write(self, folder: Path, studies: Sequence[StudyResults] = ()) -> Path:
         """Return the path of the page."""
         gallery, fits = self._gallery, [self._fits[place] for place in sorted(self._fits)]
-        shown = [each["results"] for each in fits]
+        shown = [section["results"] for section in fits]
         with style.house_style():
             mixture = gallery.add("lambda0", figures.mixture_drawings(shown, least=2))
-            sections = [_study_section(gallery, at, each) for at, each in enumerate(studies, len(fits) + 1)]
+            sections = [_study_section(gallery, at, study) for at, study in enumerate(studies, len(fits) + 1)]
         page = _template().render(
-            score_notes=score_notes(each.fit.model for each in shown),
+            score_notes=score_notes(results.fit.model for results in shown),
             mixture=mixture,
             data=list(self._data.values()),
             fits=fits,
@@ -117,7 +119,7 @@ class Report:
 def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[str, Any]:
     cuts = list(trimmings(data))
     pictures = gallery.add(
-        f"data-{place}-typicality", [partial(typicality_figure, trimming=each) for each in cuts]
+        f"data-{place}-typicality", [partial(typicality_figure, trimming=cut) for cut in cuts]
     )
     return {
         "dataset": data.dataset,

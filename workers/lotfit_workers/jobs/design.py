@@ -50,12 +50,12 @@ def start(task: Task, spec: DesignSpec) -> Outcome:
 
 
 def _fits(task: Task, spec: DesignSpec) -> list[FinishedFit]:
-    return [FinishedFit(task, each.fit) for each in spec.fits]
+    return [FinishedFit(task, source.fit) for source in spec.fits]
 
 
 def _choose(task: Task, spec: DesignSpec, fits: Sequence[FinishedFit]) -> tuple[Choice, Rules]:
-    stimuli, domain = [each.examples for each in spec.candidates], fits[0].model.universe.size
-    coordinates = max(each.model.population.size for each in fits) + 1
+    stimuli, domain = [candidate.examples for candidate in spec.candidates], fits[0].model.universe.size
+    coordinates = max(fit.model.population.size for fit in fits) + 1
     require_memory(
         4 * len(stimuli) * domain * coordinates * (_CHOOSING_SCENARIOS + len(fits) ** 2),
         f"Choosing among {len(stimuli):,} example sets, for {coordinates:,} estimates,",
@@ -64,9 +64,12 @@ def _choose(task: Task, spec: DesignSpec, fits: Sequence[FinishedFit]) -> tuple[
     rng = np.random.default_rng([spec.seed, _CHOOSING])
     scenarios = list(_scenarios(spec, fits, stimuli, _CHOOSING_SCENARIOS, rng))
     allowed = np.array(
-        [allowed_targets(each, domain, spec.include_targets, spec.omit_targets) for each in spec.candidates]
+        [
+            allowed_targets(candidate, domain, spec.include_targets, spec.omit_targets)
+            for candidate in spec.candidates
+        ]
     )
-    is_possible = np.all([np.isfinite(each.slopes).all(axis=(1, 2)) for each in scenarios], axis=0)
+    is_possible = np.all([np.isfinite(scenario.slopes).all(axis=(1, 2)) for scenario in scenarios], axis=0)
     if is_possible.sum() < spec.sets or not is_possible[: spec.required].all():
         raise fits[0].model.evidence.unexplained(stimuli[is_possible.argmin()])
     rules = _rules(spec, allowed & is_possible[:, None])
@@ -117,12 +120,15 @@ def _gains(
 ) -> Iterator[dict[str, Any]]:
     rng, pilot = np.random.default_rng([spec.seed, _MEASURING]), fits[0].data
     designs = [
-        _questions(spec, each) for each in (choice, *(rules.at_random(rng) for _ in range(_RANDOM_DESIGNS)))
+        _questions(spec, chosen)
+        for chosen in (choice, *(rules.at_random(rng) for _ in range(_RANDOM_DESIGNS)))
     ]
-    stimuli = distinct_in_order([*pilot.stimuli, *(each.examples for design in designs for each in design)])
+    stimuli = distinct_in_order(
+        [*pilot.stimuli, *(question.examples for design in designs for question in design)]
+    )
     row = {stimulus: at for at, stimulus in enumerate(stimuli)}
     chosen, *at_random, piloted = answers = np.zeros((len(designs) + 1, len(stimuli), pilot.universe.targets))
-    piloted[[row[each] for each in pilot.stimuli]] = pilot.counts[1]
+    piloted[[row[stimulus] for stimulus in pilot.stimuli]] = pilot.counts[1]
     for cells, design in zip(answers, designs, strict=False):
         for examples, targets in design:
             cells[row[examples], np.array(targets) - 1] = spec.responses / (spec.sets * spec.targets)
@@ -132,7 +138,7 @@ def _gains(
         contests["pilot"].append(Contest.of(scenario, chosen, piloted))
         contests["random"].append(Contest.of(scenario, chosen, at_random[at % _RANDOM_DESIGNS]))
     for at, (baseline, own) in enumerate(contests.items()):
-        low, high = np.quantile([gain([each]) for each in own], [0.05, 0.95]).tolist()
+        low, high = np.quantile([gain([drawn]) for drawn in own], [0.05, 0.95]).tolist()
         measured = {"responses": spec.responses, "gain": gain(own), "gain_low": low, "gain_high": high}
         yield {"position": at, "baseline": baseline, **measured}
 

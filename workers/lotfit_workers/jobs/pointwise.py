@@ -19,7 +19,7 @@ def start(task: Task, spec: PointwiseSpec) -> Outcome:
     focus_on_posterior(likelihood, fit.components, fit.geometry)
     done = list(saved["values"]) if (saved := task.resume()) else []
     for chain in draws[len(done) :]:
-        done.append(np.array([likelihood.by_participant(np.ascontiguousarray(each)) for each in chain]))
+        done.append(np.array([likelihood.by_participant(np.ascontiguousarray(draw)) for draw in chain]))
         task.report(len(done) / len(draws), lambda: {"values": np.array(done)})
     place = {name: at for at, name in enumerate(fit.data.participants)}
     as_stored = [place[name] for name in inputs.observations(task, fit.spec.data).participants]

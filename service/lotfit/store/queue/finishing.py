@@ -71,7 +71,7 @@ WHERE id = %(computation_id)s
 
 
 def finish(connection: Connection, claim: Claim, outcome: Outcome) -> None:
-    result, arrays = (None if each is None else pack(each) for each in (outcome.result, outcome.arrays))
+    result, arrays = (None if given is None else pack(given) for given in (outcome.result, outcome.arrays))
     with connection.transaction():
         # Lock the computation before its task, as deletion does, to avoid a deadlock.
         if not connection.execute(

@@ -19,7 +19,7 @@ from lotfit_workers.jobs.shared.task import Task
 
 def united_space(task: Task, keys: Sequence[Key], grammar: Grammar) -> Space:
     ids = [find_computation(task.connection, key).space_id for key in keys]
-    return reduce(Space.union, [load_space(task.connection, each, grammar) for each in ids])
+    return reduce(Space.union, [load_space(task.connection, space_id, grammar) for space_id in ids])
 
 
 class FinishedFit:
