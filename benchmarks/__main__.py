@@ -21,9 +21,9 @@ def processor() -> str:
 
 def _parts() -> list[str]:
     return [
-        f"{each}:{part}"
-        for each in ("people", "calibration")
-        for part in import_module(f"benchmarks.{each}").PARTS
+        f"{name}:{part}"
+        for name in ("people", "calibration")
+        for part in import_module(f"benchmarks.{name}").PARTS
     ]
 
 

@@ -12,7 +12,8 @@ from benchmarks.workload import NOISE, Workload, empty_store
 from lotfit import Lab
 
 _EXPONENTS = dict.fromkeys(["size_exponent", "prior_exponent", "slope"], "fit")
-_MADE_UP, _SMALL = {"participants": 10}, {"like": "answers", "chains": 1}
+_MADE_UP = {"participants": 10}
+_SMALL = {"like": "answers", "chains": 1}
 # Each study's title, grammar, replicates and other settings.
 PARTS: dict[str, tuple[str, str, int, dict[str, Any]]] = {
     "nuts": ("`mixture`, NUTS", "mixture", 1000, _MADE_UP),

@@ -13,7 +13,9 @@ from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit_workers.inference.estimates import convergence
 
-_WARMUP, _DRAWS, _CHECKED = 100, 1000, 3
+_WARMUP = 100
+_DRAWS = 1000
+_CHECKED = 3
 _UNIT = "effective draws per CPU-second"
 
 
@@ -22,7 +24,7 @@ def _run_peer(data: Observations, own: np.ndarray) -> tuple[np.ndarray, np.ndarr
     from benchmarks import numpyro_classes
 
     log_likelihood = numpyro_classes.make_log_likelihood(data)
-    values = np.array([log_likelihood(each) for each in own[:_CHECKED]])
+    values = np.array([log_likelihood(estimates) for estimates in own[:_CHECKED]])
     return values, *numpyro_classes.sample(log_likelihood, own, _WARMUP, _DRAWS)
 
 
@@ -32,19 +34,23 @@ def run(workload: Workload) -> Iterator[Figure]:
         warm_up(lab, {"classes": 2})
         with usage(stack) as used:
             fit = lab.fit(DATASET, "independent", exclude=TRIM, classes=2, **NOISE).wait(progress=False)
-        (r_hat, ess), stored = convergence_of(fit), fit._results()
-        model, own = stored.model, np.concatenate(stored.drawn_for_model())
+        r_hat, ess = convergence_of(fit)
+        stored = fit._results()
+        model = stored.model
+        own = np.concatenate(stored.drawn_for_model())
     yield Figure("Two classes: all of `lotfit fit`", ess / used.cpu, _UNIT)
     yield Figure("Two classes: largest R-hat", r_hat, at_most=1.01)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         values, draws, seconds, steps = pool.submit(_run_peer, data, own).result()
     predictor = Predictor.in_space(model, data.stimuli, model.space.build().terms)
     expected = [
-        predictor.people(each).log_probabilities(data, data.participant).sum() for each in own[:_CHECKED]
+        predictor.people(estimates).log_probabilities(data, data.participant).sum()
+        for estimates in own[:_CHECKED]
     ]
     np.testing.assert_allclose(values, expected, rtol=1e-10)
     peer = (
-        min(convergence(each[None])["ess_bulk"] or 0 for each in model.population.reported(draws).T) / seconds
+        min(convergence(column[None])["ess_bulk"] or 0 for column in model.population.reported(draws).T)
+        / seconds
     )
     gap = (np.abs(draws.mean(axis=0) - own.mean(axis=0)) / own.std(axis=0)).max()
     yield Figure("Two classes: NumPyro, given the peak and its covariance", peer, _UNIT)

@@ -13,7 +13,9 @@ from lotfit import Design, Fit, Lab
 from lotfit.model.observations import Observations
 
 _PLAN = {"sets": 60, "targets": 30, "participants": 100, "sets_per_participant": 15}
-_PAPER_SIZES, _STUDIES, _CROWD = (50, 100, 200, 400, 800), 200, 4000
+_PAPER_SIZES = (50, 100, 200, 400, 800)
+_STUDIES = 200
+_CROWD = 4000
 _PEOPLE: dict[str, dict[str, Any]] = {
     "alike": {},
     "sampling a hypothesis": {"decision": "sample", **NOISE},
@@ -41,13 +43,15 @@ def run(workload: Workload) -> Iterator[Figure]:
 
 def _simulated(lab: Lab, fit: Fit, truth: Fit, design: Design, title: str) -> Iterator[Figure]:
     """Simulate people from the `truth`, and fit groups of them as the `fit` was fitted."""
-    rng, sets_each, size = np.random.default_rng(0), _PLAN["sets_per_participant"], _PLAN["participants"]
+    rng = np.random.default_rng(0)
+    sets_each = _PLAN["sets_per_participant"]
+    size = _PLAN["participants"]
     pilot = lab.simulate(f"{title}, pilot", fit=truth)
     paper = Crowd.of(fit, _at_paper_stimuli(truth, rng))
     crowd = lab.simulate(title, fit=truth, design=design, sets_per_participant=sets_each, participants=_CROWD)
     chosen = Crowd.of(fit, lab._session.filtered(crowd.name, ()).observations)
     precision, errors = _precision(chosen, size, rng)
-    precisions = [_precision(paper, each, rng)[0] for each in _PAPER_SIZES]
+    precisions = [_precision(paper, people, rng)[0] for people in _PAPER_SIZES]
     needed = np.exp(np.interp(precision, precisions, np.log(_PAPER_SIZES)))
     yield Figure(f"{title}, gain in simulated studies", needed / size, "times")
     predicted = lab.power(lab.fit(pilot.name).wait(), size, design=design, sets_per_participant=sets_each)
@@ -62,7 +66,8 @@ def _simulated(lab: Lab, fit: Fit, truth: Fit, design: Design, title: str) -> It
 
 def _at_paper_stimuli(truth: Fit, rng: np.random.Generator) -> Observations:
     """Return a crowd of simulated people, each of whom had the trials of a real one."""
-    stored, real = truth._results(), Crowd.of(truth)
+    stored = truth._results()
+    real = Crowd.of(truth)
     trials = real.group(rng.choice(real.size, _CROWD))
     predictor = truth._at_map().predictor(trials.stimuli)
     return predictor.simulated_data(stored.arrays()["map_values"], trials.trials, trials.participants, rng)
@@ -73,8 +78,9 @@ def _precision(crowd: Crowd, participants: int, rng: np.random.Generator) -> tup
 
     Errors are from the whole crowd's estimates. The precision is that of the distinct weights' log ratios.
     """
-    layout, truth = crowd.layout, crowd.fitted(np.arange(crowd.size)).estimates
+    layout = crowd.layout
+    truth = crowd.fitted(np.arange(crowd.size)).estimates
     estimates = crowd.estimates(participants, _STUDIES, rng)
-    logs = np.log([layout.of(each) / layout.of(truth) for each in estimates])
+    logs = np.log([layout.of(study) / layout.of(truth) for study in estimates])
     contrasts = np.hstack([np.diff(logs[:, layout.group == group]) for group in np.unique(layout.group)])
     return -np.linalg.slogdet(contrasts.T @ contrasts)[1], np.sqrt(((estimates - truth) ** 2).mean(axis=0))

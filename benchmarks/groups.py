@@ -35,14 +35,17 @@ class Crowd:
     """Responses, and the model with which groups of them are fitted."""
 
     def __init__(self, layout: Components, terms: Terms, data: Observations) -> None:
-        self.layout, self._terms, self._data, self.size = layout, terms, data, len(data.participants)
+        self.layout = layout
+        self._terms = terms
+        self._data = data
+        self.size = len(data.participants)
         self._rows = np.split(
             np.argsort(data.participant, kind="stable"), np.bincount(data.participant).cumsum()
         )
 
     @cached_property
     def _evidence(self) -> FastExamples:
-        return FastExamples(self.layout.model.choices, self._terms, self._data.stimuli)
+        return FastExamples(self.layout.model.named, self._terms, self._data.stimuli, None)
 
     def _likelihood(self, data: Observations) -> Likelihood:
         """All groups share what depends on the stimuli alone, which takes longer to make than a fit does."""
@@ -58,7 +61,8 @@ class Crowd:
     def group(self, people: np.ndarray) -> Observations:
         """Someone who is drawn twice counts as two participants."""
         rows = [self._rows[person] for person in people]
-        data, names = self._data.take(np.concatenate(rows)), tuple(map(str, range(len(people))))
+        data = self._data.take(np.concatenate(rows))
+        names = tuple(map(str, range(len(people))))
         return replace(
             data, participants=names, participant=np.arange(len(people)).repeat(list(map(len, rows)))
         )
@@ -95,7 +99,8 @@ class Crowd:
         self, participants: int, count: int, rng: np.random.Generator, start: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the posterior modes of so many groups, with shape (groups, estimates)."""
-        initial, modes = self.layout.of(self.layout.model.initial_estimates if start is None else start), []
+        initial = self.layout.of(self.layout.model.initial_estimates if start is None else start)
+        modes = []
         for _ in range(count):
             likelihood = self._likelihood(self.group(rng.choice(self.size, participants)))
             posterior = LogRatios(likelihood, self.layout, all_but_largest(self.layout, initial))

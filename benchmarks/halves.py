@@ -15,7 +15,8 @@ def fit_halves(lab: Lab, dataset: str, splits: int) -> list[list[Fit]]:
     """Fit the mixture to both halves of the trimmed participants, for each of so many splits."""
     trimmed = lab.preview_exclusions(dataset, TRIM).removals["participant"].tolist()
     people = lab.sql("SELECT participant FROM participants WHERE dataset = %s", [dataset])["participant"]
-    kept, rng = sorted(set(people) - set(trimmed)), np.random.default_rng(0)
+    kept = sorted(set(people) - set(trimmed))
+    rng = np.random.default_rng(0)
 
     def without(half: np.ndarray) -> Fit:
         rule = "participants:" + ",".join([*half, *trimmed])

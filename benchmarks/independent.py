@@ -9,7 +9,8 @@ from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit.model.observations import Observations
 from lotfit_workers.inference.estimates import convergence
 
-_WARMUP, _DRAWS = 300, 1000
+_WARMUP = 300
+_DRAWS = 1000
 _UNIT = "effective draws per CPU-second"
 
 

@@ -17,7 +17,8 @@ from lotfit_workers.inference.components import Components
 # The size of a group, and the least coverage that it should have.
 LEAST = {15: 0.78, 30: 0.85, 100: 0.87}
 MOST = 0.97
-_GROUPS, _SEED = 300, 3
+_GROUPS = 300
+_SEED = 3
 
 
 def crowd_of(data: Observations) -> Crowd:
@@ -27,7 +28,8 @@ def crowd_of(data: Observations) -> Crowd:
 
 def coverage(data: Observations, size: int, groups: int) -> dict[str, float]:
     """Return the share of intervals that hold the truth, for each kind of rule."""
-    crowd, rng = crowd_of(data), np.random.default_rng([_SEED, size])
+    crowd = crowd_of(data)
+    rng = np.random.default_rng([_SEED, size])
     truth = crowd.mode(np.arange(crowd.size)).map_values
     ends = np.array([crowd.interval(rng.choice(crowd.size, size), rng) for _ in range(groups)])
     held = ((ends[:, 0] <= truth) & (truth <= ends[:, 1])).mean(axis=0)

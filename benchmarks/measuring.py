@@ -86,7 +86,8 @@ def _clocks(stack: Stack) -> tuple[float, float, float]:
 @contextmanager
 def usage(stack: Stack) -> Iterator[Usage]:
     """Measure a running store, and this process as its client."""
-    used, before = Usage(), _clocks(stack)
+    used = Usage()
+    before = _clocks(stack)
     yield used
     used.wall, used.pool, used.other = (
         end - start for start, end in zip(before, _clocks(stack), strict=True)

@@ -42,14 +42,15 @@ def _join(sites: dict[str, Any]) -> Any:
 
 def _polynomials(data: Observations) -> np.ndarray:
     """Return each likelihood over chance as a polynomial in the odds of alpha: (sets, powers, hypotheses)."""
-    inside = np.array([plain.MEMBERS[:, np.array(each) - 1].sum(axis=1) for each in data.stimuli])
+    inside = np.array([plain.MEMBERS[:, np.array(shown.examples) - 1].sum(axis=1) for shown in data.stimuli])
     powers = np.arange(inside.max() + 1)[:, None]
     return comb(inside[:, None], powers) * (100 / plain.MEMBERS.sum(axis=1)) ** powers
 
 
 def _padded(row: np.ndarray, entry: np.ndarray, rows: int, filler: int) -> np.ndarray:
     """Return a table with the entries of each row."""
-    sizes, order = np.bincount(row, minlength=rows), np.argsort(row, kind="stable")
+    sizes = np.bincount(row, minlength=rows)
+    order = np.argsort(row, kind="stable")
     table = np.full((rows, sizes.max()), filler, np.int32)
     table[np.arange(sizes.max()) < sizes[:, None]] = entry[order]
     return table
@@ -57,7 +58,8 @@ def _padded(row: np.ndarray, entry: np.ndarray, rows: int, filler: int) -> np.nd
 
 def _summing(data: Observations) -> Callable[[Any], Any]:
     """Return what sums a value of each cell and answer over each person's responses."""
-    answer, people = (1 - data.yes) * data.counts[0].size + data.cell, len(data.participants)
+    answer = (1 - data.yes) * data.counts[0].size + data.cell
+    people = len(data.participants)
     answers = _padded(data.participant, answer, people, 2 * data.counts[0].size)
     return lambda values: jnp.append(values, 0.0).at[answers].get(mode="promise_in_bounds").sum(axis=1)
 
@@ -67,11 +69,14 @@ def make_log_likelihood(data: Observations) -> Callable[[Any], Any]:
     rules, intervals = np.split(_polynomials(data), [_RULES], axis=2)
     members = np.column_stack([plain.MEMBERS, np.ones(len(plain.MEMBERS))])
     folded = (intervals @ members[_RULES:] / len(plain.INTERVALS)).swapaxes(0, 1)
-    (yes, total), by_person = data.counts, _summing(data)
-    rules, counts = rules.swapaxes(0, 1), np.ravel([yes, total - yes])
+    yes, total = data.counts
+    by_person = _summing(data)
+    rules = rules.swapaxes(0, 1)
+    counts = np.ravel([yes, total - yes])
 
     def log_answers(start: Any, math: Any, noise: Any) -> Any:
-        (alpha, lapse, guess), powers = noise, range(len(rules))
+        alpha, lapse, guess = noise
+        powers = range(len(rules))
         odds = [(alpha / (1 - alpha)) ** power for power in powers]
         joint = sum(odds[power] * rules[power] for power in powers) * (start[0] * math)
         mass = joint @ members[:_RULES] + jnp.tensordot(start[1] * jnp.array(odds), folded, 1)
@@ -117,12 +122,15 @@ def sample(
     )
     chain = MCMC(kernel, num_warmup=warmup, num_samples=1, progress_bar=False)
     chain.warmup(jax.random.key(0))
-    step, state = jax.jit(lambda state: kernel.sample(state, (), {})), chain.post_warmup_state
+    step = jax.jit(lambda state: kernel.sample(state, (), {}))
+    state = chain.post_warmup_state
     for _ in range(2):
         state = jax.block_until_ready(step(state))
-    started, states = time.process_time(), []
+    started = time.process_time()
+    states = []
     for _ in range(draws):
         states.append(state := jax.block_until_ready(step(state)))
-    seconds, constrain = time.process_time() - started, jax.jit(kernel.postprocess_fn((), {}))
-    found = np.array([_join(constrain(each.z)) for each in states])
-    return found, seconds, sum(int(each.num_steps) for each in states)
+    seconds = time.process_time() - started
+    constrain = jax.jit(kernel.postprocess_fn((), {}))
+    found = np.array([_join(constrain(drawn.z)) for drawn in states])
+    return found, seconds, sum(int(drawn.num_steps) for drawn in states)

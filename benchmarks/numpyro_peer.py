@@ -23,11 +23,12 @@ Masses = Callable[[Any, Any], tuple[Any, Any]]
 
 
 def _likelihoods(data: Observations) -> np.ndarray:
-    return np.array([plain.likelihood(plain.MEMBERS, examples, 0.9) for examples in data.stimuli])
+    return np.array([plain.likelihood(plain.MEMBERS, shown.examples, 0.9) for shown in data.stimuli])
 
 
 def dense(data: Observations) -> Masses:
-    likelihoods, members = jnp.asarray(_likelihoods(data)), jnp.asarray(plain.MEMBERS, float)
+    likelihoods = jnp.asarray(_likelihoods(data))
+    members = jnp.asarray(plain.MEMBERS, float)
 
     def masses(start: Any, math: Any) -> tuple[Any, Any]:
         intervals = jnp.full(len(plain.INTERVALS), start[1] / len(plain.INTERVALS))
@@ -40,7 +41,8 @@ def dense(data: Observations) -> Masses:
 def folded(data: Observations) -> Masses:
     rules, intervals = np.split(_likelihoods(data), [_RULES], axis=1)
     inside = jnp.asarray(intervals @ plain.MEMBERS[_RULES:] / len(plain.INTERVALS))
-    everything, members = intervals.mean(axis=1, keepdims=True), jnp.asarray(plain.MEMBERS[:_RULES], float)
+    everything = intervals.mean(axis=1, keepdims=True)
+    members = jnp.asarray(plain.MEMBERS[:_RULES], float)
 
     def masses(start: Any, math: Any) -> tuple[Any, Any]:
         joint = rules * (start[0] * math)
@@ -68,6 +70,7 @@ def sample(data: Observations, masses: Masses, warmup: int, draws: int) -> tuple
         return chain, time.process_time() - started
 
     timed(1, 1)
-    compiling, (chain, seconds) = timed(1, 1)[1], timed(warmup, draws)
+    compiling = timed(1, 1)[1]
+    chain, seconds = timed(warmup, draws)
     theta = np.hstack([chain.get_samples()[name] for name in ("start", "math")])
     return theta[None], seconds - compiling

@@ -11,6 +11,7 @@ from benchmarks.measuring import Figure, MemoryWatch, median_seconds, usage
 from benchmarks.people import convergence_of
 from benchmarks.workload import Workload, empty_store
 from lotfit.model.assembly import Model
+from lotfit.model.evidence.labels import Labels
 from lotfit.model.grammar import applied_to
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
@@ -19,7 +20,8 @@ from lotfit.reading.responses import read_responses
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.prior import FastPrior
 
-FEATURES, FILE = "shape,color,size", "piantadosi2016_trials.csv.gz"
+FEATURES = "shape,color,size"
+FILE = "piantadosi2016_trials.csv.gz"
 EVERYTHING = {
     **dict.fromkeys(["alpha", "lapse", "decay", "prior_exponent", "slope"], "fit"),
     "guess": "exemplar",
@@ -29,27 +31,28 @@ FITS = {"boolean": (["keep:list=L1", "keep:kind=boolean"], 60), "quantified": ([
 
 def dense_gradient(model: Model, terms: Terms, data: Observations) -> Callable[[np.ndarray], np.ndarray]:
     """Matrix products over every extension, for θ and the decay. It borrows lotfit's pass over the prior."""
-    assert model.grammar.objects
-    sequences, thing, (yes, total) = (
-        model.grammar.objects.sequences,
-        model.grammar.objects.evidence.thing,
-        data.counts,
-    )
-    prior, prepared = (
-        FastPrior(model.choices, terms, np.ones(len(terms.weight), bool), np.arange(len(terms.words))),
-        [],
-    )
+    labels = model.evidence
+    assert isinstance(labels, Labels)
+    sequences = labels.sequences
+    yes, total = data.counts
+    prior = FastPrior.over_all(model.named, terms)
+    prepared = []
     for sequence, rows in sequences.by_sequence(data.stimuli):
-        span, scenes = sequences.span(sequence), sequences.inputs_of(data.stimuli)[rows]
-        answers, step = terms.answers(thing[span]).astype(float), sequences.step[span]
+        span = sequences.span(sequence)
+        scenes = sequences.inputs_of(data.stimuli)[rows]
+        answers = terms.answers(labels.distinct_input[span]).astype(float)
+        step = sequences.step[span]
         in_trial = step == np.arange(step[-1] + 1)[:, None]
         ages = (step[scenes[:, :1] - span.start] - np.arange(len(in_trial))).astype(float)
         errors = in_trial @ np.abs(answers - sequences.shown.label[span, None])
         prepared.append((rows, ages, errors, answers[(scenes - span.start).clip(min=0)]))
 
     def gradient(estimates: np.ndarray) -> np.ndarray:
-        learner, slopes = model.learner(estimates), np.zeros(len(estimates))
-        mass, log_ratio, in_decay = prior.weigh(learner), np.log(0.1 / 1.9), 0.0
+        learner = model.learner(estimates)
+        slopes = np.zeros(len(estimates))
+        mass = prior.weigh(learner)
+        log_ratio = np.log(0.1 / 1.9)
+        in_decay = 0.0
         for rows, ages, errors, answers in prepared:
             weights = log_ratio * (ages > 0) * ages.clip(min=1) ** -learner.values["decay"]
             joint = mass * np.exp(weights @ errors)
@@ -77,15 +80,18 @@ def _prepared(trials: pd.DataFrame) -> tuple[Model, Terms, Observations]:
 def _gradients(file: Path) -> Iterator[Figure]:
     trials = pd.read_csv(file).query("list == 'L1' and kind == 'boolean'")
     copies = pd.concat(trials.assign(sequence=trials["sequence"] + f" {copy}") for copy in range(10))
-    few, many = _prepared(trials), _prepared(copies)
-    estimates, small, large = few[0].initial_estimates, make_likelihood(*few), make_likelihood(*many)
-    for each in (small, large):
-        each.focus(estimates[None])
+    few = _prepared(trials)
+    many = _prepared(copies)
+    estimates = few[0].initial_estimates
+    small = make_likelihood(*few)
+    large = make_likelihood(*many)
+    for likelihood in (small, large):
+        likelihood.focus(estimates[None])
     dense = dense_gradient(*few)
     gradients = small.gradient, small.whole.gradient, dense, large.gradient
     np.testing.assert_allclose(dense(estimates), small.whole.gradient(estimates)[1], rtol=1e-6)
     sampled, exact, densely, tenfold = median_seconds(
-        *(partial(each, estimates) for each in gradients), repeats=15
+        *(partial(gradient, estimates) for gradient in gradients), repeats=15
     )
     yield Figure("Objects: a gradient of `boolean`", 1000 * sampled, "ms")
     yield Figure("Objects: dense gradient over the chains' gradient", densely / sampled, "times")
@@ -104,7 +110,9 @@ def _fits(file: Path) -> Iterator[Figure]:
             )
             with MemoryWatch(lambda: [stack.status()["workers"][0]["pid"]]) as memory, usage(stack) as used:
                 fit = lab.fit("objects", grammar, exclude=exclude, **EVERYTHING).wait(progress=False)
-            (r_hat, ess), notes, warnings = convergence_of(fit), fit._detail().notes, fit.warnings()
+            r_hat, ess = convergence_of(fit)
+            notes = fit._detail().notes
+            warnings = fit.warnings()
         yield Figure(f"`{grammar}`: all of `lotfit fit`", used.wall, "s", at_most=seconds)
         yield Figure(f"`{grammar}`: largest R-hat", r_hat, at_most=1.01)
         yield Figure(f"`{grammar}`: least bulk ESS", ess, at_least=400)

@@ -28,7 +28,7 @@ def warm_up(lab: Lab, settings: dict[str, Any]) -> None:
 
 def convergence_of(fit: Fit) -> tuple[float, float]:
     """Return the largest R-hat and the least bulk ESS of all that a fit reports, or NaN if one is missing."""
-    table = pd.concat([each for each in (fit.summary(), fit.population()) if len(each)])
+    table = pd.concat([part for part in (fit.summary(), fit.population()) if len(part)])
     r_hat, ess = (table[name].to_numpy(float) for name in ("r_hat", "ess_bulk"))
     return r_hat.max(), ess.min()
 
@@ -42,7 +42,8 @@ def run(workload: Workload, *parts: str) -> Iterator[Figure]:
                 fit = lab.fit(DATASET, "independent", exclude=TRIM, draws=1000, **NOISE, **settings).wait(
                     progress=False
                 )
-            (r_hat, ess), divergences = convergence_of(fit), fit.chains()["divergences"].sum()
+            r_hat, ess = convergence_of(fit)
+            divergences = fit.chains()["divergences"].sum()
         yield Figure(f"{title}: all of `lotfit fit`", used.wall, "s", at_most=seconds)
         yield Figure(f"{title}: largest R-hat", r_hat, at_most=1.01)
         yield Figure(f"{title}: least bulk ESS", ess, at_least=400)

@@ -16,7 +16,8 @@ Tree = tuple[Any, ...]
 
 class PlainSampler:
     def __init__(self, grammar: Grammar, seed: int) -> None:
-        self._grammar, self._random = grammar, random.Random(seed)
+        self._grammar = grammar
+        self._random = random.Random(seed)
         self._probabilities = grammar.initial_probabilities.tolist()
         self._choices = {
             name: (symbol.rules, list(accumulate(self._probabilities[rule] for rule in symbol.rules)))
@@ -41,14 +42,16 @@ class PlainSampler:
         return math.prod(0.9 * (d in members) / len(members) + 0.001 for d in examples) if members else 0.0
 
     def _visits(self, examples: Sequence[int], steps: int) -> Iterator[tuple[list[Tree], float]]:
-        nodes, likelihood = self._nodes(self._generate(self._grammar.start.name)), 0.0
+        nodes = self._nodes(self._generate(self._grammar.start.name))
+        likelihood = 0.0
         for _ in range(steps):
             old = self._random.choice(nodes)
             new = self._generate(self._grammar.rules[old[0]].nonterminal)
             proposal = self._nodes(self._replaced(nodes[0], old, new))
             proposed = self._likelihood(proposal, examples)
             if self._random.random() * likelihood * len(proposal) < proposed * len(nodes):
-                nodes, likelihood = proposal, proposed
+                nodes = proposal
+                likelihood = proposed
                 yield nodes, likelihood
 
     def best(self, examples: Sequence[int], steps: int, keep: int) -> list[Tree]:

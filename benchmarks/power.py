@@ -14,18 +14,22 @@ from lotfit import Fit, Lab
 from lotfit_workers.inference.mode import ascend
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 
-_SIZES, _EFFECT = (20, 50, 100, 200), 0.1
-_STUDIES, _WIDER_STUDIES = 1000, 200
+_SIZES = (20, 50, 100, 200)
+_EFFECT = 0.1
+_STUDIES = 1000
+_WIDER_STUDIES = 200
 _DIFFERING = {"two classes": {"classes": 2, "guess": "fit"}, "varying people": {"vary": ["Start", "guess"]}}
 _RECOVERED = 50
-_PILOTS, _PILOT_SIZES = 60, (20, 50)
+_PILOTS = 60
+_PILOT_SIZES = (20, 50)
 
 
 def found_share(
     crowd: Crowd, participants: int, effect: float, studies: int, rng: np.random.Generator
 ) -> float:
     """Return how often two groups, whose first estimates truly differ by so much, are found to differ."""
-    found, sides = 0, [crowd.tilted(0, side * effect / 2) for side in (1, -1)]
+    found = 0
+    sides = [crowd.tilted(0, side * effect / 2) for side in (1, -1)]
     for _ in range(studies):
         high, low = (crowd.fitted(rng.choice(crowd.size, participants, p=chances)) for chances in sides)
         reach = stdtrit(participants - 1, 0.975) * np.hypot(high.errors[0], low.errors[0])
@@ -50,7 +54,9 @@ def run(workload: Workload) -> Iterator[Figure]:
 
 
 def _mixture(lab: Lab, fit: Fit) -> Iterator[Figure]:
-    began, crowd, rng = time.perf_counter(), Crowd.of(fit), np.random.default_rng(0)
+    began = time.perf_counter()
+    crowd = Crowd.of(fit)
+    rng = np.random.default_rng(0)
     rows = lab.power(fit, _SIZES, effect={"math": _EFFECT}).wait().summary().query("rule == 'math'")
     yield Figure("Power: mixture, time", time.perf_counter() - began, "s")
     for row in rows.itertuples():
@@ -121,11 +127,9 @@ def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
     def predicted(pilot: Fit) -> pd.Series:
         return lab.power(pilot, 200).wait(progress=False).summary().iloc[0]
 
-    everyone, rng, truth = (
-        np.array(fit._results().observations().participants),
-        np.random.default_rng(3),
-        predicted(fit),
-    )
+    everyone = np.array(fit._results().observations().participants)
+    rng = np.random.default_rng(3)
+    truth = predicted(fit)
     trimmed = lab.preview_exclusions(DATASET, TRIM).removals["participant"].tolist()
     for size in _PILOT_SIZES:
         rules = [
@@ -135,7 +139,8 @@ def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
             lab.fit(DATASET, fit.grammar, exclude=[rule], chains=1, draws=50, warmup=20) for rule in rules
         ]
         lab.wait(pilots, progress=False)
-        rows, title = pd.DataFrame(map(predicted, pilots)), f"Power: {fit.grammar}, pilots of {size}"
+        rows = pd.DataFrame(map(predicted, pilots))
+        title = f"Power: {fit.grammar}, pilots of {size}"
         held = (rows["se_low"] < truth["se"]) & (truth["se"] < rows["se_high"])
         yield Figure(f"{title}, 90% intervals that hold the error of math", 100 * held.mean(), "%")
         yield Figure(
@@ -145,10 +150,12 @@ def _small_pilots(lab: Lab, fit: Fit) -> Iterator[Figure]:
 
 def _differing(lab: Lab, fit: Fit, people: str) -> Iterator[Figure]:
     fit.wait()
-    began, title = time.perf_counter(), f"Power: mixture with {people}"
+    began = time.perf_counter()
+    title = f"Power: mixture with {people}"
     predicted = lab.power(fit, 50).wait().summary()["se"][0]
     yield Figure(f"{title}, time", time.perf_counter() - began, "s")
-    start, rng = fit._results().arrays()["map_values"], np.random.default_rng(4)
+    start = fit._results().arrays()["map_values"]
+    rng = np.random.default_rng(4)
     centres = fit._results().model.population.centre(Crowd.of(fit).estimates(50, _WIDER_STUDIES, rng, start))
     yield Figure(f"{title}, 50 participants, predicted error of math", predicted)
     yield Figure(f"{title}, 50 participants, error in groups", centres[:, 0].std())

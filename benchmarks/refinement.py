@@ -20,7 +20,8 @@ from lotfit_workers.inference.search.tree_chain import TreeChain, chain_seed, ma
 from lotfit_workers.kernels.numbers.program import Interpreter
 
 # Ten times the steps that a fit spends on its own error, which cuts the chains' noise to a third.
-_REPLICATES, _STEPS = 16, 30_000_000
+_REPLICATES = 16
+_STEPS = 30_000_000
 _SHOWN = "intersection math interval constant times plus ends_with prime x const_1 const_2 const_3 const_5"
 # Only the MAP is compared, so these fits hardly sample.
 _BRIEF = {"chains": 1, "warmup": 10, "draws": 10}
@@ -32,7 +33,8 @@ _OTHERS = {
 
 
 def _replicate(space: Space, learner: Learner, stimuli: list[Stimulus], number: int) -> np.ndarray:
-    interpreter, prior = Interpreter(space.grammar), make_prior(space.grammar, learner.theta)
+    interpreter = Interpreter(space.grammar)
+    prior = make_prior(space.grammar, learner.theta)
 
     def new_chain(stimulus: Stimulus) -> TreeChain:
         seed = chain_seed(1000, (number,), stimulus)
@@ -42,7 +44,8 @@ def _replicate(space: Space, learner: Learner, stimuli: list[Stimulus], number: 
 
 
 def _q_error(fit: Fit, column: str) -> tuple[float, float]:
-    space, stimuli = fit._results().space(), fit._results().stimuli()
+    space = fit._results().space()
+    stimuli = fit._results().stimuli()
     learner = Learner(fit.summary()[column].to_numpy(), DEFAULTS)
     with ProcessPoolExecutor(2) as pool:
         replicates = list(pool.map(partial(_replicate, space, learner, stimuli), range(_REPLICATES)))
@@ -71,8 +74,9 @@ def run(workload: Workload) -> Iterator[Figure]:
             moves = (other["map"] - own["map"]).abs() / own["sd"]
             unit = f"sd (`{moves.idxmax()}`; median {moves.median():.2f})"
             yield Figure(f"Largest move with {what}", moves.max(), unit, at_most=0.5)
-        for kind, each in [("Searched", refine(refine=False).wait(progress=False)), ("Refined", fit)]:
-            scores, rules = each.scores().set_index("stage").loc["map"], each.summary().set_index("rule")
+        for kind, shown in [("Searched", refine(refine=False).wait(progress=False)), ("Refined", fit)]:
+            scores = shown.scores().set_index("stage").loc["map"]
+            rules = shown.summary().set_index("rule")
             yield Figure(f"{kind}: r2_cells", scores["r2_cells"])
             yield Figure(f"{kind}: log score", scores["log_score"])
             for rule in _SHOWN.split():

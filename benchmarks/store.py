@@ -17,7 +17,8 @@ from lotfit import Lab
 def _import(file: Path) -> tuple[float, float]:
     """Return the seconds and peak memory of the command, into a running store."""
     with empty_store(0) as (stack, _):
-        command, home = [LOTFIT, "import", str(file), "--name", "timed"], {"LOTFIT_HOME": str(stack.home)}
+        command = [LOTFIT, "import", str(file), "--name", "timed"]
+        home = {"LOTFIT_HOME": str(stack.home)}
         started = time.perf_counter()
         process = subprocess.Popen(command, env=os.environ | home, stdout=subprocess.DEVNULL)
         with MemoryWatch(lambda: [process.pid]) as memory:
@@ -27,7 +28,8 @@ def _import(file: Path) -> tuple[float, float]:
 
 
 def _importing(workload: Workload) -> Iterator[Figure]:
-    trials, tenfold = pd.read_csv(workload.file, dtype=str), workload.scratch / "tenfold.csv.gz"
+    trials = pd.read_csv(workload.file, dtype=str)
+    tenfold = workload.scratch / "tenfold.csv.gz"
     pd.concat(trials.assign(id=f"{copy}-" + trials["id"]) for copy in range(10)).to_csv(tenfold, index=False)
     seconds, memory = map(statistics.median, zip(*(_import(workload.file) for _ in range(3)), strict=True))
     more_seconds, more_memory = _import(tenfold)

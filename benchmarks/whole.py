@@ -11,15 +11,16 @@ from benchmarks.measuring import Figure, MemoryWatch, Usage, usage
 from benchmarks.startup import LOTFIT
 from benchmarks.workload import DATASET, TRIM, Workload, empty_home
 from lotfit import Lab
-from lotfit.reading.grammars import PAPER_GRAMMARS
 
+_GRAMMARS = "mixture", "independent", "compositional"
 _REPEATS = 3
 _RELEASE = "b631abb"
 
 
 def _install_release(scratch: Path) -> str:
     """Return a folder that, on PYTHONPATH, turns `lotfit` into the last release. Needs the git history."""
-    source, installed = scratch / "release", scratch / "release-installed"
+    source = scratch / "release"
+    installed = scratch / "release-installed"
     subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], source], check=True)
     subprocess.run(["git", "checkout", "--quiet", _RELEASE], cwd=source, check=True)
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
@@ -45,7 +46,7 @@ def _analyze(workload: Workload, **variables: str) -> tuple[float, float, float,
 
 def _search_and_fit(workload: Workload, processes: int) -> Usage:
     with workload.store(processes) as (stack, lab), usage(stack) as used:
-        lab.wait([lab.fit(DATASET, grammar, exclude=TRIM) for grammar in PAPER_GRAMMARS], progress=False)
+        lab.wait([lab.fit(DATASET, grammar, exclude=TRIM) for grammar in _GRAMMARS], progress=False)
     return used
 
 
@@ -70,7 +71,8 @@ def run(workload: Workload) -> Iterator[Figure]:
     turns = [
         (_analyze(workload, NUMBA_CACHE_DIR=cache), _analyze(workload, **release)) for _ in range(_REPEATS)
     ]
-    runs, ratio = [now for now, _ in turns], statistics.median(now[0] / then[0] for now, then in turns)
+    runs = [now for now, _ in turns]
+    ratio = statistics.median(now[0] / then[0] for now, then in turns)
     seconds, memory, r_hat, ess = zip(*runs, strict=True)
     yield Figure("`analyze`, from no store to the report", statistics.median(seconds), "s", at_most=60)
     yield Figure("`analyze` against the last release", ratio, "times as long", at_most=0.7)

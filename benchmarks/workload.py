@@ -15,7 +15,8 @@ from lotfit.model.observations import Observations
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.responses import read_responses
 
-DATASET, TRIM = "paper", ["typicality:31"]
+DATASET = "paper"
+TRIM = ["typicality:31"]
 NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 

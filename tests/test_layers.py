@@ -1,4 +1,4 @@
-"""`make lint` checks the layers, and its contracts can fail. Only `universes/` knows a particular universe."""
+"""The contracts that `make lint` checks can fail, and only `universes/` knows a particular universe."""
 
 import ast
 import os

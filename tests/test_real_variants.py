@@ -6,7 +6,6 @@ import pytest
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
-from lotfit.model.responding import RESPONDING
 from lotfit.query.checks import check_fit
 from lotfit.query.exclusions import apply_rules, parse_rules
 from lotfit.reading.grammars import load_grammar
@@ -21,7 +20,7 @@ NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 class Analysis:
     def __init__(self, data, space, decision="average", classes=1, **chosen):
-        self.data, self.model = data, Model(space.grammar, chosen, RESPONDING[decision], classes=classes)
+        self.data, self.model = data, Model(space.grammar, chosen, decision, classes=classes)
         self.predictor = Predictor.in_space(self.model, data.stimuli, space.terms)
         self.likelihood = make_likelihood(self.model, space.terms, data)
 
@@ -82,7 +81,7 @@ def test_the_map_of_sample(analysis):
     own = analysis(decision="sample", **NOISE)
     estimates, (yes, total) = own.map(), own.data.counts
     assert_printed(own, estimates, -0.3412, {"math": 0.546, "alpha": 0.619, "lapse": 0.171, "guess": 0.308})
-    p_yes, asked = own.predictor.p_yes(estimates), total > 0
+    p_yes, asked = own.predictor.predict(estimates), total > 0
     assert round(np.corrcoef(p_yes[asked], yes[asked] / total[asked])[0, 1] ** 2, 3) == 0.573
 
 

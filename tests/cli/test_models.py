@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.model.responding.ratings import Ratings
+from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.query.description import JOINT_SCORE
 from tests.store.populating import RECURSIVE
 from tests.support import variants as truth

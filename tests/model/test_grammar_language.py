@@ -136,6 +136,10 @@ def test_families_give_names_and_weights():
     assert grammar.initial_theta == pytest.approx(np.array([*expected.values()]) / sum(expected.values()))
 
 
+def test_the_condition_of_a_family_may_have_a_range_of_its_indices():
+    assert extensions("fixed S:\n{n} for n in 1..9 if 10 in n..2 * n and n != 7") == [{5}, {6}, {8}, {9}]
+
+
 def test_priors():
     grammar = read("fitted A:\nB\nfitted B prior 7.5:\nC\nfixed C:\n{1}\nprior 1")
     assert [symbol.shape for symbol in grammar.nonterminals.values()] == [1, 7.5, None]

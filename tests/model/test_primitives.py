@@ -12,7 +12,6 @@ from lotfit import GrammarError
 from lotfit.model.assembly import Model
 from lotfit.model.grammar import applied_to
 from lotfit.model.grammar.trees import extension_of, sample_tree
-from lotfit.model.language.calls import MissingCall
 from lotfit.model.space import space_method
 from lotfit.reading import primitives
 from lotfit.reading.grammars import load_grammar
@@ -197,7 +196,7 @@ def test_a_stored_grammar_rebuilds_its_space_without_the_file(load, file, limit)
     file.unlink()
     assert not worker.calls.is_live and masses(worker) == masses(grammar)
     assert worker.stored() == grammar.stored()
-    with pytest.raises(MissingCall, match=r"halve\(-7\) was not called.*--primitives own.py"):
+    with pytest.raises(GrammarError, match=r"halve\(-7\) was not called.*--primitives own.py"):
         worker.calls.primitives["halve"].on_values([(-7,)])
 
 

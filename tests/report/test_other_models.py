@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.model.responding.ratings import Ratings
+from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.query.description import JOINT_SCORE
 from lotfit.query.wording import number
 from lotfit.report.shown import ShownFit

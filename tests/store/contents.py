@@ -9,9 +9,10 @@ from psycopg import sql
 _COLUMNS = """
 SELECT table_name::text, array_agg(column_name::text ORDER BY ordinal_position)
 FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
-WHERE table_schema = %s AND table_type = %s AND table_name NOT IN ('worker', 'workers', 'usage')
+WHERE table_schema = %s AND table_type = %s AND table_name <> ALL (%s)
 GROUP BY table_name ORDER BY table_name
 """
+_CHANGING = ["worker", "workers", "usage"]
 
 
 def execute(url, statement, arguments=None):
@@ -24,14 +25,18 @@ def table_rows(url):
     """Every row of every table in PostgreSQL's binary form, which a backup's text has no part in."""
     found = {}
     with psycopg.connect(url) as connection:
-        for name, _ in connection.execute(_COLUMNS, ["lotfit_private", "BASE TABLE"]).fetchall():
+        for name, _ in connection.execute(_COLUMNS, ["lotfit_private", "BASE TABLE", _CHANGING]).fetchall():
             query = sql.SQL("SELECT record_send(each_row) FROM lotfit_private.{} AS each_row")
             found[name] = sorted(row for (row,) in connection.execute(query.format(sql.Identifier(name))))
     return found
 
 
+def table_columns(url):
+    return dict(execute(url, _COLUMNS, ["lotfit_private", "BASE TABLE", ["alembic_version"]]))
+
+
 def view_columns(url):
-    return dict(execute(url, _COLUMNS, ["public", "VIEW"]))
+    return dict(execute(url, _COLUMNS, ["public", "VIEW", _CHANGING]))
 
 
 def view_rows(url, view, columns):

@@ -32,6 +32,34 @@ fitted Start:
     largest  -> all(size(y) <= size(x))
     never    -> false
 """
+
+OF_FUNCTIONS = """
+universe functions
+max_nodes 5
+
+fixed Start:
+    wrapped -> wrap(Expr)
+
+fitted Expr:
+    plus      -> Expr + Expr
+    size      -> size
+    letters   -> letters(word)
+    first     -> first_of(items)
+    const_{c} -> c   for c in 0..1
+"""
+
+PRIMITIVES = """
+def wrap(number):
+    return number % 4
+
+
+def letters(word):
+    return len(word)
+
+
+def first_of(items):
+    return items[0] if items else None
+"""
 SETS = ["4 8", "3 9 12", "10", "6 7 9", "5 15", "2 16"]
 UNSEEN = [5, 10]
 QUICK = {"chains": 2, "draws": 20, "warmup": 30, "search_steps": 500, "search_keep": 10}
@@ -94,6 +122,33 @@ def invented_objects():
     return pd.DataFrame(rows)
 
 
+def invented_functions():
+    """The first trial is only shown, and the last has no label."""
+    rows = [
+        {
+            "participant": f"{person:03}",
+            "sequence": AWKWARD if person % 2 else "plain",
+            "trial": trial,
+            "size": trial + person % 2,
+            "word": [AWKWARD, "7", "egg"][trial % 3],
+            "items": [3, 1, 2][: trial - 1],
+            "label": (trial + person % 2 + 1) % 4 if trial < 4 else None,
+            "response": (trial + person % 2 + (person < 4)) % 4 if trial > 1 else None,
+        }
+        for person in range(6)
+        for trial in range(1, 5)
+    ]
+    return pd.DataFrame(rows)
+
+
+def fit_functions(lab, folder, **settings):
+    lab.import_data(invented_functions(), "functions", inputs="size,word,items", choices="0..3")
+    (folder / "sums.grammar").write_text(OF_FUNCTIONS)
+    (folder / "sums.py").write_text(PRIMITIVES)
+    settings |= {"name": "of functions", "primitives": folder / "sums.py", "lapse": "fit"}
+    return lab.fit("functions", folder / "sums.grammar", **settings, **QUICK)
+
+
 def finish_every_kind_of_job(lab, folder):
     """Needs a worker."""
     finite, recursive = write_grammars(folder)
@@ -139,6 +194,7 @@ def finish_every_kind_of_job(lab, folder):
             guess="exemplar",
             **QUICK,
         ),
+        fit_functions(lab, folder, guess="fit"),
     ]
     lab.wait(later, timeout=300)
     first.to_arviz(log_likelihood=True)

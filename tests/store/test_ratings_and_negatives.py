@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from lotfit import InputError
+from lotfit.model.metrics import score_cells
 from lotfit.model.observations import Observations
 from lotfit.reading.responses import read_responses
 from lotfit.reading.scale import Scale
 from lotfit.report.typicality import trimmings
-from lotfit.store.admin.rescoring import _ceiling
 from lotfit.store.data.importing import store_dataset, table_digest
 
 RATINGS = pd.DataFrame(
@@ -62,8 +62,13 @@ def test_simulated_ratings_come_back_exactly_even_outside_the_scale(idle_lab):
 
 def test_ratings_have_no_noise_ceiling():
     frame = pd.DataFrame({"set": 16, "target": [1, 2, 3] * 4, "response": [1, 0, 0] * 4})
-    answers, ratings = (read_responses(frame, scale=scale).table for scale in (None, Scale(0, 1)))
-    assert (_ceiling(Observations.of(answers)), _ceiling(Observations.of(ratings))) == (1, None)
+    ceilings = []
+    for scale in (None, Scale(0, 1)):
+        data = Observations.of(read_responses(frame, scale=scale).table)
+        _, hits, total = data.cells
+        scores = score_cells(data.universe.choices, 0.1 + 0.2 * hits, hits, total, -1.0, data.are_ratings)
+        ceilings.append(scores["noise_ceiling"])
+    assert ceilings == [1, None]
 
 
 def test_a_repeat_has_the_same_scale(idle_lab, tmp_path):

@@ -32,11 +32,13 @@ def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAI
 def parse_stimuli(given: str | Iterable[str | Iterable[int]], domain: int) -> list[ExampleSet]:
     """Read distinct sets as figures write them, in which any negative examples follow the word 'without'."""
     listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if not all(isinstance(each, Iterable) for each in listed):
+    if not all(isinstance(written, Iterable) for written in listed):
         raise InputError("Give a list of sets, such as [[16, 8, 2, 64], [60]].")
     stimuli = []
-    for each in listed:
-        shown, *denied = re.split(r"\bwithout\b", each, maxsplit=1) if isinstance(each, str) else [each]
+    for written in listed:
+        shown, *denied = (
+            re.split(r"\bwithout\b", written, maxsplit=1) if isinstance(written, str) else [written]
+        )
         stimuli.append(with_negatives(parse_examples(shown, domain), denied[0] if denied else None, domain))
     return list(dict.fromkeys(stimuli))
 

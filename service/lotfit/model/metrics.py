@@ -32,7 +32,8 @@ def r2_binned(p: np.ndarray, share: np.ndarray) -> float | None:
 
 def noise_ceiling(yes: np.ndarray, total: np.ndarray) -> float | None:
     """It covers the same cells as r2_cells. A cell with one response takes the others' mean variance."""
-    share, repeated = yes / total, total >= 2
+    share = yes / total
+    repeated = total >= 2
     if not repeated.any() or np.ptp(share) == 0:
         return None
     variance = share * (1 - share) * total / np.maximum(total - 1, 1)
@@ -74,10 +75,12 @@ def score_cells(
     gammaln = scipy.special.gammaln
     coefficients = gammaln(total + 1).sum() - gammaln(choices.completed(hits, total) + 1).sum()
     predicted, given, asked = compared(choices, p, hits, total)
+    # An upgrade works the log likelihood out afresh from the stored log score, and must round as this does.
+    log_score = log_probability / float(total.sum())
     return {
         "responses": int(total.sum()),
-        "log_likelihood": log_probability + (0 if are_ratings else float(coefficients)),
-        "log_score": log_probability / float(total.sum()),
+        "log_likelihood": log_score * float(total.sum()) + (0 if are_ratings else float(coefficients)),
+        "log_score": log_score,
         "r2_cells": signed_r2(predicted, given / asked),
         "r2_binned": r2_binned(predicted, given / asked),
         "noise_ceiling": None if are_ratings else noise_ceiling(given, asked),

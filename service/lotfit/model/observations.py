@@ -91,9 +91,10 @@ class Observations:
         cls, universe: Universe, stimuli: tuple[Stimulus, ...], yes: np.ndarray, total: np.ndarray
     ) -> Self:
         """Make one row for each cell with a response, from yes/no counts of shape (stimuli, targets)."""
-        asked = stimulus, column = np.nonzero(total)
+        asked = np.nonzero(total)
+        stimulus, column = asked
         columns = stimulus, column + 1, np.full(len(column), -1), yes[asked], total[asked]
-        return cls(universe, stimuli, (), *(each.astype(np.int32) for each in columns))
+        return cls(universe, stimuli, (), *(values.astype(np.int32) for values in columns))
 
     @property
     def are_ratings(self) -> bool:

@@ -232,10 +232,10 @@ NOISE = (ALPHA, LAPSE, GUESS)
 # Each of these is a setting of a fit, and an option of the commands that take settings.
 PARAMETERS = (*NOISE, SIZE_EXPONENT, PRIOR_EXPONENT, SLOPE, DECAY)
 # Any other parameter is always fitted.
-DEFAULTS = {each.name: each.default for each in PARAMETERS}
+DEFAULTS = {parameter.name: parameter.default for parameter in PARAMETERS}
 
 
 def as_stored(values: Mapping[str, Any]) -> dict[str, Any]:
     """Leave out what is at its default, except the noise, so that a new parameter changes no stored hash."""
-    always = [each.name for each in NOISE]
+    always = [parameter.name for parameter in NOISE]
     return {name: value for name, value in values.items() if name in always or value != DEFAULTS.get(name)}

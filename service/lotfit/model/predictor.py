@@ -60,7 +60,8 @@ class Predictor:
     ) -> Observations:
         """Return the trials in their order, with simulated answers."""
         stimulus, target, participant, total = trials
-        yes, shown = self.simulate(estimates, trials, participants, rng), tuple(self.stimuli)
+        yes = self.simulate(estimates, trials, participants, rng)
+        shown = tuple(self.stimuli)
         return Observations(
             self.model.universe, shown, participants, stimulus, target, participant, yes, total
         )

@@ -1,4 +1,4 @@
-"""What a participant is shown before they answer. The store holds a stimulus as a list of numbers, its code."""
+"""What a participant is shown before they answer. A stimulus is stored as a list of numbers, its code."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class ExampleSet:
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """A trial of a sequence, with all that the sequence showed before it. `index` is among all a dataset's."""
+    """A trial, with all that its sequence showed before it. `index` counts all the dataset's trials."""
 
     index: int
 

@@ -34,8 +34,8 @@ class Universe(ABC):
     noun: ClassVar[str] = "input"
     # The built-in grammars that `analyze` fits by default.
     usual_grammars: ClassVar[tuple[str, ...]] = ()
-    # The option of an import that names the columns of its inputs. With `takes_choices`, its responses are any
-    # values, and its columns are typed. Otherwise they are yes and no.
+    # The option of an import that names the columns of its inputs. With `takes_choices`, its responses are
+    # any values, and its columns are typed. Otherwise they are yes and no.
     option: ClassVar[str] = ""
     takes_choices: ClassVar[bool] = False
     # The most inputs that a trial may show, and the most values that a column of them may have.

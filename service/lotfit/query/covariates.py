@@ -26,7 +26,7 @@ def read_covariates(
     table: ResponseTable, kept: np.ndarray, attributes: Sequence[str], known: Sequence[Covariate] = ()
 ) -> list[Covariate]:
     """Read the kept participants' values. An attribute that is among the `known` is coded as it is there."""
-    coded = {each.attribute: each for each in known}
+    coded = {covariate.attribute: covariate for covariate in known}
     values = {name: _values(table, kept, name) for name in attributes}
     return [
         coded[name].among(own) if name in coded else Covariate.of(name, own) for name, own in values.items()
@@ -46,7 +46,8 @@ def _values(table: ResponseTable, kept: np.ndarray, attribute: str) -> dict[str,
     pairs = pd.DataFrame({"person": table.rows["participant"], "value": table.attributes[attribute]})[kept]
     pairs = pairs.drop_duplicates().sort_values("person", kind="stable")
     pairs["person"] = np.array(table.participants, object)[pairs["person"]]
-    is_text, subject = pairs["value"].dtype != float, f"The covariate {attribute!r}"
+    is_text = pairs["value"].dtype != float
+    subject = f"The covariate {attribute!r}"
     given = pairs[pairs["value"].notna() & ~pairs["value"].astype(str).str.lower().isin(_GAPS)]
     if len(lacking := pairs["person"][~pairs["person"].isin(given["person"])].unique()):
         raise InputError(f"{subject} has no value for {_who(lacking)}. Fill it in, or exclude them.")

@@ -102,8 +102,10 @@ def is_noise(parameter: str) -> bool:
 
 def overview(fit: FitResults) -> list[str]:
     """Say in a few sentences what was fitted to what, and how well the chains mixed."""
-    record, removals = fit.record(), fit.exclusions()
-    settings, responses = record["settings"], counted(fit.scores()["responses"].iloc[0], "response")
+    record = fit.record()
+    removals = fit.exclusions()
+    settings = record["settings"]
+    responses = counted(fit.scores()["responses"].iloc[0], "response")
     calls = fit.model.grammar.calls
     primitives = f" with the primitives of {calls.file} (SHA-256 {calls.sha256[:12]})" if calls else ""
     lines = [f"Grammar {record['grammar']}{primitives}, fitted to {responses} of {record['dataset']}."]
@@ -146,7 +148,7 @@ def sampled(fit: FitResults) -> pd.DataFrame:
     """Return the numbers of the summary and then of the population, in the order of the fit's draws."""
     columns = ["map", "mean", "sd", "q05", "q95", "r_hat", "ess_bulk"]
     return pd.concat(
-        [each[columns].astype(float) for each in (fit.summary(), fit.population())], ignore_index=True
+        [table[columns].astype(float) for table in (fit.summary(), fit.population())], ignore_index=True
     )
 
 

@@ -63,7 +63,8 @@ def to_arviz(
     """`values` holds the summary's estimates and then any of the population's. `labels` names them all."""
     from arviz_base import from_dict
 
-    rules, names = weights.shape[2], rule_labels(summary)
+    rules = weights.shape[2]
+    names = rule_labels(summary)
     named = {names[at]: values[..., at] for at in range(rules, len(names))}
     posterior = {"theta": values[..., :rules], "lambda": weights, **named}
     if further := [label._replace(name=label.parameter).title for label in labels[len(names) :]]:

@@ -96,11 +96,12 @@ def _least_typical(argument: str) -> Rule:
 def _bounded(kind: str, argument: str) -> Rule:
     bounds: dict[str, Decimal] = {}
     for piece in argument.split(","):
-        side, _, amount = (each.strip() for each in piece.lower().partition("="))
+        side, _, amount = (part.strip() for part in piece.lower().partition("="))
         if side not in ("below", "above") or side in bounds:
             raise ValueError("it takes below=, above= or one of each")
         bounds[side] = _parse_bound(kind, amount)
-    below, above = float(bounds.get("below", -math.inf)), float(bounds.get("above", math.inf))
+    below = float(bounds.get("below", -math.inf))
+    above = float(bounds.get("above", math.inf))
     if below > above:
         raise ValueError("below= exceeds above=, so it would remove everything")
     spelled = {

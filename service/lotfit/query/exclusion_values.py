@@ -46,7 +46,8 @@ def _rows_with_number(attribute: pd.Series, value: str) -> np.ndarray:
 
 def _parse_range(text: str) -> tuple[float, float]:
     start, _, end = text.partition("..")
-    lowest, highest = as_number(start) if start else -math.inf, as_number(end) if end else math.inf
+    lowest = as_number(start) if start else -math.inf
+    highest = as_number(end) if end else math.inf
     if "..." in text or not (start or end) or not lowest <= highest:
         raise InputError(f"{quoted(text)} is not a range. Write 18..30, 18.. or ..30, the lower end first")
     return lowest, highest
@@ -55,7 +56,7 @@ def _parse_range(text: str) -> tuple[float, float]:
 def _unknown(attribute: pd.Series, value: str, hint: str = "") -> InputError:
     distinct = attribute.dropna().unique()
     present = sorted(
-        (each if isinstance(each, str) else f"{each:.15g}" for each in distinct), key=natural_key
+        (value if isinstance(value, str) else f"{value:.15g}" for value in distinct), key=natural_key
     )
     return InputError(
         f"no row has the value {quoted(value)} for {attribute.name!r}.{hint} "

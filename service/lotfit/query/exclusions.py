@@ -47,7 +47,8 @@ class Selection:
 def apply_rules(table: ResponseTable, rules: Sequence[Rule]) -> Selection:
     """Apply the rules in order, each to the rows that the earlier ones left. The table is not modified."""
     kept = np.ones(len(table.rows), dtype=bool)
-    steps, removals = [], []
+    steps = []
+    removals = []
     for rule in rules:
         verdict = _judge(rule, table, kept)
         lost = sum_by_participant(table, "total", kept & verdict.rows)

@@ -26,7 +26,8 @@ def held_out_log_scores(people: People, data: Observations, is_held_out: np.ndar
 
     def by_unit(rows: np.ndarray, key: np.ndarray) -> np.ndarray:
         """Return the log probability of these rows for each value of the key."""
-        whole, (keys, unit) = np.zeros(key.max() + 1), np.unique(key[rows], return_inverse=True)
+        whole = np.zeros(key.max() + 1)
+        keys, unit = np.unique(key[rows], return_inverse=True)
         if len(keys):
             whole[keys] = people.log_probabilities(data.take(rows), unit)
         return whole
@@ -35,7 +36,8 @@ def held_out_log_scores(people: People, data: Observations, is_held_out: np.ndar
         return sums[key] / np.bincount(key)[key]
 
     person = data.participant.clip(min=0)
-    sitting, is_tested = Sittings.of(data.stimulus, person).of_row, np.isin(person, person[is_held_out])
+    sitting = Sittings.of(data.stimulus, person).of_row
+    is_tested = np.isin(person, person[is_held_out])
     alone = spread(by_unit(is_held_out, sitting), sitting[is_held_out])
     conditional = by_unit(is_tested, person) - by_unit(is_tested & ~is_held_out, person)
     gain = conditional - np.bincount(person[is_held_out], alone, len(conditional))
@@ -67,11 +69,13 @@ def score_models(
 ) -> list[dict[str, Any]]:
     """Return a record of held-out scores for each model, in each fold and pooled over all folds.
 
-    `log_scores` has shape (models, rows), and `p` a further axis of bits. Each row was predicted by a fit that left out the
-    row's `fold`. `unit` gives each row's example set or participant, whichever is held out as a whole.
+    `log_scores` has shape (models, rows), and `p` a further axis of bits. Each row was predicted by a fit
+    that left out the row's `fold`. `unit` gives each row's example set or participant, whichever is held out
+    as a whole.
     Differences are from the model with the best pooled log score.
     """
-    baseline, best = np.empty(len(fold)), int(np.argmax(log_scores.sum(axis=1)))
+    baseline = np.empty(len(fold))
+    best = int(np.argmax(log_scores.sum(axis=1)))
     for number in range(fold.max() + 1):
         baseline[fold == number] = constant_log_scores(
             data.universe.choices, data.hits, data.total, fold != number
@@ -127,7 +131,8 @@ def _score(sums: _Sums, unit: np.ndarray, best: int) -> list[dict[str, Any]]:
     groups = group.max() + 1
     with np.errstate(invalid="ignore"):
         scores = sums.scores(np.empty(0, int))
-        differences, errors = scores - scores[best], np.full(scores.shape, np.nan)
+        differences = scores - scores[best]
+        errors = np.full(scores.shape, np.nan)
         if groups > 1:
             left_out = np.array([sums.scores(np.flatnonzero(group == number)) for number in range(groups)])
             errors = np.sqrt((groups - 1) * (left_out - left_out[:, [best]]).var(axis=0))

@@ -20,10 +20,12 @@ class Patterns:
         cell = np.unique(data.cell, return_inverse=True)[1]
         # Sittings are in the order of their sets, so each set's slots lie together.
         _, first, self._slot = np.unique(sitting * (data.target.max() + 1) + data.target, True, True)
-        self._sitting, self._cell, self._tables = sitting[first], cell[first], []
+        self._sitting = sitting[first]
+        self._cell = cell[first]
+        self._tables = []
         for start, end in pairwise([0, *np.flatnonzero(np.diff(data.stimulus[first])) + 1, len(first)]):
             person, target = (
-                np.unique(each[start:end], return_inverse=True)[1] for each in (self._sitting, self._cell)
+                np.unique(groups[start:end], return_inverse=True)[1] for groups in (self._sitting, self._cell)
             )
             shape = person.max() + 1, target.max() + 1
             self._tables.append((slice(start, end), person * shape[1] + target, shape))
@@ -36,12 +38,13 @@ class Patterns:
 
     def _products(self, errors: np.ndarray) -> float:
         """Sum the product of the four errors, over pairs of people and pairs of targets of one set."""
-        errors, total = np.bincount(self._slot, errors), 0.0
+        errors = np.bincount(self._slot, errors)
+        total = 0.0
         for slots, places, shape in self._tables:
             table = np.bincount(places, errors[slots], shape[0] * shape[1]).reshape(shape)
             gram = table @ table.T if shape[0] < shape[1] else table.T @ table
             total += np.vdot(gram, gram)
         # Take out the terms with one person twice or one target twice.
         squares = errors * errors
-        twice = sum(np.square(np.bincount(each, squares)).sum() for each in (self._sitting, self._cell))
+        twice = sum(np.square(np.bincount(groups, squares)).sum() for groups in (self._sitting, self._cell))
         return float(total - twice + squares @ squares)

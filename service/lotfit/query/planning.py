@@ -57,7 +57,8 @@ def power_notes(rows: pd.DataFrame, settings: Mapping[str, Any], pilot: int) -> 
 
 
 def power_table(study: StudyResults, labels: Labels) -> Table:
-    summary, notes = study.summary, list[str]()
+    summary = study.summary
+    notes = list[str]()
 
     def with_range(row: Any, column: str, form: str) -> str:
         value, low, high = (format(getattr(row, column + end), form) for end in ("", "_low", "_high"))
@@ -103,8 +104,11 @@ def design_notes(models: Sequence[Model]) -> list[str]:
 
 
 def design_table(study: StudyResults, labels: Labels) -> Table:
-    settings, gains, attributions = study.record["settings"], study.summary, study.tables["attributions"]
-    fits, responses = list(map(labels.text, settings["fits"])), gains["responses"].iloc[0]
+    settings = study.record["settings"]
+    gains = study.summary
+    attributions = study.tables["attributions"]
+    fits = list(map(labels.text, settings["fits"]))
+    responses = gains["responses"].iloc[0]
     about = joined(map(labels.name, settings["about"])) if settings["about"] else "the estimates"
     aim = f"tell {joined(fits)} apart" if fits[1:] else f"measure {about} of {fits[0]}"
     size = f"{counted(settings['sets'], 'set')} with {counted(settings['targets'], 'target')} each"

@@ -16,7 +16,7 @@ from lotfit.query.filtered import FilteredDataset
 class Grids(NamedTuple):
     """People's counts and the model's P(yes), keyed by the column names of the view `predictions`.
 
-    Each array is a grid of shape (stimuli, columns), and covers every target, whether or not anyone was asked.
+    Each array is a grid of shape (stimuli, columns), and covers every target, even if nobody was asked.
     """
 
     stimuli: list[Stimulus]

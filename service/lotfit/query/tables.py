@@ -59,19 +59,22 @@ def _estimates(fit: FitResults, labels: Labels) -> Table:
 
 def _scores(comparison: StudyResults, labels: Labels) -> Table:
     def scored(row: dict[str, Any], score: str, decimals: int) -> list[str]:
-        gap, error = row[f"{score}_difference"], row[f"{score}_difference_se"]
+        gap = row[f"{score}_difference"]
+        error = row[f"{score}_difference_se"]
         has_gap = row["fit"] != row["best_fit"] and pd.notna(gap)
         return [
             number(row[score], decimals),
             f"{number(gap, decimals)} ({number(error, decimals)})" if has_gap else UNDEFINED,
         ]
 
-    records, settings = comparison.summary.to_dict("records"), comparison.record["settings"]
+    records = comparison.summary.to_dict("records")
+    settings = comparison.record["settings"]
     rows = [
         [labels.text(row["fit"]), *scored(row, "log_score", 4), *scored(row, "r2_cells", 3)]
         for row in records
     ]
-    best, held_out = records[0], describe_holdout(settings["holdout"])
+    best = records[0]
+    held_out = describe_holdout(settings["holdout"])
     caption = (
         f"Scores on held-out {held_out}: {settings['folds']} folds, {counted(best['responses'], 'response')}."
     )

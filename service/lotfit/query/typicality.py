@@ -24,7 +24,7 @@ def typicality(table: ResponseTable, kept: np.ndarray | None = None) -> np.ndarr
         _log_agreement(rows, table.universe.targets)[np.argsort(participant, kind="stable")], ends[:-1]
     )
     # fsum is exact, so the order of the rows cannot change even the last bit.
-    return np.array([math.fsum(each.tolist()) if len(each) else math.nan for each in terms])
+    return np.array([math.fsum(own.tolist()) if len(own) else math.nan for own in terms])
 
 
 def _log_agreement(trials: pd.DataFrame, targets: int) -> np.ndarray:

@@ -139,7 +139,8 @@ def _about_sums(error: SpaceError | None) -> Iterator[str]:
     if error and error.q_error > max(MAX_Q_ERROR, error.q_noise):
         yield (
             f"The space's q differs from an independent estimate by {error.q_error:.3f}, beyond its noise of "
-            f"{error.q_noise:.3f}. Lower max_nodes, or for numbers raise --search-keep, which enlarges the space."
+            f"{error.q_noise:.3f}. Lower max_nodes, or for numbers raise --search-keep, which "
+            "enlarges the space."
         )
 
 
@@ -154,7 +155,8 @@ def _about_scores(scores: Mapping[str, Any], chance: float, are_ratings: bool) -
             f"is {scores['log_score']:.4f}, against {baseline:.4f}. Do not take its estimates as a "
             "description of people. Try another grammar, or fit alpha, lapse and guess."
         )
-    r2_cells, ceiling = scores["r2_cells"], scores["noise_ceiling"]
+    r2_cells = scores["r2_cells"]
+    ceiling = scores["noise_ceiling"]
     if r2_cells is not None and ceiling is not None and r2_cells > ceiling + MAX_ABOVE_CEILING:
         yield (
             f"r2_cells ({r2_cells:.3f}) is well above the noise ceiling ({ceiling:.3f}). Either the model is "

@@ -94,7 +94,7 @@ class Labels:
             log.warning("Warning: These labels replace nothing that is shown: %s.", listed(unused))
 
     def _chosen(self, keys: Sequence[str], default: str) -> str:
-        key = next((each for each in keys if each in self._given), None)
+        key = next((known for known in keys if known in self._given), None)
         if key is None:
             return default
         self._used.add(key)

@@ -26,7 +26,8 @@ RECORDED_SUFFIX = ".json"
 MAX_SECONDS = 10
 MAX_CALLS = 2_000_000
 # So many of a function's first calls are made twice, and after that one in so many.
-_FIRST_REPEATED, _REPEATED = 200, 16
+_FIRST_REPEATED = 200
+_REPEATED = 16
 
 Function = Callable[..., Any]
 # A Python file, a module, functions in a list or by name, or else calls that were recorded.

@@ -68,7 +68,7 @@ class DesignSpec(Spec):
     seed: int
 
     def needs(self) -> list[Key]:
-        return [key for each in self.fits for key in each.needs()]
+        return [key for fit in self.fits for key in fit.needs()]
 
     @property
     def responses(self) -> int:

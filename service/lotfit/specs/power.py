@@ -9,7 +9,8 @@ from lotfit.specs.design import Dealing, FitWithSpaces
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS, Seed
 
 # The test's two-sided level, and the power for which the size needed is given.
-LEVEL, WANTED_POWER = 0.05, 0.8
+LEVEL = 0.05
+WANTED_POWER = 0.8
 MAX_SIZES = 50
 
 

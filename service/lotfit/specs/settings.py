@@ -21,7 +21,8 @@ MAX_STORED_VALUES = 50_000_000
 MAX_CHAIN_VALUES = 10_000_000
 MAX_PARTICIPANTS = 20_000
 # The fewest units over which intervals can generalise, and the fewest stimuli over which they do by default.
-MIN_PARTICIPANTS, MIN_STIMULI = 5, 10
+MIN_PARTICIPANTS = 5
+MIN_STIMULI = 10
 # Chains that have not converged go on, by default up to so many times their first draws.
 _MOST_TIMES_THE_DRAWS = 8
 
@@ -48,7 +49,8 @@ _SCHEDULES = {
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
 # A gradient over a summed space takes milliseconds, so with few estimates its chains begin with fewer draws.
-_SMALL_AND_SUMMED, _FEW_ESTIMATES = (4, 600, 100), 40
+_SMALL_AND_SUMMED = (4, 600, 100)
+_FEW_ESTIMATES = 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
 universe {}
 

@@ -1,4 +1,4 @@
-"""All that is particular to one kind of experiment. The rest of lotfit knows a universe only by its interface."""
+"""All that is particular to one kind of experiment. Other code knows a universe only by its interface."""
 
 import json
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ UNIVERSES: dict[str, type[Universe]] = {kind.name: kind for kind in (Numbers, Ob
 
 @lru_cache(maxsize=16)
 def grammar_from_text(name: str, text: str) -> Grammar:
-    """Read a grammar as it is stored, with any calls of its primitives. It needs no file, and runs no code."""
+    """Read a grammar as it is stored, with any calls of its primitives. It opens no file and runs no code."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     text, _, calls = text.partition(f"\n{PRIMITIVES}\n")
     return grammar_from_files(name, ((name, text),), UNIVERSES, Calls.of_json(calls) if calls else None)

@@ -88,7 +88,8 @@ class Sequential(Universe):
                 f"The fit's choices are {listed(fitted.choices.names)}, but here they are "
                 f"{listed(self.choices.names)}. Import these data with the same --choices."
             )
-        features, codes = [], []
+        features = []
+        codes = []
         for known_feature in fitted.features:
             at = names.index(known_feature.name)
             features.append(self.widened(known_feature, own.features[at]))
@@ -104,7 +105,8 @@ class Sequential(Universe):
         if known.ordered != other.ordered:
             kinds = "text or lists", "numbers"
             raise InputError(
-                f"The fit knows {quoted(known.name)} as {kinds[known.ordered]}, but here it is {kinds[other.ordered]}."
+                f"The fit knows {quoted(known.name)} as {kinds[known.ordered]}, "
+                f"but here it is {kinds[other.ordered]}."
             )
         return known._replace(values=tuple(dict.fromkeys([*known.values, *other.values])))
 

@@ -88,7 +88,8 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
         assert theta == pytest.approx(means[: len(theta)])
         # This reads the stored grammar, space and MAP, and works the predictions out afresh.
         if "sequence" in cells:
-            assert fit.evaluate().cells()["p_map"].tolist() == pytest.approx(cells["p_map"].tolist())
+            stored = cells["probability" if "choice" in cells else "p_map"]
+            assert fit.evaluate().cells()["p_map"].tolist() == pytest.approx(stored.tolist())
             continue
         stored = cells[(cells["examples"] == (4, 8)) & (cells["negatives"] == ())]
         predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]

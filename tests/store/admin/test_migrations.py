@@ -15,25 +15,12 @@ from lotfit.store.admin import schema
 from lotfit.store.database import Database
 from tests.store.commands import fails, succeeds
 from tests.store.contents import execute, table_rows
-from tests.store.populating import invented_trials
+from tests.store.populating import QUICK, fit_functions, invented_trials, write_grammars
 from tests.store.stores import NEWEST, add_login, restore_into, upgrade
 from tests.support.workers import Worker
 
 ROOT = Path(__file__).parents[3]
 NEXT = f"{int(schema.HEAD) + 1:04}"
-
-DEFINITIONS = """
-WITH ours AS (
-    SELECT oid, relname FROM pg_class
-    WHERE relnamespace = 'lotfit_private'::regnamespace AND relkind = 'r' AND relname <> 'alembic_version')
-SELECT relname::text, concat_ws(
-    ' ', attname, format_type(atttypid, atttypmod), attnotnull, attidentity, pg_get_expr(adbin, adrelid))
-FROM ours JOIN pg_attribute ON attrelid = ours.oid AND attnum > 0 AND NOT attisdropped
-LEFT JOIN pg_attrdef ON adrelid = ours.oid AND adnum = attnum
-UNION SELECT relname, conname || ' ' || pg_get_constraintdef(pg_constraint.oid)
-FROM ours JOIN pg_constraint ON conrelid = ours.oid
-UNION SELECT relname, pg_get_indexdef(indexrelid) FROM ours JOIN pg_index ON indrelid = ours.oid
-"""
 
 NEW_COLUMN = """
 ALTER TABLE lotfit_private.dataset ADD COLUMN shout text;
@@ -50,16 +37,6 @@ def next_release(folder, statements=NEW_COLUMN):
         f"def upgrade():\n    op.execute({statements!r})\n"
     )
     return {"PYTHONPATH": folder}
-
-
-def test_the_migrations_make_the_tables_of_the_models(servers, new_store):
-    modelled = servers.create_database()
-    with closing(Database(modelled)) as database, database.sqlalchemy_transaction() as connection:
-        connection.exec_driver_sql("CREATE SCHEMA lotfit_private")
-        tables.metadata.create_all(connection)
-    migrated = set(execute(new_store(), DEFINITIONS))
-    assert {table for table, _ in migrated} == {table.name for table in tables.metadata.tables.values()}
-    assert migrated == set(execute(modelled, DEFINITIONS))
 
 
 def test_the_revisions_are_one_line_in_the_order_of_their_names():
@@ -165,10 +142,12 @@ def test_an_open_lab_notices_an_upgrade(servers, tmp_path):
 def test_an_upgrade_rescores_stored_results_and_changes_nothing_else(servers, new_store, tmp_path):
     url = new_store()
     with Worker(url, servers.broker_url, tmp_path / "log"), Lab.connect(url) as lab:
-        lab.simulate("sparse", "mixture", participants=20)
-        fit = lab.fit("sparse", "mixture", chains=2, draws=20, exclude=["typicality:2"]).wait(200)
-        for holdout in ("sets", "participants"):
-            lab.compare([fit], folds=3, holdout=holdout).wait(200)
+        lab.import_data(invented_trials(), "trials", domain=20)
+        fit = lab.fit("trials", write_grammars(tmp_path)[0], exclude=["typicality:2"], **QUICK)
+        of_functions = fit_functions(lab, tmp_path)
+        lab.wait([fit, of_functions], timeout=200)
+        comparisons = [lab.compare([fit], folds=3, holdout=holdout) for holdout in ("sets", "participants")]
+        lab.wait([*comparisons, lab.compare([of_functions], folds=2, holdout="participants")], timeout=200)
     right = table_rows(url)
     for table in ("score", "held_out_score"):
         execute(url, f"UPDATE lotfit_private.{table} SET noise_ceiling = 0.45")

@@ -7,12 +7,11 @@ import pytest
 
 from lotfit import InputError, Lab, StoreError
 from tests.store.commands import fails, succeeds
-from tests.store.contents import execute, table_rows, view_columns
+from tests.store.contents import execute, table_columns, table_rows, view_columns
 from tests.store.populating import QUICK, finish_every_kind_of_job, invented_trials, write_grammars
 from tests.store.stores import add_login, back_up_to, database_name, restore_into, upgrade
 from tests.support.workers import Worker
 
-TABLES = {table.name: table for table in tables.metadata.tables.values()}
 RESULTS = [
     "space",
     "space_rule",
@@ -37,7 +36,9 @@ def store(servers):
     execute(servers.url("postgres"), f"CREATE DATABASE {name} OWNER {name}")
     url = restore_into(servers.url(name, name, name))
     logins = {kind: add_login(servers, url, kind) for kind in ("reader", "member", "worker")}
-    return SimpleNamespace(admin=url, other_member=add_login(servers, url, "member"), **logins)
+    return SimpleNamespace(
+        admin=url, tables=table_columns(url), other_member=add_login(servers, url, "member"), **logins
+    )
 
 
 @pytest.fixture
@@ -60,10 +61,10 @@ def allowed(url, statements):
     return passed
 
 
-def changes(tables):
+def changes(store, tables):
     for name in tables:
         yield from (f"DELETE FROM {name}", f"TRUNCATE {name} CASCADE", f"DROP TABLE {name} CASCADE")
-        yield from (f"UPDATE {name} SET {column.name} = DEFAULT" for column in TABLES[name].columns)
+        yield from (f"UPDATE {name} SET {column} = DEFAULT" for column in store.tables[name])
 
 
 def inserts(tables):
@@ -107,8 +108,14 @@ def test_members_and_a_worker_can_do_all_that_is_theirs(servers, new_store, tmp_
 def test_readers_see_every_view_and_nothing_else(store, unchanged, tmp_path):
     views = [f"SELECT * FROM public.{view}" for view in (*view_columns(store.admin), "workers")]
     assert allowed(store.reader, views) == views
-    assert allowed(store.reader, [f"SELECT FROM {table}" for table in TABLES]) == []
-    assert allowed(store.reader, [*inserts(TABLES), *changes(TABLES), "CREATE TABLE public.mine ()"]) == []
+    assert allowed(store.reader, [f"SELECT FROM {table}" for table in store.tables]) == []
+    assert (
+        allowed(
+            store.reader,
+            [*inserts(store.tables), *changes(store, store.tables), "CREATE TABLE public.mine ()"],
+        )
+        == []
+    )
     assert allowed(store.reader, ["DELETE FROM draw_detail", "UPDATE dataset_detail SET name = 'x'"]) == []
     with Lab.connect(store.reader) as lab:
         use_every_result(lab, tmp_path)
@@ -131,7 +138,7 @@ def test_only_members_import_queue_or_delete(store, unchanged, tmp_path, kind):
 
 def test_members_alter_nothing_and_write_no_results(store, unchanged):
     queue = ["computation", "computation_need", "task", "worker", "usage"]
-    assert allowed(store.member, [*changes(TABLES), *inserts(RESULTS + queue)]) == []
+    assert allowed(store.member, [*changes(store, store.tables), *inserts(RESULTS + queue)]) == []
     assert allowed(store.member, ["DELETE FROM draw_detail", "UPDATE dataset_detail SET name = 'x'"]) == []
 
 
@@ -183,8 +190,14 @@ def test_members_leave_each_others_work_alone_but_the_administrator_need_not(sto
 
 
 def test_workers_change_neither_results_nor_requests(store, unchanged):
-    inputs = [name for name in TABLES if name not in (*RESULTS, "computation", "task", "worker", "usage")]
-    attempts = [*changes(RESULTS + inputs), *inserts([*inputs, "computation"]), "DELETE FROM computation"]
+    inputs = [
+        name for name in store.tables if name not in (*RESULTS, "computation", "task", "worker", "usage")
+    ]
+    attempts = [
+        *changes(store, RESULTS + inputs),
+        *inserts([*inputs, "computation"]),
+        "DELETE FROM computation",
+    ]
     attempts += [
         "UPDATE computation SET spec = '{}' WHERE state = 'open'",
         "UPDATE computation SET notes = '{}'",

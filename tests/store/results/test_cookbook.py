@@ -50,7 +50,9 @@ def test_the_reference_names_every_view_and_function(lab):
 @answers("16 and 64 but not 15")
 def contain(found, fits, lab):
     members = members_by_expression(fits["independent"])
-    expected = {text: len(each) for text, each in members.items() if {15, 16, 64} & set(each) == {16, 64}}
+    expected = {
+        text: len(numbers) for text, numbers in members.items() if {15, 16, 64} & set(numbers) == {16, 64}
+    }
     assert dict(found.to_numpy()) == expected
     # Intervals from 16 to 64..100; powers of 2 and 4, multiples of 4 and 8, contains 6, even and squares.
     assert len(found) == 37 + 7
@@ -87,8 +89,8 @@ def learner(found, fits, lab):
 @answers("outside the concept")
 def negative(found, fits, lab):
     without = fits["independent"].predict([16, 8], top=10_000).hypotheses
-    weight = without["posterior"] * [0.05 if 10 in each else 0.95 for each in without["members"]]
-    holding = [12 in each for each in without["members"]]
+    weight = without["posterior"] * [0.05 if 10 in numbers else 0.95 for numbers in without["members"]]
+    holding = [12 in numbers for numbers in without["members"]]
     assert found.iat[0, 0] == approx(weight[holding].sum() / weight.sum())
 
 

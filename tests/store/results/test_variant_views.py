@@ -37,7 +37,7 @@ class Edited:
 
     def add_estimates(self, *rows):
         keys = "nonterminal", "name", "class", "term", "map"
-        self.add(tables.estimate, *(dict(zip(keys, row, strict=True), initial=1, **FIGURES) for row in rows))
+        self.add("estimate", *(dict(zip(keys, row, strict=True), initial=1, **FIGURES) for row in rows))
 
     def best(self, examples, negatives=()):
         query = "SELECT * FROM best_hypotheses(%(fit)s, %(e)s::int[], 9999, negatives => %(n)s::int[])"
@@ -111,7 +111,7 @@ def test_a_searched_fit_shows_and_knows_its_negatives(edit):
         fit.sql(f"UPDATE {table} SET examples = '{{16,8,-12,-10}}' WHERE position = 0")
     for view in ("predictions", "fit_coverage", "search_chains JOIN fits USING (space)"):
         shown = fit.view(view, "DISTINCT examples, negatives")
-        assert [each for each in shown if each[1]] == [[(16, 8), (12, 10)]]
+        assert [row for row in shown if row[1]] == [[(16, 8), (12, 10)]]
     assert len(fit.best([8, 16], [10, 12]))
     with pytest.raises(psycopg.Error, match=re.escape("searched for {16,8} with the negatives {10}")):
         fit.best([16, 8], [10])
@@ -136,7 +136,7 @@ def test_classes_and_terms_have_views_of_their_own(edit):
         (None, "lapse", None, "sd", 2.0),
         ("Start", "math", None, "group=child", -0.5),
     )
-    fit.add(tables.draw, *[{"chain": 0, "value": np.ones(3)}] * 4)
+    fit.add("draw", *[{"chain": 0, "value": np.ones(3)}] * 4)
     assert [fit.view(view, "count(*)") for view in central] == before
     assert sorted(fit.view("class_estimates", "class, parameter, map, position")) == [
         [1, "share", 0.6, 1000],
@@ -151,10 +151,10 @@ def test_classes_and_terms_have_views_of_their_own(edit):
 def test_the_results_of_participants(edit, small_fits):
     fit, who = edit("independent"), {"participant": "007"}
     held = small_fits["independent"].hypotheses().set_index("extension").loc["111" + "0" * 97]
-    fit.add(tables.participant_estimate, {**who, "parameter": "Start.math", **FIGURES})
-    fit.add(tables.participant_class, {**who, "class": 2, "probability": 0.8})
+    fit.add("participant_estimate", {**who, "parameter": "Start.math", **FIGURES})
+    fit.add("participant_class", {**who, "class": 2, "probability": 0.8})
     record = {**who, "examples": [3, 1, -9], "hypothesis": int(held["hypothesis"]), "probability": 0.6}
-    fit.add(tables.held_hypothesis, record)
+    fit.add("held_hypothesis", record)
     assert fit.view("participant_estimates", "*") == [
         [fit.name, "007", "Start.math", 0.3, 0.1, 0.2, 0.4, 1000]
     ]

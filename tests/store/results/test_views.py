@@ -12,6 +12,8 @@ PROMISED = {
     "participants": "dataset participant responses typicality attributes",
     "trials": "dataset participant trial examples target response rt_ms attributes rating negatives",
     "cells": "dataset examples target yes total mean_rating negatives",
+    "responses": "dataset participant sequence trial input label response",
+    "response_predictions": "fit sequence trial input choice probability count total",
     "hypotheses": "space hypothesis expression extension size log_prior rule_counts",
     "fits": "fit dataset grammar space state settings owner created_at",
     "exclusions": "fit participant criterion",
@@ -75,7 +77,11 @@ def test_every_view_and_column_has_a_comment(columns):
 
 
 def test_a_name_has_one_type_in_every_view(columns):
-    assert set(columns.query("name in @TYPES")[["name", "type"]].itertuples(index=False)) == {*TYPES.items()}
+    """The exception is a response of any experiment, which need not be a yes or a no."""
+    is_any_choice = (columns["view"] == "responses") & (columns["name"] == "response")
+    named = columns[~is_any_choice].query("name in @TYPES")
+    assert set(named[["name", "type"]].itertuples(index=False)) == {*TYPES.items()}
+    assert columns["type"][is_any_choice].tolist() == ["text"]
 
 
 def test_the_leftmost_bit_is_the_number_one(lab, small_fits):
@@ -146,10 +152,10 @@ def test_best_hypotheses_agree_with_plain_python(lab, small_fits):
     for row in fit.hypotheses().itertuples():
         members, rules = ones(row.extension), row.rule_counts
         prior = theta["math"] * theta[[*rules["Math"]][0]] if "Math" in rules else theta["interval"] / 5050
-        likelihood = np.prod([0.9 * (each in members) / len(members) + 0.001 for each in examples])
+        likelihood = np.prod([0.9 * (number in members) / len(members) + 0.001 for number in examples])
         weights[row.hypothesis] = prior * likelihood
     found, total = best(lab, fit, examples, 50), sum(weights.values())
-    assert found["posterior"].tolist() == approx([weights[each] / total for each in found["hypothesis"]])
+    assert found["posterior"].tolist() == approx([weights[number] / total for number in found["hypothesis"]])
     assert found["posterior"].tolist() == approx(np.sort([*weights.values()])[::-1][:50] / total)
 
 
@@ -177,7 +183,9 @@ def test_the_sample_views_equal_the_draws(lab, small_fits, one_cell_fits):
     """
     for fit in (small_fits["compositional"], one_cell_fits["fit"]):
         frames = [lab.sql(query, {"fit": fit.name}), fit.draws().astype({"nonterminal": str, "rule": str})]
-        found, expected = (each.sort_values(["chain", "draw", "rule"], ignore_index=True) for each in frames)
+        found, expected = (
+            frame.sort_values(["chain", "draw", "rule"], ignore_index=True) for frame in frames
+        )
         pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_exact=True)
         rules = found.dropna()
         sums = rules.groupby(["chain", "draw", "nonterminal"])["weight"].transform("sum")
@@ -265,6 +273,7 @@ def test_a_query_on_one_fit_reads_only_its_rows_among_hundreds_of_fits(administr
         "rule_estimates WHERE fit = %s AND rule = 'even'": {"estimate": rules},
         "predictions WHERE fit = %s": {"prediction": sets},
         "predictions WHERE fit = %s AND cardinality(examples) = 1": {"prediction": sets},
+        "response_predictions WHERE fit = %s": {"prediction": sets},
         "fit_summaries WHERE fit = %s": {"score": 2},
     }
     # With fewer, all the scores fit in a few pages, which the planner rightly reads whole.

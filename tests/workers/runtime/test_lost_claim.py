@@ -27,7 +27,7 @@ def test_late_writes_are_refused(store):
 
         def write(connection):
             record = {"position": 0, "examples": [16], "coverage": 1.0}
-            copy_records(connection, tables.coverage, [record], computation_id=lost.computation_id)
+            copy_records(connection, "coverage", [record], computation_id=lost.computation_id)
 
         assert not claims.beat(late, lost, 0.5)
         claims.save_checkpoint(late, lost, b"stale", 0.5)

@@ -110,9 +110,10 @@ class Examples(Evidence):
 
     def check(self, stimuli: Sequence[ExampleSet], inputs: int, values: Values) -> None:
         if -self.log_scale(stimuli, inputs, values).min() > _LARGEST_LOG_RATIO:
+            longest = max(len(stimulus.code) for stimulus in stimuli)
             raise InputError(
                 f"A size_exponent of {values['size_exponent']:g} is too large for sets of "
-                f"{max(len(stimulus.code) for stimulus in stimuli)} examples, whose likelihoods would overflow. Use a smaller one."
+                f"{longest} examples, whose likelihoods would overflow. Use a smaller one."
             )
 
     def canonical(self, stimulus: ExampleSet) -> ExampleSet:

@@ -118,7 +118,8 @@ def _apply_layer(
         _drop(drop, drafts)
     for section in layer.sections.values():
         draft = drafts.setdefault(section.name, _Draft(section, depth))
-        draft.section, draft.layer = replace(section, shape=section.shape or draft.section.shape), depth
+        draft.section = replace(section, shape=section.shape or draft.section.shape)
+        draft.layer = depth
         named_here: set[str] = set()
         for family in section.families:
             hint = "; a family's name needs its indices, as in name_{n}" if family.indices else ""
@@ -129,7 +130,7 @@ def _apply_layer(
                     named_here.add(member.name)
                     draft.members[member.name] = member
                 # This only stops a hopeless grammar early. Inherited rules may yet fall out of use.
-                if sum(len(each.members) for each in drafts.values()) > MAX_RULES * layers:
+                if sum(len(other.members) for other in drafts.values()) > MAX_RULES * layers:
                     raise GrammarError(_TOO_MANY_RULES)
 
 
@@ -180,7 +181,8 @@ def _reachable(drafts: dict[str, _Draft]) -> list[str]:
 
 
 def _check_sizes(drafts: dict[str, _Draft]) -> None:
-    fitted = rules = 0
+    fitted = 0
+    rules = 0
     for symbol, draft in drafts.items():
         fitted += len(draft.members) * draft.section.fitted
         rules += len(draft.members)
@@ -234,7 +236,8 @@ def _lower_families(drafts: dict[str, _Draft], lowering: Lowering) -> _Lowered:
         noun = noun_for(lowering.nonterminal_kinds[symbol])
         for first, *others in draft.families():
             with located(first.family.place):
-                operation, _ = lowered[id(first.family)] = _lower_body(first, lowering)
+                operation, children = _lower_body(first, lowering)
+                lowered[id(first.family)] = operation, children
                 if noun_for(operation.kind) != noun:
                     raise GrammarError(f"{symbol} stands for a {noun}, but {first.name} does not give one")
                 expansion += lowering.expansion * (1 + len(others))

@@ -26,7 +26,8 @@ def _rule_shapes(grammar: Grammar) -> Counter[tuple[str, tuple[str, ...]]]:
 
 def tree_count(grammar: Grammar) -> float:
     """Count the derivations within max_nodes, those with an empty extension included."""
-    shapes, limit = _rule_shapes(grammar), grammar.max_nodes
+    shapes = _rule_shapes(grammar)
+    limit = grammar.max_nodes
     by_size = {name: np.zeros(limit + 1) for name in grammar.nonterminals}
     for _ in range(limit):
         grown = {name: np.zeros(limit + 1) for name in by_size}
@@ -39,19 +40,10 @@ def tree_count(grammar: Grammar) -> float:
     return float(by_size[grammar.start.name].sum())
 
 
-def fewest_nodes(grammar: Grammar) -> dict[str, int]:
-    """Return the size of each nonterminal's smallest tree, or max_nodes + 1 if that is less."""
-    shapes = _rule_shapes(grammar)
-    fewest = dict.fromkeys(grammar.nonterminals, grammar.max_nodes + 1)
-    for _ in grammar.nonterminals:
-        for name, children in shapes:
-            fewest[name] = min(fewest[name], 1 + sum(fewest[child] for child in children))
-    return fewest
-
-
 def rules_of_larger_trees(grammar: Grammar) -> list[Rule]:
     """Return the rules that occur in any tree with more nodes than max_nodes."""
-    shapes, beyond = _rule_shapes(grammar), grammar.max_nodes + 1
+    shapes = _rule_shapes(grammar)
+    beyond = grammar.max_nodes + 1
     # The most nodes in a nonterminal's subtree, and in the rest of a tree around it, counted up to `beyond`.
     inside = dict.fromkeys(grammar.nonterminals, 0)
     outside = dict.fromkeys(grammar.nonterminals, 0)

@@ -64,7 +64,7 @@ def _is_known_by_name(rule: Rule) -> bool:
 
 
 class Describer:
-    """Writes trees as expressions. A rule that gives a set or a truth, and has no children, is written as its name."""
+    """Writes trees as expressions. A childless rule that gives a set or a truth is written as its name."""
 
     def __init__(self, grammar: Grammar) -> None:
         self._rules = grammar.rules

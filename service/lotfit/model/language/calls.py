@@ -9,10 +9,6 @@ from lotfit.model.language.operations import Primitive
 from lotfit.model.values import Value, from_json, written_call
 
 
-class MissingCall(GrammarError):
-    """A call was not recorded, and the function itself is not at hand."""
-
-
 class Calls:
     """`results` has, for each function's name, the result for each list of arguments.
 
@@ -48,7 +44,7 @@ class Calls:
 
     def call(self, name: str, calls: list[tuple]) -> list[Value]:
         """Return the results of calls that are not recorded."""
-        raise MissingCall(
+        raise GrammarError(
             f"{written_call(name, calls[0])} was not called when the fit was queued. "
             f"Give the file again, with --primitives {self.file}"
         )

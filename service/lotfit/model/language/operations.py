@@ -9,9 +9,15 @@ from lotfit.model.values import Value
 
 # The kinds of result. A truth is a value that is always 0 or 1. A set is a truth about each input, which
 # cannot stand where a value is expected.
-VALUE, TRUTH, SET = "value", "truth", "set"
+VALUE = "value"
+TRUTH = "truth"
+SET = "set"
 
-CALL, CONSTANT, CHILD, INDEX, VARIABLE = "call", "constant", "child", "index", "variable"
+CALL = "call"
+CONSTANT = "constant"
+CHILD = "child"
+INDEX = "index"
+VARIABLE = "variable"
 
 
 @dataclass(frozen=True, eq=False)

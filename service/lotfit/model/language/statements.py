@@ -134,7 +134,8 @@ def _shape(text: str) -> float:
 
 
 def _read_setting(parts: list, place: str, statements: Statements) -> None:
-    (name, text), proviso = map(str, parts[:2]), parts[2]
+    name, text = map(str, parts[:2])
+    proviso = parts[2]
     if proviso and (name, proviso) != ("max_nodes", "needed"):
         raise GrammarError("the only setting with a condition is written as 'max_nodes 14 if needed'")
     statements.setting_places.pop(name, None)

@@ -149,7 +149,8 @@ def without_brackets(expression: Expression) -> Expression:
 
 def write(expression: Expression, name_text: Callable[[str, bool], str], as_operand: bool = False) -> str:
     """Write an expression. `name_text(name, as_operand)` is called for each name, from left to right."""
-    form, word = expression.form, expression.word
+    form = expression.form
+    word = expression.word
     if form == "name":
         return name_text(word, as_operand)
     if form == "call":

@@ -25,7 +25,8 @@ def draw_candidates(
     pairs = rng.choice(terms.extension, (_TRIES_EACH * count, 2), p=chance / chance.sum())
     drawn: dict[ExampleSet, None] = {}
     for first, second in pairs:
-        size, members = rng.choice(sizes), terms.members[first]
+        size = rng.choice(sizes)
+        members = terms.members[first]
         if np.count_nonzero(overlap := members & terms.members[second]) >= size:
             members = overlap
         if np.count_nonzero(members) >= size:

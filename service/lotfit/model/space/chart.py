@@ -71,7 +71,8 @@ class Chart:
 
     def best_trees(self, chosen: np.ndarray, theta: np.ndarray) -> Space:
         """Return the most probable tree of each chosen extension."""
-        sums, rules = self.sums.needed_for(self.roots[chosen]), len(self.grammar.rules)
+        sums = self.sums.needed_for(self.roots[chosen])
+        rules = len(self.grammar.rules)
         level = np.full(sums.size, -np.inf)
         level[: 1 + rules] = np.log([1, *self.grammar.probabilities(theta)])
         parts = np.zeros((sums.size, sums.layers[0].operands.shape[1]), np.int32)
@@ -79,11 +80,13 @@ class Chart:
             while _improve(layer, level, parts) and layer.is_recursive:
                 pass
         # Put each entry's parts in its place, until only rules are left.
-        items, tree = self.roots[chosen], np.arange(len(chosen))
+        items = self.roots[chosen]
+        tree = np.arange(len(chosen))
         parts[: 1 + rules, 0] = np.arange(1 + rules)
         while items.max() > rules:
             row, place = np.nonzero(parts[items])
-            items, tree = parts[items[row], place], tree[row]
+            items = parts[items[row], place]
+            tree = tree[row]
         offsets = np.searchsorted(tree, np.arange(len(chosen) + 1))
         return Space(self.grammar, items - 1, offsets, self.words[chosen])
 
@@ -119,15 +122,19 @@ class _Filler:
     def __init__(
         self, grammar: Grammar, meanings: Meanings, most_ways: int, sampling: Sampling | None
     ) -> None:
-        self._grammar, self._meanings, self._sampling = grammar, meanings, sampling
-        self._most_ways, self._taken = most_ways, 0
+        self._grammar = grammar
+        self._meanings = meanings
+        self._sampling = sampling
+        self._most_ways = most_ways
+        self._taken = 0
         guide = sampling.guide if sampling else grammar.initial_probabilities
         self._sizes = Sizes(grammar, guide)
         self._places = 1 + max(1, *(len(rule.children) for rule in grammar.rules))
         certain = len(sampling.certain.rule) if sampling else 0
         # The system gives memory only to those pages of these that are written to.
         capacity = 1 + len(guide) + 2 * (most_ways + certain)
-        self._mass, self._meaning = np.zeros(capacity), np.zeros(capacity, np.int32)
+        self._mass = np.zeros(capacity)
+        self._meaning = np.zeros(capacity, np.int32)
         self._used = 1 + len(guide)
         self._mass[: self._used] = [1, *guide]
         # The last stands for a child that a node does not have.
@@ -152,8 +159,8 @@ class _Filler:
 
     def _fill_level(self, name: str, size: int) -> None:
         parts = list(self._ways_of(name, size))
-        operands = np.concatenate([np.empty((0, self._places), np.int32), *(each for each, _ in parts)])
-        weight = np.concatenate([np.empty(0, np.float32), *(each for _, each in parts)])
+        operands = np.concatenate([np.empty((0, self._places), np.int32), *(rows for rows, _ in parts)])
+        weight = np.concatenate([np.empty(0, np.float32), *(weights for _, weights in parts)])
         if self._sampling:
             nodes, sure = self._certain_ways(self._sampling.certain, name, size)
             known, first, way_of_node = np.unique(row_digests(*sure.T), True, True)
@@ -177,8 +184,10 @@ class _Filler:
         """Make an entry for each distinct meaning of these ways, and return the entries."""
         is_present = np.zeros(meaning.max(initial=0) + 1, bool)
         is_present[meaning] = True
-        distinct, entry_of = np.flatnonzero(is_present), np.empty(len(is_present), np.int32)
-        entry_of[distinct] = entries = np.arange(self._used, self._used + len(distinct), dtype=np.int32)
+        distinct = np.flatnonzero(is_present)
+        entry_of = np.empty(len(is_present), np.int32)
+        entries = np.arange(self._used, self._used + len(distinct), dtype=np.int32)
+        entry_of[distinct] = entries
         self._meaning[entries] = distinct
         self._used += len(distinct)
         self._layers.append(Ways(entry_of[meaning], operands, weight))
@@ -206,14 +215,17 @@ class _Filler:
 
     def _combinations(self, levels: Sequence[_Level], outside: float) -> tuple[np.ndarray, np.ndarray]:
         """Choose an entry from each level in turn. Return the operands and the weights of those ways."""
-        operands, mass, weight = np.full((1, self._places), ONE, np.int32), np.ones(1), np.ones(1)
+        operands = np.full((1, self._places), ONE, np.int32)
+        mass = np.ones(1)
+        weight = np.ones(1)
         for place, level in enumerate(levels):
             if self._sampling:
                 rest = outside * np.prod([later.cumulative[-1] for later in levels[place + 1 :]])
                 scale = mass * (rest / self._sampling.threshold)
                 row, partner = self._sample_partners(scale, level, self._sampling.rng)
                 boost = 1 / np.minimum(scale[row] * level.mass[partner], 1)
-                mass, weight = mass[row] * level.mass[partner] * boost, weight[row] * boost
+                mass = mass[row] * level.mass[partner] * boost
+                weight = weight[row] * boost
             else:
                 row, partner = self._runs(np.full(len(operands), len(level.entries)))
                 weight = weight[row]

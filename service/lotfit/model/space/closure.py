@@ -19,7 +19,8 @@ def close_chart(grammar: Grammar, meanings: Meanings, most_ways: int) -> Chart:
     known = {name: np.empty(0, np.int32) for name in grammar.nonterminals}
     # A nonterminal's entries lie side by side from its first, in the order of their meanings.
     first: dict[str, int] = {}
-    size, layers = 1 + len(grammar.rules), []
+    size = 1 + len(grammar.rules)
+    layers = []
     for group in groups_in_order(grammar):
         made = _close_group(grammar, group, meanings, known, most_ways)
         for name in group:
@@ -27,7 +28,8 @@ def close_chart(grammar: Grammar, meanings: Meanings, most_ways: int) -> Chart:
             size += len(known[name])
         parts = []
         for index, (children, meaning) in made.items():
-            rule, operands = grammar.rules[index], np.full((len(meaning), places), ONE, np.int32)
+            rule = grammar.rules[index]
+            operands = np.full((len(meaning), places), ONE, np.int32)
             operands[:, 0] = 1 + index
             for place, name in enumerate(rule.children):
                 operands[:, 1 + place] = first[name] + np.searchsorted(known[name], children[:, place])

@@ -1,4 +1,4 @@
-"""A grammar with few enough trees has them all listed: a chart in which no two trees count as meaning the same."""
+"""List all the trees of a small grammar, by a chart in which no two trees count as meaning the same."""
 
 from collections.abc import Hashable
 

@@ -14,10 +14,13 @@ ONE = 0
 # the rounding of θ could leave them with no solution.
 _DISCOUNT = 1e-13
 # The relative change below which values have settled, and that below which a Jacobian serves for slopes.
-_SETTLED, _NEAR = 1e-13, 1e-9
+_SETTLED = 1e-13
+_NEAR = 1e-9
 # A Jacobian costs as much as several steps, so it is kept while each step shrinks the change by this factor.
 _PROGRESS = 0.03
-_FIRST_PASSES, _FEW_STEPS, _MOST_STEPS = 7, 25, 200
+_FIRST_PASSES = 7
+_FEW_STEPS = 25
+_MOST_STEPS = 200
 _LEAST = 1e-290
 
 # Takes a vector, and whether to transpose. Returns the vector times the inverse of (I - Jacobian).
@@ -100,7 +103,8 @@ class Equations:
     def solve(self, values: np.ndarray) -> Inverse | None:
         """Fill in the entries, which are 0 so far. Return what `pull_back` needs."""
         entries = self._entries
-        values[entries] = leaves = self._sums(values)
+        leaves = self._sums(values)
+        values[entries] = leaves
         if not self._degree:
             return None
         if self._total and leaves.any():
@@ -118,7 +122,9 @@ class Equations:
         entries = self._entries
         for _ in range(_FIRST_PASSES if self._degree > 1 else 0):
             values[entries] = self._sums(values)
-        inverse, last, moved = self._inverse(values), np.inf, 0.0
+        inverse = self._inverse(values)
+        last = np.inf
+        moved = 0.0
         for _ in range(steps):
             sums = self._sums(values)
             residual = sums - values[entries]
@@ -131,7 +137,9 @@ class Equations:
             if (np.abs(residual) <= _SETTLED * sums + _LEAST).all():
                 return inverse if moved < _NEAR else self._inverse(values)
             if change > _PROGRESS * last or change < _NEAR < moved:
-                inverse, last, moved = self._inverse(values), np.inf, 0.0
+                inverse = self._inverse(values)
+                last = np.inf
+                moved = 0.0
             else:
                 last = change
         return None
@@ -141,7 +149,8 @@ class Equations:
         own = slopes[self._entries]
         by_pair = (inverse(own, True) if inverse else own)[self._row]
         slopes += np.bincount(self._largest, by_pair * self._rest.at(values), len(slopes))
-        by_product, factors = self._transposed @ (by_pair * values[self._largest]), self._rest.factors
+        by_product = self._transposed @ (by_pair * values[self._largest])
+        factors = self._rest.factors
         given = values[factors]
         for place, column in enumerate(factors):
             others = given[:place].prod(axis=0) * given[place + 1 :].prod(axis=0)
@@ -151,7 +160,8 @@ class Equations:
         return np.bincount(self._row, self._rest.at(values) * values[self._largest], len(self._entries))
 
     def _inverse(self, values: np.ndarray) -> Inverse:
-        size, lapack = len(self._entries), scipy.linalg.lapack
+        size = len(self._entries)
+        lapack = scipy.linalg.lapack
         cells = np.zeros(size * size)
         cells[self._cells] = -self._jacobian.at(values)
         cells[:: size + 1] += 1
@@ -164,9 +174,11 @@ class Equations:
 
 def _least_root(coefficients: np.ndarray) -> float:
     """Return the least z that this polynomial maps to itself, by Newton's method."""
-    falling, root = coefficients[::-1].tolist(), 0.0
+    falling = coefficients[::-1].tolist()
+    root = 0.0
     for _ in range(_MOST_STEPS):
-        value, slope = 0.0, 0.0
+        value = 0.0
+        slope = 0.0
         for coefficient in falling:
             slope = slope * root + value
             value = value * root + coefficient

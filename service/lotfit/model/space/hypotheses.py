@@ -60,7 +60,8 @@ class Terms:
         """Return the chosen terms, with only their own extensions and signatures."""
         extensions, extension = np.unique(self.extension[chosen], return_inverse=True)
         signatures, signature = np.unique(self.signature[chosen], return_inverse=True)
-        words, counts = self.words[extensions], self.counts[signatures]
+        words = self.words[extensions]
+        counts = self.counts[signatures]
         sums, entry = self.sums.renumbered(np.arange(counts.shape[1]), self.entry[signatures])
         return Terms(words, self.bits, counts, signature, extension, self.weight[chosen], entry, sums)
 
@@ -70,7 +71,8 @@ class Terms:
             return self
         if (parts := self.sums.apart(rules, self.entry[self.signature], _MOST_WAYS_APART)) is None:
             return None
-        counts, term = self.counts[self.signature[parts.whole]], parts.whole
+        counts = self.counts[self.signature[parts.whole]]
+        term = parts.whole
         counts[:, rules] += parts.powers
         own = np.arange(len(term)), self.extension[term], self.weight[term]
         return Terms(self.words, self.bits, counts, *own, parts.entry, parts.sums)
@@ -136,12 +138,14 @@ class Space:
 
     def union(self, other: Self) -> Self:
         """Return this space's hypotheses, and after them the other's new ones."""
-        trees, words = np.vstack([self.padded(), other.padded()]), np.vstack([self.words, other.words])
+        trees = np.vstack([self.padded(), other.padded()])
+        words = np.vstack([self.words, other.words])
         first = np.sort(np.unique(_as_bytes(trees), return_index=True)[1])
         return self.of_padded(self.grammar, trees[first], words[first])
 
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
-        log_probability, total = np.log(self.grammar.probabilities(theta)), np.zeros(len(self))
+        log_probability = np.log(self.grammar.probabilities(theta))
+        total = np.zeros(len(self))
         for longer, rules in self.columns():
             total[longer] += log_probability[rules]
         return total
@@ -152,7 +156,8 @@ class Space:
         counts, signature = self._signatures()
         fixed = np.exp(self.log_prior(np.ones(len(self.grammar.fitted_rules))))
         pairs, term = np.unique(extension * len(counts) + signature, return_inverse=True)
-        (extension, signature), entry = np.divmod(pairs, len(counts)), np.full(len(counts), ONE)
+        extension, signature = np.divmod(pairs, len(counts))
+        entry = np.full(len(counts), ONE)
         return Terms(
             words, self.grammar.universe.size, counts, signature, extension, np.bincount(term, fixed), entry
         )
@@ -163,7 +168,8 @@ class Space:
         column = np.full(len(self.grammar.rules), fitted, dtype=np.int32)
         column[self.grammar.fitted_rules] = np.arange(fitted)
         found: list[np.ndarray] = []
-        rows, step = [], _COUNTS_AT_ONCE // (fitted + 1)
+        rows = []
+        step = _COUNTS_AT_ONCE // (fitted + 1)
         for first in range(0, len(self), step):
             part = replace(
                 self, offsets=self.offsets[first : first + step + 1], words=self.words[first:][:step]

@@ -35,7 +35,7 @@ class _Table:
 
 
 class EvaluatedMeanings:
-    """Truths and sets are held as bits. A meaning that may depend on the bound variable has all its bindings."""
+    """Truths and sets are held as bits. A meaning that uses the bound variable has all its bindings."""
 
     def __init__(self, grammar: Grammar, most_ways: int = 0) -> None:
         universe = grammar.universe
@@ -45,7 +45,9 @@ class EvaluatedMeanings:
         by_form: dict[tuple[int, bool], _Table] = {}
         self._tables = {}
         for name, symbol in grammar.nonterminals.items():
-            bindings, are_values = form = universe.bindings if name in unbound else 1, symbol.kind == VALUE
+            bindings = universe.bindings if name in unbound else 1
+            are_values = symbol.kind == VALUE
+            form = bindings, are_values
             if form not in by_form:
                 width = universe.inputs if are_values else word_count(universe.inputs)
                 by_form[form] = _Table((bindings, width), np.int32 if are_values else np.uint64)

@@ -26,11 +26,11 @@ class Searched(SpaceMethod):
         return rule.name
 
     def rehearse(self) -> None:
-        """Nobody knows where a search will go, so every rule is tried on all that its children can be at each x."""
+        """A search may go anywhere, so each rule is tried on all that its children can be at each x."""
         grammar = self.grammar
         evaluator = self.evaluator
         inputs = np.arange(grammar.universe.inputs)
-        # Each nonterminal's pairs of a value's code and an x, as code * inputs + x. A set may hold any number.
+        # Each nonterminal's pairs of a value's code and an x, as code * inputs + x. A set needs none.
         reached = {name: np.empty(0, np.int64) for name in grammar.nonterminals}
         sizes = None
         while sizes != (sizes := [len(pairs) for pairs in reached.values()]):

@@ -48,7 +48,7 @@ class Sizes:
         """Return the mass of these subtrees together, by their number of nodes plus one."""
         root = np.eye(1, self._length, 1)[0]
         return reduce(
-            lambda so_far, each: np.convolve(so_far, self.inside[each])[: self._length], children, root
+            lambda so_far, child: np.convolve(so_far, self.inside[child])[: self._length], children, root
         )
 
 
@@ -64,11 +64,13 @@ class Subtrees:
     """The nodes of a space's trees. `children` has a column for each place, with -1 where there is none."""
 
     def __init__(self, space: Space) -> None:
-        grammar, self.rule = space.grammar, space.nodes.astype(np.int32)
+        grammar = space.grammar
+        self.rule = space.nodes.astype(np.int32)
         self._symbols = {name: number for number, name in enumerate(grammar.nonterminals)}
         arity = np.array([len(rule.children) for rule in grammar.rules])
         self.children = np.full((len(self.rule), arity.max()), -1, np.int32)
-        size, lengths = np.ones(len(self.rule), np.int32), np.diff(space.offsets)
+        size = np.ones(len(self.rule), np.int32)
+        lengths = np.diff(space.offsets)
         for place in reversed(range(lengths.max(initial=0))):
             nodes = space.offsets[:-1][lengths > place] + place
             for child in range(arity.max()):

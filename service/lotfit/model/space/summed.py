@@ -18,8 +18,9 @@ def refuse_prior_exponent(named: Named) -> None:
     """For a space whose masses are sampled."""
     if named["prior_exponent"] != 1:
         raise InputError(
-            "This grammar has too many meanings to sum exactly, so some are sampled, and a sampled mass is biased "
-            "when it is raised to a power. Leave out --prior-exponent, or lower max_nodes until the sum is exact."
+            "This grammar has too many meanings to sum exactly, so some are sampled, and a sampled mass is "
+            "biased when it is raised to a power. Leave out --prior-exponent, or lower max_nodes until the "
+            "sum is exact."
         )
 
 

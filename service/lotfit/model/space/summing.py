@@ -20,7 +20,8 @@ T = TypeVar("T")
 # Takes a grammar, and the most ways that its chart may have.
 MakeMeanings = Callable[[Grammar, int], Meanings]
 
-MOST_EXACT_WAYS, MOST_EXACT_EXTENSIONS = 1_500_000, 100_000
+MOST_EXACT_WAYS = 1_500_000
+MOST_EXACT_EXTENSIONS = 100_000
 
 # How much each of the weights that a sample serves counts, in the order of `_weights_served`.
 _COUNTING = 1.0, 1.0, 0.08
@@ -50,7 +51,8 @@ class Summation:
 
     def to_space(self, theta: np.ndarray) -> SummedSpace:
         """Show each extension as its best tree under θ. They are in order of falling initial prior."""
-        grammar, (sums, entry, boost) = self.chart.grammar, self.masses
+        grammar = self.chart.grammar
+        sums, entry, boost = self.masses
         order = np.argsort(-boost * sums.values(grammar.initial_theta)[entry], kind="stable")
         trees = self.chart.best_trees(self.chosen[order], theta)
         masses = Masses(sums, entry[order], boost[order])
@@ -92,7 +94,8 @@ def sum_by_sampling(
     `reach` takes extensions, several θ, and the masses under them, which have shape (θ, extensions). It says
     how much a unit of each mass matters to the posteriors that the space is for.
     """
-    grammar, first_threshold = certain.grammar, 300 / budget.chart
+    grammar = certain.grammar
+    first_threshold = 300 / budget.chart
     thetas = _weights_served(grammar, theta)
     guides = np.array(list(map(grammar.probabilities, thetas)))
     blend = np.average(guides, axis=0, weights=_COUNTING)
@@ -113,7 +116,8 @@ def sum_by_sampling(
         (*chart.words.T, np.bitwise_count(chart.words).sum(axis=1), np.log(masses[1] / masses[0]).round())
     )
     chosen = order[systematic_sample(chance[order], rng)]
-    roots, importance = chart.roots[chosen], importance[:, chosen] / chance[chosen]
+    roots = chart.roots[chosen]
+    importance = importance[:, chosen] / chance[chosen]
     thinner = Thinner(_in_theta(chart, roots), list(guides), roots, importance)
 
     def thin(threshold: float) -> tuple[Sums, float]:
@@ -132,8 +136,8 @@ def _weights_served(grammar: Grammar, theta: np.ndarray) -> list[np.ndarray]:
     They are evened out further than the rest.
     """
     own = [grammar.nonterminals[grammar.rules[rule].nonterminal] for rule in grammar.fitted_rules]
-    even = np.array([1 / len(each.rules) for each in own])
-    share = np.where([each.kind == SET for each in own], 0.5, 0.15)
+    even = np.array([1 / len(symbol.rules) for symbol in own])
+    share = np.where([symbol.kind == SET for symbol in own], 0.5, 0.15)
     return [theta, (1 - share) * theta + share * even, grammar.initial_theta]
 
 
@@ -152,7 +156,8 @@ def _filling_the_room(make: Callable[[float], tuple[T, float]], threshold: float
         try:
             made, share = make(threshold)
         except TooLarge:
-            too_low, threshold = threshold, threshold * 2
+            too_low = threshold
+            threshold = threshold * 2
             continue
         tried.append((np.log(threshold), np.log(max(share, 1e-6))))
         if 0.7 < share < 1.2 or too_low or len(tried) == _TRIES:

@@ -90,12 +90,14 @@ class Sums:
 
     def _first_values(self, inputs: np.ndarray) -> np.ndarray:
         values = np.zeros(max(self.size, 1 + len(inputs)))
-        values[ONE], values[1 : 1 + len(inputs)] = 1, inputs
+        values[ONE] = 1
+        values[1 : 1 + len(inputs)] = inputs
         return values
 
     def needed_for(self, entries: np.ndarray) -> "Sums":
         """Leave out the ways on which these entries do not depend."""
-        is_needed, layers = np.zeros(self.size, bool), []
+        is_needed = np.zeros(self.size, bool)
+        layers = []
         is_needed[entries] = True
         for layer in reversed(self.layers):
             kept = layer.rows(slice(0))
@@ -107,7 +109,9 @@ class Sums:
 
     def with_constants(self, inputs: np.ndarray, free: np.ndarray) -> "Sums":
         """Move into the weights all that depends on none of the `free` inputs."""
-        values, varies, layers = self.values(inputs), np.zeros(self.size, bool), []
+        values = self.values(inputs)
+        varies = np.zeros(self.size, bool)
+        layers = []
         varies[1 + free] = True
         for layer in self.layers:
             while not varies[reached := layer.target[(stays := varies[layer.operands]).any(axis=1)]].all():
@@ -119,7 +123,7 @@ class Sums:
 
     def commuted(self) -> "Sums":
         """Merge the ways that differ only in the order of their operands, as those of `and` do."""
-        layers = [each._replace(operands=np.sort(each.operands, axis=1)).merged() for each in self.layers]
+        layers = [layer._replace(operands=np.sort(layer.operands, axis=1)).merged() for layer in self.layers]
         return Sums(layers, self.size)
 
     def renumbered(self, inputs: np.ndarray, entries: np.ndarray) -> tuple["Sums", np.ndarray]:
@@ -128,8 +132,8 @@ class Sums:
         kept = np.concatenate([[ONE], 1 + inputs, *(layer.targets() for layer in layers)])
         position = np.zeros(kept.max() + 1, np.int32)
         position[kept] = np.arange(len(kept))
-        moved = [Ways(position[each.target], position[each.operands], each.weight) for each in layers]
-        return Sums([each.by_target() for each in moved], len(kept)), position[entries]
+        moved = [Ways(position[layer.target], position[layer.operands], layer.weight) for layer in layers]
+        return Sums([layer.by_target() for layer in moved], len(kept)), position[entries]
 
     def apart(self, inputs: np.ndarray, entries: np.ndarray, most_ways: int) -> "Parts | None":
         """Split these entries by how often their products use each of some inputs, and take those out.
@@ -137,9 +141,12 @@ class Sums:
         Return None if that takes more than `most_ways`, as it does if a recursion uses those inputs.
         """
         # Value v has the parts first[v]:first[v] + many[v]. Part p is the new value at[p] and has uses[p].
-        first, many = np.arange(self.size), np.ones(self.size, np.int64)
-        at, uses = np.arange(self.size, dtype=np.int32), np.zeros((self.size, len(inputs)), np.uint8)
-        at[1 + inputs], uses[1 + inputs] = ONE, np.eye(len(inputs))
+        first = np.arange(self.size)
+        many = np.ones(self.size, np.int64)
+        at = np.arange(self.size, dtype=np.int32)
+        uses = np.zeros((self.size, len(inputs)), np.uint8)
+        at[1 + inputs] = ONE
+        uses[1 + inputs] = np.eye(len(inputs))
         layers = []
         for layer in self.layers:
             if layer.is_recursive:
@@ -157,7 +164,8 @@ class Sums:
             used = uses[layer.operands].sum(axis=1, dtype=np.uint8)
             made, part = np.unique(np.column_stack([layer.target, used]), axis=0, return_inverse=True)
             split, start, counts = np.unique(made[:, 0], return_index=True, return_counts=True)
-            first[split], many[split] = len(at) + start, counts
+            first[split] = len(at) + start
+            many[split] = counts
             layers.append(Ways((len(at) + part).astype(np.int32), at[layer.operands], layer.weight))
             at = np.concatenate([at, np.arange(len(at), len(at) + len(made), dtype=np.int32)])
             uses = np.concatenate([uses, made[:, 1:].astype(np.uint8)])
@@ -170,11 +178,12 @@ class Sums:
         return Ways.joined(self.layers or [nothing])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {**self.all_ways()._asdict(), "layers": np.array([len(each.target) for each in self.layers])}
+        return {**self.all_ways()._asdict(), "layers": np.array([len(layer.target) for layer in self.layers])}
 
     @classmethod
     def of_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        ways, edges = Ways(*(arrays[name] for name in Ways._fields)), np.cumsum([0, *arrays["layers"]])
+        ways = Ways(*(arrays[name] for name in Ways._fields))
+        edges = np.cumsum([0, *arrays["layers"]])
         return cls(list(map(ways.rows, map(slice, edges, edges[1:]))), int(ways.target.max()) + 1)
 
 

@@ -34,7 +34,9 @@ class Thinner:
     def __init__(
         self, sums: Sums, guides: Sequence[np.ndarray], roots: np.ndarray, importance: np.ndarray
     ) -> None:
-        self._size, self._roots, self._importance = sums.size, roots, importance
+        self._size = sums.size
+        self._roots = roots
+        self._importance = importance
         self._layers = [layer.by_target() for layer in sums.layers]
         values = [sums.values(inputs) for inputs in guides]
         self._shares = [
@@ -46,7 +48,8 @@ class Thinner:
 
     def thin(self, threshold: float, rng: np.random.Generator) -> Sums:
         """Keep each way whose importance reaches the threshold, and a weighted sample of the others."""
-        of_entry, layers = np.zeros((len(self._importance), self._size)), []
+        of_entry = np.zeros((len(self._importance), self._size))
+        layers = []
         of_entry[:, self._roots] = self._importance
         for layer, shares in zip(reversed(self._layers), reversed(self._shares), strict=True):
             of_way = of_entry.take(layer.target, axis=1) * shares

@@ -19,11 +19,13 @@ from lotfit.model.space.meanings import EvaluatedMeanings
 from lotfit.model.space.summing import Budget, Summation, sum_by_sampling, sum_chart, sum_exactly
 from lotfit.model.space.twins import effect
 
-MAX_WAYS, MAX_EXTENSIONS = 8_000_000, 500_000
+MAX_WAYS = 8_000_000
+MAX_EXTENSIONS = 500_000
 MAX_WAYS_OF_EVERY_SIZE = 1_000_000
 # Every gradient solves for a recursion's meanings, in a time that grows as their cube. A few are always worth
 # that, and up to the most are if the limit would hide a concept.
-FEW_MEANINGS, MOST_MEANINGS = 256, 1024
+FEW_MEANINGS = 256
+MOST_MEANINGS = 1024
 BUDGET = Budget(chart=3_000_000, extensions=20_000, ways=300_000)
 # A sampled sum is made this many more times, to see how much that moves a fit.
 OTHER_SUMS = 4

@@ -32,7 +32,8 @@ def draw_example_sets(domain: int, count: int, rng: np.random.Generator) -> tupl
     concepts = _concepts(domain)
     drawn: set[ExampleSet] = set()
     for _ in range(50 * count):
-        concept, length = concepts[rng.integers(len(concepts))], rng.integers(1, _LONGEST_SET + 1)
+        concept = concepts[rng.integers(len(concepts))]
+        length = rng.integers(1, _LONGEST_SET + 1)
         if len(drawn) < count and length <= len(concept):
             drawn.add(ExampleSet(tuple(rng.choice(concept, length, replace=False).tolist())))
     return distinct_in_order(drawn)
@@ -43,7 +44,8 @@ def draw_experiment(
 ) -> tuple[tuple[ExampleSet, ...], Trials]:
     """Each participant judges 30 random targets for each of 15 sets."""
     example_sets = draw_example_sets(domain, min(EXAMPLE_SETS, participants * SETS_EACH), rng)
-    sets_each, targets_each = min(SETS_EACH, len(example_sets)), min(TARGETS_EACH, domain)
+    sets_each = min(SETS_EACH, len(example_sets))
+    targets_each = min(TARGETS_EACH, domain)
     dealt = deal(len(example_sets), sets_each, participants, rng)
     shown, example_set = np.unique(dealt, return_inverse=True)
     targets = np.concatenate([rng.choice(domain, targets_each, replace=False) + 1 for _ in example_set])

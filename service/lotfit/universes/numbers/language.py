@@ -1,4 +1,4 @@
-"""What a grammar of numbers can say. The inputs are the numbers, so x is the input, and a set is a truth of it."""
+"""What a grammar of numbers can say. The input is the number x, and a set is a truth about it."""
 
 import operator
 from collections.abc import Callable, Collection, Sequence

@@ -11,7 +11,8 @@ USUAL_FEATURES = (
     Feature("color", ("blue", "green", "yellow"), False),
     Feature("size", ("1", "2", "3"), True),
 )
-_TRIALS, _LARGEST_SCENE = 20, 5
+_TRIALS = 20
+_LARGEST_SCENE = 5
 # Each concept is a function of three tests of features.
 _CONCEPTS = 2 * (
     lambda a, b, c: a,

@@ -31,7 +31,8 @@ from lotfit.model.values import Value, whole_if_possible, written
 from lotfit.text import as_number, listed, quoted
 
 # Variables that no grammar can name.
-IS_PRESENT, SCENE = "is present", "the scene"
+IS_PRESENT = "is present"
+SCENE = "the scene"
 _EXTREMES: dict[str, Callable] = {"max": max, "min": min}
 
 

@@ -81,7 +81,7 @@ class Objects(Sequential):
         return language.object_lowering(self.features)
 
     def variable(self, name: str) -> np.ndarray:
-        """An object is the tuple of its values. A partner that is not there is a copy of the object itself."""
+        """An object is the tuple of its values. A missing partner is a copy of the object itself."""
         partners = self.distinct_inputs[0].T
         if name == language.IS_PRESENT:
             return (partners != NOTHING).astype(int)
@@ -99,16 +99,16 @@ class Objects(Sequential):
     def widened(self, known: Feature, other: Feature) -> Feature:
         if strange := [value for value in other.values if value not in known.values]:
             raise InputError(
-                f"The fit knows {quoted(known.name)} as {listed(known.values)}, but here it is {listed(strange)}."
+                f"The fit knows {quoted(known.name)} as {listed(known.values)}, "
+                f"but here it is {listed(strange)}."
             )
         return known
 
     def stored(self) -> Stored:
         if not self.every_combination:
             return super().stored()
-        return {"features": self.features, "sequences": self.sequences.names}, {
-            "objects": self.sequences.table
-        }
+        header = {"features": self.features, "sequences": self.sequences.names}
+        return header, {"objects": self.sequences.table}
 
     @classmethod
     def restored(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
