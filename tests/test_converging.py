@@ -52,6 +52,7 @@ def test_divergences_shorten_the_step_and_start_the_chains_again():
     assert next_sampling(fixed, [Convergence("even", 2.0, 9, 9)], divergences=3, storable=10**6) is None
 
 
+@pytest.mark.long
 def test_a_fit_with_divergences_ends_without_them(lab, twelve):
     """Without warm-up the steps cannot adapt, so this takes a target that makes them too long."""
     settings = {"lapse": "fit", "guess": "fit", "alpha": "fit", "chains": 2, "target_accept": 0.5}

@@ -126,6 +126,7 @@ def test_only_the_users_candidates_are_chosen(lab, fit):
         assert {" ".join(map(str, each)) for each in table["examples"]} == set(sets)
 
 
+@pytest.mark.long
 def test_rivals_are_told_apart_sooner_by_the_chosen_stimuli(lab, fit, variants):
     rivals = [fit, variants["exponents"]]
     job = lab.design(rivals, participants=4, replicates=150, **SMALL).wait(300)

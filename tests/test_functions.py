@@ -215,6 +215,7 @@ def test_checking_simulating_and_planning(lab, fit):
     ],
     ids=str,
 )
+@pytest.mark.long
 def test_models_of_people_are_stored_and_reported(lab, queue, settings, tmp_path):
     fit = queue(**settings, exclude=["keep:sequence=1"], chains=1, draws=10, warmup=20).wait(300)
     assert fit.participants()["participant"].nunique() == 10 and len(fit.population())

@@ -73,6 +73,7 @@ def pilot(lab, one_weight):
     return lab.fit("power-pilot", one_weight, name="power/pilot", **tiny.QUICK).wait(120), curves
 
 
+@pytest.mark.long
 def test_errors_and_power_are_those_of_groups_drawn_from_the_pilot(lab, pilot):
     (fit, curves), rng = pilot, np.random.default_rng(0)
     job = lab.power(fit, [15, 40], effect={"math": 0.15}).wait(120)
@@ -113,6 +114,7 @@ def test_errors_with_new_stimuli_are_those_of_new_people_who_see_them(lab, pilot
 
 
 @pytest.mark.parametrize("design", [None, DESIGN], ids=["own stimuli", "new stimuli"])
+@pytest.mark.long
 def test_a_recovery_from_a_fit_has_the_errors_of_a_power_analysis(lab, pilot, design):
     fit = pilot[0]
     design = design if design is None else pd.concat([design] * 10)

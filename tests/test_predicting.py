@@ -65,6 +65,7 @@ def test_unseen_examples_get_their_own_search(lab, small, refine):
     pd.testing.assert_frame_equal(fit.hypotheses(), before)
 
 
+@pytest.mark.long
 def test_whatever_queues_a_search_says_so(lab, small_fits, tmp_path, caplog):
     fit = small_fits["compositional"]
     counts = pd.DataFrame({"examples": ["3 33 63 93 3"], "target": [13], "yes": [1], "total": [2]})
@@ -151,6 +152,7 @@ fitted Leaf:
 
 
 @pytest.mark.parametrize(("examples", "preset"), [((16,), "quick"), ((15, 71), "standard")])
+@pytest.mark.long
 def test_without_a_fit_q_is_that_of_the_whole_grammar(lab, examples, preset, caplog):
     prediction = lab.predict(examples, "compositional", preset=preset)
     curve = prediction.generalisation.set_index("target")

@@ -70,6 +70,7 @@ def test_log_scores_at_the_initial_weights(analysis, settings, expected):
     assert round(own.log_score(own.model.initial_estimates), 6) == expected
 
 
+@pytest.mark.long
 def test_the_map_with_a_size_exponent_and_a_slope(analysis):
     own = analysis(size_exponent="fit", slope="fit", **NOISE)
     expected = {"math": 0.789, "alpha": 0.782, "lapse": 0.153, "guess": 0.166}
@@ -91,6 +92,7 @@ def pooled(analysis):
     return own, own.map()
 
 
+@pytest.mark.long
 def test_the_pooled_map_fails_its_checks(pooled):
     own, estimates = pooled
     assert_printed(own, estimates, -0.5098, {"math": 0.750, "alpha": 0.626, "lapse": 0.155, "guess": 0.296})
@@ -100,6 +102,7 @@ def test_the_pooled_map_fails_its_checks(pooled):
     assert "--decision sample" in missed.loc["within_set_agreement", "finding"]
 
 
+@pytest.mark.long
 def test_two_classes_have_a_local_peak_by_the_reference_values(analysis, pooled):
     """Several peaks there have one log score, and differ by a few people's class and by rare rules.
 

@@ -181,6 +181,7 @@ def test_ratings_are_scored_by_their_density(fit, kind):
         ),
     ],
 )
+@pytest.mark.long
 def test_a_searched_grammar_is_refined(lab, variants, tmp_path, data, settings):
     (grammar := tmp_path / "recursive.grammar").write_text(RECURSIVE)
     search = {"search_steps": 500, "search_keep": 10, "refine": True, "refine_rounds": 1}

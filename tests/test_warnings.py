@@ -70,6 +70,7 @@ def test_a_rival_mode(lab, tmp_path, refine):
     assert "Another mode fits almost as well" in said(lab, fit)
 
 
+@pytest.mark.long
 def test_a_recursion_that_is_pressed_against_its_limit(lab, tmp_path):
     """The data say little, and the prior gives most of the weight to the many recursive rules."""
     (tmp_path / "growing.grammar").write_text(GROWING)

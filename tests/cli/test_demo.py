@@ -29,6 +29,7 @@ def assert_gone(processes, home):
 
 @pytest.mark.parametrize(("moment", "number"), [("starting", signal.SIGTERM), ("fitting", signal.SIGINT)])
 @pytest.mark.needs_servers
+@pytest.mark.long
 def test_a_signal_leaves_nothing(tmp_path, moment, number):
     command = [sys.executable, "-m", "lotfit", "demo"]
     environment = {**os.environ, "TMPDIR": str(tmp_path)}

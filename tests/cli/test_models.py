@@ -34,6 +34,7 @@ def test_analyze_refuses_a_covariate_before_it_stores_the_data(idle_cli, trials_
     assert idle_cli("datasets", "--json").json == []
 
 
+@pytest.mark.long
 def test_simulate_and_recover_take_the_model(cli, variants):
     design = "--grammar", variants.grammar, "--like", variants.dataset("sample")
     made = cli("simulate", "cli-sampled", *design, "--decision", "sample", "--json").json

@@ -29,6 +29,7 @@ def home(tmp_path):
 
 
 @pytest.mark.needs_servers
+@pytest.mark.long
 def test_a_private_store_goes_up_and_down(home):
     assert "Run `lotfit up`" in fails("status", LOTFIT_HOME=home)
     assert "Nothing runs" in succeeds("down", LOTFIT_HOME=home).stderr
@@ -59,6 +60,7 @@ def test_a_labs_servers_are_not_started_or_stopped(servers):
     assert "needs LOTFIT_DATABASE_URL and LOTFIT_BROKER_URL" in fails("worker", url=servers.url("postgres"))
 
 
+@pytest.mark.long
 def test_status_says_how_to_mend_each_part(servers, new_store):
     (closed,) = free_ports(1)
     _, failed = status(
@@ -72,6 +74,7 @@ def test_status_says_how_to_mend_each_part(servers, new_store):
     assert list(failed) == ["workers"] and "lotfit worker" in failed["workers"]
 
 
+@pytest.mark.long
 def test_a_reader_learns_of_the_workers_without_the_brokers_url(servers, new_store, tmp_path):
     url, command = new_store(), [LOTFIT, "worker"]
     reader, log = add_login(servers, url, "reader"), tmp_path / "worker.log"

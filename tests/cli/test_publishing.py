@@ -1,3 +1,5 @@
+import pytest
+
 from lotfit.bundling import checksums
 
 
@@ -12,6 +14,7 @@ def test_a_figure_and_a_table(cli, small_fits, tmp_path):
     assert "not both" in cli("summary", name, "--table", "latex", "--json").refusal
 
 
+@pytest.mark.long
 def test_reproduce_fails_when_the_numbers_differ(cli, small_fits, tmp_path):
     fit, folder = small_fits["mixture"], tmp_path / "out"
     assert cli("bundle", fit.name, "--out", "out", "--json").json == {"bundle": "out"}

@@ -134,6 +134,7 @@ def test_the_image_is_given_every_file_that_it_copies():
 
 
 @pytest.mark.needs_servers
+@pytest.mark.long
 def test_the_services_run_a_members_fit_as_plain_processes(services, tmp_path):
     with ComposeServers(services) as lab_servers, ExitStack() as running:
         assert lab_servers.is_healthy("postgres") and lab_servers.is_healthy("redis")

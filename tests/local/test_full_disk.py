@@ -36,6 +36,7 @@ def stack():
             stack.destroy()
 
 
+@pytest.mark.long
 def test_jobs_wait_for_room_and_deleting_makes_it(stack, tmp_path):
     (tmp_path / "large.grammar").write_text(LARGE)
     home = {"LOTFIT_HOME": stack.home}
@@ -66,6 +67,7 @@ def test_jobs_wait_for_room_and_deleting_makes_it(stack, tmp_path):
     assert eventually(lambda: lotfit("status", **home).returncode == 0)
 
 
+@pytest.mark.long
 def test_a_store_starts_on_a_full_disk_and_compacting_empties_it(stack):
     home = {"LOTFIT_HOME": stack.home}
     with Lab.connect(home=stack.home) as lab:

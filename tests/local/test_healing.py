@@ -22,6 +22,7 @@ def bystander():
 
 
 @pytest.mark.parametrize("role", ["postgres", "redis"])
+@pytest.mark.long
 def test_a_killed_server_comes_back_every_time(stack, role):
     query(stack, f"CREATE TABLE before_{role} AS SELECT 7 AS number")
     for _ in range(3):
@@ -95,6 +96,7 @@ def test_a_home_whose_supervisor_is_out_of_sight_is_refused(stack):
         stack.start(0)
 
 
+@pytest.mark.long
 def test_removed_sockets_come_back(stack):
     shutil.rmtree(Layout(stack.home).sockets)
     assert eventually(lambda: answers(stack))

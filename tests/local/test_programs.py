@@ -28,6 +28,7 @@ def test_a_killed_install_is_redone_once_by_simultaneous_ones(tmp_path):
     assert b"Redis server" in subprocess.check_output([prefix / "bin" / "redis-server", "--version"])
 
 
+@pytest.mark.long
 def test_a_store_keeps_the_major_version_that_made_it(new_stack, monkeypatch):
     programs = download("postgresql 17.*", "postgresql-17", "PostgreSQL 17", "postgresql-17") / "bin"
     stack = new_stack()

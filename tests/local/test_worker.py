@@ -2,12 +2,15 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from lotfit import Lab
 from tests.local.probes import all_ended, eventually, family, kill, pid, process
 from tests.store.admin.test_migrations import next_release
 from tests.store.commands import succeeds
 
 
+@pytest.mark.long
 def test_the_worker_is_resized_while_the_servers_run_on(stack):
     postgres = pid(stack, "postgres")
     assert stack.start(1) is False
@@ -25,6 +28,7 @@ def test_the_worker_is_resized_while_the_servers_run_on(stack):
     assert pid(stack, "postgres") == postgres
 
 
+@pytest.mark.long
 def test_a_new_release_migrates_the_store_and_replaces_the_old_worker(new_stack, tmp_path):
     stack = new_stack()
     stack.start(1)

@@ -46,6 +46,7 @@ def simulate_copies(study, person, asked, copies):
 
 
 @each_study(name for name in SUMMED | VARYING if "ratings" not in name and "large" not in name)
+@pytest.mark.long
 def test_patterns_of_simulated_answers_have_their_probabilities(name):
     """The pattern shows how answers hang together: within a set, for a repeated target, and across sets."""
     study, asked, copies = study_of(name), [(0, 4), (0, 4), (0, 3), (3, 6)], 40_000

@@ -7,7 +7,14 @@ from lotfit import JobError, NotFoundError, StoreError
 from tests.support.fits import ENDLESS, ENDLESS_SEARCH, TINY, assert_same_results, results_of, trials
 from tests.support.stores import PATIENCE, until
 
-SEARCHED = {"grammar": "compositional", "search_steps": 5000, "search_keep": 50, "chains": 2, "warmup": 30}
+SEARCHED = {
+    "grammar": "compositional",
+    "refine": False,
+    "search_steps": 5000,
+    "search_keep": 50,
+    "chains": 2,
+    "warmup": 30,
+}
 
 
 def saved_task(store):

@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from lotfit import InputError, Lab, NotFoundError
 from tests.support.fits import TINY, trials
 from tests.support.stores import PATIENCE, until
@@ -16,6 +18,7 @@ def at_once(store, table, count, start):
     return started
 
 
+@pytest.mark.long
 def test_eight_processes_that_queue_one_request_cause_one_computation(store):
     script = f"fit = lab.fit('data', **{TINY}).wait(); print(fit.name, fit.draws()['probability'].tolist())"
     clients = at_once(store, "computation", 8, lambda _: store.client(script))
@@ -60,6 +63,7 @@ def test_dataset_deleted_while_a_fit_is_being_queued(idle):
     assert not idle.rows("SELECT FROM computation")
 
 
+@pytest.mark.long
 def test_200_fits_on_several_workers_each_run_once(store):
     with store.worker(processes=2):
         fits = [store.lab.fit("data", seed=seed, **TINY) for seed in range(200)]

@@ -42,6 +42,7 @@ def test_waiting_ends_if_the_job_is_deleted_even_when_its_name_is_taken_again(id
     assert "has been deleted" in client.communicate(timeout=60)[1]
 
 
+@pytest.mark.long
 def test_worker_of_another_algorithm_version_leaves_the_job_alone_and_says_why(idle, tmp_path):
     other = ALGORITHM_VERSION + 1
     # A copy of the package in which only the version differs queues the job.

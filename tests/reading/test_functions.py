@@ -293,3 +293,10 @@ def test_inputs_to_predict_have_the_columns_and_choices_of_the_fit(read):
 def test_mistakes_are_named(read, text, options, message):
     with pytest.raises(InputError, match=message):
         read(text, **options)
+
+
+def test_sequences_with_nearly_the_same_name_get_a_warning():
+    frame = pd.read_csv(io.StringIO(CLEAN)).assign(sequence=["add", "add", "add", "Add.", "Add."])
+    assert "sequences has values that are nearly alike" in " ".join(
+        read_responses(frame, inputs=INPUTS).notes
+    )

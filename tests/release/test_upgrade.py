@@ -133,6 +133,7 @@ def test_a_built_in_grammar_may_have_changed(idle_lab, tmp_path, monkeypatch):
     assert idle_lab.get_fit("mine@v1").state == "cancelled"
 
 
+@pytest.mark.long
 def test_old_fits_can_be_built_upon(servers, url, lab, tmp_path):
     fits = [lab.get_fit("exp1/finite"), lab.get_fit("sharper")]
     with Worker(url, servers.broker_url, tmp_path / "worker.log"):

@@ -1,5 +1,6 @@
 """Figures for a paper."""
 
+import re
 from itertools import combinations
 
 import matplotlib
@@ -59,7 +60,7 @@ def test_a_report_has_no_figure_that_plot_lacks(lab, having, studies, read_page,
         *studies,
     ]
     page = read_page(lab.report(jobs, tmp_path, figure_format="svg", labels={"const_2": "two"}))
-    assert {file.removesuffix(".svg").rpartition("-")[2] for file in page.figures} == {
+    assert {re.search(r"([a-z]+0?)(-[0-9]+)?.svg$", file)[1] for file in page.figures} == {
         kind for kinds in KINDS.values() for kind in kinds
     }
     assert all((tmp_path / file).read_bytes().startswith(b"<?xml") for file in page.figures)

@@ -15,6 +15,7 @@ def test_counts_with_nothing_fitted(lab, unfitted, read_page, tmp_path):
     assert "nan" not in page.text.lower().split()
 
 
+@pytest.mark.long
 def test_hundreds_of_rules(lab, one_cell, read_page, tmp_path):
     grammar = tmp_path / "wide.grammar"
     grammar.write_text("fitted Start:\n    span_{m}_{n} -> range(m, n)   for m in 1..15, n in 60..79\n")
@@ -31,6 +32,7 @@ def test_hundreds_of_rules(lab, one_cell, read_page, tmp_path):
     assert "120 most probable rules" in page.text and "take the responses as independent" in page.text
 
 
+@pytest.mark.long
 def test_other_domains_fitted_noise_and_different_datasets(lab, odd, one_cell, read_page, tmp_path):
     other = lab.fit(one_cell, "mixture", preset="quick").wait(120)
     page = read_page(lab.report([odd.fit, other], tmp_path / "a" / "b", examples=["8 4", [23, 21], (60,)]))

@@ -59,6 +59,7 @@ def test_a_round_trip_keeps_every_bit_whatever_the_servers_defaults(populated, n
         assert lab.fit("later", write_grammars(tmp_path)[0]).state == "queued"
 
 
+@pytest.mark.long
 def test_a_backup_crosses_major_versions_of_postgresql_both_ways(servers, populated, tmp_path):
     ours = int(execute(populated, "SHOW server_version_num")[0][0]) // 10_000
     other = LabServers()
@@ -86,6 +87,7 @@ def test_a_backup_crosses_major_versions_of_postgresql_both_ways(servers, popula
     assert table_rows(home_again) == table_rows(populated)
 
 
+@pytest.mark.long
 def test_a_private_store_moves_to_a_lab_server_in_the_middle_of_a_fit(
     servers, new_store, tmp_path, monkeypatch
 ):

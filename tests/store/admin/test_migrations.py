@@ -86,6 +86,7 @@ def test_best_hypotheses_keep_their_grants(servers):
     assert execute(url, grants) == before and len(before) == 3
 
 
+@pytest.mark.long
 def test_a_store_moves_to_the_next_release(servers, tmp_path):
     url, later = restore_into(servers.create_database()), next_release(tmp_path)
     reader = add_login(servers, url, "reader")
@@ -104,6 +105,7 @@ def test_a_store_moves_to_the_next_release(servers, tmp_path):
     restore_into(empty, tmp_path / "before.zip")
 
 
+@pytest.mark.long
 def test_an_older_backup_is_migrated_into_a_newer_store(servers, new_store, tmp_path):
     url, later = new_store(), next_release(tmp_path)
     reader = add_login(servers, url, "reader")

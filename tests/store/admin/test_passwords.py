@@ -122,6 +122,7 @@ def test_a_worker_does_not_log_a_wrong_password(servers, new_store, tmp_path, co
     assert SECRET not in log.read_text()
 
 
+@pytest.mark.long
 def test_work_leaves_no_password_in_the_store_or_the_logs(servers, new_store, tmp_path):
     url, log = new_store(), tmp_path / "worker.log"
     execute(url, f"ALTER DATABASE {database_name(url)} SET log_statement = 'all'")

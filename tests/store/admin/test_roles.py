@@ -82,6 +82,7 @@ def use_every_result(lab, folder):
     assert fit.predict([4, 8]) and fit.evaluate() and fit.export(folder / "export")
 
 
+@pytest.mark.long
 def test_members_and_a_worker_can_do_all_that_is_theirs(servers, new_store, tmp_path):
     url = new_store()
     member, worker = add_login(servers, url, "member"), add_login(servers, url, "worker")

@@ -72,6 +72,7 @@ def test_the_posterior_and_map_when_a_nonterminal_varies_with_a_covariate():
 
 
 @pytest.mark.parametrize("decision", ["average", "sample"])
+@pytest.mark.long
 def test_the_posterior_of_two_classes(decision):
     truth, grid = [0.95, 0.05, 0.05, 0.95, 0.6, 0.4], (np.arange(100) + 0.5) / 100
     study = Study("mixture", decision, people=24, asked=10, classes=2, truth=truth)

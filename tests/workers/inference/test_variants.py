@@ -179,6 +179,7 @@ def sampled(spaces):
     return make_likelihood(model, space.terms, data), data, truth
 
 
+@pytest.mark.long
 def test_abridging_loses_a_bounded_share_and_never_gains(sampled):
     likelihood, data, truth = sampled
     trees = [(["math"], 1 / 44, each) for each in plain.MATH.values()]

@@ -20,6 +20,7 @@ def running_chain(store, after=0):
     ]
 
 
+@pytest.mark.long
 def test_chain_that_always_kills_its_process_fails_and_spares_the_others(store):
     with store.worker(**SELDOM) as worker:
         fit = store.lab.fit("data", **ENDLESS)
@@ -36,6 +37,7 @@ def test_chain_that_always_kills_its_process_fails_and_spares_the_others(store):
         assert store.most_starts() == MAX_ATTEMPTS and fit.state == "failed"
 
 
+@pytest.mark.long
 def test_chain_that_always_raises_shows_its_error_and_can_be_retried(store, undisturbed):
     where = "WHERE (computation_id, stage_number, position) = (%s, %s, %s) RETURNING 1"
     with store.worker(**OFTEN) as worker:
@@ -63,6 +65,7 @@ def test_chain_that_always_raises_shows_its_error_and_can_be_retried(store, undi
         assert_unharmed(fit.retry(), undisturbed)
 
 
+@pytest.mark.long
 def test_outages_and_sigterm_do_not_use_up_attempts(store):
     with store.worker(**SELDOM) as worker:
         fit = store.lab.fit("data", **ENDLESS)

@@ -27,6 +27,7 @@ fixed Interval:
 """
 
 
+@pytest.mark.long
 def test_a_task_waits_while_a_labs_disk_is_full(store):
     with small_disk(4) as disk, store.connect() as connection, store.worker():
         (disk / "tables").mkdir()
@@ -65,6 +66,7 @@ def wide(store, tmp_path):
     store.lab.delete_dataset("wide")
 
 
+@pytest.mark.long
 def test_cancelling_stops_a_step_that_never_reports(store, wide):
     with store.worker() as worker:
         fit = store.lab.fit(*wide, preset="quick")
@@ -86,6 +88,7 @@ def test_a_fit_that_needs_too_much_memory_is_refused_at_its_first_try(store, wid
     assert store.most_starts() == 1
 
 
+@pytest.mark.long
 def test_running_out_of_memory_fails_a_job_at_once(store, wide):
     with store.worker() as worker:
         store.lab.search(*wide).wait(PATIENCE)
@@ -110,6 +113,7 @@ def test_another_projects_celery_variables_are_ignored(store):
 @pytest.mark.parametrize(
     "damage", ["raise ImportError('a library is missing')", "import os; os.kill(os.getpid(), 9)"]
 )
+@pytest.mark.long
 def test_processes_that_die_on_import_end_the_wait_and_lose_no_job(store, tmp_path, damage):
     (tmp_path / "numba.py").write_text(damage)
     with store.worker(PYTHONPATH=tmp_path) as worker:
@@ -124,6 +128,7 @@ def test_processes_that_die_on_import_end_the_wait_and_lose_no_job(store, tmp_pa
         assert fit.wait(PATIENCE).state == "done"
 
 
+@pytest.mark.long
 def test_a_servers_timeouts_do_not_end_a_claim(store):
     """Only PostgreSQL 17 and later have a transaction_timeout."""
     limits = store.rows("SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|transaction)_timeout'")

@@ -33,6 +33,7 @@ def is_gone(process):
         return True
 
 
+@pytest.mark.long
 def test_whole_worker_killed(store, start_worker, undisturbed):
     fit, worker = store.lab.fit("data", **FIT), start_worker()
     for stage in STAGES:
@@ -46,6 +47,7 @@ def test_whole_worker_killed(store, start_worker, undisturbed):
     assert_unharmed(fit, undisturbed)
 
 
+@pytest.mark.long
 def test_every_process_gets_sigterm_as_under_slurm(store, start_worker, undisturbed):
     fit, worker = store.lab.fit("data", **FIT), start_worker()
     for stage in STAGES:
@@ -61,6 +63,7 @@ def test_every_process_gets_sigterm_as_under_slurm(store, start_worker, undistur
     assert_unharmed(fit, undisturbed)
 
 
+@pytest.mark.long
 def test_frozen_worker_wakes_after_its_chain_was_given_to_another(store, start_worker, undisturbed):
     workers = [start_worker(LOTFIT_LEASE_SECONDS=LEASE) for _ in range(2)]
     pids = [worker.process.pid for worker in workers]

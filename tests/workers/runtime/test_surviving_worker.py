@@ -22,6 +22,7 @@ def assert_a_task_starts(store, available):
     assert until(lambda: store.rows(query, available))[0].at - available < timedelta(seconds=30)
 
 
+@pytest.mark.long
 def test_two_processes_give_the_draws_of_one(store, worker, undisturbed):
     fit = store.lab.fit("data", **FIT)
     for stage in STAGES:
@@ -44,6 +45,7 @@ def test_pool_process_killed(store, worker, undisturbed):
     assert_unharmed(fit, undisturbed)
 
 
+@pytest.mark.long
 def test_postgres_restarted(store, worker, undisturbed):
     fit = store.lab.fit("data", **FIT)
     waiter = store.client("job = lab.get_job(sys.argv[1]); print(flush=True); job.wait()", fit.name)
@@ -66,6 +68,7 @@ def is_waiting(store):
     return store.rows("SELECT FROM pg_stat_activity WHERE query LIKE %s", polling)
 
 
+@pytest.mark.long
 def test_redis_restarted_empty(store, worker, undisturbed):
     fit = store.lab.fit("data", **FIT)
     for stage in STAGES:
@@ -125,6 +128,7 @@ def test_message_delivered_twice(store, worker, undisturbed):
     assert "Received and deleted unknown" not in (log := worker.log.read_text()) and "decode" not in log
 
 
+@pytest.mark.long
 def test_client_killed_while_waiting(store, worker, undisturbed):
     script = f"input(); lab.fit('data', **{FIT}).wait()"
     clients = [store.client(script) for _ in STAGES]
