@@ -77,6 +77,11 @@ class Universe(ABC):
     def evidence(self) -> Evidence: ...
 
     @property
+    def input_names(self) -> list[str]:
+        """The columns that describe an input, if there are any."""
+        return [feature.name for feature in self.sequences.features] if self.sequences else []
+
+    @property
     def bindings(self) -> int:
         """The number of values that the `bound_variable` takes."""
         return 1

@@ -152,7 +152,7 @@ class Evaluation:
             raise InputError("These data have no participants to group by.")
         if grouping == "participant":
             return table.rows["participant"]
-        features = table.universe.facts(0).get("features", ())
+        features = table.universe.input_names
         if grouping in features:
             return column_of(table, grouping)
         if grouping not in table.attributes:

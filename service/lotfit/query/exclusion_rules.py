@@ -129,7 +129,7 @@ def column_of(table: ResponseTable, name: str) -> pd.Series:
     rows = table.rows
     by_stimulus = table.universe.groupings(table.stimuli)
     sequences = table.universe.sequences
-    features = [feature.name for feature in sequences.features] if sequences else []
+    features = table.universe.input_names
     own = ["participant", "trial", *(features or ["target"])]
     if name not in (built_in := dict.fromkeys([*own, *by_stimulus])):
         available = listed(table.attributes.columns, most=100) or "none"

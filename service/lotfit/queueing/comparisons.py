@@ -80,7 +80,7 @@ def _units(session: Session, fit: RequestDetail, holdout: str, own: Unit) -> tup
     try:
         values = column_of(data.table, holdout)[data.selection.kept]
     except InputError:
-        features = data.table.universe.facts(0).get("features", ())
+        features = data.table.universe.input_names
         choices = listed([own, "participants", "trial", *features, *data.table.attributes], 100)
         raise InputError(f"holdout is {holdout!r}, but should be one of {choices}.") from None
     if values.isna().any():

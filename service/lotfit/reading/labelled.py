@@ -29,7 +29,7 @@ def read_labelled(source: Table, universe: Universe, is_made_up: bool = False, *
             f"A grammar of {universe.name} learns from a file or a DataFrame of labelled inputs."
         )
     assert universe.sequences, "example sets are no file"
-    known = [feature.name for feature in universe.sequences.features]
+    known = universe.input_names
     if not is_made_up:
         reading[universe.option] = known
     options = Options.of(universe=type(universe), **reading)

@@ -45,7 +45,8 @@ class Scenes:
             )
         own = given.get("sequence", given.get("participant", pd.Series(_ONLY_SEQUENCE, given.index)))
         self._names, sequence = _in_order(own)
-        self.notes += nearly_alike("The column of sequences", self._names) * ("sequence" in given)
+        if "sequence" in given:
+            self.notes += nearly_alike("The column of sequences", self._names)
         self._rows = given[["trial", "label"]].assign(sequence=sequence, kind=kind)
         self._rows["person"] = pd.factorize(given["participant"])[0] if "participant" in given else 0
 

@@ -34,7 +34,7 @@ class Sequential(Universe):
     input_column: ClassVar[str] = "input"
 
     def __str__(self) -> str:
-        return f"{self.noun}s with {joined(feature.name for feature in self.features)}"
+        return f"{self.noun}s with {joined(self.input_names)}"
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -71,15 +71,15 @@ class Sequential(Universe):
         )
 
     def variable(self, name: str) -> np.ndarray:
-        at = [feature.name for feature in self.features].index(name)
+        at = self.input_names.index(name)
         return as_objects(self.sequences.features[at].typed_values)[self.kinds[0][None, :, at]]
 
     def beside(self, fitted: Self) -> Self:
         """A fit keeps its own inputs, so that its prior exponent raises the extensions that it knew."""
         own = self.sequences
-        names = [feature.name for feature in own.features]
-        if set(names) != {feature.name for feature in fitted.features}:
-            known = listed(feature.name for feature in fitted.features)
+        names = self.input_names
+        if set(names) != set(fitted.input_names):
+            known = listed(fitted.input_names)
             raise InputError(
                 f"The fit knows the features {known}, but these {self.noun}s have {listed(names)}."
             )
@@ -184,7 +184,7 @@ class Sequential(Universe):
         return f"the {self.noun} at position {position} in trial {trial} of the sequence {quoted(sequence)}"
 
     def facts(self, stimuli: int) -> dict[str, Any]:
-        names = tuple(feature.name for feature in self.features)
+        names = tuple(self.input_names)
         return {"sequences": len(self.sequences.names), "features": names, "choices": self.choices.options}
 
     def draw_experiment(

@@ -179,10 +179,9 @@ class StoredFit:
     @_whole
     def predictions(self) -> pd.DataFrame:
         predictions = read_view(self._database, self.model.universe.predictions_view, fit=self.name)
-        if "choice" not in predictions or not (sequences := self.model.universe.sequences):
+        if "choice" not in predictions or not (names := self.model.universe.input_names):
             return predictions
         # JSON in PostgreSQL does not keep the order of the columns.
-        names = [feature.name for feature in sequences.features]
         inputs = [{name: values[name] for name in names} for values in predictions["input"]]
         return predictions.assign(input=inputs).drop(columns=["mean_rating", "examples", "negatives"])
 
