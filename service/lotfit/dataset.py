@@ -15,7 +15,7 @@ class Dataset:
     Its `message` and `notes` are what the import said.
 
     A dataset of objects or functions has `sequences` and `features`, which are its columns of inputs, and
-    no example sets or domain.
+    no example sets or domain. One of things has `features` and example sets.
     """
 
     name: str

@@ -9,7 +9,7 @@ import pandas as pd
 from lotfit.errors import InputError
 from lotfit.job import Job
 from lotfit.messages import log
-from lotfit.prediction import Prediction, predict
+from lotfit.prediction import Prediction, predict, read_examples
 from lotfit.query import cautions
 from lotfit.query import draws as draw_tables
 from lotfit.query.description import overview, score_notes
@@ -137,19 +137,21 @@ class Fit(Job):
         where: Where | None = None,
         yes: Any = None,
         no: Any = None,
+        series: str | None = None,
         primitives: PrimitiveSource | None = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
         For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
-        with the fit's columns, and with `columns`, `where`, `yes` and `no` as by `Lab.import_data`. Inputs
-        that are new to the fit need its `primitives` again.
+        with the fit's columns, and with `series`, `columns`, `where`, `yes` and `no` as by `Lab.import_data`.
+        Inputs that are new to the fit need its `primitives` again.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
         given = {"alpha": alpha, "lapse": lapse, "guess": guess, "slope": slope, "decay": decay}
         given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
-        reading = {"columns": columns, "where": where, "yes": yes, "no": no}
-        return predict(self._at_map(primitives).fixing(given), examples, negatives, top, reading)
+        reading = {"columns": columns, "where": where, "yes": yes, "no": no, "series": series}
+        at_map = self._at_map(primitives).fixing(given)
+        return predict(at_map, read_examples(examples, negatives, at_map.model.universe, reading), top)
 
     def evaluate(
         self,

@@ -14,7 +14,7 @@ from lotfit.job import Job, job_of, plot_jobs
 from lotfit.local.servers import Servers
 from lotfit.model.grammar import applied_to
 from lotfit.model.limits import DEFAULT_DOMAIN
-from lotfit.prediction import Prediction, predict
+from lotfit.prediction import Prediction, predict, read_examples
 from lotfit.query.exclusions import Selection
 from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import queue_comparison
@@ -33,9 +33,10 @@ from lotfit.queueing.truth import Truth
 from lotfit.queueing.waiting import wait_for
 from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
-from lotfit.reading.labelled import read_labelled
+from lotfit.reading.labelled import Labelled
 from lotfit.reading.options import Options, Source, Table, Where
 from lotfit.reading.primitives import PrimitiveSource
+from lotfit.reading.things import universe_of_things
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -97,6 +98,8 @@ class Lab:
         dry_run: bool = False,
         features: str | Sequence[str] | None = None,
         inputs: str | Sequence[str] | None = None,
+        series: str | None = None,
+        things: Table | None = None,
         choices: str | Iterable[Any] | None = None,
         sessions: str | None = None,
         verbatim: bool = False,
@@ -109,7 +112,8 @@ class Lab:
 
         With `features`, such as "shape,color,size", each row is an object that those columns describe.
         With `inputs` it is the input of a function, and its label and response are among the `choices`, such
-        as "0..16" or a list. By default those are the values that occur.
+        as "0..16" or a list. By default those are the values that occur. `series` names a column of series,
+        whose next symbol is the response. `things` is a table of the things that examples and targets name.
         `sessions` is "first", "last", "separate" or "merge", for an id that has several.
         `verbatim` is for a bundle's file, which was cleaned already: every row counts, as it is spelt.
         A `dry_run` stores nothing, and returns an account of what was read.
@@ -127,6 +131,8 @@ class Lab:
             attributes=attributes,
             features=features,
             inputs=inputs,
+            series=series,
+            things=things,
             choices=choices,
             sessions=sessions,
             verbatim=verbatim,
@@ -197,6 +203,8 @@ class Lab:
         negatives: str | Iterable[int] | None = None,
         features: str | Sequence[str] | None = None,
         inputs: str | Sequence[str] | None = None,
+        series: str | None = None,
+        things: Table | None = None,
         choices: str | Iterable[Any] | None = None,
         columns: Mapping[str, str] | None = None,
         where: Where | None = None,
@@ -207,7 +215,8 @@ class Lab:
         """Show what the learner infers from some examples, under a grammar's weights.
 
         For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
-        with `features` or `inputs`, `choices`, `columns`, `where`, `yes` and `no`, as by `import_data`.
+        with `features`, `inputs` or `series`, and `choices`, `columns`, `where`, `yes` and `no`, as by
+        `import_data`. With a table of `things`, the examples are their names.
         Settings: the named parameters, and those of the search. With a searched grammar this queues a search
         for the examples and waits for it, unless that search is stored already.
         """
@@ -219,18 +228,20 @@ class Lab:
         reading = {
             "features": features,
             "inputs": inputs,
+            "series": series,
             "choices": choices,
             "columns": columns,
             "where": where,
             "yes": yes,
             "no": no,
         }
-        if loaded.universe.sequences:
-            loaded = applied_to(
-                loaded, read_labelled(examples, loaded.universe, is_made_up=True, **reading), "The file"
-            )
+        if things is not None:
+            loaded = applied_to(loaded, universe_of_things(things), "The table")
+        shown = read_examples(examples, negatives, loaded.universe, reading, is_made_up=True)
+        if isinstance(shown, Labelled):
+            loaded = applied_to(loaded, shown.universe, "The file")
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
-        return predict(weighted.fixing(settings), examples, negatives, top, reading)
+        return predict(weighted.fixing(settings), shown, top)
 
     def compare(
         self,
@@ -269,13 +280,16 @@ class Lab:
         """Store responses simulated from a grammar with `weights`, or from a fit's MAP.
 
         The trials are those of the dataset `like` or of a `design`, else of the fit, else of a fresh
-        experiment like the paper's. A design is a table of examples and targets, of whose sets each
-        participant sees `sets_per_participant`, or else all.
+        experiment like the paper's. A design is a table of examples and targets, or of sequences, of which
+        each participant sees `sets_per_participant`, or else all. A table of sequences is read with
+        `features`, `inputs` or `series`, and `choices`.
 
         Settings: the named parameters, and for a grammar decision, vary and the search's.
         With a searched grammar this may queue a search for the example sets, and wait for it.
         """
-        origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
+        origin = TrialSource(
+            like, exclude, participants, _table_of(design), sets_per_participant, _popped_reading(settings)
+        )
         truth = self._truth(grammar, fit, weights, primitives, origin, settings)
         return dataset_of(simulate(truth, name, random_participants, seed, settings))
 
@@ -301,7 +315,9 @@ class Lab:
         for each round. Settings are those of `fit`; a fit's own are the defaults.
         With a fit, the people differ as its participants do.
         """
-        origin = TrialSource(like, exclude, participants, _table_of(design), sets_per_participant)
+        origin = TrialSource(
+            like, exclude, participants, _table_of(design), sets_per_participant, _popped_reading(settings)
+        )
         truth = self._truth(grammar, fit, weights, primitives, origin, settings)
         return Recovery(self._session, queue_recovery(truth, replicates, name, settings))
 
@@ -313,6 +329,7 @@ class Lab:
         effect: Mapping[str, float] | None = None,
         design: Table | Design | None = None,
         sets_per_participant: int | None = None,
+        primitives: PrimitiveSource | None = None,
         seed: int = 0,
         name: str | None = None,
     ) -> Power:
@@ -321,7 +338,7 @@ class Lab:
         `effect` gives true differences between two groups, as in {"math": 0.1}. The stimuli are the fit's
         own, or else a `design`, as in `simulate`.
         """
-        pilot = self._fits([fit])[0]._results()
+        pilot = WeightedModel.of_fit(self._session, self._fits([fit])[0]._results(), primitives)
         given = GivenDesign.read(_table_of(design), sets_per_participant, pilot.model.universe)
         asked = {"effect": effect, "seed": seed}
         return Power(self._session, queue_power(self._session, pilot, participants, given, name, asked))
@@ -331,22 +348,25 @@ class Lab:
         fits: Sequence[Fit | str] | Fit | str,
         *,
         sets: int,
-        targets: int,
+        targets: int | None = None,
         out: str | os.PathLike[str] | None = None,
         candidates: Table | None = None,
+        primitives: PrimitiveSource | None = None,
         name: str | None = None,
         **settings: Any,
     ) -> Design:
-        """Queue the choice of example sets and targets that best measure one fit, or tell several apart.
+        """Queue the choice of example sets or sequences that best measure one fit, or tell several apart.
 
         With `out`, this waits and writes the table to that CSV file. `candidates` is a table to choose from.
+        Without `targets`, every input of a sequence that can be asked is.
         Settings: about, set_sizes, include_sets, omit_sets, include_targets, omit_targets, participants,
         sets_per_participant, replicates and seed.
         """
-        stored, asked = (
-            [fit._results() for fit in self._fits(fits)],
-            {"sets": sets, "targets": targets, **settings},
-        )
+        stored = [
+            WeightedModel.of_fit(self._session, fit, primitives if fit.model.grammar.calls else None)
+            for fit in (fit._results() for fit in self._fits(fits))
+        ]
+        asked = {"sets": sets, "targets": targets, **settings}
         if out is not None:
             check_csv_path(Path(out), [candidates])
         job = Design(self._session, queue_design(self._session, stored, candidates, name, asked))
@@ -471,6 +491,12 @@ class Lab:
         if grammar is not None or weights is not None:
             raise InputError("Simulate from a fit, or from a grammar with weights, but not from both.")
         return Truth.of_fit(self._session, self._fits([fit])[0]._results(), origin, primitives)
+
+
+def _popped_reading(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: settings.pop(name) for name in ("features", "inputs", "series", "choices") if name in settings
+    }
 
 
 def _table_of(design: Table | Design | None) -> Table | None:

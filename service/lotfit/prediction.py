@@ -1,7 +1,7 @@
 """What the learner makes of one set of examples."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -12,14 +12,17 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
-from lotfit.model.example_sets import parse_examples, with_negatives
+from lotfit.model.example_sets import named, parse_examples, with_negatives
 from lotfit.model.parameters import DEFAULTS
 from lotfit.model.predictor import Predictor
+from lotfit.model.stimuli import ExampleSet
+from lotfit.model.universe import Universe
 from lotfit.query.draws import thinned
 from lotfit.query.learning import best_hypotheses, final_hypotheses, generalisation
 from lotfit.query.warnings import MIN_COVERAGE
+from lotfit.queueing.experiments import refuse_reading_options
 from lotfit.queueing.predicting import WeightedModel
-from lotfit.reading.labelled import read_labelled
+from lotfit.reading.labelled import Labelled, read_labelled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,9 +43,10 @@ class Prediction:
 
     For a file of inputs, `generalisation` has a row for each, given the labels of earlier trials, or with
     choices other than yes and no, a row for each `choice`. `hypotheses` are those after all the labels.
+    If the file has several sequences, both have a column `sequence`.
     """
 
-    examples: tuple[int, ...]
+    examples: tuple[Any, ...]
     grammar: str
     alpha: float
     lapse: float
@@ -50,7 +54,7 @@ class Prediction:
     hypotheses: pd.DataFrame
     generalisation: pd.DataFrame
     coverage: float | None = None
-    negatives: tuple[int, ...] = ()
+    negatives: tuple[Any, ...] = ()
     size_exponent: float = 1.0
     prior_exponent: float = 1.0
     slope: float = 1.0
@@ -72,32 +76,26 @@ class Prediction:
         return plot(partial(prediction_figure, prediction=self), path, ax, labels, width, is_wide=True)
 
 
-def predict(
-    weighted: WeightedModel,
-    given: Any,
-    denied: str | int | Iterable[int] | None,
-    top: int,
-    reading: Mapping[str, Any],
-) -> Prediction:
-    """May queue a search for the examples. `reading` has the options for a file of labelled inputs."""
-    if not isinstance(top, Integral) or top < 1:
-        raise InputError(f"top is {top!r}, but should be 1 or more.")
-    universe = weighted.model.universe
+def read_examples(
+    given: Any, denied: Any, universe: Universe, reading: Mapping[str, Any], is_made_up: bool = False
+) -> ExampleSet | Labelled:
+    """`reading` and `is_made_up` are as for `read_labelled`."""
     if universe.sequences:
         if denied:
             raise InputError("The labels come from the file, so there are no negatives to give.")
-        return _of_sequence(
-            weighted.shown(read_labelled(given, universe, **reading), "The file")
-            if weighted.fit
-            else weighted,
-            top,
-        )
-    if unused := [name for name, value in reading.items() if value not in (None, {}, [], ())]:
-        flag = unused[0].replace("columns", "column")
-        raise InputError(
-            f"--{flag} is for a file of labelled inputs, but this grammar is of {universe.name}."
-        )
-    examples = with_negatives(parse_examples(given, universe.inputs), denied, universe.inputs)
+        return read_labelled(given, universe, is_made_up, **reading)
+    refuse_reading_options(reading, universe)
+    return with_negatives(parse_examples(given, universe.vocabulary), denied, universe.vocabulary)
+
+
+def predict(weighted: WeightedModel, examples: ExampleSet | Labelled, top: int) -> Prediction:
+    """May queue a search for the examples."""
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError(f"top is {top!r}, but should be 1 or more.")
+    if isinstance(examples, Labelled):
+        weighted = weighted.shown(examples.universe, "The file") if weighted.fit else weighted
+        return _of_sequences(weighted.with_likely_outputs() if examples.are_open else weighted, top)
+    universe = weighted.model.universe
     learner = weighted.model.central_learner(weighted.estimates)
     universe.evidence.check([examples], universe.inputs, learner.values)
     space = weighted.space_for([examples])
@@ -112,16 +110,16 @@ def predict(
     best = best_hypotheses(space, learner, examples, top)
     _warn_of_coverage(coverage)
     return Prediction(
-        examples.examples,
-        hypotheses=best,
+        named(examples.examples, universe.vocabulary),
+        hypotheses=universe.with_names(best),
         generalisation=curve,
         coverage=coverage,
-        negatives=examples.negatives,
+        negatives=named(examples.negatives, universe.vocabulary),
         **_described(weighted),
     )
 
 
-def _of_sequence(weighted: WeightedModel, top: int) -> Prediction:
+def _of_sequences(weighted: WeightedModel, top: int) -> Prediction:
     model = weighted.model
     sequences = model.universe.sequences
     assert sequences, "the model has been shown the file"

@@ -72,10 +72,10 @@ class Power(Job):
 
 
 class Design(Job):
-    """Example sets and targets that were chosen for an experiment."""
+    """Example sets or sequences, and their targets, that were chosen for an experiment."""
 
     def stimuli(self) -> pd.DataFrame:
-        """A row for each example set and target. `simulate`, `recover` and `power` take it as `design`."""
+        """A row for each target, or each input. `simulate`, `recover` and `power` take it as `design`."""
         return self._study().tables["stimuli"]
 
     def summary(self) -> pd.DataFrame:

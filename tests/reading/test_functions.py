@@ -249,7 +249,7 @@ def test_a_dry_run(read):
 def test_inputs_to_predict_have_the_columns_and_choices_of_the_fit(read):
     fitted = read(CLEAN).table.universe
     new = pd.DataFrame({"size": [7, 8], "color": "green", "items": "[1]", "label": [10, None]})
-    universe = read_labelled(new, fitted)
+    universe = read_labelled(new, fitted).universe
     assert (universe.choices, universe.sequences.shown.label.tolist()) == (fitted.choices, [2, -1])
     with pytest.raises(InputError, match="index 0, column 'label': '3' is not among the choices"):
         read_labelled(new.assign(label=3), fitted)

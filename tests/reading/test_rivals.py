@@ -69,7 +69,7 @@ def read_shown(frame, features=None, **reading):
     """Read it for a grammar alone, whose made-up objects have a shape and a size."""
     made_up = pd.DataFrame({"trial": [1], "shape": "circle", "size": 1, "label": 1, "response": 1})
     universe = read_responses(made_up, features="shape,size").table.universe
-    return read_labelled(frame, universe, is_made_up=True, features=features, **reading).sequences
+    return read_labelled(frame, universe, is_made_up=True, features=features, **reading).universe.sequences
 
 
 def test_a_spare_column_is_no_feature_of_a_prediction():

@@ -43,14 +43,21 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
     elif "response" in by_role:
         options |= {"scale": RESCALED} if table.are_ratings else {"yes": "1", "no": "0"}
     writers: dict[str, Callable[[pd.DataFrame, Path], None]] = {"csv": write_csv, "json": _write_json_lines}
+    frames = {"source": frame}
+    if things := universe.things:
+        frames["things"] = pd.DataFrame(things[1:], columns=things[0])
+        del options["domain"]
+    (folder / stem).parent.mkdir(exist_ok=True)
     for suffix, write in writers.items():
-        path = folder / (source := f"{stem}.{suffix}")
-        path.parent.mkdir(exist_ok=True)
-        write(frame, path)
+        files = {key: f"{stem}{'-things' * (key == 'things')}.{suffix}" for key in frames}
+        paths: dict[str, Any] = {key: folder / file for key, file in files.items()}
+        for key, path in paths.items():
+            write(frames[key], path)
         with suppress(InputError):
-            if table_digest(read_responses(path, verbatim=True, **options).table) == table_digest(table):
-                return ImportStep(name=name, source=source, **options)
-        path.unlink()
+            if table_digest(read_responses(**paths, verbatim=True, **options).table) == table_digest(table):
+                return ImportStep.model_validate({"name": name, **files, **options})
+        for path in paths.values():
+            path.unlink()
     raise InputError(
         f"The dataset {name!r} cannot be written so that it reads back exactly. "
         "Leave out --keep-attributes if you gave it, and otherwise report this as a fault."
@@ -60,7 +67,7 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
 def _with_example_sets(table: ResponseTable) -> pd.DataFrame:
     cells = table.universe.cell_columns(table.stimuli, *table.trials[:2])
     sets = cells.columns.drop("target")
-    cells[sets] = cells[sets].map(lambda numbers: str(list(numbers)))
+    cells[sets] = cells[sets].map(lambda shown: f"[{', '.join(map(str, shown))}]")
     return _with_answers(table, cells)
 
 

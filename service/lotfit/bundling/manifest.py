@@ -31,7 +31,9 @@ class Step(BaseModel):
         """Return the call's arguments, with each of the bundle's names and files put through these."""
         given = self.model_dump(exclude={"method", "results", "versions", "settings"}, exclude_none=True)
         given |= {key: named(given[key]) for key in ("name", "dataset", "fit", "like") if key in given}
-        given |= {key: located(given[key]) for key in ("source", "grammar", "primitives") if key in given}
+        given |= {
+            key: located(given[key]) for key in ("source", "things", "grammar", "primitives") if key in given
+        }
         return given | ({"fits": list(map(named, given["fits"]))} if "fits" in given else {})
 
 
@@ -41,6 +43,7 @@ class ImportStep(Step):
     domain: int | None = None
     features: list[str] | None = None
     inputs: list[str] | None = None
+    things: str | None = None
     choices: list[str] | None = None
     columns: dict[str, str]
     scale: str | None = None

@@ -47,6 +47,10 @@ class Analysis:
         completed = [asked.completed(grammar) for grammar in loaded]
         data = Import.read(session, request)
         table = data.reading.table
+        if not grammars:
+            grammars = table.universe.usual_grammars
+            loaded = [load_grammar(grammar, primitives) for grammar in grammars]
+            completed = [asked.completed(grammar) for grammar in loaded]
         kept = apply_rules(table, rules).kept
         observations = Observations.of(table, kept)
         for own, grammar in zip(completed, loaded, strict=True):

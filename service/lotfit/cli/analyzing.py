@@ -39,9 +39,10 @@ def analyze(
 ) -> None:
     """Import a file, fit grammars to it, and write a report.
 
-    The default grammars are the paper's: mixture, independent and compositional. With --features they are
-    conjunctions, dnf and boolean, and with --inputs arithmetic. Nothing is stored until everything has been
-    checked, and a repeated command reuses what is stored.
+    The default grammars are the paper's: mixture, independent and compositional. With --features or --things
+    they are conjunctions, dnf and boolean. With --series it is series, and with --inputs arithmetic, lists or
+    scenes, as the inputs are. Nothing is stored until everything has been checked, and a repeated command
+    reuses what is stored.
     """
     options = pop_import_options(settings)
     if dry_run:
@@ -55,8 +56,7 @@ def analyze(
         check_folder(out)
         request = ImportRequest(files, name, Options.of(**options))
         session = open_session()
-        usual = request.options.universe.usual_grammars
-        plan = Analysis.checked(session, request, grammar or usual, exclude or (), settings)
+        plan = Analysis.checked(session, request, grammar or (), exclude or (), settings)
     with open_lab(session) as lab:
         with working("Storing"):
             dataset, fits = plan.queue(lab)

@@ -48,6 +48,11 @@ IMPORT = {
         str | None,
         Option(metavar="COLUMNS", help="The rows are inputs of a function, which these columns describe."),
     ],
+    "series": Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="This column holds a series, and the response is its next symbol."),
+    ],
+    "things": _table("Examples and targets are names in this table of things and their features."),
     "choices": Annotated[
         str | None,
         Option(metavar="VALUES", help="Its outputs, as in 0..16 or red,green. Default: those that occur."),
@@ -57,8 +62,9 @@ IMPORT = {
         Option(metavar="HOW", help="For an id with several sessions: first, last, separate or merge."),
     ],
 }
-# Those that `predict` takes for a file of labelled inputs.
-LABELLED = {name: IMPORT[name] for name in ("features", "inputs", "choices", "column", "where", "yes", "no")}
+# Those that a design of sequences is read with, and those that `predict` takes.
+SHOWN = {name: IMPORT[name] for name in ("features", "inputs", "series", "choices")}
+LABELLED = SHOWN | {name: IMPORT[name] for name in ("things", "column", "where", "yes", "no")}
 DryRun = Annotated[
     bool,
     Option(

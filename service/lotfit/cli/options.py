@@ -45,7 +45,9 @@ Weights = Annotated[
 ]
 DesignFile = Annotated[
     Path | None,
-    Option("--design", metavar="FILE", help="Take the stimuli from a table of examples and targets."),
+    Option(
+        "--design", metavar="FILE", help="Take the stimuli from a table of example sets, or of sequences."
+    ),
 ]
 SetsEach = Annotated[
     int | None,

@@ -13,6 +13,7 @@ from lotfit.cli.options import (
     Json,
     Name,
     Plot,
+    Primitives,
     Seed,
     SetsEach,
     read_numbers,
@@ -33,6 +34,7 @@ def power(
     ] = None,
     design: DesignFile = None,
     sets_per_participant: SetsEach = None,
+    primitives: Primitives = None,
     seed: Seed = 0,
     name: Name = None,
     plot: Plot = None,
@@ -51,6 +53,7 @@ def power(
             effect=effects,
             design=design,
             sets_per_participant=sets_per_participant,
+            primitives=primitives,
             seed=seed,
             name=name,
         )
@@ -59,8 +62,11 @@ def power(
 
 def design(
     fits: FitNames,
-    sets: Annotated[int, Option(metavar="N", help="How many example sets to choose.")],
-    targets: Annotated[int, Option(metavar="N", help="How many targets to choose for each.")],
+    sets: Annotated[int, Option(metavar="N", help="How many example sets or sequences to choose.")],
+    targets: Annotated[
+        int | None,
+        Option(metavar="N", help="How many targets to choose for each. For sequences, all by default."),
+    ] = None,
     out: Annotated[Path, Option("--out", metavar="FILE.csv", help="The table to write.")] = Path(
         "design.csv"
     ),
@@ -71,9 +77,9 @@ def design(
         str | None, Option(metavar="LOW..HIGH", help="How many examples a set has (1..4).")
     ] = None,
     include_sets: Annotated[
-        list[str] | None, repeatable("--include-set", "SET", "A set that must be in.")
+        list[str] | None, repeatable("--include-set", "SET", "A set or sequence that must be in.")
     ] = None,
-    omit_sets: Annotated[list[str] | None, repeatable("--omit-set", "SET", "A set that must be out.")] = None,
+    omit_sets: Annotated[list[str] | None, repeatable("--omit-set", "SET", "One that must be out.")] = None,
     include_targets: Annotated[
         list[str] | None, repeatable("--include-target", "N", "A target to ask after every set.")
     ] = None,
@@ -81,8 +87,9 @@ def design(
         list[str] | None, repeatable("--omit-target", "N", "A target never to ask.")
     ] = None,
     candidates: Annotated[
-        Path | None, Option(metavar="FILE", help="Choose among this table's examples, and any targets.")
+        Path | None, Option(metavar="FILE", help="Choose among this table's example sets or sequences.")
     ] = None,
+    primitives: Primitives = None,
     participants: Annotated[
         int | None, Option(metavar="N", help="The size of the planned study (25).")
     ] = None,
@@ -95,9 +102,9 @@ def design(
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
-    """Choose example sets and targets that measure a fit, or tell fits apart.
+    """Choose stimuli that measure a fit, or tell fits apart.
 
-    This is for numbers only. It writes a table that simulate, recover and power take as --design.
+    It writes a table that simulate, recover and power take as --design.
     """
     with open_lab() as lab:
         job = lab.design(
@@ -112,6 +119,7 @@ def design(
             include_targets=include_targets,
             omit_targets=omit_targets,
             candidates=candidates,
+            primitives=primitives,
             participants=participants,
             sets_per_participant=sets_per_participant,
             replicates=replicates,

@@ -25,7 +25,7 @@ _CHOICES_SHOWN = 3
 def predict(
     examples: Annotated[
         list[str],
-        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, or a file of labelled inputs."),
+        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, names, or a file of labelled inputs."),
     ],
     negatives: Annotated[
         list[str] | None, repeatable("--negatives", "SET", "Numbers shown to lie outside, as in 10,12.")
@@ -43,10 +43,11 @@ def predict(
     Without --fit it has the initial weights of a grammar, by default independent. Under a searched
     grammar, new examples queue a search, and the command waits for it.
     """
-    text, parameters = " ".join(examples), {name: settings.pop(name) for name in FIXED | PRIMITIVES}
-    parameters["negatives"] = " ".join(negatives or ())
+    text = _as_one(examples)
+    parameters = {name: settings.pop(name) for name in FIXED | PRIMITIVES}
+    parameters["negatives"] = _as_one(negatives or [])
     parameters |= pop_import_options(settings)
-    columns = {name: parameters.pop(name) for name in ("features", "inputs", "choices")}
+    columns = {name: parameters.pop(name) for name in ("features", "inputs", "things", "choices")}
     others = {"grammar": grammar or None, "weight": weight or None, **columns, **settings}
     if fit is not None and (given := [name for name, value in others.items() if value is not None]):
         flag = "--" + given[0].replace("_", "-")
@@ -64,6 +65,12 @@ def predict(
         print_json({"fit": fit, **vars(prediction)})
     else:
         _print(prediction, fit, "the given weights" if weight else "initial weights")
+
+
+def _as_one(words: list[str]) -> str:
+    """Names are joined with commas, since one may hold a space."""
+    are_names = all(word[-1:].isalpha() for word in words)
+    return (", " if are_names else " ").join(words)
 
 
 def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
@@ -91,8 +98,9 @@ def _print_sequence(prediction: "Prediction") -> None:
         print_heading(
             f"The {_CHOICES_SHOWN} likeliest choices for each input, given the labels of earlier trials"
         )
-        ranked = shown.sort_values(["trial", "position", "probability"], ascending=[True, True, False])
-        shown = ranked.groupby(["trial", "position"]).head(_CHOICES_SHOWN)
+        cell = shown.groupby(list(shown.filter(["sequence", "trial", "position"])), sort=False).ngroup()
+        ranked = shown.assign(cell=cell).sort_values(["cell", "probability"], ascending=[True, False])
+        shown = ranked.groupby("cell").head(_CHOICES_SHOWN).drop(columns="cell")
     else:
         print_heading("Each object, given the labels of earlier trials")
         shown = shown.assign(label=shown["label"].map({True: "yes", False: "no"}, na_action="ignore"))
@@ -103,7 +111,7 @@ def _print_sequence(prediction: "Prediction") -> None:
 
 
 def _print_hypotheses(prediction: "Prediction", count: str) -> None:
-    best = prediction.hypotheses[["posterior", "prior", "likelihood", count, "expression"]]
+    best = prediction.hypotheses.filter(["sequence", "posterior", "prior", "likelihood", count, "expression"])
     print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})
     print()
 
@@ -114,12 +122,14 @@ def _print_numbers(prediction: "Prediction") -> None:
         print_text(f"Coverage: the hypotheses at hand hold {prediction.coverage:.3f} of the posterior.{rest}")
     print()
     _print_hypotheses(prediction, "size")
+    if isinstance(prediction.examples[0], str):
+        return print_table(prediction.generalisation, dict.fromkeys(["q", "p_yes", "p_q05", "p_q95"], ".3f"))
     print_heading("q, the probability that each number belongs to the concept")
     q = prediction.generalisation["q"].tolist()
     for start in range(0, len(q), _ROW):
         row = q[start : start + _ROW]
         print(f"{f'{start + 1}..{start + len(row)}':>9}", *(f"{value:6.3f}" for value in row))
-    print_text(_from_q_to_yes(prediction))
+    return print_text(_from_q_to_yes(prediction))
 
 
 def _from_q_to_yes(prediction: "Prediction") -> str:

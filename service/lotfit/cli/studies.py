@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.data import dataset_record, describe_dataset
+from lotfit.cli.importing import SHOWN
 from lotfit.cli.options import (
     DesignFile,
     Exclude,
@@ -67,7 +68,9 @@ def compare(
 
 
 # Only a fit says how classes differ or what a covariate does, and a prior plays no part in simulating.
-@takes(PRIMITIVES | FIXED | {name: STRUCTURE[name] for name in ("decision", "vary")} | PRESET | SEARCH)
+@takes(
+    PRIMITIVES | SHOWN | FIXED | {name: STRUCTURE[name] for name in ("decision", "vary")} | PRESET | SEARCH
+)
 def simulate(
     name: Annotated[str, Argument(metavar="NAME", help="The new dataset's name.")],
     grammar: OneGrammar = None,
@@ -99,7 +102,7 @@ def simulate(
         print_text(describe_dataset(dataset))
 
 
-@takes(PRIMITIVES | PRESET | SAMPLING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH)
+@takes(PRIMITIVES | SHOWN | PRESET | SAMPLING | INTERVALS | SEED | FITTABLE | STRUCTURE | SEARCH)
 def recover(
     grammar: OneGrammar = None,
     weight: Weights = None,

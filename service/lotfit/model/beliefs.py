@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lotfit.model.choices import Leaning
-from lotfit.model.extensions import mass_on_members
+from lotfit.model.evidence.base import OnTargets
 from lotfit.model.guessing import Guessing
 from lotfit.model.parameters import Values
 from lotfit.model.space.hypotheses import Terms
@@ -59,26 +59,26 @@ class Beliefs:
         leaning = self.leaning.at(trials.stimulus, trials.target - 1)
         return self.universe.choices.probabilities(q, self.learner.values, leaning)
 
-    def posteriors(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield, a few stimuli at a time: their positions, the extensions' members, and P(h | D).
+    def posteriors(self) -> Iterator[tuple[np.ndarray, OnTargets, np.ndarray]]:
+        """Yield, a few stimuli at a time: their positions, what the extensions give, and P(h | D).
 
-        The members have shape (extensions, columns), and the posterior (stimuli, extensions).
+        The posterior has shape (stimuli, extensions).
         """
         for terms, served in self.spaces:
             log_prior = log_extension_prior(terms, self.learner)
             own = [self.stimuli[row] for row in served]
-            for rows, members, log_likelihoods in self.universe.evidence.weigh(
+            for rows, targets, log_likelihoods in self.universe.evidence.weigh(
                 terms, own, self.learner.values
             ):
                 shown = [own[row] for row in rows]
-                yield served[rows], members, normalise(log_likelihoods + log_prior, self.universe, shown)
+                yield served[rows], targets, normalise(log_likelihoods + log_prior, self.universe, shown)
 
     @cached_property
     def q(self) -> np.ndarray:
         """The posterior probability of each bit, with shape (stimuli, targets, bits)."""
         q = np.empty((len(self.stimuli), self.universe.columns))
-        for rows, members, posterior in self.posteriors():
-            q[rows] = mass_on_members(posterior, members)
+        for rows, targets, posterior in self.posteriors():
+            q[rows] = targets.summed(posterior)
         return np.minimum(q, 1.0).reshape(len(q), self.universe.targets, -1)
 
     @property

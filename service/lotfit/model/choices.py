@@ -5,7 +5,7 @@ There is a bit for each choice, except that of yes and no only yes has one. In t
 bits along its last axis, and `values` may hold arrays that broadcast against the other axes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from lotfit.model.extensions import words_from_members
+from lotfit.model.extensions import word_count
+from lotfit.model.language.arithmetic import holds
 from lotfit.model.language.evaluation import Evaluator
 from lotfit.model.parameters import GUESS, Parameter
-from lotfit.model.values import Value, written
+from lotfit.model.values import Value, value_key, written
 
 UNLABELLED = -1
+NO_AND_YES = ("no", "yes")
 # A share of the posterior below this is only rounding, which a slope below 1 would magnify.
 ROUNDING = 1e-13
 
@@ -60,6 +62,15 @@ class Choices:
     def names(self) -> tuple[str, ...]:
         return tuple(map(written, self.options))
 
+    @property
+    def are_typed(self) -> bool:
+        """Lists cannot all be offered, so such choices are only the answers that have been met."""
+        return any(isinstance(option, tuple) for option in self.options)
+
+    def widened(self, outputs: Iterable[Value]) -> "Choices":
+        new = {output for output in outputs if self.position(output) < 0}
+        return Choices(tuple(sorted({*self.options, *new}, key=value_key))) if new else self
+
     @cached_property
     def guess(self) -> Parameter:
         """With two choices the guess is the chance of the second, and with more each has a base rate."""
@@ -72,12 +83,26 @@ class Choices:
             accepts=lambda value: value == GUESS.default,
         )
 
+    def position(self, output: Value) -> int:
+        """Return -1 for an output that is no choice. A condition gives no or yes."""
+        return self._positions.get(output, -1)
+
+    @cached_property
+    def _positions(self) -> dict[Value, int]:
+        truths: dict[Value, int] = {0: 0, 1: 1, "false": 0, "true": 1} if self.options == NO_AND_YES else {}
+        return truths | {option: at for at, option in enumerate(self.options)}
+
     def words(self, evaluator: Evaluator, outputs: np.ndarray) -> np.ndarray:
         """Return the extension of each way of an evaluator's array, with shape (ways, words)."""
-        position = {option: at for at, option in enumerate(self.options)}
-        chosen = evaluator.look_up(outputs[:, :1], lambda value: position.get(value, -1), np.int32)[:, 0]
-        chosen = np.broadcast_to(chosen, (len(chosen), evaluator.universe.inputs))
-        return words_from_members((chosen[..., None] == np.arange(self.bits)).reshape(len(chosen), -1))
+        inputs = evaluator.universe.inputs
+        chosen = np.broadcast_to(
+            evaluator.look_up(outputs[:, :1], self.position, np.int32)[:, 0], (len(outputs), inputs)
+        )
+        way, place = np.nonzero(chosen >= 0)
+        word, bit = np.divmod(place * self.bits + chosen[way, place], 64)
+        words = np.zeros((len(outputs), word_count(inputs * self.bits)), np.uint64)
+        np.add.at(words, (way, word), np.uint64(1) << bit.astype(np.uint64))
+        return words
 
     def demands(self, labels: np.ndarray) -> np.ndarray:
         """Return what each label demands of each bit: 1, 0, or nothing, which is UNLABELLED."""
@@ -103,7 +128,9 @@ class Choices:
         if len(self) == 2:
             second = np.asarray(values["guess"])[..., None]
             return np.concatenate([1 - second, second], axis=-1)[..., -self.bits :]
-        rates = [values.get(part, 1 / len(self)) for part in self.guess.parts]
+        if self.guess.parts[0] not in values:
+            return np.full(len(self), 1 / len(self))
+        rates = [values[part] for part in self.guess.parts]
         return np.stack(np.broadcast_arrays(*rates), axis=-1)
 
     def of_base_rates(self, slopes: np.ndarray) -> dict[str, np.ndarray]:
@@ -159,6 +186,9 @@ class YesOrNo(Choices):
     def bits(self) -> int:
         return 1
 
+    def position(self, output: Value) -> int:
+        return int(holds(output))
+
     def words(self, evaluator: Evaluator, outputs: np.ndarray) -> np.ndarray:
         return evaluator.bits(outputs)[:, 0]
 
@@ -203,4 +233,4 @@ class YesOrNo(Choices):
         return np.ones_like(p)
 
 
-YES_OR_NO = YesOrNo(("no", "yes"))
+YES_OR_NO = YesOrNo(NO_AND_YES)

@@ -1,7 +1,9 @@
 """Read a set of examples as people write it."""
 
+import difflib
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,12 @@ from lotfit.model.limits import DEFAULT_DOMAIN, MAX_EXAMPLES
 from lotfit.model.stimuli import ExampleSet
 from lotfit.text import quoted
 
+# The largest number, or else the names of the things.
+Domain = int | tuple[str, ...]
+
 BRACKETS = ("[]", "{}", "()")
 SEPARATOR = re.compile(r"\s*[,;_|]\s*|\s+")
+NAME_SEPARATOR = re.compile(r"[,;|]")
 # No leading zeros: "1 000" and "16,08" are a number and a date rather than sets.
 # A list of texts, such as ["16", "8"], has quotes.
 MEMBER = re.compile(r"""(['"]?)(0|[1-9][0-9]{0,17})(\.0)?\1""")
@@ -20,7 +26,20 @@ DATE = re.compile(r"[0-9]+[-/.:][0-9]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|no
 MEND = "Write sets in brackets, like [16, 8], which spreadsheets leave alone"
 
 
-def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAIN) -> tuple[int, ...]:
+def domain_size(domain: Domain) -> int:
+    return domain if isinstance(domain, int) else len(domain)
+
+
+def named(numbers: Iterable[int], domain: Domain) -> tuple[Any, ...]:
+    return tuple(number if isinstance(domain, int) else domain[number - 1] for number in numbers)
+
+
+def named_set(stimulus: ExampleSet, domain: Domain) -> ExampleSet:
+    """Return the set as it is to be shown."""
+    return ExampleSet(named(stimulus.examples, domain), named(stimulus.negatives, domain))
+
+
+def parse_examples(given: str | int | Iterable[int], domain: Domain = DEFAULT_DOMAIN) -> tuple[int, ...]:
     """Read `16_ 8`, `16,8`, `16 8`, `[16, 8]`, `{16, 8}` or a list of numbers. Order and repeats are kept."""
     text = _as_text(given)
     try:
@@ -29,7 +48,7 @@ def parse_examples(given: str | int | Iterable[int], domain: int = DEFAULT_DOMAI
         raise InputError(f"{quoted(text)} {error}.") from None
 
 
-def parse_stimuli(given: str | Iterable[str | Iterable[int]], domain: int) -> list[ExampleSet]:
+def parse_stimuli(given: str | Iterable[str | Iterable[int]], domain: Domain) -> list[ExampleSet]:
     """Read distinct sets as figures write them, in which any negative examples follow the word 'without'."""
     listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     if not all(isinstance(written, Iterable) for written in listed):
@@ -43,7 +62,7 @@ def parse_stimuli(given: str | Iterable[str | Iterable[int]], domain: int) -> li
     return list(dict.fromkeys(stimuli))
 
 
-def parse_targets(given: str | int | Iterable[int | str], domain: int) -> list[int]:
+def parse_targets(given: str | int | Iterable[int | str], domain: Domain) -> list[int]:
     text = _as_text(given)
     try:
         return sorted(set(parse_number_list(text.strip(), domain)))
@@ -52,7 +71,7 @@ def parse_targets(given: str | int | Iterable[int | str], domain: int) -> list[i
 
 
 def with_negatives(
-    examples: tuple[int, ...], given: str | int | Iterable[int] | None, domain: int
+    examples: tuple[int, ...], given: str | int | Iterable[int] | None, domain: Domain
 ) -> ExampleSet:
     """Add negative examples, which are written like positive ones. None or an empty set adds nothing."""
     text = "" if given is None else _as_text(given)
@@ -68,11 +87,11 @@ def join_negatives(examples: tuple[int, ...], negatives: tuple[int, ...]) -> Exa
     return ExampleSet(examples, negatives)
 
 
-def parse_negative_cell(text: str, domain: int) -> tuple[int, ...]:
+def parse_negative_cell(text: str, domain: Domain) -> tuple[int, ...]:
     return parse_example_cell(text, domain) if _unbracketed(text) else ()
 
 
-def parse_example_cell(text: str, domain: int) -> tuple[int, ...]:
+def parse_example_cell(text: str, domain: Domain) -> tuple[int, ...]:
     if not _unbracketed(text):
         raise ValueError("is empty, but an example set needs at least one number")
     examples = parse_number_list(text, domain, "example")
@@ -81,9 +100,11 @@ def parse_example_cell(text: str, domain: int) -> tuple[int, ...]:
     return examples
 
 
-def parse_number_list(text: str, domain: int, noun: str = "target") -> tuple[int, ...]:
+def parse_number_list(text: str, domain: Domain, noun: str = "target") -> tuple[int, ...]:
     if not (inside := _unbracketed(text)):
         return ()
+    if not isinstance(domain, int):
+        return _numbers_of_names(inside, domain)
     # Python writes a tuple of one as (61,).
     members = SEPARATOR.split(inside.removesuffix(",") if text.startswith("(") else inside)
     numbers = tuple(int(found[2]) for found in map(MEMBER.fullmatch, members) if found)
@@ -105,7 +126,21 @@ def describe_numbers(numbers: Sequence[int]) -> str:
 
 def _as_text(given: str | int | Iterable[int | str]) -> str:
     pieces = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return " ".join(map(str, pieces))
+    texts = list(map(str, pieces))
+    return (", " if any(map(str.isalpha, "".join(texts))) else " ").join(texts)
+
+
+def _numbers_of_names(text: str, names: tuple[str, ...]) -> tuple[int, ...]:
+    """Names may hold spaces, so spaces part them only where nothing else does."""
+    number = {name.casefold(): at for at, name in enumerate(names, 1)}
+    words = [word.strip(" '\"").casefold() for word in NAME_SEPARATOR.split(text.removesuffix(","))]
+    if not words[1:] and words[0] not in number and set(words[0].split()) <= number.keys():
+        words = words[0].split()
+    for word in (word for word in words if word not in number):
+        close = difflib.get_close_matches(word, number, 1)
+        hint = f" (did you mean {quoted(names[number[close[0]] - 1])}?)" if close else ""
+        raise ValueError(f"names {quoted(word)}, which is not in the table of things{hint}")
+    return tuple(number[word] for word in words)
 
 
 def _unbracketed(text: str) -> str:

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lotfit.model.stimuli import ExampleSet
+from lotfit.model.sequences import Sequences
+from lotfit.model.stimuli import Stimulus
 from lotfit.model.trials import Trials
+from lotfit.model.universe import Universe
 
 
 class Question(NamedTuple):
-    """An example set, and the targets that are asked about after it. A design is a list of these."""
+    """An example set or a sequence's first trial, and the slots that are asked. Several are a design."""
 
-    examples: ExampleSet
+    examples: Stimulus
     targets: tuple[int, ...]
 
 
@@ -36,14 +38,31 @@ def deal(sets: int, sets_each: int, participants: int, rng: np.random.Generator)
     return np.concatenate(decks)[: participants * sets_each]
 
 
+def questions_of(sequences: Sequences, is_asked: np.ndarray) -> list[Question]:
+    """Return a question for each sequence in which any input is asked."""
+    slots = [np.flatnonzero(is_asked[sequences.span(at)]) + 1 for at in range(len(sequences.names))]
+    pairs = zip(sequences.openings, slots, strict=True)
+    return [Question(opening, tuple(own.tolist())) for opening, own in pairs if len(own)]
+
+
 def trials_of(
-    design: Sequence[Question], sets_each: int, participants: int, rng: np.random.Generator
-) -> tuple[tuple[ExampleSet, ...], Trials]:
+    universe: Universe,
+    design: Sequence[Question],
+    sets_each: int,
+    participants: int,
+    rng: np.random.Generator,
+) -> tuple[tuple[Stimulus, ...], Trials]:
     """Return the stimuli that anyone sees, in the design's order, and each participant's trials in turn."""
+    slots = universe.slots([question.examples for question in design])
     dealt = deal(len(design), sets_each, participants, rng)
-    shown, stimulus = np.unique(dealt, return_inverse=True)
     lengths = np.array([len(question.targets) for question in design])[dealt]
-    targets = np.concatenate([design[at].targets for at in dealt])
-    participant = np.arange(participants).repeat(sets_each)
-    trials = Trials(stimulus.repeat(lengths), targets, participant.repeat(lengths), np.ones_like(targets))
-    return tuple(design[at].examples for at in shown), trials
+    asked = dealt.repeat(lengths), np.concatenate([design[at].targets for at in dealt]) - 1
+    shown, stimulus = np.unique(slots.stimulus[asked], return_inverse=True)
+    participant = np.arange(participants).repeat(sets_each).repeat(lengths)
+    trials = Trials(stimulus, slots.target[asked], participant, np.ones_like(stimulus))
+    return tuple(slots.stimuli[at] for at in shown), trials
+
+
+def in_universe(universe: Universe, stored: Sequence[Question]) -> list[Question]:
+    """Give stored questions the universe's own kind of stimulus."""
+    return [Question(universe.evidence.stimulus.of_code(shown.code), targets) for shown, targets in stored]

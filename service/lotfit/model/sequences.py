@@ -16,16 +16,29 @@ import numpy as np
 
 from lotfit.model.stimuli import Scene
 from lotfit.model.values import Value, from_json, whole_if_possible
+from lotfit.text import as_number, natural_key
 
 NOTHING = -1
+# A trial of a series has the symbols before it, and its own number.
+SERIES_INPUTS = ("history", "position")
 
 
 class Feature(NamedTuple):
-    """An `ordered` feature's values are numbers, and rise. A list is written as JSON."""
+    """An `ordered` feature's values are numbers, and rise. A list or an object is written as JSON."""
 
     name: str
     values: tuple[str, ...]
     ordered: bool
+
+    @classmethod
+    def of_texts(cls, name: str, texts: Sequence[str]) -> tuple["Feature", np.ndarray]:
+        """Return a feature that is ordered if all its values are numbers, and each text's value."""
+        numbers = np.array(list(map(as_number, texts))) + 0.0
+        if np.isfinite(numbers).all():
+            rising, codes = np.unique(numbers, return_inverse=True)
+            return cls(name, tuple(format(number, ".15g") for number in rising), True), codes
+        position = {text: at for at, text in enumerate(sorted(set(texts), key=natural_key))}
+        return cls(name, tuple(position), False), np.array([position[text] for text in texts])
 
     @property
     def typed_values(self) -> list[Value]:
@@ -38,7 +51,7 @@ def _number(text: str) -> int | float:
 
 def _list_or_text(text: str) -> Value:
     try:
-        return from_json(json.loads(text)) if text.startswith("[") else text
+        return from_json(json.loads(text)) if text.startswith(("[", "{")) else text
     except ValueError:
         return text
 
@@ -142,6 +155,11 @@ class Sequences:
     @property
     def stimuli(self) -> tuple[Scene, ...]:
         return tuple(map(Scene, range(len(self.in_scenes))))
+
+    @property
+    def openings(self) -> list[Scene]:
+        """The first trial of each sequence."""
+        return list(map(Scene, self.scene[self._edges[:-1]].tolist()))
 
     def inputs_of(self, scenes: Sequence[Scene]) -> np.ndarray:
         """Return these rows of `in_scenes`."""

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from lotfit.model.choices import Choices
 from lotfit.model.evidence.base import Evidence
+from lotfit.model.example_sets import Domain
 from lotfit.model.language.lowering import Lowering
 from lotfit.model.language.operations import VALUE, Rule
 from lotfit.model.language.statements import Statements
@@ -19,6 +20,17 @@ from lotfit.model.trials import Trials
 
 # What a universe is stored as: a JSON object, and arrays of whole numbers.
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
+
+
+class Slots(NamedTuple):
+    """The cells that can be asked in each of some units, such as sequences. Both arrays are (units, slots).
+
+    `stimulus` has positions among the `stimuli`. `target` is 0 where a unit has no more cells.
+    """
+
+    stimuli: Sequence[Stimulus]
+    stimulus: np.ndarray
+    target: np.ndarray
 
 
 class Universe(ABC):
@@ -32,8 +44,6 @@ class Universe(ABC):
     # For messages: a grammar that suits it, and what one input is called.
     suitable_grammar: ClassVar[str]
     noun: ClassVar[str] = "input"
-    # The built-in grammars that `analyze` fits by default.
-    usual_grammars: ClassVar[tuple[str, ...]] = ()
     # The option of an import that names the columns of its inputs. With `takes_choices`, its responses are
     # any values, and its columns are typed. Otherwise they are yes and no.
     option: ClassVar[str] = ""
@@ -75,6 +85,21 @@ class Universe(ABC):
     @property
     @abstractmethod
     def evidence(self) -> Evidence: ...
+
+    @property
+    def language(self) -> str:
+        """The universe whose grammars it takes."""
+        return self.name
+
+    @property
+    def usual_grammars(self) -> tuple[str, ...]:
+        """The built-in grammars that `analyze` fits by default."""
+        return ()
+
+    @property
+    def vocabulary(self) -> Domain:
+        """How examples and targets are written."""
+        return self.inputs
 
     @property
     def input_names(self) -> list[str]:
@@ -136,12 +161,18 @@ class Universe(ABC):
 
     @classmethod
     @abstractmethod
-    def of_dataset(cls, domain: int, choices: Choices, sequences: Any) -> Self: ...
+    def of_dataset(cls, domain: int, choices: Choices, shown: Any) -> Self:
+        """`shown` has a dataset's sequences or its `things`, if it has either."""
 
     @property
     @abstractmethod
     def digest(self) -> Any:
         """What a dataset's hash takes from its universe."""
+
+    @property
+    def things(self) -> list[list[str]] | None:
+        """The table that names and describes the inputs, with its header, if there is one."""
+        return None
 
     def described_bits(self) -> pd.DataFrame:
         """Say what each bit of an extension stands for, in the columns of the view `space_objects`."""
@@ -183,6 +214,15 @@ class Universe(ABC):
         self, participants: int, rng: np.random.Generator, like: Sequence[Stimulus] = ()
     ) -> tuple[tuple[Stimulus, ...], Trials]:
         """Make up the stimuli and trials of a typical experiment. It may take after a fit's stimuli."""
+
+    def slots(self, openings: Sequence[Stimulus]) -> Slots:
+        """Take the first stimulus of each unit."""
+        stimulus, column = np.indices((len(openings), self.targets))
+        return Slots(openings, stimulus, column + 1)
+
+    def with_names(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Write the examples and targets of a view's rows as users know them."""
+        return frame
 
     def cell_columns(
         self, stimuli: Sequence[Stimulus], stimulus: np.ndarray, target: np.ndarray

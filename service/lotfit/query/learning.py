@@ -30,7 +30,8 @@ def generalisation(
         )
     stimulus, target = (index.repeat(choices.bits) for index in cells)
     named = predictor.model.universe.cell_columns(predictor.stimuli, stimulus, target + 1)
-    named = named.drop(columns=["sequence", "examples", "negatives"], errors="ignore")
+    is_alone = "sequence" in named and named["sequence"].nunique() == 1
+    named = named.drop(columns=["examples", "negatives", *["sequence"] * is_alone], errors="ignore")
     if choices.bits > 1:
         named["choice"] = choices.names * len(cells[0])
     return named.assign(**{name: grid[cells].ravel() for name, grid in columns.items()})
@@ -50,23 +51,30 @@ def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Scene], 
 
 
 def final_hypotheses(space: Space, universe: Universe, learner: Learner, top: int) -> pd.DataFrame:
-    """Rank the hypotheses after the universe's only sequence. The space may have been made for others."""
+    """Rank the hypotheses after each of the universe's sequences. The space may have been made for others."""
     labels = universe.evidence
     assert isinstance(labels, Labels)
+    names = labels.sequences.names
+    ranked = {name: _after_sequence(space, labels, at, learner, top) for at, name in enumerate(names)}
+    return pd.concat(ranked, names=["sequence"]).reset_index(0, drop=not names[1:]).reset_index(drop=True)
+
+
+def _after_sequence(space: Space, labels: Labels, sequence: int, learner: Learner, top: int) -> pd.DataFrame:
     sequences = labels.sequences
+    span = sequences.span(sequence)
     terms = space.terms
-    log_likelihoods = labels.log_likelihoods(terms, 0, sequences.step[-1:] + 1, learner.values)
+    log_likelihoods = labels.log_likelihoods(terms, sequence, sequences.step[span][-1:] + 1, learner.values)
     log_prior = log_extension_prior(terms, learner)
     if np.isinf(log_likelihoods).all():
         raise InputError(
             "No hypothesis agrees with all the labels, which alpha 1 demands. Use a lower alpha."
         )
-    (posterior,) = normalise(log_likelihoods + log_prior, universe, sequences.stimuli[-1:])
+    (posterior,) = normalise(log_likelihoods + log_prior, space.grammar.universe, sequences.stimuli[-1:])
     best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
     trees = space.trees(np.argsort(unique_rows(space.words)[1])[best].tolist())
     columns = {
         "expression": list(map(Describer(space.grammar), trees)),
-        "errors": labels.errors(terms, sequences.span(0))[:, best].sum(axis=0),
+        "errors": labels.errors(terms, span)[:, best].sum(axis=0),
         "prior": np.exp(log_prior[best]),
         "likelihood": np.exp(log_likelihoods[0, best]),
         "posterior": posterior[best],

@@ -111,7 +111,9 @@ def design_table(study: StudyResults, labels: Labels) -> Table:
     responses = gains["responses"].iloc[0]
     about = joined(map(labels.name, settings["about"])) if settings["about"] else "the estimates"
     aim = f"tell {joined(fits)} apart" if fits[1:] else f"measure {about} of {fits[0]}"
-    size = f"{counted(settings['sets'], 'set')} with {counted(settings['targets'], 'target')} each"
+    size = counted(settings["sets"], "sequence" if "asked" in study.tables["stimuli"] else "set")
+    if settings["targets"]:
+        size += f" with {counted(settings['targets'], 'target')} each"
     caption = f"{size}, chosen to {aim}."
     rows = [
         [

@@ -10,6 +10,7 @@ from lotfit.model.assembly import Model
 from lotfit.model.parameters import Label
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.stimuli import Stimulus
+from lotfit.model.universe import Universe
 from lotfit.query.filtered import FilteredDataset
 
 
@@ -50,6 +51,7 @@ class StudyResults(NamedTuple):
 
     `tables` are named like their exported files, the main one first.
     `notes` say what a reader of them must know. `cautions` are its warnings, and those of its fits.
+    `universe` is that of its first fit.
     """
 
     name: str
@@ -58,6 +60,7 @@ class StudyResults(NamedTuple):
     tables: Mapping[str, pd.DataFrame]
     notes: list[str]
     cautions: Sequence[str] = ()
+    universe: Universe | None = None
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lotfit.model.sum_errors import MAX_Q_ERROR
 from lotfit.specs.fit import FitNotes
 from lotfit.text import listed
 
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_COVERAGE = 0.9
-MAX_Q_ERROR = 0.02
 # The ceiling is itself an estimate, so the true model's r2_cells may pass it by a little.
 MAX_ABOVE_CEILING = 0.1
 MAX_SHORTFALL = 0.25
@@ -139,8 +139,7 @@ def _about_sums(error: SpaceError | None) -> Iterator[str]:
     if error and error.q_error > max(MAX_Q_ERROR, error.q_noise):
         yield (
             f"The space's q differs from an independent estimate by {error.q_error:.3f}, beyond its noise of "
-            f"{error.q_noise:.3f}. Lower max_nodes, or for numbers raise --search-keep, which "
-            "enlarges the space."
+            f"{error.q_noise:.3f}. Lower max_nodes, or raise --search-keep, which enlarges the space."
         )
 
 

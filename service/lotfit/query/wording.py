@@ -8,6 +8,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.model.example_sets import Domain, named_set
 from lotfit.model.parameters import Label
 from lotfit.model.stimuli import ExampleSet
 from lotfit.text import listed
@@ -26,8 +27,9 @@ def probability(value: Any) -> str:
     return f"{value:.1e}" if pd.notna(value) and 0 < value < 0.001 else number(value, 4)
 
 
-def braced(stimulus: ExampleSet) -> str:
+def braced(stimulus: ExampleSet, domain: Domain = 0) -> str:
     """Write an example set, as in '{16, 8} without {10}'."""
+    stimulus = named_set(stimulus, domain)
     parts = filter(None, [stimulus.examples, stimulus.negatives])
     return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
 

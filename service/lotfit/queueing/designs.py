@@ -1,4 +1,4 @@
-"""Queue the choice of an experiment's example sets and targets."""
+"""Queue the choice of an experiment's stimuli."""
 
 import hashlib
 import json
@@ -11,14 +11,15 @@ from lotfit.model.assembly import find_label
 from lotfit.model.example_sets import parse_stimuli, parse_targets
 from lotfit.model.limits import MAX_EXAMPLES
 from lotfit.model.questions import Question
-from lotfit.queueing.candidates import made_up_candidates, usable_candidates
-from lotfit.queueing.experiments import ONLY_NUMBERS, check_responses, name_of, sets_each
+from lotfit.model.universe import Universe
+from lotfit.queueing.candidates import made_up_candidates, piloted_sequences, usable_candidates
+from lotfit.queueing.experiments import GivenDesign, check_responses, name_of, sets_each
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.reading.designs import read_questions
 from lotfit.reading.options import Table
 from lotfit.specs.base import Key, Planner, Request
-from lotfit.specs.design import MAX_FITS, DesignSettings, DesignSpec, FitWithSpaces
+from lotfit.specs.design import MAX_FITS, DesignSettings, DesignSpec
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.settings import read_settings
 from lotfit.store.queue.submitting import submit
@@ -32,41 +33,39 @@ _PARSERS: dict[str, Callable] = {
 
 def queue_design(
     session: Session,
-    fits: Sequence[StoredFit],
+    sources: Sequence[WeightedModel],
     candidates: Table | None,
     name: str | None,
     given: Mapping[str, Any],
 ) -> RequestDetail:
+    fits = [source.fit for source in sources if source.fit]
     _check_fits(fits)
-    domain, sources = fits[0].model.universe.size, [WeightedModel.of_fit(session, fit) for fit in fits]
-    asked = {**given, "fits": [fit.name for fit in fits], "set_sizes": _sizes(given.get("set_sizes"))}
-    asked |= {key: parse(given[key], domain) for key, parse in _PARSERS.items() if given.get(key) is not None}
-    asked |= {"candidates": None if candidates is None else name_of(candidates)}
-    settings = read_settings(DesignSettings, asked)
-    each_sees, about = sets_each(settings.sets_per_participant, settings.sets), _about(fits, settings.about)
-    check_responses(settings.participants * each_sees * settings.targets)
-    if candidates is None:
-        offered = [Question(candidate, ()) for candidate in made_up_candidates(sources, settings)]
-    else:
-        offered = read_questions(candidates, domain, needs_targets=False)
+    universe = fits[0].model.universe
+    asked = {
+        **given,
+        "fits": [fit.name for fit in fits],
+        "candidates": None if candidates is None else name_of(candidates),
+    }
+    settings = read_settings(DesignSettings, asked | _chosen_in(universe, given))
+    each_sees = sets_each(settings.sets_per_participant, settings.sets)
+    about = _about(fits, settings.about)
+    check_responses(settings.participants * each_sees * (settings.targets or 1))
+    sources, offered = _offered(sources, candidates, settings)
     pool, required = usable_candidates(offered, settings, sources[0])
     shown = list(dict.fromkeys([*(question.examples for question in pool), *fits[0].stimuli()]))
-    spaces = [source.plan_spaces(shown) for source in sources]
-    copied = {"sets", "targets", "include_targets", "omit_targets", "participants", "replicates", "seed"}
+    plans = [source.plan(shown) for source in sources]
+    copied = {"sets", "include_targets", "omit_targets", "participants", "replicates", "seed"}
+    described = json.dumps([(examples.code, targets) for examples, targets in offered])
+    if universe.sequences:
+        described += json.dumps(sources[0].model.universe.digest)
 
     def plan(planner: Planner) -> Key:
         spec = DesignSpec(
-            fits=[
-                FitWithSpaces(fit=fit.detail.key, spaces=own(planner))
-                for fit, own in zip(fits, spaces, strict=True)
-            ],
+            fits=[own(planner) for own in plans],
             candidates=pool,
-            offered=""
-            if candidates is None
-            else hashlib.sha256(
-                json.dumps([(examples.code, targets) for examples, targets in offered]).encode()
-            ).hexdigest(),
+            offered="" if candidates is None else hashlib.sha256(described.encode()).hexdigest(),
             required=required,
+            targets=settings.targets or max(len(question.targets) for question in pool),
             about=about,
             sets_each=each_sees,
             **settings.model_dump(include=copied),
@@ -85,13 +84,46 @@ def queue_design(
     return submit(session.database, request)
 
 
+def _chosen_in(universe: Universe, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Read the settings that name sets and targets. A sequence goes by its name."""
+    named = {key: given[key] for key in (*_PARSERS, "set_sizes") if given.get(key) is not None}
+    if not universe.sequences:
+        if given.get("targets") is None:
+            raise InputError("Say how many targets to choose for each example set, with --targets.")
+        parsed = {key: _PARSERS[key](named[key], universe.vocabulary) for key in named.keys() - {"set_sizes"}}
+        return parsed | {"set_sizes": _sizes(given.get("set_sizes"))}
+    for key in named.keys() - {"include_sets", "omit_sets"}:
+        raise InputError(
+            f"{key} is for example sets. To say what may be asked in a sequence, give --candidates with a "
+            "column asked."
+        )
+    return {key: [names] if isinstance(names, str) else list(map(str, names)) for key, names in named.items()}
+
+
+def _offered(
+    sources: Sequence[WeightedModel], candidates: Table | None, settings: DesignSettings
+) -> tuple[Sequence[WeightedModel], list[Question]]:
+    """Return the models as they see the candidates, and those."""
+    universe = sources[0].model.universe
+    assert sources[0].fit, "a design is made from fits"
+    if not universe.sequences:
+        if candidates is None:
+            return sources, [Question(candidate, ()) for candidate in made_up_candidates(sources, settings)]
+        return sources, read_questions(candidates, universe.vocabulary, needs_targets=False)
+    if not (table := GivenDesign.read(candidates, None, universe)):
+        return sources, piloted_sequences(sources[0].fit.observations())
+    # Rivals must be set against one another on the same choices.
+    shown = table.shown_to(sources[0]).model.universe
+    return [source.shown(shown, table.origin) for source in sources], table.questions
+
+
 def _check_fits(fits: Sequence[StoredFit]) -> None:
     if not 1 <= len(fits) <= MAX_FITS or len({fit.detail.key for fit in fits}) < len(fits):
         raise InputError(f"A design takes 1 to {MAX_FITS} different fits.")
-    if any(fit.model.universe.sequences for fit in fits):
-        raise InputError(f"{ONLY_NUMBERS} `lotfit power` serves any fit.")
-    if len({(fit.model.universe, fit.model.responding.gives_ratings) for fit in fits}) > 1:
-        raise InputError("The fits must share a domain, and be all of ratings or all of yes/no answers.")
+    if len({(json.dumps(fit.model.universe.digest), fit.model.responding.gives_ratings) for fit in fits}) > 1:
+        raise InputError(
+            "The fits must share a domain or a dataset's sequences, and be all of ratings or all of choices."
+        )
     if len(fits) == 1 and not fits[0].model.labels:
         raise InputError(f"{fits[0].name!r} fits nothing that a design could measure. Give it a rival.")
 

@@ -10,7 +10,6 @@ from lotfit.queueing.experiments import GivenDesign
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Key, Planner, Request
-from lotfit.specs.design import FitWithSpaces
 from lotfit.specs.details import RequestDetail
 from lotfit.specs.power import MAX_SIZES, PowerSettings, PowerSpec
 from lotfit.specs.settings import MIN_PARTICIPANTS, read_settings
@@ -24,25 +23,30 @@ _MOST_TIMES = 10
 
 def queue_power(
     session: Session,
-    fit: StoredFit,
+    source: WeightedModel,
     participants: int | str | Iterable[int],
     design: GivenDesign | None,
     name: str | None,
     given: Mapping[str, Any],
 ) -> RequestDetail:
+    fit = source.fit
+    assert fit, "the pilot is a fit"
     _check_pilot(fit)
     asked = {**given, "fit": fit.name, "participants": _sizes(participants)}
     settings = read_settings(PowerSettings, asked | (design.settings if design else {}))
     sizes, effects = sorted(set(settings.participants)), _effects(fit, settings.effect)
     questions = design.questions if design else []
-    spaces = WeightedModel.of_fit(session, fit).plan_spaces([question.examples for question in questions])
+    pilot = (design.shown_to(source) if design else source).plan(
+        [question.examples for question in questions]
+    )
     planned: dict[str, Any] = (
         {"design": questions, "sets_each": design.sets_each, "seed": settings.seed} if design else {}
     )
 
     def plan(planner: Planner) -> Key:
-        pilot = FitWithSpaces(fit=fit.detail.key, spaces=spaces(planner))
-        return planner.computation(PowerSpec(pilot=pilot, participants=sizes, effects=effects, **planned), 10)
+        return planner.computation(
+            PowerSpec(pilot=pilot(planner), participants=sizes, effects=effects, **planned), 10
+        )
 
     request = Request(
         kind="power",

@@ -16,7 +16,10 @@ from lotfit.model.parameters import DEFAULTS, FITTED, Beta, Label
 from lotfit.model.predictor import Predictor
 from lotfit.model.responses import ResponseTable
 from lotfit.model.space.hypotheses import Space
+from lotfit.model.space.summed import SummedSpace
+from lotfit.model.space.whole import Whole
 from lotfit.model.stimuli import ExampleSet, Stimulus
+from lotfit.model.sum_errors import check_sum
 from lotfit.model.universe import Universe
 from lotfit.query.covariates import read_covariates
 from lotfit.queueing.searches import queue_search
@@ -24,7 +27,9 @@ from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
 from lotfit.reading.primitives import LiveCalls, PrimitiveSource, load_primitives
 from lotfit.specs.base import Key, Planner
+from lotfit.specs.design import FitWithSpaces
 from lotfit.specs.details import RequestDetail
+from lotfit.specs.observations import pack_universe
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.specs.space import plan_space, plan_summing
 from lotfit.store.queue.requests import request_detail
@@ -104,7 +109,18 @@ class WeightedModel:
         grammar = self.model.grammar
         if self.fit and universe.name == grammar.universe.name:
             universe = universe.beside(grammar.universe)
-        return replace(self, model=replace(self.model, grammar=applied_to(grammar, universe, data)))
+        model = replace(self.model, grammar=applied_to(grammar, universe, data))
+        if universe.choices != grammar.universe.choices and model.fitted_names != self.model.fitted_names:
+            raise InputError(f"{data} has choices that are new to the fit, which has no guess for them.")
+        return replace(self, model=model)
+
+    def with_likely_outputs(self) -> Self:
+        """Add to the choices what the learner may well answer, so that it is not taken as undefined."""
+        space = self.model.space
+        if not isinstance(space, Whole) or self.model.named["guess"] == FITTED:
+            return self
+        universe = replace(self.model.universe, choices=space.with_likely_outputs())  # type: ignore[type-var]
+        return replace(self, model=replace(self.model, grammar=rebuilt(self.model.grammar, universe)))
 
     def among(self, table: ResponseTable, kept: np.ndarray) -> Self:
         """Return the model for these participants, whose covariates the table must hold."""
@@ -135,7 +151,9 @@ class WeightedModel:
         return space
 
     def _space_for(self, stimuli: Sequence[Stimulus]) -> Space:
-        if not self._has_fits_inputs and (whole := self.model.space.build()) is not None:
+        if not self._has_fits_inputs and (whole := self._built) is not None:
+            if stimuli and isinstance(whole, SummedSpace):
+                check_sum(whole, stimuli, self.model.central_learner(self.estimates))
             return whole
         if self._fits_space is not None and all(map(self.has_seen, stimuli)):
             return self._fits_space
@@ -143,9 +161,24 @@ class WeightedModel:
             return self._space_of(self._search(stimuli, then=partial(plan_summing, model=self.model)))
         return self._with_fits_space(self._search(stimuli))
 
-    def plan_spaces(self, stimuli: Sequence[Stimulus]) -> Callable[[Planner], list[Key]]:
-        """Return the plan of a fit's `space_for`, for a job to wait for. The space is the keys' union."""
+    def plan(self, stimuli: Sequence[Stimulus]) -> Callable[[Planner], FitWithSpaces]:
+        """Return the plan of a fit's `space_for`, for a job to wait for."""
         assert self.fit, "a job plans only from a fit"
+        fit = self.fit.detail.key
+        if self.model.universe.digest == self.fit.model.universe.digest:
+            spaces = self._plan_spaces(stimuli)
+            return lambda planner: FitWithSpaces(fit=fit, spaces=spaces(planner))
+        self.model.rehearse()
+        grammar = self.model.grammar
+        return lambda planner: FitWithSpaces(
+            fit=fit,
+            spaces=[],
+            grammar=planner.content(grammar.stored()),
+            shown=planner.content(pack_universe(grammar.universe)),
+        )
+
+    def _plan_spaces(self, stimuli: Sequence[Stimulus]) -> Callable[[Planner], list[Key]]:
+        assert self.fit
         own, unseen = self.fit.space_key(), [stimulus for stimulus in stimuli if not self.has_seen(stimulus)]
         (model, settings, estimates), is_summed = self._search_inputs(), self._is_summed
 
@@ -198,10 +231,15 @@ class WeightedModel:
     @property
     def _has_fits_inputs(self) -> bool:
         """A sampled space serves only the sequences that it was made for."""
-        if not self.fit or self.model.universe.size != self.fit.model.universe.size:
+        own = self.model.universe
+        fitted = self.fit.model.universe if self.fit else None
+        if not fitted or (own.size, own.choices, own.things) != (fitted.size, fitted.choices, fitted.things):
             return False
-        is_same = self.model.universe.digest == self.fit.model.universe.digest
-        return is_same or bool(self._fits_space and self._fits_space.is_complete)
+        return own.digest == fitted.digest or bool(self._fits_space and self._fits_space.is_complete)
+
+    @cached_property
+    def _built(self) -> Space | None:
+        return self.model.space.build()
 
     @cached_property
     def _seen(self) -> set[Stimulus]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lotfit.errors import InputError
-from lotfit.model.example_sets import parse_stimuli
+from lotfit.model.example_sets import domain_size, parse_stimuli
 from lotfit.model.stimuli import Stimulus
 from lotfit.query.results import ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
@@ -15,10 +15,12 @@ def choose_stimuli(
     session: Session, fits: Sequence[StoredFit], given: Sequence[str | Iterable[int]]
 ) -> list[ChosenStimuli]:
     """Return one for each fit. May queue a search for each set that is new to a searched fit."""
-    domains = [fit.model.universe.inputs for fit in fits if "sets" in fit.model.universe.figures]
+    domains = [fit.model.universe.vocabulary for fit in fits if "sets" in fit.model.universe.figures]
     if len(given) and not domains:
-        raise InputError("Example sets are drawn for fits of numbers, and there is none here.")
-    stimuli = parse_stimuli(given, max(domains, default=0))
+        raise InputError("Example sets are drawn for fits of numbers or things, and there is none here.")
+    if len(given) and len(set(domains)) > 1 and not all(isinstance(domain, int) for domain in domains):
+        raise InputError("Example sets can be drawn only for fits that share their things.")
+    stimuli = parse_stimuli(given, max(domains, key=domain_size, default=0))
     return [_for_fit(session, fit, stimuli) for fit in fits]
 
 

@@ -1,6 +1,9 @@
 """Read the results of a finished job, whatever its kind."""
 
+import pandas as pd
+
 from lotfit.errors import InputError, NotFoundError
+from lotfit.model.universe import Universe
 from lotfit.query.cautions import warnings_of
 from lotfit.query.description import interval_note, method_notes, score_notes
 from lotfit.query.planning import design_notes, power_notes, simulated_people
@@ -26,6 +29,7 @@ _VIEWS = {
     ),
 }
 REPORTED = ("fit", *_VIEWS)
+_OTHER_NAMES = {"sequence": "seq", "trial": "trial_number", "position": "pos", "label": "feedback"}
 
 
 def results_of(session: Session, job: RequestDetail) -> StoredFit | StudyResults:
@@ -57,12 +61,23 @@ def study_results(session: Session, job: RequestDetail) -> StudyResults:
                 people = len(fits[0].observations().participants)
                 notes = power_notes(tables["power_estimates"], job.settings, people)
             case _:
-                if not any(tables["stimuli"]["negatives"]):
-                    del tables["stimuli"]["negatives"]
+                tables["stimuli"] = _stimuli(session, job, tables["stimuli"], fits[0].model.universe)
                 notes = design_notes([fit.model for fit in fits])
         record = request_record(database, job.id)
     notes += method_notes(job.kind, record)
-    return StudyResults(job.name, job.kind, record, tables, notes, warnings)
+    universe = fits[0].model.universe if fits else None
+    return StudyResults(job.name, job.kind, record, tables, notes, warnings, universe)
+
+
+def _stimuli(session: Session, job: RequestDetail, sets: pd.DataFrame, universe: Universe) -> pd.DataFrame:
+    """Return a design as a table that can be read as one."""
+    if not universe.sequences:
+        return universe.with_names(sets if any(sets["negatives"]) else sets.drop(columns="negatives"))
+    rows = read_view(session.database, "design_sequences", design=job.name)
+    inputs = pd.DataFrame(rows.pop("input").tolist(), columns=universe.input_names, dtype=object)
+    # An input may be named like a role, which then takes another of its names.
+    rows = rows.rename(columns={role: other for role, other in _OTHER_NAMES.items() if role in inputs})
+    return pd.concat([rows.iloc[:, :3], inputs, rows.iloc[:, 3:]], axis=1)
 
 
 def _fits_behind(session: Session, job: RequestDetail) -> list[RequestDetail]:

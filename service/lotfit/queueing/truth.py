@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.grammar import Grammar
+from lotfit.model.grammar import Grammar, applied_to
 from lotfit.model.population.covariates import Covariate
 from lotfit.model.questions import trials_of
 from lotfit.model.responses import ResponseTable
+from lotfit.model.universe import Universe
 from lotfit.query.covariates import read_covariates
-from lotfit.queueing.experiments import GivenDesign, TrialSource
+from lotfit.queueing.experiments import GivenDesign, TrialSource, refuse_reading_options
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.reading.primitives import PrimitiveSource
@@ -35,6 +35,7 @@ class Truth:
 
     source: WeightedModel
     origin: TrialSource
+    design: GivenDesign | None
     weights: dict[str, float] | None = None
 
     @classmethod
@@ -48,10 +49,21 @@ class Truth:
     ) -> Self:
         """The answers are ratings if those of the trials' dataset are."""
         asked = read_settings(FitSettings, settings)
+        design = _design_of(origin, grammar.universe, is_made_up=True)
         data = None if origin.like is None else session.filtered(origin.like, origin.exclude)
-        grammar, of_ratings = (data.applied(grammar), data.table.are_ratings) if data else (grammar, False)
-        source = WeightedModel.of_grammar(session, grammar, weights, asked, of_ratings)
-        return cls(source, origin, {key: float(weights[key]) for key in weights} if weights else None)
+        grammar = (
+            data.applied(grammar)
+            if data
+            else applied_to(grammar, design.universe, design.origin)
+            if design
+            else grammar
+        )
+        source = WeightedModel.of_grammar(
+            session, grammar, weights, asked, bool(data and data.table.are_ratings)
+        )
+        if design and design.has_open_choices:
+            source = source.with_likely_outputs()
+        return cls(source, origin, design, {key: float(weights[key]) for key in weights} if weights else None)
 
     @classmethod
     def of_fit(
@@ -62,22 +74,16 @@ class Truth:
             exclude = fit.settings.exclude if origin.exclude is None else origin.exclude
             origin = origin._replace(like=fit.detail.dataset, exclude=exclude)
         source = WeightedModel.of_fit(session, fit, primitives)
+        if design := _design_of(origin, fit.model.universe):
+            source = design.shown_to(source)
         if origin.like is not None:
             data = session.filtered(origin.like, origin.exclude)
             source = source.shown(data.table.universe, f"The dataset {data.dataset.name!r}")
-        return cls(source, origin)
+        return cls(source, origin, design)
 
     @property
     def fit_name(self) -> str | None:
         return self.source.fit.name if self.source.fit else None
-
-    @cached_property
-    def design(self) -> GivenDesign | None:
-        if self.origin.design is not None and self.origin.like is not None:
-            raise InputError("Take the trials from --design or from --like, but not from both.")
-        return GivenDesign.read(
-            self.origin.design, self.origin.sets_per_participant, self.source.model.universe
-        )
 
     @property
     def trial_settings(self) -> dict[str, Any]:
@@ -104,7 +110,7 @@ class Truth:
             fitted, rng = self.source.fit.stimuli() if self.source.fit else (), generator(seed, TRIALS)
             if design:
                 design.check_size(count)
-                drawn = trials_of(design.questions, design.sets_each, count, rng)
+                drawn = trials_of(model.universe, design.questions, design.sets_each, count, rng)
             else:
                 drawn = model.universe.draw_experiment(count, rng, fitted)
             table = ResponseTable.made_up(model.universe, *drawn)
@@ -122,6 +128,16 @@ class Truth:
         return _described(
             table, read_covariates(data.table, kept, covariates, model.covariates), table.participants
         )
+
+
+def _design_of(origin: TrialSource, universe: Universe, is_made_up: bool = False) -> GivenDesign | None:
+    if origin.design is None:
+        refuse_reading_options(origin.reading, universe)
+    elif origin.like is not None:
+        raise InputError("Take the trials from --design or from --like, but not from both.")
+    return GivenDesign.read(
+        origin.design, origin.sets_per_participant, universe, is_made_up, **origin.reading
+    )
 
 
 def _described(table: ResponseTable, covariates: Sequence[Covariate], people: Sequence[str]) -> ResponseTable:

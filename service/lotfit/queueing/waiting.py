@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import Progress
 
 from lotfit.errors import JobError, NotFoundError, StoreError, WaitTimeoutError
 from lotfit.messages import log
+from lotfit.progress import bars
 from lotfit.queueing.session import Session
 from lotfit.specs.details import RequestStatus
 from lotfit.store.database import DISK_FULL, UnreachableError
@@ -65,14 +65,8 @@ def wait_for(
 
     With `for_first`, stop waiting as soon as one is done. Return the names of those that are done.
     """
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    shown = progress and (console.is_terminal or console.is_jupyter)
-    bars = Progress(
-        *columns, TextColumn("{task.fields[note]}"), console=console, transient=True, disable=not shown
-    )
-    with going_on(names), bars:
-        rows = _Watch(session, list(dict.fromkeys(names)), bars).until_settled(timeout, for_first)
+    with going_on(names), bars(progress) as shown:
+        rows = _Watch(session, list(dict.fromkeys(names)), shown).until_settled(timeout, for_first)
     done = [row.name for row in rows if row.state == "done"]
     for row in rows:
         if row.state != "done" and not (for_first and done):

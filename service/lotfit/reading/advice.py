@@ -75,7 +75,7 @@ def _to_try(sheet: Sheet, options: Options, by_role: dict[str, Column], program:
     if not options.where and (others & (~response.where(is_missing) | sheet.is_json)).any():
         labels = [column for column in sheet.columns if column not in (response, *by_role.values())]
         yield _option("--where", _condition(labels, judged, others))
-    if options.universe.takes_choices:
+    if options.answers.are_values:
         return
     strange = response.where(lambda text: not is_missing(text) and options.answers.meaning(text) is None)
     if program and (strange & judged).any() and not (options.answers.are_named or options.scale):

@@ -19,9 +19,17 @@ SPACE_BAR = "space"
 class Answers:
     """With no values named as `yes` and `no`, and no `scale`, only the usual words and 1 and 0 are read."""
 
-    choices: Choices = YES_OR_NO
+    # Whether an answer is any value, rather than yes, no or a rating.
+    are_values = False
 
-    def __init__(self, yes: Sequence[str] = (), no: Sequence[str] = (), scale: Scale | None = None) -> None:
+    def __init__(
+        self,
+        yes: Sequence[str] = (),
+        no: Sequence[str] = (),
+        scale: Scale | None = None,
+        choices: Choices = YES_OR_NO,
+    ) -> None:
+        self.choices = choices
         self.yes = yes
         self.no = no
         self.scale = scale

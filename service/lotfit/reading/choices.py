@@ -8,30 +8,41 @@ from itertools import islice, pairwise
 from typing import Any
 
 from lotfit.errors import InputError
-from lotfit.model.choices import Choices
+from lotfit.model.choices import NO_AND_YES, Choices
 from lotfit.model.limits import MAX_CHOICES
-from lotfit.model.values import Value, written
+from lotfit.model.values import Value, value_key, written
 from lotfit.reading.answers import Answers
 from lotfit.reading.limits import check_limit
 from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
 from lotfit.reading.typed import as_whole, is_whole, members, spelt, typed_values
 from lotfit.reading.values import cell_text, is_missing, letters
-from lotfit.text import listed, natural_key
+from lotfit.text import listed
 
 _RANGE = re.compile(r"\s*(-?[0-9]{1,18})\s*\.\.\s*(-?[0-9]{1,18})\s*")
+_YES_AND_NO = {"yes", "no", "true", "false"}
+
+
+def judgements(yes: Sequence[str] = (), no: Sequence[str] = ()) -> Answers:
+    """Yes and no as the choices of a function, which unlike a rule about objects may be undefined."""
+    return Answers(yes, no, choices=Choices(NO_AND_YES))
 
 
 class ChosenAnswers(Answers):
     """An answer is a position among the `options`. Without any, `settled` takes those that occur."""
 
-    def __init__(self, options: Sequence[Value] = (), are_named: bool = False) -> None:
-        super().__init__()
-        self.choices = Choices(tuple(options))
+    are_values = True
+
+    def __init__(
+        self, options: Sequence[Value] = (), are_named: bool = False, known: Sequence[Value] = ()
+    ) -> None:
+        """The `known` choices count as having occurred."""
+        super().__init__(choices=Choices(tuple(options)))
+        self._known = known
         self.are_named = are_named
         self._are_numbers = all(isinstance(option, int) for option in options)
 
     @classmethod
-    def of(cls, given: str | Iterable[Any] | None) -> "ChosenAnswers":
+    def of(cls, given: str | Iterable[Any] | None) -> Answers:
         """Read --choices, as in 0..16 or red,green,blue."""
         if given is None:
             return cls()
@@ -48,9 +59,9 @@ class ChosenAnswers(Answers):
             raise InputError(
                 f"--choices takes two or more distinct values, as in 0..16 or red,green,blue, not {given!r}."
             )
-        return cls(options, are_named=True)
+        return judgements() if set(options) == set(NO_AND_YES) else cls(options, are_named=True)
 
-    def settled(self, sheets: Sequence[Sheet]) -> "ChosenAnswers":
+    def settled(self, sheets: Sequence[Sheet]) -> Answers:
         if self.choices.options:
             return self
         found: set[str] = set()
@@ -59,14 +70,15 @@ class ChosenAnswers(Answers):
                 if role in ("response", "label") or role.isdigit():
                     found.update(text for text in sheet.parse_distinct(column, spelt) if not is_missing(text))
         check_limit("The dataset", len(found), MAX_CHOICES, "distinct labels and responses")
-        values = set(typed_values(found).values())
+        words = set(map(str.casefold, found))
+        if words <= {*_YES_AND_NO, "0", "1"} and words & _YES_AND_NO and "series" not in sheets[0].roles:
+            return judgements()
+        values = set(typed_values({*found, *map(written, self._known)}).values())
         if not values:
             raise InputError(f"{sheets[0].name} has no label or response to take the --choices from.")
         if len(values) < 2:
             raise InputError(f"All the labels and responses are {listed(found)}. Name all the --choices.")
-        return ChosenAnswers(
-            sorted(values, key=lambda value: value if isinstance(value, int) else natural_key(written(value)))
-        )
+        return ChosenAnswers(sorted(values, key=value_key))
 
     def is_absent(self, text: str) -> bool:
         return is_missing(text) and self.meaning(text) is None

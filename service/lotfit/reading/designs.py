@@ -4,6 +4,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.messages import log
+from lotfit.model.example_sets import Domain
 from lotfit.model.questions import Question
 from lotfit.model.stimuli import ExampleSet, distinct_in_order
 from lotfit.reading.files import read_table
@@ -17,7 +18,7 @@ _DESIGN = Roles(["examples", "target"], ["negatives"], remedy="A design has the 
 _CANDIDATES = Roles(["examples"], ["target", "negatives"], remedy="Candidates have the header examples.")
 
 
-def read_questions(table: Table, domain: int, *, needs_targets: bool = True) -> list[Question]:
+def read_questions(table: Table, domain: Domain, *, needs_targets: bool = True) -> list[Question]:
     """The result does not depend on the order of the rows. A row that is repeated is asked again."""
     if not isinstance(table, Table):
         raise InputError(f"Give the example sets as a file or a DataFrame, not {type(table).__name__}.")

@@ -76,7 +76,7 @@ def _first_rows(reading: Reading) -> pd.DataFrame:
     }
     if table.are_ratings:
         shown["rating"] = rows["yes"]
-    elif holds_trials(reading.parts[0].sheet):
+    elif holds_trials(reading.parts[0].sheet) or "count" in reading.parts[0].sheet.roles:
         shown["response"] = rows["yes"].map(table.universe.choices.names.__getitem__)
     else:
         shown |= {"yes": rows["yes"], "total": rows["total"]}

@@ -9,10 +9,12 @@ from typing import Any, Self, TypeAlias
 import pandas as pd
 
 from lotfit.errors import InputError
+from lotfit.model.example_sets import Domain
 from lotfit.model.limits import DEFAULT_DOMAIN, MAX_DOMAIN, MAX_FEATURES, MIN_DOMAIN
+from lotfit.model.sequences import SERIES_INPUTS
 from lotfit.model.universe import Universe
 from lotfit.reading.answers import SPACE_BAR, Answers
-from lotfit.reading.choices import ChosenAnswers
+from lotfit.reading.choices import ChosenAnswers, judgements
 from lotfit.reading.scale import Scale, read_scale
 from lotfit.reading.sheet import UNSTORABLE, Sheet, trimmed
 from lotfit.reading.values import cell_text
@@ -23,7 +25,7 @@ Source: TypeAlias = Table | Sequence[str | Path]
 Where: TypeAlias = Mapping[str, Any] | str | Sequence[str]
 
 _ALLOWED = {"rt_unit": ("s", "ms"), "sessions": ("first", "last", "separate", "merge")}
-TABLES = ("items", "attributes")
+TABLES = ("items", "attributes", "things")
 # The entries of a dataset's provenance that say how its files were read.
 RECORDED = (
     "columns",
@@ -33,6 +35,7 @@ RECORDED = (
     "no",
     "features",
     "inputs",
+    "series",
     "choices",
     "verbatim",
     *TABLES,
@@ -50,10 +53,12 @@ class Options:
     where: Mapping[str, Sequence[str]]
     answers: Answers
     features: tuple[str, ...]
-    domain: int
+    domain: Domain
     rt_unit: str | None = None
     items: Table | None = None
     attributes: Table | None = None
+    things: Table | None = None
+    series: str | None = None
     sessions: str | None = None
     verbatim: bool = False
 
@@ -80,6 +85,18 @@ class Options:
         given["columns"] = given.get("columns") or {}
         given["scale"] = read_scale(given.get("scale"))
         given["where"] = _read_where(given.get("where"))
+        if given.get("series") is not None:
+            if (
+                not (isinstance(given["series"], str) and given["series"].strip())
+                or given.get("inputs") is not None
+            ):
+                raise InputError(
+                    "--series takes the one column that holds each series, in place of --inputs."
+                )
+            if given.get("items") is not None:
+                raise InputError("--series needs a row for each response, so it cannot go with --items.")
+            given["inputs"] = SERIES_INPUTS
+        things = given.get("things")
         columns = {kind: given.pop(kind.option, None) for kind in UNIVERSES.values()}
         named = [kind for kind in columns if columns[kind] is not None or kind is universe]
         if named[1:]:
@@ -91,28 +108,33 @@ class Options:
             raise InputError(f"--domain is for numbers, and cannot go with --{universe.option}.")
         answers = Answers(_texts(yes, SPACE_BAR), _texts(no, SPACE_BAR), given["scale"])
         if universe.takes_choices:
-            if answers.are_named or answers.scale:
+            if answers.scale or answers.are_named and (choices is not None or given.get("series")):
                 raise InputError(
                     f"With --{universe.option}, responses are --choices. Leave out --yes, --no and --scale."
                 )
-            answers = ChosenAnswers.of(choices)
+            answers = judgements(answers.yes, answers.no) if answers.are_named else ChosenAnswers.of(choices)
         elif choices is not None:
-            raise InputError("--choices are the outputs of a function, so name its --inputs too.")
-        features = _read_features(columns[universe], universe.option)
-        return cls(universe=universe, domain=int(domain), answers=answers, features=features, **given)
+            raise InputError(
+                "--choices are the outputs of a function, so name its --inputs or its --series too."
+            )
+        features = _read_features(columns[universe] if things is None else None, universe.option)
+        return cls(
+            things=things, universe=universe, domain=int(domain), answers=answers, features=features, **given
+        )
 
     def settled(self, sheets: Sequence[Sheet]) -> Self:
         """Fill in what depends on the values in the files."""
         return replace(self, answers=self.answers.settled(sheets))
 
     def record(self) -> dict[str, Any]:
-        """The options in JSON's types, without the two tables. Those that were not given are left out."""
+        """The options in JSON's types, without the tables. Those that were not given are left out."""
         given = {
             "scale": list(self.scale or ()),
             "where": {column: list(values) for column, values in self.where.items()},
             **self.answers.record(),
             "rt_unit": self.rt_unit,
-            self.universe.option: list(self.features),
+            self.universe.option: [] if self.series else list(self.features),
+            "series": self.series,
             "sessions": self.sessions,
             "verbatim": self.verbatim,
         }

@@ -15,6 +15,7 @@ from lotfit.reading.nested import SEVERAL
 from lotfit.reading.options import Options
 from lotfit.reading.reshaping import Long, from_lists, from_wide
 from lotfit.reading.roles import COUNTS, LISTS, names_a_mean
+from lotfit.reading.series import MADE_UP, check_responses, earlier_trials
 from lotfit.reading.sheet import Column, Sheet
 from lotfit.reading.stimuli import read_cells
 from lotfit.reading.times import read_times
@@ -54,12 +55,20 @@ class Part:
 def holds_trials(sheet: Sheet) -> bool:
     """Counts are no trials, and nor are ratings whose header calls them means."""
     response = sheet.by_role.get("response")
-    return not names_a_mean(response.header) if response else sheet.roles.keys().isdisjoint(COUNTS)
+    return (
+        not (names_a_mean(response.header) or "count" in sheet.roles)
+        if response
+        else sheet.roles.keys().isdisjoint(COUNTS)
+    )
 
 
 def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
     _check_options(chosen, options, items)
-    headers = {role: column.header for role, column in chosen.by_role.items() if not role.isdigit()}
+    headers = {
+        role: column.header
+        for role, column in chosen.by_role.items()
+        if not (role.isdigit() or options.series and column.header == MADE_UP)
+    }
     answers = options.answers
     are_lists = LISTS[0] in chosen.roles
     if items:
@@ -76,8 +85,10 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
     if response := sheet.by_role.get("response"):
         if "response" in chosen.roles:
             _check_is_an_answer(sheet, response, options)
+        if options.series and not answers.are_named:
+            check_responses(sheet)
         answers.check(sheet, [response])
-    are_yes_or_no = not (options.scale or are_lists or options.universe.takes_choices)
+    are_yes_or_no = not (options.scale or are_lists or answers.are_values)
     spellings = response.values if response and are_yes_or_no else []
     # In a raw export, most columns belong to other kinds of row.
     is_raw = sheet.is_json or bool(options.where)
@@ -96,10 +107,17 @@ def read_part(chosen: Sheet, options: Options, items: Items | None) -> Part:
 
 
 def _mentions(answered: Sheet, others: Sheet, options: Options, items: Items | None) -> list[Mentions]:
-    if items:
-        # The key says what was shown, whoever answered.
+    if items or options.series:
+        # The key or the series says what was shown, whoever answered.
         shown = {role: at for role, at in answered.roles.items() if role != "participant"}
-        return [Mentions(replace(answered, roles=shown), options), Mentions(items.sheet, options)]
+        if options.series and (lacking := ~answered.by_role["series"].where(bool)).any():
+            raise answered.refusal(
+                answered.by_role["series"],
+                lacking,
+                "is empty, but has a response. A series of no symbols is []",
+            )
+        key = items.sheet if items else earlier_trials(answered)
+        return [Mentions(replace(answered, roles=shown), options), Mentions(key, options)]
     others = others.take(shows_an_input(others, options, by_label=options.universe.takes_choices))
     replace(others, columns=list(others.by_role.values())).check_storable()
     return [Mentions(answered, options), Mentions(others, options)]
@@ -116,7 +134,7 @@ def _check_options(sheet: Sheet, options: Options, items: Items | None) -> None:
 def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> None:
     """Refuse several keys, and a position that the user has not explained."""
     timed = {role: sheet.by_role[role] for role in ("response", "rt") if role in sheet.roles}
-    for column in () if options.universe.takes_choices else timed.values():
+    for column in () if options.answers.are_values else timed.values():
         if (several := column.where(lambda text: bool(SEVERAL.fullmatch(text)))).any():
             first = " ".join(f"--column {role}={source.header}.first" for role, source in timed.items())
             raise sheet.refusal(column, several, f"is of several keys. Choose with {first}, or with .last")
@@ -129,13 +147,14 @@ def _check_is_an_answer(sheet: Sheet, response: Column, options: Options) -> Non
     last = options.scale.high - options.scale.low if options.scale else len(choices) - 1
     are_positions = all(0 <= as_number(text) <= last and as_number(text) % 1 == 0 for text in response.values)
     is_explained = options.scale.low == 0 if options.scale else options.answers.are_named
-    if options.universe.takes_choices:
+    if options.answers.are_values:
         is_explained = is_explained and choices.options == tuple(range(len(choices)))
     if len(sheet) and are_positions and not is_explained:
         rated = f"Give --scale 0..{last:g}, or rename the column if you have recoded it"
         remedy = rated if options.scale else "Say which is which with --yes VALUE --no VALUE, or give --scale"
-        if options.universe.takes_choices:
+        if options.answers.are_values:
             remedy = "If those are the values, give --choices 0..N. If not, give --column response=HEADER"
+            remedy += ", or --yes and --no"
         place = f"In {sheet.name}, the column {quoted(response.header)}"
         raise InputError(f"{place} holds the numbers of buttons, which count from 0. {remedy}.")
 
@@ -148,6 +167,8 @@ def _answered(sheet: Sheet, answers: Answers) -> Long:
         answered = ~np.logical_and.reduce([column.where(is_missing) for column in counts])
         _, total = _counts(sheet.take(answered))
         answered[np.flatnonzero(answered)[total == 0]] = False
+    if count := sheet.by_role.get("count"):
+        return sheet.take(np.arange(len(sheet)).repeat(answered * sheet.parse(count, int, int))), answered
     return sheet.take(answered), answered
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from lotfit.errors import GrammarError
 from lotfit.model.language.arithmetic import MAX_BITS, MAX_ITEMS
 from lotfit.model.language.calls import Calls
-from lotfit.model.values import Value, written, written_call
+from lotfit.model.values import Record, Value, written, written_call
 
 # A file with this ending holds calls that were recorded, as in a bundle, and is read as data.
 RECORDED_SUFFIX = ".json"
@@ -151,6 +151,12 @@ def _stored(result: Any, depth: int = 0) -> Value:
         return int(result)
     if isinstance(result, list | tuple | range) and len(result) <= MAX_ITEMS and depth < 10:
         return tuple(_stored(item, depth + 1) for item in result)
+    if isinstance(result, dict) and all(isinstance(name, str) for name in result) and depth < 10:
+        return (
+            result
+            if isinstance(result, Record)
+            else Record({name: _stored(result[name], depth + 1) for name in sorted(result)})
+        )
     raise ValueError
 
 
@@ -229,6 +235,6 @@ class LiveCalls(Calls):
             except Exception:
                 return failures.append(
                     f"gave {_shown(result)}, but may give only None, a whole number, text, "
-                    f"or a list of up to {MAX_ITEMS:,} of those"
+                    f"or a list of up to {MAX_ITEMS:,} of those, or a dictionary of them"
                 )
         return None

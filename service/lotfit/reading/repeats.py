@@ -26,8 +26,13 @@ def without_copies(sheet: Sheet, options: Options) -> Sheet:
     """Leave out rows that repeat another in every column, trial number included, where that is no chance."""
     by_role = sheet.by_role
     counter = sheet.jspsych("trial_index")
-    number = counter or (None if "trial" in options.columns else by_role.get("trial"))
-    may_show_twins = options.features and "position" not in by_role and not (counter and sheet.is_json)
+    number = counter or (None if "trial" in options.columns else _own_trials(sheet, options))
+    may_show_twins = (
+        options.features
+        and not options.series
+        and "position" not in by_role
+        and not (counter and sheet.is_json)
+    )
     if number is None or may_show_twins:
         return sheet
     # psiTurk numbers and times each save, whatever jsPsych put in it.
@@ -40,6 +45,11 @@ def without_copies(sheet: Sheet, options: Options) -> Sheet:
     is_timed = "rt" in by_role and any(by_role["rt"].values)
     signs = ["participant" in by_role, is_timed, "time_elapsed" in sheet.headers, numbers_are_unique]
     return sheet.without(copies & (sum(signs) > 1), "saved more than once under one trial number")
+
+
+def _own_trials(sheet: Sheet, options: Options) -> Column | None:
+    """Return the file's own trial numbers. Those that have the role in a series count its symbols."""
+    return sheet.named("trial") if options.series else sheet.by_role.get("trial")
 
 
 def check_sessions(sheets: Sequence[Sheet], options: Options) -> None:
@@ -98,6 +108,6 @@ def _trial_numbers(sheet: Sheet, rows: np.ndarray, options: Options) -> set[str]
     responses = [column for role, column in by_role.items() if role == "response" or role.isdigit()]
     is_absent = options.answers.is_absent
     answered = [row for row in rows if not responses or not all(is_absent(one.at(row)) for one in responses)]
-    number = sheet.jspsych("trial_index") or by_role.get("trial")
+    number = sheet.jspsych("trial_index") or _own_trials(sheet, options)
     texts = {number.at(row) if number else "" for row in answered}
     return {"" if is_missing(text) else comparable(text) for text in texts}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lotfit.model.example_sets import parse_number_list
+from lotfit.model.example_sets import Domain, domain_size, named, parse_number_list
 from lotfit.reading.answers import Answers
 from lotfit.reading.items import Items
 from lotfit.reading.limits import check_shape
@@ -18,7 +18,7 @@ from lotfit.text import listed
 Long = tuple[Sheet, np.ndarray]
 
 
-def from_lists(sheet: Sheet, domain: int) -> Long:
+def from_lists(sheet: Sheet, domain: Domain) -> Long:
     """Each row lists the targets that got a yes, and those that got a no."""
     yes, no = (sheet.by_role[role] for role in LISTS)
     accepted, rejected = (
@@ -35,7 +35,9 @@ def from_lists(sheet: Sheet, domain: int) -> Long:
     signed = [[*yeses, *(-target for target in noes)] for yeses, noes in answers]
     targets = np.array([target for pair in pair_of_row.tolist() for target in signed[pair]], np.int32)
     added = {
-        "target": Column("target", list(map(str, range(1, domain + 1))), np.abs(targets) - 1),
+        "target": Column(
+            "target", list(map(str, named(range(1, domain_size(domain) + 1), domain))), np.abs(targets) - 1
+        ),
         "response": Column("response", ["0", "1"], (targets > 0).astype(np.int32)),
     }
     rows = np.arange(len(sheet)).repeat(counts)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -24,10 +24,13 @@ from lotfit.reading.nested import with_nested
 from lotfit.reading.options import Options, Source
 from lotfit.reading.part import Part, read_part
 from lotfit.reading.participant_table import read_people, with_attributes
+from lotfit.reading.published import with_counts
 from lotfit.reading.repeats import check_sessions, with_chosen_sessions, without_copies
 from lotfit.reading.roles import Roles
+from lotfit.reading.series import earlier_trials, with_last_trials
 from lotfit.reading.several import check_alike, with_ids
 from lotfit.reading.sheet import Sheet
+from lotfit.reading.things import read_things
 from lotfit.reading.values import is_missing
 from lotfit.text import listed
 
@@ -56,6 +59,9 @@ def read_responses(source: Source, **options: Any) -> Reading:
 
 def read_with(source: Source, options: Options, without_role: Sequence[str] = ()) -> Reading:
     """The columns `without_role` stay attributes, even if a role usually goes by such a name."""
+    things, on_things = (None, []) if options.things is None else read_things(options.things)
+    if things:
+        options = replace(options, domain=tuple(row[0] for row in things[1:]))
     items = None if options.items is None else Items.read(options.items, options)
     roles = Roles.of(options, list(filter(None, items.columns)) if items else (), without_role)
     sheets, sources, notes = _chosen_sheets(source, options, roles, items)
@@ -63,7 +69,8 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     marked = () if options.verbatim else (*sheets, people)
     revoked = {name for sheet in marked if sheet is not None for name in revoked_ids(sheet)}
     sheets = with_chosen_sessions([without_revoked(sheet, revoked) for sheet in sheets], options)
-    options = options.settled([*sheets, items.sheet] if items else sheets)
+    keys = [items.sheet] if items else list(map(earlier_trials, sheets)) if options.series else []
+    options = options.settled([*sheets, *keys])
     parts = []
     for sheet in sheets:
         with advising(sheet, options, roles):
@@ -74,7 +81,7 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     if not any(map(len, parts)):
         name = NAME if sheets[1:] else sheets[0].name
         raise InputError(" ".join([f"{name} has no row with a response.", *account]))
-    table, on_joining = join_parts(parts, options)
+    table, on_joining = join_parts(parts, options, things)
     if doubtful := list(filter(is_missing, table.participants)):
         notes.append(f"Ids that may mean 'missing', but count as one participant each: {listed(doubtful)}.")
     if people is not None and options.attributes is not None:
@@ -83,13 +90,13 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     account += remarks_on_participants(table, parts)
     if options.scale:
         account += doubts_about_ratings(table, options.scale)
-    elif options.universe.takes_choices:
+    elif options.answers.are_values:
         names = () if options.answers.are_named else table.universe.choices.names
         account += stray_text("The choices", names) + nearly_alike("The list of choices", names)
     else:
         account += doubts_about_answers(parts, table, options.answers)
     on_files = dict.fromkeys(note for part in parts for note in part.answered.notes)
-    notes = [*on_files, *notes, *on_joining, *account]
+    notes = [*on_things, *on_files, *notes, *on_joining, *account]
     skipped = sum(len(part.skipped) for part in parts)
     coding = describe_coding(parts, table, options.answers)
     return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources))
@@ -99,8 +106,9 @@ def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
     """Choose the rows and the columns, and count each trial once."""
     sheet = chosen_rows(sheet, options.where)
     sheet = sheet if options.verbatim else without_tests(sheet, options)
-    sheet = options.answers.spelt_out(roles.assign(with_nested(sheet, roles.chosen.values())))
-    return sheet if options.verbatim else without_copies(sheet, options)
+    sheet = options.answers.spelt_out(with_counts(with_nested(sheet, roles.chosen.values()), options, roles))
+    sheet = sheet if options.verbatim else without_copies(sheet, options)
+    return with_last_trials(sheet) if options.series else sheet
 
 
 def _chosen_sheets(

@@ -80,7 +80,9 @@ class Roles:
         chosen = {str(role).strip().lower(): str(header).strip() for role, header in options.columns.items()}
         known: Collection[str] = SEQUENCE_ROLES if options.features and not items else USUAL_NAMES
         may_be_counts = not options.universe.takes_choices
-        known = [role for role in known if may_be_counts or role not in COUNTS]
+        if options.series:
+            known = ["response", "participant", "rt", "total"]
+        known = [role for role in known if may_be_counts or role not in ("yes", "no")]
         for role in chosen:
             if role in SEQUENCE_NAMES and role not in known:
                 remedy = "Name their --features or --inputs too"
@@ -90,10 +92,16 @@ class Roles:
             if items and chosen[role] and role != "participant":
                 raise InputError(f"With --items, --column can name the participant, but not {role}.")
         kinds = {"a response": ["response"], "counts": COUNTS, "lists of targets": LISTS}
-        if (named := [kind for kind, roles in kinds.items() if any(map(chosen.get, roles))])[1:]:
+        if (named := [kind for kind, roles in kinds.items() if any(map(chosen.get, set(roles) - {"total"}))])[
+            1:
+        ]:
             raise InputError(f"--column names both {named[0]} and {named[1]}. Choose one or the other.")
         if items:
             return cls([], ["participant"], chosen, set(items), items)
+        if options.series:
+            # The file's own trial numbers count series, and so stay an attribute.
+            chosen |= {"series": options.series.strip(), "trial": ""}
+            return cls(["series"], [], chosen, attributes, has_responses=True, may_be_counts=False)
         features = feature_roles(options.features)
         needed = [*features, "trial", "label"] if features else ["examples", "target"]
         optional = ["sequence", "position"] if features else ["negatives"]
@@ -130,6 +138,7 @@ class Roles:
         for role, header in self.chosen.items():
             if header and role not in found and not self.remedy:
                 flag = f"--{self.option}" if role.startswith("feature ") else f"--column {role}"
+                flag = "--series" if role == "series" else flag
                 raise InputError(f"{name} has no column {quoted(header)} ({flag}). {present}")
         for role in (role for role in needed if role not in found):
             remedy = self.remedy or f"Name one with --column {role}=HEADER."
@@ -191,6 +200,6 @@ class Roles:
             return ["examples", *LISTS], [*self.optional, *_OF_TRIALS]
         counts = [role for role in COUNTS if role in found]
         look_like_counts = "response" not in found and (counts[1:] or "yes" in found and not self.are_ratings)
-        if self.may_be_counts and look_like_counts or any(map(self.chosen.get, COUNTS)):
+        if self.may_be_counts and (look_like_counts or any(map(self.chosen.get, COUNTS))):
             return [*self.needed, *(counts if counts[1:] else COUNTS)], self.optional
         return [*self.needed, "response"], [*self.optional, *_OF_TRIALS]

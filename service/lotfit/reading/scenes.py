@@ -84,19 +84,20 @@ class Scenes:
                 f"{quoted(gaps[0])}, but its other values are numbers. Every {self._noun} needs a value."
             )
         is_typed = self._options.universe.takes_choices
-        ordered = all(map(is_whole, texts)) if is_typed else bool(np.isfinite(numbers).all())
-        if ordered:
-            exact = np.array(list(map(as_whole, texts)), object) if is_typed else numbers
-            rising, code = np.unique(exact, return_inverse=True)
-            values = [format(number, "d" if is_typed else ".15g") for number in rising]
-            codes = code[codes]
+        if not is_typed:
+            feature, code = Feature.of_texts(name, list(texts))
+        elif all(map(is_whole, texts)):
+            rising, code = np.unique(np.array(list(map(as_whole, texts)), object), return_inverse=True)
+            feature = Feature(name, tuple(map(str, rising)), True)
         else:
-            values, codes = _in_order(column)
+            distinct, code = _in_order(pd.Series(texts))
+            feature = Feature(name, tuple(distinct), False)
+        values = feature.values
         check_limit(f"The feature {quoted(name)}", len(values), self._options.universe.most_values, "values")
         self.notes += nearly_alike(quoted(name), values)
         if is_typed:
             self.notes += stray_text(f"The values of {quoted(name)}", values)
-        return Feature(name, tuple(values), ordered), codes
+        return feature, code[codes]
 
     def _refuse_twins(self) -> None:
         twins = self._rows.groupby([*_SCENE, "person", "kind"]).ngroup()

@@ -4,20 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from lotfit.model.example_sets import join_negatives, parse_example_cell, parse_negative_cell
+from lotfit.model.example_sets import (
+    Domain,
+    join_negatives,
+    parse_example_cell,
+    parse_negative_cell,
+    parse_number_list,
+)
 from lotfit.model.stimuli import ExampleSet
 from lotfit.reading.sheet import Sheet
 from lotfit.reading.values import is_missing, parse_whole
 
 
-def read_cells(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], dict[str, np.ndarray]]:
+def read_cells(sheet: Sheet, domain: Domain) -> tuple[list[ExampleSet], dict[str, np.ndarray]]:
     """Return a list of stimuli, and each row's stimulus and target."""
     example_sets, stimulus = read_stimuli(sheet, domain)
-    target = sheet.parse(sheet.by_role["target"], partial(parse_whole, lowest=1, highest=domain), np.int32)
+    target = sheet.parse(sheet.by_role["target"], partial(_parse_target, domain=domain), np.int32)
     return example_sets, {"stimulus": stimulus, "target": target}
 
 
-def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], np.ndarray]:
+def read_stimuli(sheet: Sheet, domain: Domain) -> tuple[list[ExampleSet], np.ndarray]:
     """Return a list of stimuli, and each row's index into it."""
     examples = sheet.by_role["examples"]
     negatives = sheet.by_role.get("negatives")
@@ -36,7 +42,15 @@ def read_stimuli(sheet: Sheet, domain: int) -> tuple[list[ExampleSet], np.ndarra
     return stimuli, codes
 
 
-def _parse_negatives(text: str, domain: int) -> tuple[int, ...]:
+def _parse_target(text: str, domain: Domain) -> int:
+    if isinstance(domain, int):
+        return parse_whole(text, 1, domain)
+    if len(numbers := parse_number_list(text, domain)) != 1:
+        raise ValueError("is not the name of one thing")
+    return numbers[0]
+
+
+def _parse_negatives(text: str, domain: Domain) -> tuple[int, ...]:
     try:
         return () if is_missing(text) else parse_negative_cell(text, domain)
     except ValueError as error:

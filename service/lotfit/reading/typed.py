@@ -1,10 +1,12 @@
-"""Cells as the values of a function: whole numbers, lists and text."""
+"""Cells as the values of a function: whole numbers, lists, objects and text."""
 
+import ast
 import json
 import re
 from collections.abc import Collection
+from typing import Any
 
-from lotfit.model.values import Value, written
+from lotfit.model.values import Record, Value, whole_if_possible, written
 from lotfit.reading.values import comparable
 
 MAX_DEPTH = 10
@@ -13,6 +15,10 @@ MAX_DEPTH = 10
 # Three zeros after a point may be thousands.
 _WHOLE = re.compile(r"([-+−]?(?:0|[1-9][0-9]{0,99}))(?:[.,]00?|\.0{4,})?")
 _TOKEN = re.compile(r"""\s*([\[\],]|"(?:[^"\\]|\\.)*"|'[^']*'|“[^”]*”|‘[^’]*’|[^\[\],]*[^\[\],\s])""")
+_OBJECTS = re.compile(r"""[\[\s]*\{\s*["'“]?\w[^{}]*:""")
+_NOT_OBJECTS = (
+    'begins like objects, but is not a list such as [{"color": "red", "size": 2}, {"color": "blue"}]'
+)
 _NOT_A_LIST = "begins like a list, but is not one such as [3, 1, 2]"
 
 
@@ -26,14 +32,47 @@ def as_whole(text: str) -> int:
 
 def spelt(text: str) -> str:
     """Spell a cell as all cells of the same value are. A ValueError completes a sentence about the cell."""
-    return written(_list(text)) if text.startswith("[") else comparable(text)
+    return written(list_or_text(text))
 
 
 def typed_values(texts: Collection[str]) -> dict[str, Value]:
-    """Return the value of each of a column's texts. They are whole numbers only if all of them are."""
+    """Return the value of each of a column's texts. They are whole numbers only if no other is text."""
     if all(map(is_whole, texts)):
         return {text: as_whole(text) for text in texts}
-    return {text: _list(text) if text.startswith("[") else comparable(text) for text in texts}
+    values = {text: list_or_text(text) for text in texts}
+    # A function of lists may give a number too.
+    has_lists = any(isinstance(value, tuple) for value in values.values())
+    return values | {text: as_whole(text) for text in texts if has_lists and is_whole(text)}
+
+
+def list_or_text(text: str) -> Value:
+    if _OBJECTS.match(text):
+        return _with_objects(text)
+    return _list(text) if text.startswith("[") and text[1:] else comparable(text)
+
+
+def _with_objects(text: str) -> Value:
+    """They may be written as JSON, or as Python prints them."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return _as_value(parse(text), MAX_DEPTH)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    raise ValueError(_NOT_OBJECTS)
+
+
+def _as_value(given: Any, depth: int) -> Value:
+    """True and false are 1 and 0, as they are in a grammar. A feature that is null is absent."""
+    if depth and isinstance(given, dict):
+        features = {str(name): value for name, value in given.items() if value is not None}
+        return Record({name: _as_value(features[name], depth - 1) for name in sorted(features)})
+    if depth and isinstance(given, list | tuple):
+        return tuple(_as_value(item, depth - 1) for item in given)
+    if isinstance(given, str) and given.isprintable():
+        return given
+    if isinstance(given, int | float) and abs(given) < 2**53:
+        return whole_if_possible(float(given))
+    raise ValueError
 
 
 def members(text: str) -> list[str]:

@@ -31,6 +31,8 @@ def cell_text(value: Any) -> str:
         value = sorted(map(cell_text, value), key=lambda text: (len(text), text))
     if isinstance(value, np.ndarray):
         return cell_text(value.tolist())
+    if isinstance(value, dict):
+        return json.dumps(value, default=lambda member: getattr(member, "tolist", member.__str__)())
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_member_text, value))}]"
     if pd.isna(value) is True:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lotfit.model.example_sets import Domain
 from lotfit.model.stimuli import ExampleSet
 from lotfit.query.results import ChosenStimuli
 from lotfit.query.wording import braced, number, shortened
@@ -18,6 +19,7 @@ from lotfit.report.shown import ShownFit
 _SETS_PER_FIGURE = 8
 _EXTREMES = 2
 _HEIGHT = 0.7
+_MOST_NAMED = 70
 
 
 class Profile(NamedTuple):
@@ -54,7 +56,8 @@ def chosen_profiles(results: ShownFit, examples: ExampleSet, chosen: ChosenStimu
     if rows:
         return [_profile(results, row, "Chosen") for row in rows]
     p_yes = chosen.p_yes[examples]
-    title = f"Chosen: {shortened(braced(examples), 60)}, which is not in the fitted data"
+    written = braced(examples, results.fit.model.universe.vocabulary)
+    title = f"Chosen: {shortened(written, 60)}, which is not in the fitted data"
     return [Profile(title, examples, p_yes, np.full(len(p_yes), np.nan))]
 
 
@@ -65,7 +68,9 @@ def pages(results: ShownFit, chosen: ChosenStimuli) -> list[list[Profile]]:
     return [profiles[at : at + _SETS_PER_FIGURE] for at in range(0, len(profiles), _SETS_PER_FIGURE)]
 
 
-def profile_figure(canvas: Canvas, profiles: Sequence[Profile], are_ratings: bool = False) -> Figure:
+def profile_figure(
+    canvas: Canvas, profiles: Sequence[Profile], are_ratings: bool = False, domain: Domain = 0
+) -> Figure:
     panels, entries = canvas.panels([_HEIGHT] * len(profiles)), {}
     for axes, profile in zip(panels, profiles, strict=True):
         axes.set_title(profile.title, loc="left")
@@ -78,6 +83,7 @@ def profile_figure(canvas: Canvas, profiles: Sequence[Profile], are_ratings: boo
             marks: dict[str, Any] = {"color": style.INK, "markersize": 2.5, "markeredgewidth": 0.5}
             entries["not asked"] = axes.plot(targets[~asked], np.full((~asked).sum(), -0.07), "x", **marks)[0]
         entries |= frame_domain(axes, profile.examples, len(targets))
+        name_targets(axes, domain, is_shown=axes is panels[-1])
     panels[-1].set_xlabel("Target")
     return canvas.finish(entries)
 
@@ -104,6 +110,13 @@ def frame_domain(
     }
 
 
+def name_targets(axes: Axes, domain: Domain, is_shown: bool = True) -> None:
+    """Put the names of things in place of their numbers, if there is room."""
+    if not isinstance(domain, int) and len(domain) <= _MOST_NAMED:
+        names = [shortened(name, 16) * is_shown for name in domain]
+        axes.set_xticks(range(1, len(domain) + 1), names, rotation=90, fontsize=6.5, parse_math=False)
+
+
 def _errors(results: ShownFit) -> np.ndarray:
     return np.sqrt(np.nanmean((results.grids["p_map"] - results.shares) ** 2, axis=1))
 
@@ -111,7 +124,7 @@ def _errors(results: ShownFit) -> np.ndarray:
 def _profile(results: ShownFit, row: int, reason: str) -> Profile:
     examples, responses = results.stimuli[row], results.grids["total"][row].sum()
     title = (
-        f"{reason}: {shortened(braced(examples), 50)}, "
+        f"{reason}: {shortened(braced(examples, results.fit.model.universe.vocabulary), 50)}, "
         f"RMSE {number(_errors(results)[row])}, {number(responses, 0)} responses"
     )
     return Profile(title, examples, results.grids["p_map"][row], results.shares[row])

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.gridspec import GridSpec
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from lotfit.errors import InputError
@@ -196,7 +196,16 @@ class Canvas:
         )
 
     def _below(self, row: int) -> float:
-        return _TICKS + (_LINE + 0.02) * max(_lines(axes.get_xlabel()) for axes in self._row(row))
+        panels = self._row(row)
+        upright = [
+            tick.get_text()
+            for axes in panels
+            if isinstance(axes.xaxis.get_major_locator(), FixedLocator)
+            for tick in axes.get_xticklabels()
+            if tick.get_rotation()
+        ]
+        ticks = max([_TICKS, *(_width(text) + 0.1 for text in upright)])
+        return ticks + (_LINE + 0.02) * max(_lines(axes.get_xlabel()) for axes in panels)
 
     def _legend_columns(self, entries: list[str]) -> int:
         """Return the most columns that fit across the figure."""

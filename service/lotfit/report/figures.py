@@ -30,7 +30,7 @@ KINDS = {
     "fit": {
         "rules": "something that is fitted",
         "agreement": "",
-        "sets": "example sets of numbers",
+        "sets": "example sets",
         "learning": "responses to inputs that were then labelled",
         "choices": "a dataset of functions",
         "lambda0": f"a fitted rule named {violins.MIXTURE_RULE}",
@@ -73,7 +73,12 @@ def fit_drawings(kind: str, results: ShownFit, selection: Selection) -> list[Dra
             return [draw(learning.curve_figure, drawn=page) for page in learning.pages(results)]
         case "sets":
             return [
-                draw(bars.profile_figure, profiles=page, are_ratings=results.are_ratings)
+                draw(
+                    bars.profile_figure,
+                    profiles=page,
+                    are_ratings=results.are_ratings,
+                    domain=fit.model.universe.vocabulary,
+                )
                 for page in bars.pages(results, selection.chosen)
             ]
         case "classes" if fit.model.classes > 1:
@@ -114,7 +119,7 @@ def study_drawings(kind: str, study: StudyResults) -> list[Drawing]:
                 for page in planning.curve_pages(study)
             ]
         case "stimuli":
-            return [partial(planning.stimulus_figure, sets=page) for page in planning.stimulus_pages(study)]
+            return planning.stimulus_drawings(study)
     return []
 
 

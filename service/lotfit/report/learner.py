@@ -12,7 +12,7 @@ from lotfit.model.stimuli import ExampleSet
 from lotfit.query.description import is_noise
 from lotfit.query.wording import braced, shortened
 from lotfit.report import choices, shapes, style
-from lotfit.report.bars import add_bars, frame_domain
+from lotfit.report.bars import add_bars, frame_domain, name_targets
 from lotfit.report.canvas import Canvas
 
 _MOST_HYPOTHESES = 30
@@ -77,7 +77,13 @@ def _draw_yes(axes: Axes, prediction: ShownPrediction) -> dict[str, Any]:
             axes, targets, targets, curve["p_q05"], curve["p_q95"], color=style.MODEL
         )
     if prediction.examples:
-        entries |= frame_domain(axes, ExampleSet(prediction.examples, prediction.negatives), len(targets))
+        names = curve["target"].tolist()
+        shown = (
+            tuple(names.index(name) + 1 for name in own)
+            for own in (prediction.examples, prediction.negatives)
+        )
+        entries |= frame_domain(axes, ExampleSet(*shown), len(targets))
+        name_targets(axes, tuple(names) if isinstance(names[0], str) else 0)
     else:
         yeses, noes = (tuple(targets[(curve["label"] == label).fillna(False)]) for label in (True, False))
         entries |= frame_domain(axes, ExampleSet(yeses, noes), len(targets), ("labelled yes", "labelled no"))

@@ -1,23 +1,32 @@
 """The figures of power analyses and designs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from lotfit.model.questions import Question
+from lotfit.model.example_sets import Domain, domain_size, named
 from lotfit.model.stimuli import ExampleSet
 from lotfit.query.results import StudyResults
 from lotfit.query.wording import braced
 from lotfit.report import style
+from lotfit.report.bars import name_targets
 from lotfit.report.canvas import Canvas
 from lotfit.report.studies import ROWS_PER_FIGURE
 from lotfit.specs.power import WANTED_POWER
 
 _PANELS_PER_FIGURE = 4
 _RANGE = "90% interval from the pilot's size"
+_MARKS = {
+    "labelled": ("o", style.ACCENT),
+    "asked": ("|", style.MODEL),
+    "target": ("|", style.MODEL),
+    "example": ("o", style.ACCENT),
+    "negative example": ("x", style.INK),
+}
 
 
 def curve_pages(study: StudyResults) -> list[list[pd.DataFrame]]:
@@ -58,28 +67,52 @@ def curve_figure(canvas: Canvas, curves: Sequence[pd.DataFrame], asked: pd.DataF
     return canvas.finish(entries)
 
 
-def stimulus_pages(study: StudyResults) -> list[list[Question]]:
+def stimulus_drawings(study: StudyResults) -> list[Callable[[Canvas], Figure]]:
+    """Each example set or sequence has a row, along which its marks are placed."""
     table = study.tables["stimuli"]
-    denied = table.get("negatives", [()] * len(table))
-    stimuli = pd.Series(list(map(ExampleSet, map(tuple, table["examples"]), map(tuple, denied))))
-    sets = [Question(examples, tuple(own)) for examples, own in table["target"].groupby(stimuli, sort=False)]
-    pages = np.array_split(np.arange(len(sets)), -(-len(sets) // ROWS_PER_FIGURE))
-    return [[sets[at] for at in page] for page in pages]
-
-
-def stimulus_figure(canvas: Canvas, sets: Sequence[Question]) -> Figure:
-    (axes,), entries = canvas.panels([0.14 * len(sets) + 0.15]), {}
-    marks = [
-        ("target", [question.targets for question in sets], "|", style.MODEL),
-        ("example", [question.examples.examples for question in sets], "o", style.ACCENT),
-        ("negative example", [question.examples.negatives for question in sets], "x", style.INK),
+    assert study.universe, "a design has fits"
+    domain = study.universe.vocabulary
+    rows: dict[str, dict[str, Sequence[int]]] = {}
+    if "asked" in table:
+        for name, own in table.groupby(table.columns[0], sort=False):
+            places = np.arange(len(own)) + 1
+            rows[str(name)] = {
+                "asked": places[own["asked"]].tolist(),
+                "labelled": places[own.iloc[:, -2].notna()].tolist(),
+            }
+    else:
+        number = {name: at for at, name in enumerate(named(range(1, domain_size(domain) + 1), domain), 1)}
+        denied = table.get("negatives", [()] * len(table))
+        sets = pd.Series(list(map(ExampleSet, map(tuple, table["examples"]), map(tuple, denied))))
+        for shown, targets in table["target"].groupby(sets, sort=False):
+            assert isinstance(shown, ExampleSet)
+            marks = {"target": targets, "example": shown.examples, "negative example": shown.negatives}
+            rows[braced(shown)] = {
+                meaning: [number[name] for name in names] for meaning, names in marks.items()
+            }
+    pages = np.array_split(np.array(list(rows), object), -(-len(rows) // ROWS_PER_FIGURE))
+    return [
+        partial(_stimulus_figure, rows={name: rows[name] for name in page}, domain=domain) for page in pages
     ]
-    for meaning, numbers, marker, colour in marks:
-        if any(numbers):
-            rows = np.arange(len(sets)).repeat(list(map(len, numbers)))
-            entries[meaning] = axes.plot(np.concatenate(numbers), rows, marker, color=colour, markersize=3.5)[
-                0
-            ]
-    canvas.name_rows(axes, [braced(question.examples) for question in sets])
-    axes.set_xlabel("Number")
+
+
+def _stimulus_figure(
+    canvas: Canvas, rows: Mapping[str, Mapping[str, Sequence[int]]], domain: Domain
+) -> Figure:
+    (axes,) = canvas.panels([0.14 * len(rows) + 0.15])
+    entries = {}
+    for meaning, (marker, colour) in _MARKS.items():
+        places = [marks.get(meaning, []) for marks in rows.values()]
+        if any(places):
+            row = np.arange(len(rows)).repeat(list(map(len, places)))
+            (entries[meaning],) = axes.plot(np.concatenate(places), row, marker, color=colour, markersize=3.5)
+    canvas.name_rows(axes, list(rows))
+    name_targets(axes, domain)
+    axes.set_xlabel(
+        "Input, in the order shown"
+        if "asked" in entries
+        else "Number"
+        if isinstance(domain, int)
+        else "Thing"
+    )
     return canvas.finish(entries)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, NewType, Protocol
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
 from lotfit.model.questions import Question
-from lotfit.model.stimuli import ExampleSet
+from lotfit.model.stimuli import ExampleSet, Scene, Stimulus
 from lotfit.specs.settings import Settings
 
 # The SHA-256 of a stored input: a grammar's text, or packed observations.
@@ -20,8 +20,9 @@ Digest = NewType("Digest", str)
 Key = NewType("Key", str)
 
 
-def _as_set(given: Any) -> ExampleSet:
-    return given if isinstance(given, ExampleSet) else ExampleSet.of_code(given)
+def _as_set(given: Any) -> Stimulus:
+    """A code is read as an example set's. `in_universe` makes it a scene's where it is one."""
+    return given if isinstance(given, ExampleSet | Scene) else ExampleSet.of_code(given)
 
 
 # In JSON, an example set is its code.

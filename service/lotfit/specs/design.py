@@ -1,9 +1,9 @@
-"""The computation of a design: choose example sets and targets, and measure what they gain."""
+"""The computation of a design: choose stimuli and their targets, and measure what they gain."""
 
 from pydantic import Field
 
 from lotfit.model.limits import MAX_DOMAIN
-from lotfit.specs.base import Key, Record, Spec, StoredQuestion, StoredSet
+from lotfit.specs.base import Digest, Key, Record, Spec, StoredQuestion, StoredSet
 from lotfit.specs.settings import MAX_PARTICIPANTS, Names, Seed, Settings
 
 MAX_FITS = 5
@@ -21,11 +21,11 @@ class DesignSettings(Dealing):
 
     fits: list[str]
     sets: int = Field(ge=1, le=MAX_SETS)
-    targets: int = Field(ge=1, le=MAX_DOMAIN)
+    targets: int | None = Field(default=None, ge=1, le=MAX_DOMAIN)
     set_sizes: list[int] | None = None
     about: Names = []
-    include_sets: list[StoredSet] = []
-    omit_sets: list[StoredSet] = []
+    include_sets: list[str] | list[StoredSet] = []
+    omit_sets: list[str] | list[StoredSet] = []
     include_targets: list[int] = []
     omit_targets: list[int] = []
     candidates: str | None = None
@@ -35,10 +35,15 @@ class DesignSettings(Dealing):
 
 
 class FitWithSpaces(Record):
-    """A finished fit, and the spaces whose union serves some stimuli that may be new to it."""
+    """A finished fit, and the spaces whose union serves some stimuli that may be new to it.
+
+    For new sequences it has their universe as `shown`, and a `grammar` with the calls that they need.
+    """
 
     fit: Key
     spaces: list[Key]
+    grammar: Digest | None = None
+    shown: Digest | None = None
 
     def needs(self) -> list[Key]:
         return [self.fit, *self.spaces]
@@ -69,7 +74,3 @@ class DesignSpec(Spec):
 
     def needs(self) -> list[Key]:
         return [key for fit in self.fits for key in fit.needs()]
-
-    @property
-    def responses(self) -> int:
-        return self.participants * self.sets_each * self.targets

@@ -16,8 +16,9 @@ from lotfit.model.universe import Universe
 from lotfit.universes.functions.universe import Functions
 from lotfit.universes.numbers.universe import Numbers
 from lotfit.universes.objects.universe import Objects
+from lotfit.universes.things.universe import Things
 
-UNIVERSES: dict[str, type[Universe]] = {kind.name: kind for kind in (Numbers, Objects, Functions)}
+UNIVERSES: dict[str, type[Universe]] = {kind.name: kind for kind in (Numbers, Objects, Functions, Things)}
 
 
 @lru_cache(maxsize=16)
@@ -31,7 +32,11 @@ def grammar_from_text(name: str, text: str) -> Grammar:
 def unpack_grammar(name: str, stored: bytes, data: bytes | None) -> Grammar:
     """Apply the grammar to the packed `data`, if there are any."""
     grammar = grammar_from_text(name, stored.decode())
-    return applied_to(grammar, _universe(*_unpack(data))) if data else grammar
+    return applied_to(grammar, unpack_universe(data)) if data else grammar
+
+
+def unpack_universe(packed: bytes) -> Universe:
+    return _universe(*_unpack(packed))
 
 
 def unpack_observations(packed: bytes) -> Observations:

@@ -15,7 +15,7 @@ from lotfit.model.evidence.labels import Labels
 from lotfit.model.sequences import NOTHING, Feature, Sequences, as_objects
 from lotfit.model.stimuli import Scene
 from lotfit.model.trials import Trials
-from lotfit.model.universe import Stored, Universe
+from lotfit.model.universe import Slots, Stored, Universe
 from lotfit.model.values import from_json
 from lotfit.text import joined, listed, quoted
 
@@ -83,7 +83,7 @@ class Sequential(Universe):
             raise InputError(
                 f"The fit knows the features {known}, but these {self.noun}s have {listed(names)}."
             )
-        if self.choices != fitted.choices:
+        if self.choices != fitted.choices and not fitted.choices.are_typed:
             raise InputError(
                 f"The fit's choices are {listed(fitted.choices.names)}, but here they are "
                 f"{listed(self.choices.names)}. Import these data with the same --choices."
@@ -96,9 +96,9 @@ class Sequential(Universe):
             position = {value: place for place, value in enumerate(features[-1].values)}
             codes.append(np.array([position[value] for value in own.features[at].values])[own.codes[:, at]])
         sequences = Sequences.of(features, own.names, np.column_stack(own.shown), np.column_stack(codes))
-        if sequences.digest == fitted.sequences.digest:
+        if (sequences.digest, self.choices) == (fitted.sequences.digest, fitted.choices):
             return fitted
-        return replace(fitted, sequences=sequences, background=fitted.sequences)
+        return replace(fitted, sequences=sequences, choices=self.choices, background=fitted.sequences)
 
     def widened(self, known: Feature, other: Feature) -> Feature:
         """Add to a fit's feature the values that other data have."""
@@ -127,8 +127,8 @@ class Sequential(Universe):
         return cls.of_dataset(0, Choices(tuple(map(from_json, header["choices"]))), sequences)
 
     @classmethod
-    def of_dataset(cls, domain: int, choices: Choices, sequences: Sequences) -> Self:
-        return cls(sequences, choices)
+    def of_dataset(cls, domain: int, choices: Choices, shown: Sequences) -> Self:
+        return cls(shown, choices)
 
     @property
     def digest(self) -> Any:
@@ -186,6 +186,18 @@ class Sequential(Universe):
     def facts(self, stimuli: int) -> dict[str, Any]:
         names = tuple(self.input_names)
         return {"sequences": len(self.sequences.names), "features": names, "choices": self.choices.options}
+
+    def slots(self, openings: Sequence[Scene]) -> Slots:
+        """A sequence's slots are its inputs, in order."""
+        sequences = self.sequences
+        spans = [
+            sequences.span(sequence)
+            for sequence in sequences.shown.sequence[sequences.inputs_of(openings)[:, 0]]
+        ]
+        starts, ends = np.array([(span.start, span.stop) for span in spans]).T[..., None]
+        inputs = starts + np.arange((ends - starts).max())
+        within = np.minimum(inputs, ends - 1)
+        return Slots(sequences.stimuli, sequences.scene[within], sequences.target[within] * (inputs < ends))
 
     def draw_experiment(
         self, participants: int, rng: np.random.Generator, like: Sequence[Scene] = ()

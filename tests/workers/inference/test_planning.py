@@ -13,9 +13,9 @@ from lotfit_workers.inference.power import Curves, computed_sizes
 from lotfit_workers.inference.sizing import Errors
 
 
-def scenario(seed, wanted, shape=(6, 4, 3)):
+def scenario(seed, wanted, shape=(6, 4, 2, 3)):
     rng = np.random.default_rng(seed)
-    return Scenario(rng.normal(size=shape) * rng.gamma(1, size=(*shape[:2], 1)), np.eye(shape[2]), wanted)
+    return Scenario(rng.normal(size=shape) * rng.gamma(1, size=(*shape[:2], 1, 1)), np.eye(shape[3]), wanted)
 
 
 @pytest.mark.parametrize("wanted", [1, 2, 3])
@@ -23,7 +23,7 @@ def test_worth_is_the_marginal_precision_and_leverage_its_slope(wanted):
     own = scenario(0, wanted)
     precision = own.prior + own.information(np.full((6, 4), 2.0))
     assert own.worth(precision) == approx(-np.log(np.linalg.det(np.linalg.inv(precision)[:wanted, :wanted])))
-    nudged = precision + 1e-6 * own.slopes[..., None] * own.slopes[..., None, :]
+    nudged = precision + 1e-6 * own.slopes.swapaxes(2, 3) @ own.slopes
     slopes = (own.worth(nudged) - own.worth(precision)) / 1e-6
     assert own.leverage(precision, own.slopes) == approx(slopes, rel=1e-3, abs=1e-7)
 

@@ -42,7 +42,7 @@ def attribution(
     for at, (predictor, map_values) in enumerate(rivals):
         model = predictor.people(map_values)
         named = replace(data, participants=names[at])
-        parts = [named.take(np.arange(size)) for size in sizes]
+        parts = [named.take(np.arange(min(size, len(trials.total)))) for size in sizes]
         scores[at] = [model.log_probabilities(part, part.participant).sum() for part in parts]
     is_best = np.isclose(scores, scores.max(axis=0), rtol=1e-12, atol=1e-9)
     return is_best[truth] / is_best.sum(axis=0)

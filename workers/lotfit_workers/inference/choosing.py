@@ -1,4 +1,4 @@
-"""Choose the example sets and targets that are worth most, by exchanging one set at a time."""
+"""Choose the sets or sequences, and the targets, that are worth most, by exchanging one set at a time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -124,6 +124,7 @@ class Exchange:
     ) -> list[np.ndarray]:
         """Add a set's answers to each scenario's precision. Several sets give a stack of precisions."""
         added = [scenario.slopes[sets, targets].astype(float) for scenario in self._scenarios]
+        added = [own.reshape(*own.shape[:-3], own.shape[-3] * own.shape[-2], own.shape[-1]) for own in added]
         return [
             precision + sign * self._answers_each * (own.swapaxes(-1, -2) @ own)
             for precision, own in zip(precisions, added, strict=True)

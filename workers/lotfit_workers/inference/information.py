@@ -24,10 +24,10 @@ LEAST_VARIANCE = 1e-4
 
 
 class Scenario(NamedTuple):
-    """One way that the truth may be. An answer adds the outer product of its `slopes` to the precision.
+    """One way that the truth may be. An answer adds the outer products of its `slopes` to the precision.
 
-    `slopes` has shape (stimuli, targets, coordinates). The first `wanted` coordinates are to be measured, and
-    the others are merely unknown.
+    `slopes` has shape (sets, targets, bits, coordinates). The first `wanted` coordinates are to be measured,
+    and the others are merely unknown.
     """
 
     slopes: np.ndarray
@@ -36,8 +36,8 @@ class Scenario(NamedTuple):
 
     def information(self, answers: np.ndarray) -> np.ndarray:
         """Take the number of answers in each cell."""
-        asked = self.slopes[answers > 0].astype(float)
-        return (asked.T * answers[answers > 0]) @ asked
+        asked = self.slopes[answers > 0] * np.sqrt(answers[answers > 0])[:, None, None]
+        return np.tensordot(asked, asked, ([0, 1], [0, 1]))
 
     def worth(self, precision: np.ndarray) -> np.ndarray:
         """Return the log determinant of the wanted coordinates' marginal precision. Takes stacks too."""
@@ -49,27 +49,36 @@ class Scenario(NamedTuple):
         backwards = np.linalg.inv(np.linalg.cholesky(precision[::-1, ::-1]))
         rows = backwards[-self.wanted :, ::-1].astype(slopes.dtype)
         along = slopes.reshape(-1, len(precision)) @ rows.T
-        return np.einsum("ck,ck->c", along, along).reshape(slopes.shape[:-1])
+        return np.einsum("ck,ck->c", along, along).reshape(slopes.shape[:-1]).sum(axis=-1)
 
 
 class CentralLearner:
-    """A model's central learner, shown some stimuli. Its methods take that learner's vector."""
+    """A model's central learner, shown some sets or sequences. Its methods take that learner's vector."""
 
-    def __init__(self, model: Model, terms: Terms, stimuli: Sequence[Stimulus]) -> None:
+    def __init__(self, model: Model, terms: Terms, openings: Sequence[Stimulus]) -> None:
         self.model = model.as_one_learner
-        asked = np.ones((len(stimuli), model.universe.targets))
-        unanswered = Observations.of_counts(model.universe, tuple(stimuli), 0 * asked, asked)
+        universe = model.universe
+        stimuli, stimulus, target = universe.slots(openings)
+        used, stimulus = np.unique(stimulus, return_inverse=True)
+        self._is_cell = target > 0
+        self._cells = stimulus.reshape(target.shape), target.clip(min=1) - 1
+        asked = np.zeros((len(used), universe.targets))
+        asked[self._cells] = 1
+        unanswered = Observations.of_counts(universe, tuple(stimuli[at] for at in used), 0 * asked, asked)
         self._likelihood = make_likelihood(self.model, terms, unanswered)
         self._layout = Components(self.model)
 
-    def p_yes(self, vector: np.ndarray) -> np.ndarray:
-        """It is NaN for a stimulus that the model holds impossible."""
-        return self._likelihood.predict(vector)
+    def predict(self, vector: np.ndarray) -> np.ndarray:
+        """Return shape (sets, targets, bits). It is NaN for a stimulus that the model holds impossible."""
+        grid = self._likelihood.predict(vector).reshape(
+            -1, self.model.universe.targets, self.model.universe.choices.bits
+        )
+        return grid[self._cells] * self._is_cell[..., None]
 
     def measuring(self, vector: np.ndarray, about: Sequence[int]) -> Scenario:
         """Return the scenario of measuring the estimates at these positions, or else all of them."""
-        p_yes = self.p_yes(vector)
-        slopes, prior, moves = self._linearised(vector, self._sd(p_yes, vector))
+        p = self.predict(vector)
+        slopes, prior, moves = self._linearised(vector, self._sd(p, vector))
         scenario = Scenario(slopes, prior, len(prior))
         if about and len(prior):
             axes, lengths, _ = svd(
@@ -85,32 +94,35 @@ class CentralLearner:
         return scenario
 
     def losing_to(self, truth: np.ndarray, vector: np.ndarray) -> Scenario:
-        """Return the scenario of refuting this model, when the `truth` has these P(yes).
+        """Return the scenario of refuting this model, when the `truth` has these predictions.
 
         What is wanted is the weight of the truth in a blend of the two (Atkinson and Cox, 1974). So a
         disagreement that this model could mend by refitting its own weights is worth nothing.
         """
-        p_yes = self.p_yes(vector)
-        sd = self._sd((truth + p_yes) / 2, vector)
+        p = self.predict(vector)
+        sd = self._sd((truth + p) / 2, vector)
         slopes, prior, _ = self._linearised(vector, sd)
-        disagreement = ((truth - p_yes) / sd).astype(slopes.dtype)
-        return Scenario(np.concatenate([disagreement[..., None], slopes], axis=2), block_diag(1.0, prior), 1)
+        disagreement = ((truth - p) / sd).astype(slopes.dtype)
+        return Scenario(np.concatenate([disagreement[..., None], slopes], axis=-1), block_diag(1.0, prior), 1)
 
-    def _sd(self, p_yes: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        variance = self.model.responding.variance(p_yes, self.model.learner(vector).values)
+    def _sd(self, p: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """With a bit for every choice, an answer's information is the sum of squared slopes over p."""
+        variance = (
+            p if p.shape[-1] > 1 else self.model.responding.variance(p, self.model.learner(vector).values)
+        )
         return np.sqrt(np.maximum(variance, LEAST_VARIANCE))
 
     def _linearised(self, vector: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return in log ratios: P(yes)'s slopes over `sd`, the prior precision, and the estimates' slopes."""
+        """Return in log ratios: p's slopes over `sd`, the prior precision, and the estimates' slopes."""
         layout = self._layout
         components = self._layout.of(vector)
         ratios = LogRatios(self._likelihood, layout, free := all_but_largest(layout, components))
         point = ratios.ratios(components)
         log_moves = layout.log_moves(components, free)
-        p_yes = self.p_yes(ratios.estimates(point))
+        p = self.predict(ratios.estimates(point))
         slopes = np.empty((*sd.shape, len(free)), np.float32)
         for at, move in enumerate(np.eye(len(free)) * _STEP):
-            slopes[..., at] = (self.p_yes(ratios.estimates(point + move)) - p_yes) / (_STEP * sd)
+            slopes[..., at] = (self.predict(ratios.estimates(point + move)) - p) / (_STEP * sd)
         return slopes, layout.prior_precision(log_moves), layout.moves(components, log_moves)
 
 
@@ -122,9 +134,15 @@ class Contest(NamedTuple):
     baseline: np.ndarray
 
     @classmethod
-    def of(cls, scenario: Scenario, chosen: np.ndarray, baseline: np.ndarray) -> Self:
-        """Take each design's answers by cell. The baseline's are scaled to the number of the other's."""
-        information = map(scenario.information, (chosen, baseline * chosen.sum() / baseline.sum()))
+    def of(cls, scenario: Scenario, chosen: np.ndarray, of_baseline: Scenario, baseline: np.ndarray) -> Self:
+        """Take each design's answers by cell, and the scenario for its own cells.
+
+        The baseline's answers are scaled to the number of the other's.
+        """
+        information = (
+            scenario.information(chosen),
+            of_baseline.information(baseline * chosen.sum() / baseline.sum()),
+        )
         return cls(scenario._replace(slopes=np.empty(0)), *information)
 
     def lead(self, times: float) -> float:

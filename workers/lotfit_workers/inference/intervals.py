@@ -65,17 +65,19 @@ class Fitted(NamedTuple):
     def widening(self, intervals: Intervals, sum_errors: Sequence[np.ndarray] = ()) -> Widening | None:
         """Return None for the posterior as it is. `sum_errors` are results of `slope_with` for other sums."""
         dimensions = len(self.geometry.mode)
-        if intervals == "independent" or not dimensions:
+        if not dimensions or intervals == "independent" and len(sum_errors) < 2:
             return None
+        of_sums = np.atleast_2d(np.cov(sum_errors, rowvar=False)) if len(sum_errors) > 1 else 0
+        if intervals == "independent":
+            return self._widened_to(np.eye(dimensions) + of_sums)
         scores = self._scores(self.likelihood) if intervals == "participants" else self._stimulus_scores()
-        covariance = _covariance(scores, *self._prior_shares())
-        if len(sum_errors) > 1:
-            covariance += np.atleast_2d(np.cov(sum_errors, rowvar=False))
-        variances, axes = np.linalg.eigh(covariance)
         heavier_tails = stdtrit(len(scores) - 1, 0.95) / ndtri(0.95)
+        return self._widened_to((_covariance(scores, *self._prior_shares()) + of_sums) * heavier_tails**2)
+
+    def _widened_to(self, covariance: np.ndarray) -> Widening:
+        variances, axes = np.linalg.eigh(covariance)
         # No direction is made narrower than the posterior.
-        sds = np.sqrt(np.maximum(variances * heavier_tails**2, 1))
-        return Widening(self._posterior_mean(), axes * sds @ axes.T)
+        return Widening(self._posterior_mean(), axes * np.sqrt(np.maximum(variances, 1)) @ axes.T)
 
     def slope_with(self, terms: Terms, data: Observations) -> np.ndarray:
         """Return how far the mode would move with another space or other data, to a first order."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lotfit.model.predictor import Predictor
-from lotfit.model.questions import trials_of
+from lotfit.model.questions import in_universe, trials_of
 from lotfit.specs.power import PowerSpec
 from lotfit.specs.settings import MAX_PARTICIPANTS, MIN_PARTICIPANTS
 from lotfit.store.copying import copy_records
@@ -43,8 +43,11 @@ def size(task: Task, spec: PowerSpec) -> Outcome:
 def _simulated_study(fit: FinishedFit, spec: PowerSpec) -> Study:
     each_gives = spec.sets_each * np.mean([len(question.targets) for question in spec.design])
     people = crowd_size(float(each_gives))
-    model, terms, rng = fit.model, fit.terms_in(spec.pilot.spaces), np.random.default_rng(spec.seed)
-    stimuli, trials = trials_of(spec.design, spec.sets_each, people, rng)
+    model, terms = fit.shown(spec.pilot)
+    rng = np.random.default_rng(spec.seed)
+    stimuli, trials = trials_of(
+        model.universe, in_universe(model.universe, spec.design), spec.sets_each, people, rng
+    )
     # The MAP of a small pilot may put a rule at all but zero, from where no study could move it.
     truth = fit.draws.mean(axis=(0, 1))
     data = Predictor.in_space(model, stimuli, terms).simulated_data(

@@ -7,6 +7,7 @@ from lotfit.model.beliefs import Learner
 from lotfit.model.space import space_method
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.whole import Whole
+from lotfit.progress import told_to
 from lotfit.specs.space import SearchSpec, SpaceSpec, SummedSpec, WholeSpec
 from lotfit.store.queue.finishing import Outcome, Stage
 from lotfit.store.results.computations import find_computation
@@ -35,7 +36,8 @@ def start(task: Task, spec: SpaceSpec) -> Outcome:
         return Outcome(next_stage=Stage("search", _chains(task, spec).tasks, "merge", (0.0, 0.85)))
     grammar = inputs.grammar(task, spec.grammar, spec.data if isinstance(spec, WholeSpec) else None)
     method = Whole(grammar, spec.needs_limit) if isinstance(spec, WholeSpec) else space_method(grammar)
-    space = _summed(task, spec) if isinstance(spec, SummedSpec) else method.build()
+    with told_to(task.note):
+        space = _summed(task, spec) if isinstance(spec, SummedSpec) else method.build()
     assert space is not None, "a space that takes a search has a SearchSpec"
     return Outcome(write=lambda to: store_space(to, task.claim.computation_id, space))
 

@@ -80,3 +80,50 @@ def score_lanes(mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray,
         store(scores, block, score)
         store(lapses, block, guess * slope_sum - weighted_sum)
         store(guesses, block, lapse * slope_sum)
+
+
+@kernel
+def score_choices(
+    mass: np.ndarray, counts: np.ndarray, rates: np.ndarray, lapse: float, in_rates: np.ndarray
+) -> tuple[float, float]:
+    """Do as `score_counts` does, with a bit for each choice. Add the base rates' slopes to `in_rates`.
+
+    The counts have shape (choices, blocks, targets, lanes). Return the log likelihood and its slope in lapse.
+    """
+    choices, blocks, targets, _ = counts.shape
+    given = pointer(counts)
+    attending = 1.0 - lapse
+    score = spread(0.0)
+    in_lapse = spread(0.0)
+    for block in range(blocks):
+        sums = pointer(mass[block])
+        scale = 1.0 / load(sums, targets * choices)
+        in_total = spread(0.0)
+        for target in range(targets):
+            first = target * choices
+            defined = spread(0.0)
+            for choice in range(choices):
+                defined = defined + load(sums, first + choice)
+            defined = defined * scale
+            guessing = lapse + at_least(1.0 - defined, 0.0) * attending
+            in_guessing = spread(0.0)
+            weighted = spread(0.0)
+            for choice in range(choices):
+                count = load(given, (choice * blocks + block) * targets + target)
+                slope = spread(0.0)
+                # Among many choices, most are given by nobody.
+                if total(count):
+                    q = load(sums, first + choice) * scale
+                    p = at_least(q * attending + guessing * rates[choice], SMALLEST_PROBABILITY)
+                    score = score + count * logs_and_reciprocal(p, spread(1.0))[0]
+                    slope = count / p
+                    in_guessing = in_guessing + slope * rates[choice]
+                    weighted = weighted + slope * q
+                    in_rates[choice] += total(slope * guessing)
+                store(sums, first + choice, slope)
+            for choice in range(choices):
+                store(sums, first + choice, (load(sums, first + choice) - in_guessing) * scale * attending)
+            in_lapse = in_lapse + in_guessing * defined - weighted
+            in_total = in_total + in_guessing * defined - weighted
+        store(sums, targets * choices, in_total * scale * attending)
+    return total(score), total(in_lapse)

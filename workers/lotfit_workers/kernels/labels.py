@@ -3,6 +3,8 @@
 A *question* belongs to one trial. It asks for the total mass, and for that on each object of the scene. It
 may first weigh each hypothesis by its answers, which gives the likelihood of someone who answers from one
 alone. An *object* here is one bit of an input that is shown, and its label is what is demanded of that bit.
+With many choices it is a whole input instead. Its bit is then that of its label, and it has a column for each
+choice, to which a hypothesis adds by its `outputs`.
 """
 
 from typing import Any, NamedTuple
@@ -10,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lotfit_workers.kernels.compiling import inlined, kernel, pointers
-from lotfit_workers.kernels.lanes import at_least, choose, exp, load, spread, store, total
+from lotfit_workers.kernels.lanes import LANES, at_least, choose, exp, load, spread, store, total
 
 # Smaller products would be subnormal, and slow.
 _LEAST_LOG = -600.0
@@ -22,6 +24,9 @@ class Hypotheses(NamedTuple):
     # For each row and block, a bit for each lane's answer. Object o has the row `row[o]`.
     answers: np.ndarray
     row: np.ndarray
+    # With many choices, each hypothesis's choice, or `choices` for none. Object o has the row `given[o]`.
+    outputs: np.ndarray
+    given: np.ndarray
     prior: np.ndarray
     log_prior_slope: np.ndarray
     blocks: int
@@ -51,6 +56,8 @@ class Questions(NamedTuple):
     errors: np.ndarray
     sums: np.ndarray
     targets: int
+    # It is 0 unless there are many.
+    choices: int
     fades: bool
     is_weighted: bool
     # The log of the likelihood that a flawless hypothesis is given.
@@ -87,8 +94,39 @@ def _faded(asked: Any, weights: Any, step: int) -> Any:
 
 
 @inlined
+def _by_output(
+    some: Any, asked: Any, shown: int, block: int, columns: Any, first: int, if_none: float
+) -> Any:
+    """Return for each lane the entry of its choice, among those of `columns` from the `first`."""
+    outputs = (some.given[shown] * some.blocks + block) * LANES
+    for lane in range(LANES):
+        choice = some.outputs[outputs + lane]
+        entry = columns[first + min(choice, asked.choices - 1)]
+        asked.sums[lane] = entry if choice < asked.choices else if_none
+    return load(asked.sums, 0)
+
+
+@inlined
+def _add_by_output(some: Any, asked: Any, question: int, block: int, term: Any) -> None:
+    store(asked.sums, 0, term)
+    first = question * (asked.targets + 1)
+    asked.mass[first + asked.targets] += total(term)
+    for place in range(asked.size[question]):
+        outputs = (some.given[asked.first[question] + place] * some.blocks + block) * LANES
+        for lane in range(LANES):
+            choice = some.outputs[outputs + lane]
+            if choice < asked.choices:
+                asked.mass[first + place * asked.choices + choice] += asked.sums[lane]
+
+
+@inlined
 def _weighed(some: Any, asked: Any, question: int, block: int, joint: Any) -> Any:
-    if asked.is_weighted:
+    if asked.is_weighted and asked.choices:
+        for place in range(asked.size[question]):
+            at = question * asked.targets + place * asked.choices
+            shown = asked.first[question] + place
+            joint = joint * _by_output(some, asked, shown, block, asked.if_inside, at, asked.if_outside[at])
+    elif asked.is_weighted:
         for place in range(asked.size[question]):
             at = question * asked.targets + place
             answers = _answers(some, asked.first[question] + place, block)
@@ -106,7 +144,10 @@ def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int,
         begin = asked.edges[sequence]
         stop = asked.edges[sequence + 1]
         for row in range((stop - begin) * columns):
-            store(asked.sums, row, 0.0)
+            if asked.choices:
+                asked.mass[begin * columns + row] = 0.0
+            else:
+                store(asked.sums, row, 0.0)
         for block in range(some.blocks):
             _count_errors(some, asked, sequence, block)
             prior = load(some.prior, sequence * some.stride + block)
@@ -121,11 +162,14 @@ def sum_mass(hypotheses: Hypotheses, questions: Questions, first: int, end: int,
                         at_least(_faded(asked, asked.fading, step) * log_ratio + asked.headroom, _LEAST_LOG)
                     )
                 term = _weighed(some, asked, question, block, joint)
+                if asked.choices:
+                    _add_by_output(some, asked, question, block, term)
+                    continue
                 store(asked.sums, row + asked.targets, load(asked.sums, row + asked.targets) + term)
                 for place in range(asked.size[question]):
                     inside = choose(_answers(some, shown + place, block), term, 0.0)
                     store(asked.sums, row + place, load(asked.sums, row + place) + inside)
-        for row in range((stop - begin) * columns):
+        for row in range(0 if asked.choices else (stop - begin) * columns):
             asked.mass[begin * columns + row] = total(load(asked.sums, row))
 
 
@@ -159,7 +203,12 @@ def pull_back(
                     )
                 slope = spread(asked.mass[row + asked.targets])
                 for place in range(asked.size[question]):
-                    slope = slope + choose(_answers(some, shown + place, block), asked.mass[row + place], 0.0)
+                    if asked.choices:
+                        at = row + place * asked.choices
+                        slope = slope + _by_output(some, asked, shown + place, block, asked.mass, at, 0.0)
+                    else:
+                        answers = _answers(some, shown + place, block)
+                        slope = slope + choose(answers, asked.mass[row + place], 0.0)
                 slope = slope * _weighed(some, asked, question, block, joint)
                 in_prior = in_prior + slope
                 in_ratio = in_ratio + slope * faded

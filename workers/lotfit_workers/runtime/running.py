@@ -71,6 +71,9 @@ class RunningTask:
     def _must_stop(self) -> bool:
         return not self._go_on or self._terminated.is_set()
 
+    def note(self, progress: float) -> None:
+        self._progress = max(self._progress, progress)
+
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Save a checkpoint now and then. Stop there if the task is unwanted, or another's turn has come."""
         self._progress = progress

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from lotfit.errors import InputError
+from lotfit.model.extensions import mass_on_members
 from lotfit.model.parameters import Parameter, Values
 from lotfit.model.stimuli import Stimulus
 
@@ -19,15 +20,28 @@ class Extensions(Protocol):
 
     def answers(self, bits: np.ndarray) -> np.ndarray: ...
 
+    def outputs(self, choices: int) -> np.ndarray: ...
+
+
+class OnTargets:
+    """What the extensions give for some targets. Their `members` have shape (extensions, columns)."""
+
+    def __init__(self, members: np.ndarray) -> None:
+        self.members = members
+
+    def summed(self, mass: np.ndarray) -> np.ndarray:
+        """Turn a mass of shape (stimuli, extensions) into that on each column."""
+        return mass_on_members(mass, self.members)
+
 
 class Weighed(NamedTuple):
     """Some stimuli that have the same targets, by their positions.
 
-    `members` has shape (extensions, columns), and `log_likelihoods`, log P(D | h), (stimuli, extensions).
+    `log_likelihoods`, log P(D | h), has shape (stimuli, extensions).
     """
 
     rows: np.ndarray
-    members: np.ndarray
+    targets: OnTargets
     log_likelihoods: np.ndarray
 
 
@@ -48,6 +62,10 @@ class Evidence(ABC):
     @abstractmethod
     def log_scale(self, stimuli: Sequence[Stimulus], inputs: int, values: Values) -> np.ndarray:
         """Return the log of what to measure each stimulus's likelihoods against, so that they fit a float."""
+
+    @abstractmethod
+    def reach(self, words: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        """Say how much a unit of each extension's prior mass matters, under each row of `masses`."""
 
     @abstractmethod
     def told(self, stimuli: Sequence[Stimulus], targets: int) -> np.ndarray:

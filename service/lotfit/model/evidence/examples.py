@@ -7,7 +7,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.choices import UNLABELLED
-from lotfit.model.evidence.base import Evidence, Extensions, Weighed
+from lotfit.model.evidence.base import Evidence, Extensions, OnTargets, Weighed
 from lotfit.model.extensions import member_blocks
 from lotfit.model.parameters import ALPHA, SIZE_EXPONENT, Values
 from lotfit.model.stimuli import ExampleSet
@@ -58,7 +58,9 @@ class Examples(Evidence):
         step = max(1, _CHUNK_ELEMENTS // len(members))
         for first in range(0, len(stimuli), step):
             some = stimuli[first : first + step]
-            yield Weighed(first + np.arange(len(some)), members, self.log_likelihoods(members, some, values))
+            yield Weighed(
+                first + np.arange(len(some)), OnTargets(members), self.log_likelihoods(members, some, values)
+            )
 
     def log_likelihoods(
         self, members: np.ndarray, stimuli: Sequence[ExampleSet], values: Values
@@ -100,6 +102,11 @@ class Examples(Evidence):
             for length in range(len(whole) + 1)
             for part in combinations(whole, length)
         ]
+
+    def reach(self, words: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        """It is the root of the summed squared likelihoods of all sets of three examples, roughly."""
+        reach = np.bitwise_count(words).sum(axis=1) ** -1.5
+        return reach / (masses @ reach)[:, None]
 
     def told(self, stimuli: Sequence[ExampleSet], targets: int) -> np.ndarray:
         told = np.full((len(stimuli), targets + 1), UNLABELLED)

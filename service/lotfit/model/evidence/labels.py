@@ -8,7 +8,7 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.choices import UNLABELLED, Choices
-from lotfit.model.evidence.base import Evidence, Extensions, Weighed
+from lotfit.model.evidence.base import Evidence, Extensions, OnTargets, Weighed
 from lotfit.model.extensions import words_from_members
 from lotfit.model.parameters import ALPHA, DECAY, Values
 from lotfit.model.sequences import NOTHING, Sequences
@@ -18,11 +18,28 @@ from lotfit.text import quoted
 # Likelihoods are measured against a scale this far below that of a flawless rule, in logs. A float then holds
 # those of rules with hundreds of errors.
 HEADROOM = 300.0
+_FEW_CHOICES = 3
 
 
 def fading(ages: np.ndarray, decay: float) -> np.ndarray:
     """Return the weight of a label that was seen so many trials ago. One that is yet to come has none."""
     return np.maximum(ages, 1.0) ** -decay * (ages > 0)
+
+
+class _Outputs(OnTargets):
+    """It holds each extension's choice for each target, as `Terms.outputs` does."""
+
+    def __init__(self, outputs: np.ndarray, choices: int) -> None:
+        self._outputs = outputs
+        self._choices = choices
+
+    @cached_property
+    def members(self) -> np.ndarray:  # type: ignore[override]
+        return (self._outputs.T[..., None] == np.arange(self._choices)).reshape(self._outputs.shape[1], -1)
+
+    def summed(self, mass: np.ndarray) -> np.ndarray:
+        sums = [[np.bincount(given, own, self._choices + 1)[:-1] for given in self._outputs] for own in mass]
+        return np.reshape(sums, (len(mass), -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +59,11 @@ class Labels(Evidence):
     stimulus_noun = "trial"
     unit = "sequence"
     holdout = "sequences"
+
+    @property
+    def has_many_choices(self) -> bool:
+        """Whether it is quicker to look up a hypothesis's choice than to go through its bits."""
+        return self.choices.bits > _FEW_CHOICES
 
     @cached_property
     def bits(self) -> np.ndarray:
@@ -71,10 +93,15 @@ class Labels(Evidence):
         for sequence, rows in sequences.by_sequence(stimuli):
             steps = sequences.step[scenes[rows, 0]]
             for row, own in zip(rows, self.log_likelihoods(extensions, sequence, steps, values), strict=True):
-                bits = self.bits[scenes[row][scenes[row] != NOTHING]].ravel()
-                members = np.zeros((scenes.shape[1] * self.choices.bits, len(own)), bool)
-                members[: len(bits)] = extensions.answers(bits)
-                yield Weighed(np.array([row]), members.T, own[None])
+                yield Weighed(np.array([row]), self._on_targets(extensions, scenes[row]), own[None])
+
+    def _on_targets(self, extensions: Extensions, scene: np.ndarray) -> OnTargets:
+        if self.has_many_choices:
+            outputs = extensions.outputs(len(self.choices))[self.distinct_input[scene]]
+            outputs[scene == NOTHING] = len(self.choices)
+            return _Outputs(outputs, len(self.choices))
+        answers = extensions.answers(self.bits[scene].ravel())
+        return OnTargets((answers & (scene != NOTHING).repeat(self.choices.bits)[:, None]).T)
 
     def log_likelihoods(
         self, extensions: Extensions, sequence: int, steps: np.ndarray, values: Values
@@ -100,10 +127,7 @@ class Labels(Evidence):
         return scale
 
     def reach(self, words: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        """Say how much a unit of each extension's prior mass matters, under each row of `masses`.
-
-        That is the root of its summed squared posteriors, before any label and after 1, 2, 4, 8, … and all.
-        """
+        """It is the root of the summed squared posteriors, before any label and after 1, 2, 4, … and all."""
         squares = np.broadcast_to(masses.sum(axis=1, keepdims=True) ** -2.0, masses.shape).copy()
         for sequence in range(len(self.sequences.names)):
             span = self.sequences.span(sequence)

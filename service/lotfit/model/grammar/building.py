@@ -43,8 +43,7 @@ class _Draft:
 
 
 def build_grammar(name: str, statements: Statements, universe: Universe, calls: Calls | None) -> Grammar:
-    own = calls.primitives if calls else {}
-    lowering = replace(universe.lowering(), definitions=statements.definitions, own=own)
+    lowering = universe.lowering().for_grammar(statements, calls.primitives if calls else {})
     _check_definitions(statements, lowering)
     members_of = partial(
         expand, lowering=lowering, evaluator=Evaluator(universe), may_be_empty=universe.shapes_rules

@@ -7,7 +7,7 @@ import numpy as np
 from lotfit.errors import GrammarError
 from lotfit.model.grammar.grammar import Grammar
 from lotfit.model.language.lowering import noun_for
-from lotfit.model.language.operations import Rule
+from lotfit.model.language.operations import EACH, Rule, item_variables, nonterminals_using
 
 MAX_ENUMERATED = 600_000
 
@@ -16,6 +16,12 @@ def check_grammar(grammar: Grammar) -> None:
     start = grammar.start
     if (noun := noun_for(grammar.universe.start_kind)) != noun_for(start.kind):
         raise GrammarError(f"{start.place}: the first nonterminal, {start.name}, must stand for a {noun}.")
+    for variable in item_variables(grammar.rules):
+        if start.name in nonterminals_using(variable, grammar.rules):
+            raise GrammarError(
+                f"{start.place}: a tree may speak of {variable.removeprefix(EACH)} outside the map, filter "
+                "or quantifier that binds it. Give the rules that use it a nonterminal of their own."
+            )
     if not tree_count(grammar):
         raise GrammarError(f"{start.place}: every tree has more nodes than max_nodes, {grammar.max_nodes}.")
 

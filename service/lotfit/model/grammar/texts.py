@@ -36,7 +36,7 @@ def grammar_from_files(
 
 def applied_to(grammar: Grammar, universe: Universe, data: str = "The dataset") -> Grammar:
     """Return the grammar for data in this universe, or refuse it. `data` names them, for the message."""
-    if universe.name != grammar.universe.name:
+    if universe.language != grammar.universe.language:
         how = f" with --{grammar.universe.option}" if grammar.universe.option else ""
         raise GrammarError(
             f"{data} is of {universe.name}, but the grammar {grammar.name!r} is of {grammar.universe.name}. "

@@ -8,22 +8,26 @@ An array of truths or of sets may hold *bits* instead, with a word for each 64 i
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from lotfit.errors import GrammarError
 from lotfit.model.extensions import members_from_words, words_from_members
 from lotfit.model.language.operations import (
     CALL,
     CHILD,
     CONSTANT,
+    EACH,
     INDEX,
     Operation,
     Primitive,
     Rule,
 )
-from lotfit.model.values import Value
+from lotfit.model.language.pending import Call, Pending, PendingCalls
+from lotfit.model.values import Value, written
 
 UNDEFINED, FALSE, TRUE = range(3)
 _ELEMENTS_AT_ONCE = 2_000_000
@@ -42,11 +46,17 @@ class Inputs(Protocol):
 class Evaluator:
     def __init__(self, universe: Inputs) -> None:
         self.universe = universe
-        self.values: list[Value] = [None, 0, 1]
+        self.values: list[Any] = [None, 0, 1]
         self._codes = {value: code for code, value in enumerate(self.values)}
-        self._results: dict[Primitive, dict[tuple[int, ...], int]] = {}
+        self._results: dict[Primitive, dict[Call, int]] = {}
+        self._pending = PendingCalls(self._call)
         self._variables: dict[str, np.ndarray] = {}
         self._every_input = words_from_members(np.ones(universe.inputs, bool))
+
+    @property
+    def remembered(self) -> int:
+        """How many calls and values it holds, which is what its memory grows with."""
+        return sum(map(len, self._results.values())) + len(self.values)
 
     def evaluate(
         self,
@@ -107,13 +117,17 @@ class Evaluator:
         codes = self.codes(array)
         return np.broadcast_to(codes, (1, self.universe.bindings, self.universe.inputs)).tobytes()
 
-    def _code(self, value: Value) -> int:
+    def _code(self, value: Value | Pending) -> int:
         code = self._codes.setdefault(value, len(self.values))
         if code == len(self.values):
             self.values.append(value)
+            if isinstance(value, Pending):
+                self._pending.by_code[code] = value
         return code
 
     def _variable(self, name: str) -> np.ndarray:
+        if name.startswith(EACH):
+            return np.full((1, 1, 1), self._code(Pending(frozenset([name]))), np.int32)
         if name not in self._variables:
             values = self.universe.variable(name)
             self._variables[name] = self.encode(values.ravel().tolist()).reshape(1, *values.shape)
@@ -121,7 +135,8 @@ class Evaluator:
 
     def _apply(self, primitive: Primitive, arrays: list[np.ndarray]) -> np.ndarray:
         are_single = all(array.dtype != np.uint64 and array.shape[2] == 1 for array in arrays)
-        if primitive.on_arrays and not (primitive.on_values and are_single):
+        # Bits cannot hold a call that is pending.
+        if primitive.on_arrays and not (primitive.on_values and (are_single or self._pending.by_code)):
             return primitive.on_arrays(self, *arrays)
         columns = np.broadcast_arrays(*map(self.codes, arrays)) if arrays else []
         shape = columns[0].shape if arrays else (1, 1, 1)
@@ -131,14 +146,43 @@ class Evaluator:
         example = np.empty(call.max() + 1, np.intp)
         example[call] = np.arange(len(call))
         calls = list(zip(*(column.flat[example].tolist() for column in columns), strict=True)) or [()]
-        return self._call(primitive, calls)[call].reshape(shape)
+        return np.array(self._call(primitive, calls), np.int32)[call].reshape(shape)
 
-    def _call(self, primitive: Primitive, calls: list[tuple[int, ...]]) -> np.ndarray:
+    def _call(self, primitive: Primitive, calls: Sequence[Call]) -> list[int]:
         assert primitive.on_values, "any other primitive takes arrays"
         known = self._results.setdefault(primitive, {})
         new = [
-            call for call in calls if call not in known and (primitive.is_lenient or UNDEFINED not in call)
+            call
+            for call in dict.fromkeys(calls)
+            if call not in known and (primitive.is_lenient or UNDEFINED not in call)
         ]
-        results = primitive.on_values([tuple([self.values[code] for code in call]) for call in new])
-        known.update(zip(new, map(self._code, results), strict=True))
-        return np.array([known.get(call, UNDEFINED) for call in calls], np.int32)
+        if pending := self._pending.by_code.keys():
+            for call in new:
+                if not pending.isdisjoint(call) and (waiting := self._pending.waiting(primitive, call)):
+                    known[call] = self._code(waiting)
+            new = [call for call in new if call not in known]
+        value_of = self.values.__getitem__
+        arguments = (
+            self._visited(primitive, new)
+            if primitive.visits
+            else [tuple(map(value_of, call)) for call in new]
+        )
+        known.update(zip(new, map(self._code, primitive.on_values(arguments)), strict=True))
+        return [known.get(call, UNDEFINED) for call in calls]
+
+    def _visited(self, primitive: Primitive, calls: Sequence[Call]) -> list[tuple]:
+        """Return for each call what its body gives for each item, and the list itself."""
+        assert primitive.binds, "a primitive visits a list with a variable"
+        lists = [self.values[items] for _, items in calls]
+        for items in lists:
+            if not isinstance(items, tuple | str | None):
+                raise GrammarError(
+                    f"{primitive.name} goes through a list, but is given {written(items)[:60]}"
+                )
+        pairs = [
+            (body, self._code(item))
+            for (body, _), items in zip(calls, lists, strict=True)
+            for item in items or ()
+        ]
+        results = map(self.values.__getitem__, self._pending.bound(primitive.binds, pairs))
+        return [(tuple(islice(results, len(items or ()))), items) for items in lists]

@@ -2,8 +2,9 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Self
 
 from lotfit.errors import GrammarError
 from lotfit.model.language.arithmetic import FUNCTIONS, OPERATORS, REAL_FUNCTIONS
@@ -17,6 +18,7 @@ from lotfit.model.language.operations import (
     Operation,
     Primitive,
 )
+from lotfit.model.language.statements import Statements
 from lotfit.model.language.syntax import Expression
 from lotfit.model.values import Value, whole_if_possible
 
@@ -62,6 +64,9 @@ class Lowering:
     children: list[str] = field(default_factory=list)
     expansion: int = 0
     _calls: list[str] = field(default_factory=list)
+
+    def for_grammar(self, statements: Statements, own: Mapping[str, Primitive]) -> Self:
+        return replace(self, definitions=statements.definitions, own=own)
 
     def words(self) -> dict[str, Operation]:
         """Return what the universe's own names stand for."""

@@ -19,6 +19,9 @@ CHILD = "child"
 INDEX = "index"
 VARIABLE = "variable"
 
+# The name of a variable that stands for each item of a list begins so, which keeps it apart from columns.
+EACH = "each "
+
 
 @dataclass(frozen=True, eq=False)
 class Primitive:
@@ -27,7 +30,8 @@ class Primitive:
     `on_values` takes a list of argument lists, and returns a result for each. It never sees an undefined
     argument unless it `is_lenient`. `on_arrays` takes an `Evaluator` and arrays of that evaluator.
     `takes` has the kind of each argument, or is None for any number of values. A primitive that `binds` a
-    variable gives a result that no longer depends on it.
+    variable gives a result that no longer depends on it. If it `visits` a list, which is its second argument,
+    its first is worked out with the variable at each item, and it is given the tuple of those results.
     """
 
     name: str
@@ -37,6 +41,7 @@ class Primitive:
     on_arrays: Callable[..., Any] | None = None
     is_lenient: bool = False
     binds: str | None = None
+    visits: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -110,8 +115,10 @@ def steps_using(variable: str, rule: Rule, nonterminals: Collection[str]) -> set
     for step in rule.operation.steps():
         is_source = step.form == VARIABLE and step.value == variable
         is_source |= step.form == CHILD and rule.children[step.value] in nonterminals
-        passes_on = step.form == CALL and step.value.binds != variable
-        if is_source or passes_on and not using.isdisjoint(step.arguments):
+        outside = step.arguments
+        if step.form == CALL and step.value.binds == variable:
+            outside = outside[1:] if step.value.visits else ()
+        if is_source or not using.isdisjoint(outside):
             using.add(step)
     return using
 
@@ -125,3 +132,9 @@ def nonterminals_using(variable: str, rules: Sequence[Rule]) -> set[str]:
         if more == found:
             return found
         found = more
+
+
+def item_variables(rules: Sequence[Rule]) -> list[str]:
+    """Return the variables of these rules that stand for each item of a list."""
+    steps = [step for family in families_of(rules) for step in family[0].operation.steps()]
+    return sorted({step.value for step in steps if step.form == VARIABLE and step.value.startswith(EACH)})

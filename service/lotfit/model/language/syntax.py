@@ -131,11 +131,15 @@ def parse_expression(text: str) -> Expression:
     return _parse(text, "expression")
 
 
-def names(expression: Expression, forms: tuple[str, ...] = ("name",)) -> Iterator[str]:
-    if expression.form in forms:
-        yield expression.word
+def within(expression: Expression) -> Iterator[Expression]:
+    """Yield the expression and all its parts, from left to right."""
+    yield expression
     for part in expression.parts:
-        yield from names(part, forms)
+        yield from within(part)
+
+
+def names(expression: Expression, forms: tuple[str, ...] = ("name",)) -> Iterator[str]:
+    return (part.word for part in within(expression) if part.form in forms)
 
 
 def is_compound(expression: Expression) -> bool:

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from lotfit.model.beliefs import Beliefs, log_extension_prior
-from lotfit.model.extensions import mass_on_members
 from lotfit.model.observations import Observations
 from lotfit.model.population.base import Experiment
 from lotfit.model.population.factoring import Factoring
@@ -139,9 +138,9 @@ def _group_mass(centre: Beliefs, factoring: Factoring, group: Terms) -> np.ndarr
     log_prior = log_extension_prior(group, centre.learner)
     log_scale = universe.evidence.log_scale(factoring.shown, universe.inputs, values)
     mass = np.empty((len(factoring.shown), universe.columns + 1))
-    for rows, members, log_likelihoods in universe.evidence.weigh(group, factoring.shown, values):
+    for rows, targets, log_likelihoods in universe.evidence.weigh(group, factoring.shown, values):
         joint = np.exp(log_likelihoods - log_scale[rows, None] + log_prior)
-        mass[rows] = np.column_stack([mass_on_members(joint, members), joint.sum(axis=1)])
+        mass[rows] = np.column_stack([targets.summed(joint), joint.sum(axis=1)])
     return mass
 
 

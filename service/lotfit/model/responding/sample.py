@@ -43,7 +43,8 @@ class Sample(Responding):
         believed = np.zeros((len(trials.total), self.choices.bits))
         by_sitting = np.argsort(sittings.of_row, kind="stable")
         edges = np.searchsorted(sittings.of_row[by_sitting], np.arange(len(chance) + 1))
-        for stimuli, members, posteriors in beliefs.posteriors():
+        for stimuli, targets, posteriors in beliefs.posteriors():
+            members = targets.members
             by_target = members.reshape(len(members), -1, self.choices.bits)
             for stimulus, cumulative in zip(stimuli, posteriors.cumsum(axis=1), strict=True):
                 for own in sittings.of_stimulus(stimulus, len(chance)):
@@ -67,7 +68,8 @@ class Sample(Responding):
         scores = self.choices.log_scores(beliefs.probabilities(outputs, data.trials), data.hits, data.total)
         with_no_bit = np.bincount(sittings.of_row, scores[0])
         gain = sittings.by_target(data, (scores[1:] - scores[0]).T)
-        for stimuli, members, posteriors in beliefs.posteriors():
+        for stimuli, targets, posteriors in beliefs.posteriors():
+            members = targets.members
             blocks = [block for _, block in member_blocks(members)]
             for stimulus, posterior in zip(stimuli, posteriors, strict=True):
                 for own in sittings.of_stimulus(stimulus, _CHUNK_ELEMENTS // len(members) + 1):

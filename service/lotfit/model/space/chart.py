@@ -5,12 +5,13 @@ values on all inputs. A *way* to make it is a rule, with an entry for each of th
 If there are too many ways, those with little mass are sampled, and weighted so that no sum is biased.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from lotfit import progress
 from lotfit.model.grammar import Grammar
 from lotfit.model.language.operations import SET
 from lotfit.model.space.hypotheses import Space
@@ -79,13 +80,31 @@ class Chart:
         for layer in sums.layers:
             while _improve(layer, level, parts) and layer.is_recursive:
                 pass
-        # Put each entry's parts in its place, until only rules are left.
+        return self._trees(chosen, parts.__getitem__)
+
+    def drawn_trees(self, chosen: np.ndarray, values: np.ndarray, rng: np.random.Generator) -> Space:
+        """Draw a tree of each chosen extension by its share of the mass, given the `values` of the sums."""
+        ways = self.sums.all_ways().by_target()
+        passed = np.cumsum(ways.products(values) / np.maximum(values[ways.target], 1e-300))
+
+        def drawn_parts(entries: np.ndarray) -> np.ndarray:
+            first = np.searchsorted(ways.target, entries)
+            last = np.searchsorted(ways.target, entries, side="right") - 1
+            drawn = np.searchsorted(passed, passed[last] - rng.random(len(entries)))
+            return ways.operands[drawn.clip(first, last)]
+
+        return self._trees(chosen, drawn_parts)
+
+    def _trees(self, chosen: np.ndarray, parts_of: Callable[[np.ndarray], np.ndarray]) -> Space:
+        """Put each entry's parts in its place, until only rules are left."""
         items = self.roots[chosen]
         tree = np.arange(len(chosen))
-        parts[: 1 + rules, 0] = np.arange(1 + rules)
-        while items.max() > rules:
-            row, place = np.nonzero(parts[items])
-            items = parts[items[row], place]
+        while (is_entry := items > len(self.grammar.rules)).any():
+            parts = np.zeros((len(items), self.sums.layers[0].operands.shape[1]), np.int32)
+            parts[:, 0] = items
+            parts[is_entry] = parts_of(items[is_entry])
+            row, place = np.nonzero(parts)
+            items = parts[row, place]
             tree = tree[row]
         offsets = np.searchsorted(tree, np.arange(len(chosen) + 1))
         return Space(self.grammar, items - 1, offsets, self.words[chosen])
@@ -145,6 +164,7 @@ class _Filler:
     def fill(self) -> Chart:
         grammar = self._grammar
         for size in range(1, grammar.max_nodes + 1):
+            progress.note((size / (grammar.max_nodes + 1)) ** 4)
             for name in grammar.nonterminals:
                 if self._sizes.is_used(name, size):
                     self._fill_level(name, size)

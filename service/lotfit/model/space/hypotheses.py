@@ -14,6 +14,7 @@ from lotfit.model.space.sums import ONE, Sums
 
 _COUNTS_AT_ONCE = 64_000_000
 _MOST_WAYS_APART = 5_000_000
+_NO_TREES = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,20 @@ class Terms:
     def answers(self, bits: np.ndarray) -> np.ndarray:
         """Return whether each extension has each of these bits, with shape (bits, extensions)."""
         return (self._octets[bits // 8] >> (bits[:, None] % 8).astype(np.uint8) & 1).view(bool)
+
+    def outputs(self, choices: int) -> np.ndarray:
+        """Return the choice that each extension gives, or else `choices`, with shape (inputs, extensions)."""
+        if choices not in self._outputs:
+            extension, word = np.nonzero(self.words)
+            found, bit = np.nonzero(members_from_words(self.words[extension, word][:, None], 64))
+            place, choice = np.divmod(64 * word[found] + bit, choices)
+            self._outputs[choices] = np.full((self.bits // choices, len(self.words)), choices, np.uint16)
+            self._outputs[choices][place, extension[found]] = choice
+        return self._outputs[choices]
+
+    @cached_property
+    def _outputs(self) -> dict[int, np.ndarray]:
+        return {}
 
     @cached_property
     def _octets(self) -> np.ndarray:
@@ -112,6 +127,11 @@ class Space:
     def trees(self, hypotheses: Sequence[int] | None = None) -> Iterator[list[int]]:
         for index in range(len(self)) if hypotheses is None else hypotheses:
             yield self.nodes[self.offsets[index] : self.offsets[index + 1]].tolist()
+
+    @staticmethod
+    def of_trees(grammar: Grammar, trees: np.ndarray = _NO_TREES) -> "Space":
+        """Hold `padded` trees whose extensions are not known."""
+        return Space.of_padded(grammar, trees.astype(np.int32), np.zeros((len(trees), 1), np.uint64))
 
     def head(self, count: int) -> "Space":
         return Space(

@@ -4,13 +4,16 @@ import numpy as np
 
 from lotfit.model.extensions import word_count
 from lotfit.model.grammar import Grammar
-from lotfit.model.language.evaluation import Evaluator
-from lotfit.model.language.operations import VALUE, Rule, nonterminals_using
+from lotfit.model.language.evaluation import Evaluator, Inputs
+from lotfit.model.language.operations import VALUE, Rule, item_variables, nonterminals_using
 from lotfit.model.language.statements import located
 from lotfit.model.space.chart import TooLarge
 
+# A table holds each of its rows twice, and a call or a value takes about 170 bytes.
 MAX_BYTES = 400_000_000
+MAX_REMEMBERED = 4_000_000
 _BYTES_AT_ONCE = 8_000_000
+_BYTES_A_CALL = 32
 
 
 class _Table:
@@ -37,22 +40,27 @@ class _Table:
 class EvaluatedMeanings:
     """Truths and sets are held as bits. A meaning that uses the bound variable has all its bindings."""
 
-    def __init__(self, grammar: Grammar, most_ways: int = 0) -> None:
-        universe = grammar.universe
+    def __init__(self, grammar: Grammar, most_ways: int = 0, inputs: Inputs | None = None) -> None:
+        """The meanings may be on only some `inputs` of the universe."""
+        universe = inputs or grammar.universe
         self._grammar = grammar
-        self._evaluator = Evaluator(universe)
-        unbound = nonterminals_using(universe.bound_variable, grammar.rules)
+        self.evaluator = Evaluator(universe)
+        self.ways_applied = 0
+        unbound = nonterminals_using(grammar.universe.bound_variable, grammar.rules)
+        pending = set().union(
+            *(nonterminals_using(name, grammar.rules) for name in item_variables(grammar.rules))
+        )
         by_form: dict[tuple[int, bool], _Table] = {}
         self._tables = {}
         for name, symbol in grammar.nonterminals.items():
             bindings = universe.bindings if name in unbound else 1
-            are_values = symbol.kind == VALUE
+            are_values = symbol.kind == VALUE or name in pending
             form = bindings, are_values
             if form not in by_form:
                 width = universe.inputs if are_values else word_count(universe.inputs)
                 by_form[form] = _Table((bindings, width), np.int32 if are_values else np.uint64)
             self._tables[name] = by_form[form]
-        self._extensions = _Table((word_count(universe.size),), np.uint64)
+        self._extensions = _Table((word_count(grammar.universe.size),), np.uint64)
         # The rules of a family without children are applied together.
         firsts: dict[object, int] = {}
         keys = [rule if rule.children else rule.operation for rule in grammar.rules]
@@ -60,11 +68,22 @@ class EvaluatedMeanings:
 
     @property
     def fullness(self) -> float:
-        return max(
-            len(table.numbers) / len(table.rows) for table in [*self._tables.values(), self._extensions]
-        )
+        tables = {*self._tables.values(), self._extensions}
+        shares = [len(table.numbers) / len(table.rows) for table in tables]
+        return max(*shares, sum(shares) / 2 + self.evaluator.remembered / MAX_REMEMBERED)
+
+    @property
+    def room(self) -> int:
+        """About how many ways there is room for, to judge by those so far."""
+        return int(0.8 * self.ways_applied / max(self.fullness, 1e-9))
+
+    def outputs(self, meanings: np.ndarray) -> np.ndarray:
+        """Return the evaluator's array for these meanings of the start."""
+        return self._tables[self._grammar.start.name].rows[meanings]
 
     def apply(self, rules: np.ndarray, children: np.ndarray) -> np.ndarray:
+        if self.fullness > 0.1 and len(rules) > 4 * self.room:
+            raise TooLarge
         meanings = np.empty(len(rules), np.int32)
         order = np.argsort(self._batch[rules], kind="stable")
         for ways in np.split(order, np.flatnonzero(np.diff(self._batch[rules[order]])) + 1):
@@ -77,14 +96,16 @@ class EvaluatedMeanings:
                     else [self._grammar.rules[index] for index in rules[some].tolist()]
                 )
                 meanings[some] = self._applied(own, children[some])
+                self.ways_applied += len(some)
+                if self.fullness > 1.2:
+                    raise TooLarge
         return meanings
 
     def extensions(self, meanings: np.ndarray) -> np.ndarray:
         universe = self._grammar.universe
-        outputs = self._tables[self._grammar.start.name]
-        at_once = _BYTES_AT_ONCE // universe.size + 1
+        at_once = _BYTES_AT_ONCE // max(universe.size // 8, 4 * universe.inputs) + 1
         numbers = [
-            self._extensions.number(universe.choices.words(self._evaluator, outputs.rows[some]), len(some))
+            self._extensions.number(universe.choices.words(self.evaluator, self.outputs(some)), len(some))
             for some in np.split(meanings, range(at_once, len(meanings), at_once))
             if len(some)
         ]
@@ -94,19 +115,22 @@ class EvaluatedMeanings:
         return self._extensions.rows[extensions]
 
     def _bytes_a_way(self, rule: Rule) -> int:
-        universe = self._grammar.universe
+        universe = self.evaluator.universe
         calls = [
             step for step in rule.operation.steps(within_constants=False) if step.has_child and step.arguments
         ]
-        if rule.children and all(call.kind != VALUE and call.name != "map" for call in calls):
+        are_on_bits = all(
+            call.kind != VALUE and call.value.on_arrays and call.name != "map" for call in calls
+        )
+        if rule.children and are_on_bits and self._tables[rule.nonterminal].rows.dtype == np.uint64:
             return universe.bindings * max(
                 self._tables[name].row_bytes for name in (rule.nonterminal, *rule.children)
             )
-        return 4 * universe.bindings * universe.inputs
+        return _BYTES_A_CALL * universe.bindings * universe.inputs
 
     def _applied(self, rules: list[Rule], children: np.ndarray) -> np.ndarray:
         rule = rules[0]
-        evaluator = self._evaluator
+        evaluator = self.evaluator
         table = self._tables[rule.nonterminal]
         given = [self._tables[name].rows[children[:, at]] for at, name in enumerate(rule.children)]
         with located(rule.place):

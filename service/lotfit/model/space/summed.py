@@ -43,6 +43,13 @@ class Masses(NamedTuple):
         )
 
 
+class Guidance(NamedTuple):
+    """What all the sampled sums of one grammar share: the `certain` trees, and the most ways of a chart."""
+
+    certain: Space
+    most_ways: int
+
+
 @dataclass(frozen=True, eq=False)
 class SummedSpace(Space):
     """A hypothesis is shown as its most probable tree. The space is exact if nothing was sampled."""
@@ -50,6 +57,7 @@ class SummedSpace(Space):
     masses: Masses
     is_exact: bool
     has_every_size: bool = False
+    guidance: Guidance | None = None
 
     is_summed = True
 
@@ -72,10 +80,17 @@ class SummedSpace(Space):
     def arrays(self) -> dict[str, np.ndarray]:
         sums, entry, boost = self.masses
         own = {"entry": entry, "boost": boost, "is_exact": np.array(self.is_exact)}
+        if self.guidance:
+            own |= {"certain": self.guidance.certain.padded(), "most_ways": np.array(self.guidance.most_ways)}
         return {**super().arrays(), **sums.arrays(), **own, "has_every_size": np.array(self.has_every_size)}
 
     @classmethod
     def of_arrays(cls, grammar: Grammar, arrays: Mapping[str, np.ndarray]) -> Self:
         masses = Masses(Sums.of_arrays(arrays), arrays["entry"], arrays["boost"])
         trees = arrays["nodes"], arrays["offsets"], arrays["words"]
-        return cls(grammar, *trees, masses, bool(arrays["is_exact"]), bool(arrays.get("has_every_size")))
+        guidance = None
+        if "certain" in arrays:
+            guidance = Guidance(Space.of_trees(grammar, arrays["certain"]), int(arrays["most_ways"]))
+        return cls(
+            grammar, *trees, masses, bool(arrays["is_exact"]), bool(arrays.get("has_every_size")), guidance
+        )

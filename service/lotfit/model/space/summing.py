@@ -81,6 +81,25 @@ def sum_chart(chart: Chart) -> Summation:
     return Summation(chart, np.arange(len(entry)), Masses(sums, entry, np.ones(len(entry))), True)
 
 
+def sample_chart(
+    certain: Space, theta: np.ndarray, make_meanings: MakeMeanings, most_ways: int, rng: np.random.Generator
+) -> Chart:
+    """The chart that is returned is the last for which meanings were made."""
+    grammar = certain.grammar
+    first_threshold = 300 / most_ways
+    guides = list(map(grammar.probabilities, _weights_served(grammar, theta)))
+    blend = np.average(guides, axis=0, weights=_COUNTING)
+
+    def fill(threshold: float) -> tuple[Chart, float]:
+        # If even a small sample finds no room, the certain trees are too many, and the last of them go.
+        trees = Subtrees(certain.head(int(len(certain) * min(first_threshold / threshold, 1))))
+        meanings = make_meanings(grammar, most_ways)
+        chart = fill_chart(grammar, meanings, most_ways, Sampling(blend, threshold, trees, rng))
+        return chart, max(chart.sampled_ways / most_ways, meanings.fullness)
+
+    return _filling_the_room(fill, first_threshold)
+
+
 def sum_by_sampling(
     certain: Space,
     theta: np.ndarray,
@@ -95,19 +114,9 @@ def sum_by_sampling(
     how much a unit of each mass matters to the posteriors that the space is for.
     """
     grammar = certain.grammar
-    first_threshold = 300 / budget.chart
     thetas = _weights_served(grammar, theta)
     guides = np.array(list(map(grammar.probabilities, thetas)))
-    blend = np.average(guides, axis=0, weights=_COUNTING)
-
-    def fill(threshold: float) -> tuple[Chart, float]:
-        # If even a small sample finds no room, the certain trees are too many, and the last of them go.
-        trees = Subtrees(certain.head(int(len(certain) * min(first_threshold / threshold, 1))))
-        meanings = make_meanings(grammar, budget.chart)
-        chart = fill_chart(grammar, meanings, budget.chart, Sampling(blend, threshold, trees, rng))
-        return chart, max(chart.sampled_ways / budget.chart, meanings.fullness)
-
-    chart = _filling_the_room(fill, first_threshold)
+    chart = sample_chart(certain, theta, make_meanings, budget.chart, rng)
     masses = np.array([chart.sums.values(guide)[chart.roots] for guide in guides]).clip(min=1e-300)
     importance = masses * reach(chart.words, thetas, masses) * np.array(_COUNTING)[:, None]
     chance = chances(np.linalg.norm(importance, axis=0), budget.extensions)

@@ -1,21 +1,24 @@
 """Sum all a grammar's trees by meaning: of every size or up to max_nodes, and exactly if there is room."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from lotfit import progress
 from lotfit.errors import GrammarError
-from lotfit.model.evidence.labels import Labels
+from lotfit.model.choices import Choices
 from lotfit.model.grammar import Grammar
 from lotfit.model.grammar.checks import within_recursion
-from lotfit.model.language.operations import Rule
+from lotfit.model.language.operations import VALUE, Rule, item_variables
 from lotfit.model.space.base import SpaceMethod
 from lotfit.model.space.chart import Chart, TooLarge
 from lotfit.model.space.closure import close_chart
+from lotfit.model.space.explanations import explaining_trees, likely_outputs, telling_spans, whole_spans
 from lotfit.model.space.hypotheses import Space
 from lotfit.model.space.meanings import EvaluatedMeanings
+from lotfit.model.space.summed import Guidance, SummedSpace
 from lotfit.model.space.summing import Budget, Summation, sum_by_sampling, sum_chart, sum_exactly
 from lotfit.model.space.twins import effect
 
@@ -30,6 +33,14 @@ BUDGET = Budget(chart=3_000_000, extensions=20_000, ways=300_000)
 # A sampled sum is made this many more times, to see how much that moves a fit.
 OTHER_SUMS = 4
 
+# Work is counted in values that are looked up, one for each way and input.
+_MOST_WORK = 400_000_000
+_WORK_OF_A_WAY = 20
+# The most bits that the extensions of an exact sum may have together, and those of a sampled one.
+_MOST_EXACT_BITS = 2_000_000_000
+_MOST_BITS = 500_000_000
+_MOST_CERTAIN = 20_000
+
 
 @dataclass(frozen=True)
 class Whole(SpaceMethod):
@@ -38,37 +49,82 @@ class Whole(SpaceMethod):
 
     seconds_per_stimulus = 4e-6
 
-    def build(self) -> Space:
-        summed = self._of_every_size() or self._within_limit or self.sampled(0)
-        return summed.to_space(self.grammar.initial_theta)
+    def build(self) -> SummedSpace:
+        with progress.shown_as(f"Summing {self.grammar.name}"):
+            if exact := self._exact:
+                return exact.to_space(self.grammar.initial_theta)
+            with progress.part(0.2, 0.8):
+                guidance = self._guidance
+            with progress.part(0.8, 1):
+                space = self.sampled(guidance, 0).to_space(self.grammar.initial_theta)
+        return replace(space, guidance=guidance)
 
     def rehearse(self) -> None:
-        if not (self._of_every_size() or self._within_limit):
-            for number in range(1 + OTHER_SUMS):
-                self.sampled(number)
+        with progress.shown_as(f"Calling the primitives of {self.grammar.name}"):
+            for number in range(0 if self._exact else 1 + OTHER_SUMS):
+                with progress.part(number / (1 + OTHER_SUMS), (number + 1) / (1 + OTHER_SUMS)):
+                    self.sampled(self._guidance, number)
 
-    def sampled(self, number: int) -> Summation:
-        """Return one of several independent sums, in which what the labels single out is sure to be kept."""
-        grammar = self.grammar
-        labels = grammar.universe.evidence
-        assert isinstance(labels, Labels), "example sets take a search"
-        nothing = Space(grammar, np.empty(0, np.int32), np.zeros(1, int), np.empty((0, 1), np.uint64))
-        rng = np.random.default_rng(number)
+    def sampled(self, guidance: Guidance, number: int) -> Summation:
+        """Return one of several independent sums, in which what the evidence singles out is kept."""
+        universe = self.grammar.universe
+        extensions = min(BUDGET.extensions, _MOST_BITS // universe.size)
         return sum_by_sampling(
-            nothing,
-            grammar.initial_theta,
+            guidance.certain,
+            self.grammar.initial_theta,
             EvaluatedMeanings,
-            lambda words, _, masses: labels.reach(words, masses),
-            BUDGET,
-            rng,
+            lambda words, _, masses: universe.evidence.reach(words, masses),
+            Budget(guidance.most_ways, extensions, BUDGET.ways),
+            np.random.default_rng(number),
         )
+
+    def with_likely_outputs(self) -> Choices:
+        """Return the universe's choices, and whatever else its learner may well answer."""
+        universe = self.grammar.universe
+        assert universe.sequences, "other universes have only yes and no"
+        spans = whole_spans(universe.sequences)
+        with progress.shown_as("Finding the likely answers"):
+            return universe.choices.widened(likely_outputs(self.grammar, spans, self._ways_for_each(spans)))
 
     def meaning(self, rule: Rule) -> Hashable:
         return effect(rule, self.evaluator, sums_commute=False)
 
     @cached_property
-    def _within_limit(self) -> Summation | None:
-        return sum_exactly(self.grammar, EvaluatedMeanings, MAX_WAYS, MAX_EXTENSIONS)
+    def _exact(self) -> Summation | None:
+        with progress.part(0, 0.2):
+            return self._of_every_size() or self._within_limit[0]
+
+    @cached_property
+    def _within_limit(self) -> tuple[Summation | None, int]:
+        """The exact sum if there is room for it, and about how many ways there is room for."""
+        universe = self.grammar.universe
+        meanings = EvaluatedMeanings(self.grammar)
+        most_ways = min(MAX_WAYS, _MOST_WORK // self._work_a_way(universe.inputs))
+        most_extensions = min(MAX_EXTENSIONS, _MOST_EXACT_BITS // universe.size)
+        exact = sum_exactly(self.grammar, lambda *_: meanings, most_ways, most_extensions)
+        return exact, min(BUDGET.chart, most_ways // 2, meanings.room)
+
+    @cached_property
+    def _guidance(self) -> Guidance:
+        """Each sequence is searched for its explanations, if that reaches further than the sum itself."""
+        most_ways = self._within_limit[1]
+        universe = self.grammar.universe
+        spans = telling_spans(universe.sequences, len(universe.choices)) if universe.sequences else []
+        if not spans or self._ways_for_each(spans) < most_ways:
+            return Guidance(Space.of_trees(self.grammar), most_ways)
+        count = min(most_ways // 4, _MOST_CERTAIN)
+        certain = explaining_trees(self.grammar, spans, self._ways_for_each(spans), count)
+        return Guidance(certain, max(most_ways - len(certain.nodes) // 3, most_ways // 3))
+
+    def _ways_for_each(self, spans: Sequence[slice]) -> int:
+        return min(
+            BUDGET.chart, _MOST_WORK // sum(self._work_a_way(span.stop - span.start) for span in spans)
+        )
+
+    def _work_a_way(self, inputs: int) -> int:
+        """Truths that are held as bits take the same little time however many inputs there are."""
+        has_values = any(symbol.kind == VALUE for symbol in self.grammar.nonterminals.values())
+        return _WORK_OF_A_WAY + inputs * (has_values or bool(item_variables(self.grammar.rules)))
 
     def _of_every_size(self) -> Summation | None:
         if self.grammar.is_limit_firm or self.needs_limit or not (chart := chart_of_every_size(self.grammar)):
@@ -77,7 +133,7 @@ class Whole(SpaceMethod):
         meanings = max((len(layer.targets()) for layer in recursions), default=0)
         if meanings > MOST_MEANINGS or len(chart.roots) > MAX_EXTENSIONS:
             return None
-        limited = self._within_limit if meanings > FEW_MEANINGS else None
+        limited = self._within_limit[0] if meanings > FEW_MEANINGS else None
         return None if limited and len(limited.chosen) == len(chart.roots) else sum_chart(chart)
 
 

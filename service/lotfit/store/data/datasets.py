@@ -26,7 +26,7 @@ _ROW = np.dtype(
 _DETAIL = """
 SELECT id, name, owner, created_at, digest, domain, participants, responses,
     (SELECT count(*) FROM lotfit_private.example_set_detail WHERE dataset_id = id) AS stimuli,
-    attributes, provenance, features, universe, choices
+    attributes, provenance, features, universe, choices, things
 FROM lotfit_private.dataset_detail WHERE name = %s
 """
 
@@ -45,8 +45,8 @@ def look_up(database: Database, name: str) -> DatasetDetail | None:
         return None
     sequences = found.features and load_sequences(database, found.id, found.features)
     choices = Choices(tuple(map(from_json, found.choices))) if found.choices else YES_OR_NO
-    universe = UNIVERSES[found.universe].of_dataset(found.domain, choices, sequences)
-    return DatasetDetail(*found[:-3])._replace(universe=universe)
+    universe = UNIVERSES[found.universe].of_dataset(found.domain, choices, sequences or found.things)
+    return DatasetDetail(*found[:-4])._replace(universe=universe)
 
 
 def find_dataset(database: Database, name: str) -> DatasetDetail:

@@ -24,8 +24,9 @@ _CHUNK_ROWS = 100_000
 
 _INSERT = """
 INSERT INTO lotfit_private.dataset
-    (name, digest, domain, participants, responses, attributes, provenance, features, universe, choices)
-VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
+    (name, digest, domain, participants, responses, attributes, provenance, features, universe, choices,
+    things)
+VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHING RETURNING id
 """
 
 
@@ -45,6 +46,7 @@ def store_dataset(database: Database, name: str, table: ResponseTable, provenanc
         sequences and Jsonb([feature._asdict() for feature in sequences.features]),
         table.universe.name,
         Jsonb(table.universe.choices.options) if _answer_column(table) == "choice" else None,
+        table.universe.things and Jsonb(table.universe.things),
     )
     sizes = max(table.universe.targets, MIN_DOMAIN), len(table.participants), int(table.rows["total"].sum())
     with contended_transaction(database, idle_seconds=600) as connection:

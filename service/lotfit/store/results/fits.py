@@ -133,7 +133,7 @@ class StoredFit:
     def participant_hypotheses(self) -> pd.DataFrame:
         held = read_view(self._database, "participant_hypotheses", fit=self.name)
         unused = ["examples", "negatives"] if self.model.universe.sequences else ["sequence", "trial"]
-        return held.drop(columns=unused)
+        return self.model.universe.with_names(held.drop(columns=unused))
 
     @_whole
     def trial_hypotheses(self) -> pd.DataFrame:
@@ -180,7 +180,7 @@ class StoredFit:
     def predictions(self) -> pd.DataFrame:
         predictions = read_view(self._database, self.model.universe.predictions_view, fit=self.name)
         if "choice" not in predictions or not (names := self.model.universe.input_names):
-            return predictions
+            return self.model.universe.with_names(predictions)
         # JSON in PostgreSQL does not keep the order of the columns.
         inputs = [{name: values[name] for name in names} for values in predictions["input"]]
         return predictions.assign(input=inputs).drop(columns=["mean_rating", "examples", "negatives"])
@@ -195,7 +195,7 @@ class StoredFit:
 
     @_whole
     def coverage(self) -> pd.DataFrame:
-        return read_view(self._database, "fit_coverage", fit=self.name)
+        return self.model.universe.with_names(read_view(self._database, "fit_coverage", fit=self.name))
 
     @_whole
     def hypotheses(self) -> pd.DataFrame:

@@ -15,6 +15,7 @@ _ORDERS = {
     "datasets": "created_at",
     "design_attributions": "position, responses, stimuli",
     "design_gains": "baseline",
+    "design_sequences": "sequence, trial, position",
     "design_stimuli": f"{_BY_EXAMPLES}, target",
     "fit_chains": "chain",
     "fit_coverage": _BY_EXAMPLES,

@@ -4,11 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from lotfit.model.language import syntax
+import numpy as np
+
+from lotfit.model.choices import NO_AND_YES
 from lotfit.model.language.lowering import Lowering
 from lotfit.model.language.statements import Statements
-from lotfit.universes.functions import experiment
-from lotfit.universes.functions.language import LISTS, FunctionLowering
+from lotfit.model.sequences import SERIES_INPUTS, Sequences
+from lotfit.universes.functions import experiment, stand_ins
+from lotfit.universes.functions.language import FunctionLowering, features_within
+from lotfit.universes.functions.lists import LISTS
 from lotfit.universes.sequential import Sequential
 
 
@@ -18,31 +22,38 @@ class Functions(Sequential):
 
     name = "functions"
     suitable_grammar = "a grammar that begins 'universe functions'"
-    usual_grammars = ("arithmetic",)
     option = "inputs"
     takes_choices = True
     figures = "choices", "learning"
     stands_in_well = False
 
+    @property
+    def usual_grammars(self) -> tuple[str, ...]:
+        if tuple(self.input_names) == SERIES_INPUTS:
+            return ("series",)
+        if features_within(self.features) and self.choices.options in (NO_AND_YES, (0, 1)):
+            return ("scenes",)
+        return (
+            ("lists",)
+            if any(values[0].startswith("[") for _, values, _ in self.features)
+            else ("arithmetic",)
+        )
+
     @classmethod
     def standing_in(cls, statements: Statements, primitives: Collection[str]) -> Self:
-        """Every name that means nothing else is taken for a column of small whole numbers."""
-        known = {*statements.nonterminals, *statements.definitions, *primitives, "choices", "inputs"}
-        known.update(name for definition in statements.definitions.values() for name in definition.parameters)
-        names: list[str] = []
-        for family in statements.families():
-            indices = {index for index, _ in family.indices}
-            names += [name for name in syntax.names(family.body) if name not in known | indices]
-            names += _read_by_name(family.body)
-        return cls(*experiment.made_up(tuple(dict.fromkeys(names)) or ("a", "b")))
+        """The columns that the grammar names hold small whole numbers."""
+        sequences, choices = experiment.made_up(stand_ins.named_columns(statements, primitives) or ("a", "b"))
+        if column := stand_ins.list_column(statements, primitives):
+            others = [at for at, feature in enumerate(sequences.features) if feature.name != column.name]
+            features = [*(sequences.features[at] for at in others), column]
+            codes = np.column_stack([sequences.codes[:, others], sequences.step % 2])
+            sequences = Sequences.of(features, sequences.names, np.column_stack(sequences.shown), codes)
+        return cls(sequences, choices)
 
     def lowering(self) -> Lowering:
-        return FunctionLowering(LISTS, features=self.features, choices=self.choices.options)
-
-
-def _read_by_name(expression: syntax.Expression) -> list[str]:
-    """Return the columns that are named as in input("arm length")."""
-    own = [
-        part.word for part in expression.parts if expression[:2] == ("call", "input") and part.form == "text"
-    ]
-    return own + [name for part in expression.parts for name in _read_by_name(part)]
+        return FunctionLowering(
+            LISTS,
+            columns=self.features,
+            choices=self.choices.options,
+            features=features_within(self.features),
+        )

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from lotfit.errors import GrammarError
-from lotfit.model.choices import YES_OR_NO, Choices
-from lotfit.model.evidence.examples import Examples
+from lotfit.model.choices import Choices
 from lotfit.model.example_sets import describe_numbers
 from lotfit.model.language.lowering import Lowering
 from lotfit.model.language.operations import SET, Rule
@@ -17,14 +15,15 @@ from lotfit.model.language.statements import Statements
 from lotfit.model.limits import DEFAULT_DOMAIN
 from lotfit.model.stimuli import ExampleSet
 from lotfit.model.trials import Trials
-from lotfit.model.universe import Stored, Universe
+from lotfit.model.universe import Stored
+from lotfit.universes.exemplified import Exemplified
 from lotfit.universes.numbers import language
 from lotfit.universes.numbers.experiment import draw_experiment
 
 
 @dataclass(frozen=True)
-class Numbers(Universe):
-    """A stimulus is a set of examples, and any number can be a target. Only a grammar has a `ceiling`."""
+class Numbers(Exemplified):
+    """Only a grammar has a `ceiling`."""
 
     domain: int
     ceiling: int = field(default=0, compare=False)
@@ -32,15 +31,10 @@ class Numbers(Universe):
     name = "numbers"
     usual_grammars = "mixture", "independent", "compositional"
     suitable_grammar = "a grammar such as independent"
-    figures = ("sets",)
-    predictions_view = "predictions"
     settings = ("domain", "ceiling")
     start_kind = SET
     shapes_rules = False
-    allows_empty = False
     has_search = True
-    choices = YES_OR_NO
-    sequences = None
 
     def __str__(self) -> str:
         return f"numbers from 1 to {self.domain}"
@@ -48,14 +42,6 @@ class Numbers(Universe):
     @property
     def inputs(self) -> int:
         return self.domain
-
-    @property
-    def targets(self) -> int:
-        return self.domain
-
-    @property
-    def evidence(self) -> Examples:
-        return Examples()
 
     @classmethod
     def standing_in(cls, statements: Statements, primitives: Collection[str]) -> Self:
@@ -92,7 +78,7 @@ class Numbers(Universe):
         return cls(header["domain"])
 
     @classmethod
-    def of_dataset(cls, domain: int, choices: Choices, sequences: None) -> Self:
+    def of_dataset(cls, domain: int, choices: Choices, shown: None) -> Self:
         return cls(domain)
 
     @property
@@ -105,26 +91,6 @@ class Numbers(Universe):
             "size": list(map(len, numbers)),
             "members": list(map(describe_numbers, numbers)) if briefly else numbers,
         }
-
-    def units(self, stimuli: Sequence[ExampleSet]) -> list[str]:
-        return [str(list(self.evidence.canonical(stimulus).code)) for stimulus in stimuli]
-
-    def stimulus_columns(self, stimuli: Sequence[ExampleSet]) -> pd.DataFrame:
-        columns = {
-            name: [getattr(stimulus, name) for stimulus in stimuli] for name in ("examples", "negatives")
-        }
-        return pd.DataFrame({name: column for name, column in columns.items() if any(column)})
-
-    def target_columns(
-        self, stimuli: Sequence[ExampleSet], stimulus: np.ndarray, target: np.ndarray
-    ) -> pd.DataFrame:
-        return pd.DataFrame({"target": target})
-
-    def groupings(self, stimuli: Sequence[ExampleSet]) -> pd.DataFrame:
-        return pd.DataFrame({"n_examples": [len(stimulus.examples) for stimulus in stimuli]})
-
-    def describe_cell(self, stimulus: ExampleSet, target: int) -> str:
-        return f"{target} given {stimulus}"
 
     def facts(self, stimuli: int) -> dict[str, Any]:
         return {"example_sets": stimuli, "domain": self.domain}

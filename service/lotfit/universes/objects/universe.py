@@ -118,8 +118,8 @@ class Objects(Sequential):
         return cls(Sequences.of_table(features, header["sequences"], arrays["objects"]))
 
     @classmethod
-    def of_dataset(cls, domain: int, choices: Choices, sequences: Sequences) -> Self:
-        return cls(sequences, every_combination=sequences.combinations <= FEW_COMBINATIONS)
+    def of_dataset(cls, domain: int, choices: Choices, shown: Sequences) -> Self:
+        return cls(shown, every_combination=shown.combinations <= FEW_COMBINATIONS)
 
     @property
     def digest(self) -> str:

@@ -40,20 +40,32 @@ class FastLabels(FastEvidence):
         self._prior = prior or FastPrior.over_all(named, terms)
         sequences = evidence.sequences
         spans = [sequences.span(sequence) for sequence, _ in sequences.by_sequence(stimuli)]
-        # The kernel's objects are the bits of these sequences' inputs.
         shown = np.concatenate([np.arange(span.start, span.stop) for span in spans])
-        width = evidence.choices.bits
+        bits = evidence.bits[shown]
+        demands = evidence.demands[shown]
+        self._choices = len(evidence.choices) * evidence.has_many_choices
+        outputs = np.empty((0, self._count), np.uint16)
+        given = np.empty(0, np.intp)
+        if self._choices:
+            label = sequences.shown.label[shown, None].clip(min=0)
+            bits, demands = (np.take_along_axis(own, label, axis=1) for own in (bits, demands))
+            inputs, given = np.unique(evidence.distinct_input[shown], return_inverse=True)
+            outputs = terms.outputs(self._choices)[inputs]
+        # The kernel's objects are these bits of the sequences' inputs.
+        width = bits.shape[1]
         edges = width * np.cumsum([0, *(span.stop - span.start for span in spans)])
         scenes = sequences.inputs_of(stimuli)
         assert (np.diff(scenes[:, 0]) > 0).all(), "stimuli are in order"
         self._spans = list(map(slice, edges, edges[1:]))
         self._first = np.searchsorted(shown, scenes[:, 0]) * width
-        self._is_shown = (scenes != NOTHING).repeat(width, axis=1)
+        self._size = np.count_nonzero(scenes != NOTHING, axis=1) * width
+        self._is_shown = (scenes != NOTHING).repeat(evidence.choices.bits, axis=1)
         self._step = sequences.step[shown].repeat(width)
-        self._demands = evidence.demands[shown].ravel().astype(np.int64)
-        bits, row = np.unique(evidence.bits[shown].ravel(), return_inverse=True)
-        parts = np.array_split(bits, len(bits) // _BITS_AT_ONCE + 1)
-        self._whole = _hypotheses(np.vstack([_in_blocks(terms.answers(part)) for part in parts]), row, None)
+        self._demands = demands.ravel().astype(np.int64)
+        distinct, row = np.unique(bits.ravel(), return_inverse=True)
+        parts = np.array_split(distinct, len(distinct) // _BITS_AT_ONCE + 1)
+        answers = np.vstack([_in_blocks(terms.answers(part)) for part in parts])
+        self._whole = _hypotheses(answers, row, outputs, given, None)
         self._sampled = self._whole
         self._kept = np.empty(0, np.intp)
         self._boost = np.empty(0)
@@ -72,15 +84,16 @@ class FastLabels(FastEvidence):
             step=self._step,
             label=self._demands,
             first=self._first[stimulus],
-            size=np.count_nonzero(is_shown, axis=1),
+            size=self._size[stimulus],
             if_inside=np.ones(is_shown.shape),
             if_outside=np.ones(is_shown.shape),
             mass=np.zeros((len(stimulus), columns + 1)),
             fading=np.zeros(steps),
             fading_slope=np.zeros(steps),
             errors=aligned_zeros(steps),
-            sums=aligned_zeros(np.diff(edges).max(), columns + 1),
+            sums=aligned_zeros(*(1, 1) if self._choices else (np.diff(edges).max(), columns + 1)),
             targets=columns,
+            choices=self._choices,
             fades=self._named["decay"] != 0,
             is_weighted=is_weighted,
             headroom=HEADROOM,
@@ -148,6 +161,7 @@ class FastLabels(FastEvidence):
         boost = np.zeros((len(self._spans), size))
         guides = list(map(self._guide, learners))
         answers = []
+        outputs = [np.empty((0, size), np.uint16)]
         rows = 0
         for at, span in enumerate(self._spans):
             chance = chances(np.sum([self._importance(at, *guide) for guide in guides], axis=0), size)
@@ -156,9 +170,11 @@ class FastLabels(FastEvidence):
             boost[at, : len(chosen)] = 1 / chance[chosen]
             blocks = self._whole.answers[self._whole.row[span, None], kept[at] // LANES]
             answers.append(_in_blocks((blocks >> kept[at] % LANES & 1).astype(bool)))
+            if self._choices:
+                outputs.append(self._whole.outputs[self._whole.given[span, None], kept[at]])
             row[span] = rows + np.arange(len(blocks))
             rows += len(blocks)
-        self._sampled = _hypotheses(np.vstack(answers), row, len(self._spans))
+        self._sampled = _hypotheses(np.vstack(answers), row, np.vstack(outputs), row, len(self._spans))
         self._kept = kept.ravel()
         self._boost = boost.ravel()
 
@@ -173,8 +189,11 @@ class FastLabels(FastEvidence):
         whole = mass[:, -1:].copy()
         q = np.minimum(mass[:, :-1] / whole, 1)
         inside, outside = (self._is_shown / np.sqrt(share + _RARE) / whole for share in (q, 1 - q))
+        if self._choices:
+            # A hypothesis gives only one of an input's choices, so the others count as one.
+            outside = self._is_shown / whole
         mass[:, :-1] = inside - outside
-        mass[:, -1] = outside.sum(axis=1)
+        mass[:, -1] = outside.sum(axis=1) / max(self._choices, 1)
         return (
             self._whole._replace(prior=self._whole.prior.copy()),
             asked,
@@ -191,8 +210,20 @@ def _in_blocks(answers: np.ndarray) -> np.ndarray:
     return words_from_members(answers).view("<u4")[:, : -(-answers.shape[1] // LANES)]
 
 
-def _hypotheses(answers: np.ndarray, row: np.ndarray, sequences: int | None) -> Hypotheses:
+def _hypotheses(
+    answers: np.ndarray, row: np.ndarray, outputs: np.ndarray, given: np.ndarray, sequences: int | None
+) -> Hypotheses:
     """Without a number of `sequences`, they all share the same hypotheses."""
     blocks = answers.shape[1]
     prior, slope = (aligned_zeros(sequences or 1, blocks) for _ in range(2))
-    return Hypotheses(np.ascontiguousarray(answers), row, prior, slope, blocks, blocks if sequences else 0)
+    outputs = np.pad(outputs, [(0, 0), (0, blocks * LANES - outputs.shape[1])])
+    return Hypotheses(
+        np.ascontiguousarray(answers),
+        row,
+        np.ascontiguousarray(outputs),
+        given,
+        prior,
+        slope,
+        blocks,
+        blocks if sequences else 0,
+    )

@@ -88,7 +88,9 @@ class SceneLikelihood(LearnerLikelihood):
         # Each target's factors are divided by their largest, so that their product cannot overflow.
         scale = np.where(np.arange(choices.bits) == gains.argmax(axis=2, keepdims=True), gains.clip(min=0), 0)
         asked = self._questions
-        asked.if_inside[:] = np.exp(gains - scale).reshape(len(gains), -1)
-        asked.if_outside[:] = np.exp(-scale).reshape(len(gains), -1)
+        # With many choices the kernel takes one factor for a target, and else one for each of its bits.
+        divisor = np.broadcast_to(scale.sum(axis=2, keepdims=True), scale.shape) if asked.choices else scale
+        asked.if_inside[:] = np.exp(gains - divisor).reshape(len(gains), -1)
+        asked.if_outside[:] = np.exp(-divisor).reshape(len(gains), -1)
         totals = self._evidence.answer(asked, learner)[:, -1]
         return np.log(totals / totals[self._total]) + with_no_bit.sum(axis=(1, 2)) + scale.sum(axis=(1, 2))

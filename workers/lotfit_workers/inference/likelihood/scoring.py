@@ -14,9 +14,9 @@ from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.choices import Leaning
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import Values
+from lotfit.model.parameters import FITTED, Values
 from lotfit_workers.inference.likelihood.base import q_from
-from lotfit_workers.kernels.average import SMALLEST_PROBABILITY, score_counts, score_lanes
+from lotfit_workers.kernels.average import SMALLEST_PROBABILITY, score_choices, score_counts, score_lanes
 
 # Below this, 1 - P(yes) has lost most of its digits to rounding.
 _SMALLEST_COMPLEMENT = 1e-12
@@ -37,6 +37,7 @@ class Scoring(ABC):
     def __init__(self, model: Model) -> None:
         self._choices = model.universe.choices
         self._has_slope = model.named["slope"] != 1
+        self._fits_guess = model.named["guess"] == FITTED
 
     @abstractmethod
     def statistics(self, data: Observations) -> np.ndarray:
@@ -132,9 +133,18 @@ class Counted(Scoring):
         leaning: Leaning,
         by_lane: bool,
     ) -> Scores:
-        """The paper's model has a kernel."""
-        if self._has_slope or self._choices.bits > 1 or np.ndim(leaning.offset):
+        """Without a slope or exemplars there are kernels."""
+        choices = self._choices
+        if self._has_slope or choices.bits > 1 and by_lane or np.ndim(leaning.offset):
             return super().score(mass, statistics, values, leaning, by_lane)
+        if choices.bits > 1:
+            in_rates = np.zeros(choices.bits)
+            value, lapse = score_choices(
+                mass, statistics, choices.base_rates(values), values["lapse"], in_rates
+            )
+            return Scores(
+                value, {"lapse": lapse, **(choices.of_base_rates(in_rates) if self._fits_guess else {})}
+            )
         noes, yeses = statistics
         if by_lane:
             own = np.empty((3, *mass[:, :1].shape))

@@ -1,16 +1,23 @@
 """A finished fit, as the input of another computation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
 
-from lotfit.model.grammar import Grammar
+from lotfit.model.assembly import Model
+from lotfit.model.grammar import Grammar, applied_to
 from lotfit.model.space.hypotheses import Space, Terms
+from lotfit.model.space.summed import SummedSpace
+from lotfit.model.sum_errors import check_sum
 from lotfit.specs.base import Key
+from lotfit.specs.design import FitWithSpaces
 from lotfit.specs.fit import FitNotes, FitSpec
+from lotfit.store.data.content import load_content
 from lotfit.store.results.computations import find_computation, load_arrays, load_chain_states, load_draws
 from lotfit.store.results.spaces import load_space
+from lotfit.universes import unpack_universe
 from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.inference.posterior import Whitened
 from lotfit_workers.jobs.shared import inputs
@@ -57,8 +64,19 @@ class FinishedFit:
     def plausible(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.choice(np.concatenate(self.draws), count)
 
-    def terms_in(self, spaces: Sequence[Key]) -> Terms:
-        """Return the terms of the union of these spaces, which serves stimuli that are new to the fit."""
-        return inputs.remembered(
-            "union", tuple(spaces), lambda: united_space(self._task, spaces, self.model.grammar).terms
+    def shown(self, given: FitWithSpaces) -> tuple[Model, Terms]:
+        """Return the model and the terms that serve stimuli which may be new to the fit."""
+        return inputs.remembered("shown", given.model_dump_json(), lambda: self._shown(given))
+
+    def _shown(self, given: FitWithSpaces) -> tuple[Model, Terms]:
+        if not (given.grammar and given.shown):
+            return self.model, united_space(self._task, given.spaces, self.model.grammar).terms
+        universe = unpack_universe(load_content(self._task.connection, given.shown)).beside(
+            self.model.universe
         )
+        model = replace(self.model, grammar=applied_to(inputs.grammar(self._task, given.grammar), universe))
+        space = model.space.build()
+        assert isinstance(space, SummedSpace) and universe.sequences, "only sequences are shown so"
+        space.check(model.named)
+        check_sum(space, universe.sequences.stimuli, model.central_learner(self.map_values))
+        return model, space.terms

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lotfit.model.beliefs import Beliefs, Learner
-from lotfit.model.sequences import NOTHING
+from lotfit.model.beliefs import Learner
 from lotfit.model.space.hypotheses import Space, Terms
-from lotfit.model.space.whole import OTHER_SUMS, Whole
+from lotfit.model.space.summed import Guidance, SummedSpace
+from lotfit.model.space.whole import BUDGET, OTHER_SUMS, Whole
 from lotfit.model.stimuli import Stimulus
+from lotfit.model.sum_errors import checked_errors, q_in
+from lotfit.progress import told_to
 from lotfit.specs.fit import FitSpec
 from lotfit.specs.space import SearchSpec
 from lotfit.store.packing import Arrays
@@ -113,32 +115,24 @@ class _OtherSums(Measuring):
 
     spec: FitSpec
     space: Space
-    method: Whole
+    guidance: Guidance
     stimuli: Sequence[Stimulus]
     learner: Learner
 
     tasks = OTHER_SUMS
 
     def run(self, task: Task, number: int) -> Outcome:
-        terms = self.method.sampled(1 + number).terms
+        with told_to(task.note):
+            terms = Whole(self.space.grammar).sampled(self.guidance, 1 + number).terms
         return Outcome(result={**_sum_error(task, self.spec, terms), "q": self._q(terms)})
 
     def coverage_records(self, results: list[Arrays]) -> list[dict]:
         others = np.array([result["q"] for result in results])
-        sequences = self.space.grammar.universe.sequences
-        assert sequences, "example sets take a search"
-        bits = np.count_nonzero(sequences.inputs_of(self.stimuli) != NOTHING, axis=1) * others.shape[-1]
-        squares = [
-            (self._q(self.space.terms) - others.mean(axis=0)) ** 2,
-            others.var(axis=0, ddof=1) / len(others),
-        ]
-        difference, noise = np.sqrt(np.sum(squares, axis=(2, 3)) / bits)
-        return _records(self.stimuli, Accuracy(difference, noise, np.ones(len(bits))))
+        errors = checked_errors(self.space.grammar, self.stimuli, self._q(self.space.terms), others)
+        return _records(self.stimuli, Accuracy(*errors, np.ones(len(self.stimuli))))
 
     def _q(self, terms: Terms) -> np.ndarray:
-        return Beliefs(
-            self.space.grammar.universe, self.stimuli, [(terms, np.arange(len(self.stimuli)))], self.learner
-        ).q
+        return q_in(terms, self.space.grammar, self.stimuli, self.learner)
 
 
 def _sum_error(task: Task, spec: FitSpec, other: Terms) -> Arrays:
@@ -156,8 +150,9 @@ def _records(stimuli: Sequence[Stimulus], measured: Accuracy) -> list[dict]:
 def measuring(task: Task, spec: FitSpec, space: Space, map_values: np.ndarray) -> Measuring:
     model = inputs.model(task, spec)
     learner = model.central_learner(map_values)
-    if isinstance(model.space, Whole) and not space.is_complete:
-        return _OtherSums(spec, space, model.space, inputs.training_data(task, spec).stimuli, learner)
+    if isinstance(space, SummedSpace) and isinstance(model.space, Whole) and not space.is_complete:
+        guidance = space.guidance or Guidance(Space.of_trees(space.grammar), BUDGET.chart)
+        return _OtherSums(spec, space, guidance, inputs.training_data(task, spec).stimuli, learner)
     if not model.space.needs_search:
         return Measuring()
     search = inputs.search(task, spec.space)

@@ -20,5 +20,8 @@ class Task(Protocol):
     def resume(self) -> Arrays | None:
         """Return the last checkpoint, if there is one."""
 
+    def note(self, progress: float) -> None:
+        """Note the progress of work that cannot be resumed."""
+
     def report(self, progress: float, state: Callable[[], Arrays]) -> None:
         """Note progress, at a point from which `state()` can resume. That is saved now and then."""

@@ -1,0 +1,2 @@
+def step_up(tone: str) -> str:
+    return {"C": "E", "E": "G", "G": "C"}[tone]
