@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 from tests import plain
+from tests.support.workers import Worker
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # What each script prints, and the files that it writes.
@@ -19,6 +20,24 @@ OUTCOMES = {
     "recover_parameters": ("10 simulated datasets", ["recovery.pdf"]),
     "plan_next_study": ("participants in each group", ["design.csv", "power.pdf"]),
     "bundle_and_reproduce": ("example-study/mixture   exact", ["bundle"]),
+}
+SIMULATED = list(
+    map(
+        Path,
+        [
+            "clocks/clocks.csv",
+            "series/tones.csv",
+            "lists/typed.csv",
+            "scenes/koans.csv",
+            "things/arguments.csv",
+        ],
+    )
+)
+COMMANDS = {
+    "series": "tones-rising",
+    "lists": "map(half(x), items)",
+    "scenes": "largest_red",
+    "things": "by_diet",
 }
 
 
@@ -46,10 +65,27 @@ def test_figure1_draws_the_papers_posteriors(store_url, tmp_path):
 
 
 @pytest.mark.long
-def test_the_tutorials_data_are_those_that_its_script_simulates(store_url, tmp_path):
-    shutil.copytree(EXAMPLES / "clocks", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.csv"))
+@pytest.mark.parametrize("file", SIMULATED, ids=str)
+def test_an_examples_data_are_those_that_its_script_simulates(store_url, tmp_path, file):
+    shutil.copytree(EXAMPLES / file.parent, tmp_path, dirs_exist_ok=True)
+    (tmp_path / file.name).unlink()
     run(tmp_path / "simulate", tmp_path, LOTFIT_DATABASE_URL=store_url)
-    assert (tmp_path / "clocks.csv").read_text() == (EXAMPLES / "clocks/clocks.csv").read_text()
+    assert (tmp_path / file.name).read_text() == (EXAMPLES / file).read_text()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("folder", "printed"), COMMANDS.items())
+def test_the_commands_of_each_folder_run(folder, printed, new_store, servers, tmp_path):
+    shutil.copytree(EXAMPLES / folder, tmp_path, dirs_exist_ok=True)
+    url = new_store()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = os.environ | {"LOTFIT_DATABASE_URL": url, "PATH": path}
+    with Worker(url, servers.broker_url.removesuffix("0") + "14", tmp_path / "log"):
+        done = subprocess.run(
+            ["sh", "-e", "commands.sh"], cwd=tmp_path, env=variables, capture_output=True, text=True
+        )
+    assert done.returncode == 0, done.stderr
+    assert printed in done.stdout
 
 
 def test_figure1_prints_help_and_does_nothing_else(tmp_path):

@@ -154,14 +154,15 @@ def test_at_the_pilots_own_size_no_error_is_below_the_sandwich(lab, variants, na
     assert redesigned["se"][0] > own[0]
 
 
-def test_objects_have_power_but_no_design(lab):
+def test_objects_have_power_and_a_design(lab):
     data = lab.simulate("power/objects", "conjunctions", participants=8).name
     fit = lab.fit(data, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
     rows = lab.power(fit, 8).wait(120).summary()
     assert (rows["se"] > 0.97 * sandwich(fit)).all() and (rows["se"] / sandwich(fit)).median() < 1.03
-    for refused in (lambda: lab.power(fit, design=DESIGN), lambda: lab.design(fit, sets=2, targets=2)):
-        with pytest.raises(InputError, match="only for numbers"):
-            refused()
+    design = lab.design(fit, sets=2, targets=2).wait(120)
+    assert design.stimuli().groupby("sequence")["asked"].sum().tolist() == [2, 2]
+    fewer = lab.power(fit, 8, design=design).wait(120).summary()
+    assert (fewer["se"] / rows["se"]).median() > 1
 
 
 def test_a_rule_that_few_people_speak_against_has_the_error_of_groups_without_them(lab, one_weight):

@@ -141,6 +141,18 @@ def invented_functions():
     return pd.DataFrame(rows)
 
 
+def invented_things():
+    return pd.DataFrame(
+        {"name": ["cow", "brown bear", "θ"], "color": ["red", "blue", AWKWARD], "size": [3, 2, 1]}
+    )
+
+
+def fit_things(lab, **settings):
+    shares = {"examples": "cow; θ", "target": ["brown bear", "cow"], "proportion": [0.25, 1], "n": 8}
+    lab.import_data(pd.DataFrame(shares), "things", things=invented_things())
+    return lab.fit("things", "conjunctions", name="of things", **settings, **QUICK)
+
+
 def fit_functions(lab, folder, **settings):
     lab.import_data(invented_functions(), "functions", inputs="size,word,items", choices="0..3")
     (folder / "sums.grammar").write_text(OF_FUNCTIONS)
@@ -194,9 +206,11 @@ def finish_every_kind_of_job(lab, folder):
             guess="exemplar",
             **QUICK,
         ),
+        fit_things(lab),
         fit_functions(lab, folder, guess="fit"),
     ]
     lab.wait(later, timeout=300)
+    lab.design(later[-1], sets=1, targets=2, name="design of sequences").wait(300)
     first.to_arviz(log_likelihood=True)
     second.predict(UNSEEN)
     # With no noise, no hypothesis of this grammar could have given both 1 and 20.

@@ -146,6 +146,10 @@ class Universe(ABC):
         """Refuse data in the `other` universe, for a grammar of this one. The texts name the two."""
         return
 
+    def with_choices(self, choices: Choices) -> Self:
+        """Return the same stimuli, with these choices, among which are its own."""
+        return self
+
     def beside(self, fitted: Self) -> Self:
         """Return this universe as a fit in the `fitted` one is to see it, or refuse it."""
         return self

@@ -119,7 +119,7 @@ class WeightedModel:
         space = self.model.space
         if not isinstance(space, Whole) or self.model.named["guess"] == FITTED:
             return self
-        universe = replace(self.model.universe, choices=space.with_likely_outputs())  # type: ignore[type-var]
+        universe = self.model.universe.with_choices(space.with_likely_outputs())
         return replace(self, model=replace(self.model, grammar=rebuilt(self.model.grammar, universe)))
 
     def among(self, table: ResponseTable, kept: np.ndarray) -> Self:

@@ -43,7 +43,7 @@ def describe_coding(parts: Sequence[Part], table: ResponseTable, answers: Answer
 
 def _describe_features(sequences: Sequences) -> str:
     return joined(
-        f"{name} ({listed(values, 6)}{', in order' * ordered})"
+        f"{name} ({listed(values, 6 if max(map(len, values)) < 12 else 1)}{', in order' * ordered})"
         for name, values, ordered in sequences.features
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.choices import YES_OR_NO, Choices
+from lotfit.model.choices import UNLABELLED, YES_OR_NO, Choices
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.sequences import NOTHING, Feature, Sequences, as_objects
 from lotfit.model.stimuli import Scene
@@ -99,6 +99,12 @@ class Sequential(Universe):
         if (sequences.digest, self.choices) == (fitted.sequences.digest, fitted.choices):
             return fitted
         return replace(fitted, sequences=sequences, choices=self.choices, background=fitted.sequences)
+
+    def with_choices(self, choices: Choices) -> Self:
+        shown = self.sequences.shown
+        moved = np.array([*map(choices.position, self.choices.options), UNLABELLED], np.int32)
+        sequences = replace(self.sequences, shown=shown._replace(label=moved[shown.label]))
+        return replace(self, sequences=sequences, choices=choices)
 
     def widened(self, known: Feature, other: Feature) -> Feature:
         """Add to a fit's feature the values that other data have."""

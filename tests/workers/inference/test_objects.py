@@ -154,8 +154,9 @@ def test_a_grammar_that_is_summed_by_sampling_agrees_with_its_exact_sum(monkeypa
     model, data, exact, predictor, _ = prepared({})
     estimates = model.initial_estimates
     terms = predictor.spaces[0][0]
-    monkeypatch.setattr(whole, "MAX_WAYS", 100)
-    monkeypatch.setattr(whole, "BUDGET", Budget(chart=10_000, extensions=400, ways=5000))
+    monkeypatch.setattr(whole, "MAX_EXTENSIONS", 100)
+    # The trees that explain the labels take 2,700 ways, which leaves 10,000 to sample.
+    monkeypatch.setattr(whole, "BUDGET", Budget(chart=12_700, extensions=400, ways=5000))
     space = whole.Whole(model.grammar).build()
     assert not space.is_exact and len(space.terms.words) < len(terms.words) / 2
     asked = data.counts[1] > 0
@@ -164,7 +165,7 @@ def test_a_grammar_that_is_summed_by_sampling_agrees_with_its_exact_sum(monkeypa
     assert_gradient_is_right(sampled.whole, estimates)
     # The sums are unbiased, also at weights that did not guide them.
     theta = Components(model).scattered(np.random.default_rng(1))
-    sums = [whole.Whole(model.grammar).sampled(number).terms for number in range(20)]
+    sums = [whole.Whole(model.grammar).sampled(space.guidance, number).terms for number in range(20)]
     on_inputs = np.array([own.extension_mass(theta) @ own.members for own in sums])
     truth = terms.extension_mass(theta) @ terms.members
     errors = on_inputs.std(axis=0, ddof=1) / np.sqrt(len(sums))

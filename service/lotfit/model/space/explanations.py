@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from lotfit import progress
+from lotfit.errors import GrammarError
 from lotfit.model.choices import UNLABELLED
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.grammar import Grammar
@@ -23,6 +24,7 @@ from lotfit.model.space.meanings import EvaluatedMeanings
 from lotfit.model.space.summing import sample_chart
 from lotfit.model.universe import Universe
 from lotfit.model.values import Value
+from lotfit.text import quoted
 
 T = TypeVar("T")
 
@@ -68,9 +70,11 @@ class SequenceChart:
         distinct, self._column = np.unique(labels.distinct_input[span], return_inverse=True)
         self._inputs = _SomeInputs(grammar.universe, distinct)
         self._rng = np.random.default_rng(span.start)
+        self._is_exact = True
         try:
             self._chart = fill_chart(grammar, self._new_meanings(grammar, most_ways), most_ways)
         except TooLarge:
+            self._is_exact = False
             nothing = Space.of_trees(grammar)
             room = min(most_ways, self._meanings.room)
             self._chart = sample_chart(nothing, grammar.initial_theta, self._new_meanings, room, self._rng)
@@ -80,6 +84,26 @@ class SequenceChart:
         given = self._meanings.evaluator.look_up(self._chart.words, labels.choices.position, np.int32)
         self._is_wrong = (given[:, self._column] != label) & (label != UNLABELLED)
         self._error_ratio = np.exp(labels.log_error_ratio(ALPHA.default))
+        if self._may_have_missed():
+            name = labels.sequences.names[labels.sequences.shown.sequence[span.start]]
+            raise GrammarError(
+                f"The grammar is too large for the sequence {quoted(name)}. Its trees of up to "
+                f"{grammar.max_nodes} nodes have to be sampled. None that was found explains the labels, and "
+                "one that was missed could change every prediction. Lower max_nodes, drop some rules or "
+                "constants, add a rule that makes the explanation short, or leave the sequence out of the "
+                "file."
+            )
+
+    def _may_have_missed(self) -> bool:
+        """Whether a flawless hypothesis as rare as most of those sampled would outweigh all that were found.
+
+        Other sums cannot measure that error, because they would most likely miss it too.
+        """
+        errors = self._is_wrong.sum(axis=1)
+        prior = self._values[self._chart.roots]
+        return (
+            not self._is_exact and errors.min() > 0 and np.median(prior) > prior @ self._error_ratio**errors
+        )
 
     def _new_meanings(self, grammar: Grammar, most_ways: int) -> _Outputs:
         self._meanings = _Outputs(grammar, most_ways, self._inputs)

@@ -7,7 +7,7 @@ import numpy as np
 from lotfit.model.choices import UNLABELLED, Choices
 from lotfit.model.sequences import Feature, Sequences
 
-_LARGEST_INPUT = 4
+_LARGEST_INPUT = 3
 _LARGEST_OUTPUT = 12
 # Each round has a few labelled trials of one input each, and then a trial of several inputs without labels.
 _ROUND = (1, 1, 4)
@@ -17,7 +17,7 @@ _FUNCTIONS = (
     lambda a, b: a * b,
     lambda a, b: a + 1,
     lambda a, b: a * 2,
-    lambda a, b: a - b,
+    lambda a, b: a + 3 - b,
     lambda a, b: a * b + 1,
     lambda a, b: a * 2 + b,
     lambda a, b: a * a,
@@ -34,9 +34,7 @@ def made_up(names: tuple[str, ...]) -> tuple[Sequences, Choices]:
     codes = rng.integers(_LARGEST_INPUT + 1, size=(len(_FUNCTIONS), len(trial), len(names)))
     tables = []
     for sequence, function in enumerate(_FUNCTIONS):
-        output = function(*codes[sequence].T[np.resize(rng.permutation(len(names)), 2)]).clip(
-            0, _LARGEST_OUTPUT
-        )
+        output = function(*codes[sequence].T[np.resize(rng.permutation(len(names)), 2)])
         label = np.where(sizes[trial - 1] == 1, output, UNLABELLED)
         tables.append(np.column_stack(np.broadcast_arrays(sequence, trial, position, 0, label)))
     features = [Feature(name, tuple(map(str, range(_LARGEST_INPUT + 1))), True) for name in names]
