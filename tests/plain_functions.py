@@ -135,3 +135,23 @@ class World:
         for stimulus, target, choice in answers:
             posteriors[stimulus] *= self.chances(people, self.gives(stimulus, target)[:, None])[..., choice].T
         return sum(np.log(joint.sum(axis=1)) for joint in posteriors.values())
+
+
+def trees_up_to(nodes, start, rules, rows, is_strict=False):
+    """List the rules and the outputs of every tree. If `is_strict`, an undefined child makes a tree so.
+
+    `rules` gives by nonterminal and name each rule's children, and its value given a row and theirs.
+    """
+
+    @cache
+    def trees(symbol, nodes):
+        found = []
+        for name, (children, function) in rules[symbol].items():
+            for sizes in product(range(1, nodes), repeat=len(children)):
+                for parts in product(*map(trees, children, sizes)) if sum(sizes) == nodes - 1 else ():
+                    calls = zip(rows, *(outputs for _, outputs in parts), strict=True)
+                    outputs = [None if is_strict and None in call else function(*call) for call in calls]
+                    found.append(([name, *(rule for used, _ in parts for rule in used)], outputs))
+        return found
+
+    return [tree for size in range(1, nodes + 1) for tree in trees(start, size)]

@@ -60,7 +60,9 @@ def knows_a_universe(node):
         case ast.MatchValue(value) | ast.Subscript(slice=value):
             return is_a_universes_name(value)
         case ast.Dict():
-            return any(map(is_a_universes_name, node.keys))
+            # A table of the options of an import has the key "things".
+            options = {universe.option for universe in UNIVERSES.values()}
+            return any(is_a_universes_name(key) and key.value not in options for key in node.keys)
     return False
 
 

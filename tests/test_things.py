@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from lotfit import GrammarError, InputError
+from lotfit.reading.things import read_things
 from tests import plain
 
 ANIMALS = pd.DataFrame(
@@ -25,7 +26,7 @@ fixed Home:
 MEMBERS = np.array(
     [[1, 1, 1, 1, 1], [1, 0, 1, 0, 0], [0, 0, 0, 1, 0], [0, 1, 0, 0, 1], [1, 1, 0, 1, 0]], bool
 )
-PREMISES = {"cow": [1], "cow; Brown Bear": [1, 2], "hen, cow, hen": [3, 1, 3], "fox": [5]}
+PREMISES = {"cow": [1], "cow;\xa0Brown\xa0Bear": [1, 2], "hen, cow, hen": [3, 1, 3], "fox": [5]}
 TRUTH = np.array([0.2, 0.6, 0.2])
 
 
@@ -86,6 +87,11 @@ def test_a_bundle_reproduces(lab, fit, tmp_path):
 def test_a_faulty_table_of_things_is_refused(lab, things, message):
     with pytest.raises(InputError, match=message):
         lab.import_data(arguments(), "faulty", things=things)
+
+
+def test_a_feature_that_one_cell_keeps_from_being_numbers_is_pointed_out():
+    _, notes = read_things(ANIMALS.assign(size=[3, "#DIV/0!", 1, 2, 1]))
+    assert "because of '#DIV/0!'" in notes[0]
 
 
 def test_a_grammar_of_numbers_is_refused(lab, fit):

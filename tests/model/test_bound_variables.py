@@ -1,8 +1,6 @@
 """Variables over lists, in rules of their own, against a plain listing of trees."""
 
 from collections import Counter
-from functools import cache
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from lotfit.model.space import space_method
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.labelled import read_labelled
 from lotfit.universes.functions.universe import Functions
+from tests.plain_functions import trees_up_to
 from tests.support.function_studies import grammar_with
 
 LISTS = (4, 1, 2), (), (2, 2), (6, 3, 0, 4)
@@ -47,7 +46,7 @@ def strict(function):
     return lambda *values: None if None in values else function(*values)
 
 
-def mapped(change, items):
+def mapped(row, change, items):
     changed = tuple(map(change, items))
     return None if None in changed else changed
 
@@ -55,39 +54,27 @@ def mapped(change, items):
 # Each rule's children, and its value given the row's list and theirs. Change and Test are functions of x.
 PLAIN = {
     "Number": {
-        "count": (["Test", "List"], lambda row: strict(lambda test, items: sum(map(test, items)))),
-        "sum": (["List"], lambda row: strict(sum)),
-        "first": (["List"], lambda row: lambda items: items[0] if items else None),
-        "two": ([], lambda row: lambda: 2),
+        "count": (["Test", "List"], strict(lambda row, test, items: sum(map(test, items)))),
+        "sum": (["List"], strict(lambda row, items: sum(items))),
+        "first": (["List"], lambda row, items: items[0] if items else None),
+        "two": ([], lambda row: 2),
     },
     "List": {
-        "map": (["Change", "List"], lambda row: strict(mapped)),
-        "filter": (["Test", "List"], lambda row: strict(lambda test, items: tuple(filter(test, items)))),
-        "items": ([], lambda row: lambda: row),
+        "map": (["Change", "List"], strict(mapped)),
+        "filter": (["Test", "List"], strict(lambda row, test, items: tuple(filter(test, items)))),
+        "items": ([], lambda row: row),
     },
     "Change": {
-        "x": ([], lambda row: lambda: lambda x: x),
-        "half": (["Change"], lambda row: lambda change: lambda x: strict(half)(change(x))),
-        "plus": (["Change", "Number"], lambda row: lambda a, b: lambda x: strict(int.__add__)(a(x), b)),
+        "x": ([], lambda row: lambda x: x),
+        "half": (["Change"], lambda row, change: lambda x: strict(half)(change(x))),
+        "plus": (["Change", "Number"], lambda row, a, b: lambda x: strict(int.__add__)(a(x), b)),
     },
     "Test": {
-        "above": (["Change", "Number"], lambda row: lambda a, b: lambda x: bool(strict(int.__gt__)(a(x), b))),
-        "some": (["List"], lambda row: lambda items: lambda x: any(y > x for y in items or ())),
-        "not": (["Test"], lambda row: lambda test: lambda x: not test(x)),
+        "above": (["Change", "Number"], lambda row, a, b: lambda x: bool(strict(int.__gt__)(a(x), b))),
+        "some": (["List"], lambda row, items: lambda x: any(y > x for y in items or ())),
+        "not": (["Test"], lambda row, test: lambda x: not test(x)),
     },
 }
-
-
-@cache
-def plain_trees(symbol, nodes):
-    trees = []
-    for name, (children, function) in PLAIN[symbol].items():
-        for sizes in product(range(1, nodes), repeat=len(children)):
-            for parts in product(*map(plain_trees, children, sizes)) if sum(sizes) == nodes - 1 else ():
-                calls = zip(LISTS, *(outputs for _, outputs in parts), strict=True)
-                outputs = [function(row)(*values) for row, *values in calls]
-                trees.append(([name, *(rule for rules, _ in parts for rule in rules)], outputs))
-    return trees
 
 
 def universe_of(values, choices):
@@ -118,7 +105,7 @@ def test_the_space_has_the_masses_of_a_plain_listing_of_trees():
     theta = np.concatenate([rng.dirichlet(np.ones(len(rules))) for rules in PLAIN.values()])
     probability = dict(zip([rule.name for rule in grammar.rules], theta, strict=True))
     expected = Counter()
-    for rules, outputs in (tree for nodes in range(1, 7) for tree in plain_trees("Number", nodes)):
+    for rules, outputs in trees_up_to(6, "Number", PLAIN, LISTS):
         expected[tuple(outputs)] += np.prod([probability[rule] for rule in rules])
     found = masses_of(grammar, theta)
     assert len(found) > 15 and found == pytest.approx(dict(expected), rel=1e-10, abs=0)

@@ -1,8 +1,6 @@
 """What a grammar of functions means, against plain Python and a plain listing of its trees."""
 
 from collections import Counter
-from functools import cache
-from itertools import product
 
 import numpy as np
 import pytest
@@ -17,6 +15,7 @@ from lotfit.model.values import written
 from lotfit.reading.grammars import load_grammar
 from lotfit.universes import grammar_from_text
 from lotfit.universes.functions.universe import Functions
+from tests.plain_functions import trees_up_to
 
 COLUMNS = "n", "arm length", "word", "items"
 ROWS = [(0, 2, "abba", (3, 1, 2)), (1, -1, "b", ()), (2, 2, "cab", (2, 2)), (5, 0, "ab", (4,))]
@@ -150,19 +149,6 @@ PLAIN = {
 }
 
 
-@cache
-def plain_trees(symbol, nodes):
-    """List the rules and the outputs of every tree of so many nodes."""
-    trees = []
-    for name, (children, function) in PLAIN[symbol].items():
-        for sizes in product(range(1, nodes), repeat=len(children)):
-            for parts in product(*map(plain_trees, children, sizes)) if sum(sizes) == nodes - 1 else ():
-                calls = zip(ROWS, *(outputs for _, outputs in parts), strict=True)
-                outputs = [None if None in call else function(*call) for call in calls]
-                trees.append(([name, *(rule for rules, _ in parts for rule in rules)], outputs))
-    return trees
-
-
 def test_the_space_has_the_masses_of_a_plain_listing_of_trees():
     grammar = grammar_of(LISTS)
     space = space_method(grammar).build()
@@ -170,7 +156,7 @@ def test_the_space_has_the_masses_of_a_plain_listing_of_trees():
     theta = np.concatenate([rng.dirichlet(np.ones(len(rules))) for rules in PLAIN.values()])
     probability = dict(zip([rule.name for rule in grammar.rules], theta, strict=True))
     expected = Counter()
-    for rules, outputs in (tree for nodes in range(1, 8) for tree in plain_trees("Number", nodes)):
+    for rules, outputs in trees_up_to(7, "Number", PLAIN, ROWS, is_strict=True):
         extension = tuple(output if output in range(4) else None for output in outputs)
         expected[extension] += np.prod([probability[rule] for rule in rules])
     extensions = [outputs_of(grammar.universe, members) for members in space.terms.members]

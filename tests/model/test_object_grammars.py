@@ -127,7 +127,7 @@ def test_a_space_that_is_too_large_is_sampled_and_predicts_as_the_exact_one(monk
         load_grammar("boolean"), shown_once(np.random.default_rng(0).integers(3, size=(30, 3)), 3)
     )
     exact = space_method(grammar).build()
-    monkeypatch.setattr(whole, "MAX_WAYS", 1000)
+    monkeypatch.setattr(whole, "MAX_EXTENSIONS", 1000)
     monkeypatch.setattr(whole, "BUDGET", Budget(chart=50_000, extensions=2000, ways=20_000))
     sampled = space_method(grammar).build()
     assert exact.is_exact and not sampled.is_exact and len(sampled) < len(exact) / 5

@@ -172,7 +172,7 @@ def test_a_fault_names_the_line_and_the_call(load, monkeypatch, function, fault)
         ("own.py", "def halved(a): pass", "halve is not defined (did you mean halved?)"),
         ("own.py", "def halve(a, b): pass", "halve(0) raised TypeError"),
         ("calls.json", SOURCE, "does not hold recorded calls"),
-        ("calls.json", '{"file": "a", "text": "", "calls": {"f": [[[1], {}]]}}', "does not hold recorded"),
+        ("calls.json", '{"file": "a", "text": "", "calls": {"f": [[[1], 0.5]]}}', "does not hold recorded"),
     ],
 )
 def test_mistakes_in_the_file(load, tmp_path, name, text, message):

@@ -81,7 +81,7 @@ def test_counts_keep_ids_and_times_as_attributes(write):
         ("2,2,5", "column 'total': '5' is not the sum"),
         ("2,,5", "column 'no': ''"),
         ("-1,6,5", "'-1' is not a whole number"),
-        ("0.4,0.6,1", "'0.4' is not a whole number"),
+        ("0.4,0.6,1", "not how many people they are of"),
         ("1.000,1.000,2.000", "thousands separator"),
         ("3000000000,0,3000000000", "from 0 to 2147483647"),
         ("2000000000,0,2000000000", "more than 2,147,483,647 responses"),

@@ -84,7 +84,6 @@ def test_a_prediction_reads_a_file_as_an_import_does():
     own = OBJECTS.assign(trial=[1, 2, 3], label=["f", "j", ""]).rename(columns={"label": "truth"})
     frame = pd.concat([own.assign(participant="a"), own.assign(participant="b")])
     reading = {"columns": {"label": "truth"}, "yes": "f", "no": "j"}
-    with pytest.raises(InputError, match="2 sequences. Choose one with --where"):
-        read_shown(frame, "shape", **reading)
+    assert read_shown(frame, "shape", **reading).names == ("a", "b")
     sequences = read_shown(frame, "shape", where="participant=b", **reading)
     assert (sequences.shown.label.tolist(), sequences.scene.tolist()) == ([1, 0, -1], [0, 1, 2])

@@ -45,11 +45,11 @@ def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> I
     writers: dict[str, Callable[[pd.DataFrame, Path], None]] = {"csv": write_csv, "json": _write_json_lines}
     frames = {"source": frame}
     if things := universe.things:
-        frames["things"] = pd.DataFrame(things[1:], columns=things[0])
+        frames[universe.option] = pd.DataFrame(things[1:], columns=things[0])
         del options["domain"]
     (folder / stem).parent.mkdir(exist_ok=True)
     for suffix, write in writers.items():
-        files = {key: f"{stem}{'-things' * (key == 'things')}.{suffix}" for key in frames}
+        files = {key: f"{stem}{f'-{key}' * (key != 'source')}.{suffix}" for key in frames}
         paths: dict[str, Any] = {key: folder / file for key, file in files.items()}
         for key, path in paths.items():
             write(frames[key], path)

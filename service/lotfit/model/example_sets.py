@@ -132,8 +132,8 @@ def _as_text(given: str | int | Iterable[int | str]) -> str:
 
 def _numbers_of_names(text: str, names: tuple[str, ...]) -> tuple[int, ...]:
     """Names may hold spaces, so spaces part them only where nothing else does."""
-    number = {name.casefold(): at for at, name in enumerate(names, 1)}
-    words = [word.strip(" '\"").casefold() for word in NAME_SEPARATOR.split(text.removesuffix(","))]
+    number = {_folded(name): at for at, name in enumerate(names, 1)}
+    words = list(map(_folded, NAME_SEPARATOR.split(text.removesuffix(","))))
     if not words[1:] and words[0] not in number and set(words[0].split()) <= number.keys():
         words = words[0].split()
     for word in (word for word in words if word not in number):
@@ -141,6 +141,10 @@ def _numbers_of_names(text: str, names: tuple[str, ...]) -> tuple[int, ...]:
         hint = f" (did you mean {quoted(names[number[close[0]] - 1])}?)" if close else ""
         raise ValueError(f"names {quoted(word)}, which is not in the table of things{hint}")
     return tuple(number[word] for word in words)
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.split()).strip("'\"").casefold()
 
 
 def _unbracketed(text: str) -> str:

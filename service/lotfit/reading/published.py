@@ -53,7 +53,9 @@ def with_counts(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
     is_given = ~np.isnan(amounts).all(axis=1)
     amounts = np.nan_to_num(amounts)
     totals = None if total is None else _totals(sheet, total, is_given)
-    whole = _whole(sheet, columns, amounts, totals is not None)
+    # Totals of 1 beside fractions are the sums of the proportions, and no numbers of people.
+    has_total = totals is not None and (totals.max(initial=0) > 1 or not (amounts % 1).any())
+    whole = _whole(sheet, columns, amounts, has_total)
     choices = [column.choice for column in columns]
     if "response" not in found and (other := _other_choice(choices, options)) and totals is not None:
         amounts = np.column_stack([amounts, ((whole or totals) - amounts[:, 0]).clip(min=0) * is_given])

@@ -6,7 +6,7 @@ from lotfit.model.example_sets import BRACKETS, NAME_SEPARATOR
 from lotfit.model.limits import MAX_DOMAIN, MIN_DOMAIN
 from lotfit.model.universe import Universe
 from lotfit.reading.attributes import UNNAMED, name_attributes
-from lotfit.reading.choices import nearly_alike
+from lotfit.reading.choices import nearly_alike, stray_text
 from lotfit.reading.files import read_table
 from lotfit.reading.limits import MAX_ID_LENGTH, check_limit
 from lotfit.reading.options import Options, Table
@@ -43,6 +43,7 @@ def read_things(table: Table) -> tuple[list[list[str]], list[str]]:
             raise sheet.refusal(column, gaps, "is no value, but every thing needs one")
         columns.append([header, *(comparable(column.with_point(text)) for text in column.texts)])
         notes += nearly_alike(quoted(header), set(columns[-1][1:]))
+        notes += [] if are_numbers else stray_text(f"The values of {quoted(header)}", set(columns[-1][1:]))
     return list(map(list, zip(*columns, strict=True))), notes
 
 

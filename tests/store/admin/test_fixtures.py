@@ -91,7 +91,8 @@ def test_packed_draws_spaces_and_weights_are_still_understood(opened):
             stored = cells["probability" if "choice" in cells else "p_map"]
             assert fit.evaluate().cells()["p_map"].tolist() == pytest.approx(stored.tolist())
             continue
-        stored = cells[(cells["examples"] == (4, 8)) & (cells["negatives"] == ())]
-        predicted = fit.predict([4, 8]).generalisation.set_index("target")["p_yes"]
+        shown = ("cow", "θ") if name == "of things" else (4, 8)
+        stored = cells[(cells["examples"] == shown) & (cells["negatives"] == ())]
+        predicted = fit.predict(shown).generalisation.set_index("target")["p_yes"]
         assert predicted[stored["target"]].tolist() == pytest.approx(stored["p_map"].tolist(), abs=1e-5)
     assert len(lab.get_fit("finite").difference(lab.get_fit("extended"))) == len(expected["means"]["finite"])

@@ -26,6 +26,7 @@ RESULTS = [
 RESULTS += ["held_out_score", "recovered", "warning"]
 RESULTS += ["participant_estimate", "participant_class", "held_hypothesis", "summed_prior_at_map"]
 RESULTS += ["space_thing", "leading_hypothesis", "planned_error", "chosen_set", "design_gain", "attribution"]
+RESULTS += ["chosen_input"]
 
 
 @pytest.fixture(scope="module")

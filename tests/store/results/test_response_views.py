@@ -168,7 +168,7 @@ def test_predictions_and_responses_join_on_their_shared_columns(filled):
     ("view", "key", "names"),
     [
         ("trials", "dataset", {"trials", "ratings", "negatives", "simulated"}),
-        ("cells", "dataset", {"trials", "ratings", "negatives", "simulated", "counts"}),
+        ("cells", "dataset", {"trials", "ratings", "negatives", "simulated", "counts", "things"}),
         ("objects", "dataset", {"objects"}),
         ("object_trials", "dataset", {"objects"}),
         ("object_predictions", "fit", {"of objects"}),

@@ -278,7 +278,10 @@ def test_a_query_on_one_fit_reads_only_its_rows_among_hundreds_of_fits(administr
     }
     # With fewer, all the scores fit in a few pages, which the planner rightly reads whole.
     add_copies(administrator, fit, 400)
-    # The planner's statistics lag behind a sweep of fits, so try it before they catch up as well as after.
+    # The planner's statistics lag behind a sweep of fits, so try it without any as well as with fresh ones.
+    administrator.execute(
+        "DELETE FROM pg_statistic WHERE starelid = ANY('{estimate,score,draw,prediction}'::regclass[])"
+    )
     for statement in ("SELECT", "ANALYZE computation, request, estimate, score, draw, prediction"):
         administrator.execute(statement)
         for query, tables in limits.items():

@@ -13,14 +13,14 @@ from lotfit_workers.inference.power import Curves, computed_sizes
 from lotfit_workers.inference.sizing import Errors
 
 
-def scenario(seed, wanted, shape=(6, 4, 2, 3)):
+def scenario(seed, wanted, shape=(6, 4, 1, 3)):
     rng = np.random.default_rng(seed)
     return Scenario(rng.normal(size=shape) * rng.gamma(1, size=(*shape[:2], 1, 1)), np.eye(shape[3]), wanted)
 
 
 @pytest.mark.parametrize("wanted", [1, 2, 3])
 def test_worth_is_the_marginal_precision_and_leverage_its_slope(wanted):
-    own = scenario(0, wanted)
+    own = scenario(0, wanted, (6, 4, 2, 3))
     precision = own.prior + own.information(np.full((6, 4), 2.0))
     assert own.worth(precision) == approx(-np.log(np.linalg.det(np.linalg.inv(precision)[:wanted, :wanted])))
     nudged = precision + 1e-6 * own.slopes.swapaxes(2, 3) @ own.slopes

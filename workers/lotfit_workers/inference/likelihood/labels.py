@@ -36,8 +36,10 @@ class FastLabels(FastEvidence):
         self._labels = evidence
         self._named = named
         self._stimuli = stimuli
+        self._terms = terms
         self._count = len(terms.words)
-        self._prior = prior or FastPrior.over_all(named, terms)
+        self._shares_prior = prior is not None
+        self._whole_prior = self._sampled_prior = prior or FastPrior.over_all(named, terms)
         sequences = evidence.sequences
         spans = [sequences.span(sequence) for sequence, _ in sequences.by_sequence(stimuli)]
         shown = np.concatenate([np.arange(span.start, span.stop) for span in spans])
@@ -138,7 +140,9 @@ class FastLabels(FastEvidence):
         )
         in_logs = some.log_prior_slope.ravel()
         in_logs = (
-            in_logs[: self._count] if some is self._whole else np.bincount(self._kept, in_logs, self._count)
+            in_logs[: self._count]
+            if some is self._whole
+            else np.bincount(self._kept, in_logs, len(prior.mass))
         )
         np.divide(in_logs, prior.mass, out=prior.mass_slope, where=prior.mass > 0)
         named = {}
@@ -154,6 +158,7 @@ class FastLabels(FastEvidence):
         """
         if self._count <= size:
             self._sampled = self._whole
+            self._sampled_prior = self._whole_prior
             return
         rng = np.random.default_rng(0)
         row = np.zeros(len(self._whole.row), np.intp)
@@ -177,6 +182,16 @@ class FastLabels(FastEvidence):
         self._sampled = _hypotheses(np.vstack(answers), row, np.vstack(outputs), row, len(self._spans))
         self._kept = kept.ravel()
         self._boost = boost.ravel()
+        self._sampled_prior = self._whole_prior
+        needed, among_needed = np.unique(self._kept, return_inverse=True)
+        if len(needed) < self._count / 2 and not self._shares_prior:
+            fewer = self._terms.subset(np.isin(self._terms.extension, needed))
+            self._sampled_prior = FastPrior.over_all(self._named, fewer)
+            self._kept = among_needed
+
+    @property
+    def _prior(self) -> FastPrior:
+        return self._sampled_prior if self.is_abridged else self._whole_prior
 
     @property
     def _hypotheses(self) -> Hypotheses:
