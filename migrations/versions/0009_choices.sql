@@ -57,8 +57,10 @@ SELECT fit.name AS fit, shown.sequence, shown.trial, place AS position,
 FROM finished_request AS fit
 JOIN dataset ON dataset.id = fit.dataset_id
 CROSS JOIN LATERAL (
-    SELECT *, coalesce(jsonb_array_length(choices), 1) AS bits,
-        coalesce(fit.spec #>> '{parts,responding}' = 'ratings', false) AS rated
+    SELECT *, (SELECT coalesce(jsonb_array_length(choices), 1) FROM dataset WHERE id = fit.dataset_id) AS bits,
+        EXISTS (
+            SELECT FROM computation WHERE id = fit.computation_id AND spec #>> '{parts,responding}' = 'ratings'
+        ) AS rated
     FROM prediction WHERE computation_id = fit.computation_id OFFSET 0
 ) AS prediction
 CROSS JOIN LATERAL (
