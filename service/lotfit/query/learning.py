@@ -54,32 +54,31 @@ def final_hypotheses(space: Space, universe: Universe, learner: Learner, top: in
     """Rank the hypotheses after each of the universe's sequences. The space may have been made for others."""
     labels = universe.evidence
     assert isinstance(labels, Labels)
-    names = labels.sequences.names
-    ranked = {name: _after_sequence(space, labels, at, learner, top) for at, name in enumerate(names)}
-    return pd.concat(ranked, names=["sequence"]).reset_index(0, drop=not names[1:]).reset_index(drop=True)
-
-
-def _after_sequence(space: Space, labels: Labels, sequence: int, learner: Learner, top: int) -> pd.DataFrame:
     sequences = labels.sequences
-    span = sequences.span(sequence)
     terms = space.terms
-    log_likelihoods = labels.log_likelihoods(terms, sequence, sequences.step[span][-1:] + 1, learner.values)
     log_prior = log_extension_prior(terms, learner)
-    if np.isinf(log_likelihoods).all():
-        raise InputError(
-            "No hypothesis agrees with all the labels, which alpha 1 demands. Use a lower alpha."
-        )
-    (posterior,) = normalise(log_likelihoods + log_prior, space.grammar.universe, sequences.stimuli[-1:])
-    best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
-    trees = space.trees(np.argsort(unique_rows(space.words)[1])[best].tolist())
-    columns = {
-        "expression": list(map(Describer(space.grammar), trees)),
-        "errors": labels.errors(terms, span)[:, best].sum(axis=0),
-        "prior": np.exp(log_prior[best]),
-        "likelihood": np.exp(log_likelihoods[0, best]),
-        "posterior": posterior[best],
-    }
-    return pd.DataFrame(columns)
+    hypothesis = np.argsort(unique_rows(space.words)[1])
+    describe = Describer(space.grammar)
+    ranked = {}
+    for sequence, name in enumerate(sequences.names):
+        span = sequences.span(sequence)
+        after_all = sequences.step[span][-1:] + 1
+        log_likelihoods = labels.log_likelihoods(terms, sequence, after_all, learner.values)
+        if np.isinf(log_likelihoods).all():
+            raise InputError(
+                "No hypothesis agrees with all the labels, which alpha 1 demands. Use a lower alpha."
+            )
+        (posterior,) = normalise(log_likelihoods + log_prior, universe, [Scene(sequences.scene[span][-1])])
+        best = np.argsort(-posterior, kind="stable")[: min(top, np.count_nonzero(posterior))]
+        columns = {
+            "expression": list(map(describe, space.trees(hypothesis[best].tolist()))),
+            "errors": labels.errors(terms, span)[:, best].sum(axis=0),
+            "prior": np.exp(log_prior[best]),
+            "likelihood": np.exp(log_likelihoods[0, best]),
+            "posterior": posterior[best],
+        }
+        ranked[name] = pd.DataFrame(columns)
+    return pd.concat(ranked, names=["sequence"]).reset_index(0, drop=len(ranked) == 1).reset_index(drop=True)
 
 
 def best_hypotheses(space: Space, learner: Learner, stimulus: ExampleSet, top: int) -> pd.DataFrame:
