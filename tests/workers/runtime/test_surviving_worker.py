@@ -84,7 +84,8 @@ def test_redis_restarted_empty(store, worker, undisturbed):
 def test_queueing_while_redis_is_down(store, worker):
     until(lambda: reaches_broker(store, worker))
     store.servers.stop_redis()
-    until(lambda: reaches_broker(store, worker) is False)
+    # The killed worker of an earlier test stays listed for some seconds, as one that reaches Redis.
+    until(lambda: [row.reaches_broker for row in store.rows("SELECT reaches_broker FROM workers")] == [False])
     fit = store.lab.fit("data", **TINY)
     with pytest.raises(WaitTimeoutError, match="No worker can reach Redis"):
         fit.wait(0.1)
