@@ -8,8 +8,18 @@ from pathlib import Path
 
 from benchmarks.workload import Workload
 
-SPEED = ["startup", "search", "independent", "gradient", "whole", "store"]
-MODELS = ["people", "classes", "objects"]
+SPEED = [
+    "release",
+    "peers",
+    "eggs",
+    "scaling",
+    "startup",
+    "search",
+    "gradient",
+    "objects",
+    "overhead",
+    "store",
+]
 ACCURACY = ["refinement", "calibration", "intervals", "halves", "power", "design"]
 
 
@@ -22,7 +32,7 @@ def processor() -> str:
 def _parts() -> list[str]:
     return [
         f"{name}:{part}"
-        for name in ("people", "calibration")
+        for name in ("release", "peers", "calibration")
         for part in import_module(f"benchmarks.{name}").PARTS
     ]
 
@@ -33,8 +43,8 @@ def main() -> None:
     parser.add_argument(
         "names",
         nargs="*",
-        help=f"by default {' '.join(SPEED)}; also {' '.join(MODELS + ACCURACY)}. "
-        "Choose a part of people or calibration as in people:sample",
+        help=f"by default {' '.join(SPEED)}; also {' '.join(ACCURACY)}. "
+        "Choose a part of release, peers or calibration as in release:sample",
     )
     parser.add_argument(
         "--data",
@@ -43,7 +53,7 @@ def main() -> None:
         help="the paper's trials; by default those in LOTFIT_TEST_DATA, or else simulated ones",
     )
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - {*SPEED, *MODELS, *ACCURACY, *_parts()}:
+    if unknown := set(arguments.names) - {*SPEED, *ACCURACY, *_parts()}:
         parser.error(f"there is no benchmark {unknown.pop()!r}")
     logging.getLogger("lotfit").setLevel(logging.ERROR)
     for name in ("LOTFIT_DATABASE_URL", "LOTFIT_BROKER_URL"):

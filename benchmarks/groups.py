@@ -11,6 +11,7 @@ from lotfit import Fit
 from lotfit.model.observations import Observations
 from lotfit.model.space.hypotheses import Terms
 from lotfit_workers.inference import intervals
+from lotfit_workers.inference.climbing import ascend
 from lotfit_workers.inference.clustering import cluster
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.drawing import Generalising
@@ -18,7 +19,7 @@ from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Inputs, Likelihood
 from lotfit_workers.inference.likelihood.cells import CellLikelihood
 from lotfit_workers.inference.likelihood.examples import FastExamples
-from lotfit_workers.inference.mode import Mode, ascend, find_mode
+from lotfit_workers.inference.mode import Mode, find_mode
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 from lotfit_workers.inference.samplers.chain import Chain
 

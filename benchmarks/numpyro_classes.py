@@ -3,7 +3,6 @@
 The estimates are each class's θ of Start and of Math, alpha, lapse and guess, and then the shares.
 """
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,15 +12,17 @@ import numpy as np
 import numpyro
 from numpyro import distributions
 from numpyro.distributions.transforms import biject_to
-from numpyro.infer import MCMC, NUTS, init_to_value
-from scipy.special import comb
+from numpyro.infer import NUTS, init_to_value
 
+from benchmarks.numpyro_shared import folded_masses, timed_draws
 from lotfit.model.observations import Observations
 from tests import plain
 
 numpyro.enable_x64()
 
 _RULES = len(plain.MATH)
+_WARMUP = 100
+_DRAWS = 1000
 _PRIORS = {
     "start": distributions.Dirichlet(jnp.full((2, 2), 2.0)),
     "math": distributions.Dirichlet(jnp.full((2, _RULES), 2.0)),
@@ -38,13 +39,6 @@ def _split(estimates: Any) -> dict[str, Any]:
 def _join(sites: dict[str, Any]) -> Any:
     classes = jnp.hstack([sites[name] for name in ("start", "math", "noise")])
     return jnp.concatenate([classes.ravel(), sites["share"]])
-
-
-def _polynomials(data: Observations) -> np.ndarray:
-    """Return each likelihood over chance as a polynomial in the odds of alpha: (sets, powers, hypotheses)."""
-    inside = np.array([plain.MEMBERS[:, np.array(shown.examples) - 1].sum(axis=1) for shown in data.stimuli])
-    powers = np.arange(inside.max() + 1)[:, None]
-    return comb(inside[:, None], powers) * (100 / plain.MEMBERS.sum(axis=1)) ** powers
 
 
 def _padded(row: np.ndarray, entry: np.ndarray, rows: int, filler: int) -> np.ndarray:
@@ -64,22 +58,17 @@ def _summing(data: Observations) -> Callable[[Any], Any]:
     return lambda values: jnp.append(values, 0.0).at[answers].get(mode="promise_in_bounds").sum(axis=1)
 
 
-def make_log_likelihood(data: Observations) -> Callable[[Any], Any]:
-    """The intervals are summed beforehand, and only the classes' difference is summed by person."""
-    rules, intervals = np.split(_polynomials(data), [_RULES], axis=2)
-    members = np.column_stack([plain.MEMBERS, np.ones(len(plain.MEMBERS))])
-    folded = (intervals @ members[_RULES:] / len(plain.INTERVALS)).swapaxes(0, 1)
+def _make_log_likelihood(data: Observations) -> Callable[[Any], Any]:
+    """Only the classes' difference is summed by person."""
+    masses = folded_masses(data)
     yes, total = data.counts
     by_person = _summing(data)
-    rules = rules.swapaxes(0, 1)
     counts = np.ravel([yes, total - yes])
 
     def log_answers(start: Any, math: Any, noise: Any) -> Any:
         alpha, lapse, guess = noise
-        powers = range(len(rules))
-        odds = [(alpha / (1 - alpha)) ** power for power in powers]
-        joint = sum(odds[power] * rules[power] for power in powers) * (start[0] * math)
-        mass = joint @ members[:_RULES] + jnp.tensordot(start[1] * jnp.array(odds), folded, 1)
+        of_math, of_intervals = masses(math, alpha)
+        mass = start[0] * of_math + start[1] * of_intervals
         p_yes = mass[:, :-1] * ((1 - lapse) / mass[:, -1:]) + lapse * guess
         return jnp.log(jnp.stack([p_yes, 1 - p_yes])).ravel()
 
@@ -94,13 +83,9 @@ def make_log_likelihood(data: Observations) -> Callable[[Any], Any]:
     return log_likelihood
 
 
-def sample(
-    log_likelihood: Callable[[Any], Any], known: np.ndarray, warmup: int, draws: int
-) -> tuple[np.ndarray, float, float]:
-    """Return the draws, and the CPU-seconds and gradients that they took, without warm-up or compiling.
-
-    The chain starts at one of the `known` posterior draws, and their covariance sets its dense mass matrix.
-    """
+def sample(data: Observations, known: np.ndarray) -> tuple[np.ndarray, float]:
+    """The chain starts at one of the `known` posterior draws, and their covariance sets its mass matrix."""
+    log_likelihood = _make_log_likelihood(data)
 
     def model() -> None:
         sites = {name: numpyro.sample(name, prior) for name, prior in _PRIORS.items()}
@@ -120,17 +105,4 @@ def sample(
         adapt_mass_matrix=False,
         step_size=0.3,
     )
-    chain = MCMC(kernel, num_warmup=warmup, num_samples=1, progress_bar=False)
-    chain.warmup(jax.random.key(0))
-    step = jax.jit(lambda state: kernel.sample(state, (), {}))
-    state = chain.post_warmup_state
-    for _ in range(2):
-        state = jax.block_until_ready(step(state))
-    started = time.process_time()
-    states = []
-    for _ in range(draws):
-        states.append(state := jax.block_until_ready(step(state)))
-    seconds = time.process_time() - started
-    constrain = jax.jit(kernel.postprocess_fn((), {}))
-    found = np.array([_join(constrain(drawn.z)) for drawn in states])
-    return found, seconds, sum(int(drawn.num_steps) for drawn in states)
+    return timed_draws(kernel, _join, _WARMUP, _DRAWS)

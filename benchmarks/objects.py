@@ -1,4 +1,4 @@
-"""Objects: the gradient beside a dense one and at ten times the sequences, and whole fits."""
+"""Objects: the gradient beside a dense one and at ten times the sequences."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import Figure, MemoryWatch, median_seconds, usage
-from benchmarks.people import convergence_of
-from benchmarks.workload import Workload, empty_store
+from benchmarks.measuring import Figure, median_seconds
+from benchmarks.workload import FEATURES, Workload
 from lotfit.model.assembly import Model
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.grammar import applied_to
@@ -19,14 +18,6 @@ from lotfit.reading.grammars import load_grammar
 from lotfit.reading.responses import read_responses
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.prior import FastPrior
-
-FEATURES = "shape,color,size"
-FILE = "piantadosi2016_trials.csv.gz"
-EVERYTHING = {
-    **dict.fromkeys(["alpha", "lapse", "decay", "prior_exponent", "slope"], "fit"),
-    "guess": "exemplar",
-}
-FITS = {"boolean": (["keep:list=L1", "keep:kind=boolean"], 60), "quantified": (["keep:list=L1"], 900)}
 
 
 def dense_gradient(model: Model, terms: Terms, data: Observations) -> Callable[[np.ndarray], np.ndarray]:
@@ -99,30 +90,5 @@ def _gradients(file: Path) -> Iterator[Figure]:
     yield Figure("Objects: a gradient at 10 times the sequences", tenfold / sampled, "times", at_most=12)
 
 
-def _fits(file: Path) -> Iterator[Figure]:
-    for grammar, (exclude, seconds) in FITS.items():
-        with empty_store(2) as (stack, lab):
-            lab.import_data(file, "objects", features=FEATURES)
-            lab.simulate("warm-up", "conjunctions", participants=3)
-            sizes = {"preset": "quick", "draws": 10, "warmup": 10}
-            lab.wait(
-                [lab.fit("warm-up", "conjunctions", seed=seed, **sizes) for seed in range(2)], progress=False
-            )
-            with MemoryWatch(lambda: [stack.status()["workers"][0]["pid"]]) as memory, usage(stack) as used:
-                fit = lab.fit("objects", grammar, exclude=exclude, **EVERYTHING).wait(progress=False)
-            r_hat, ess = convergence_of(fit)
-            notes = fit._detail().notes
-            warnings = fit.warnings()
-        yield Figure(f"`{grammar}`: all of `lotfit fit`", used.wall, "s", at_most=seconds)
-        yield Figure(f"`{grammar}`: largest R-hat", r_hat, at_most=1.01)
-        yield Figure(f"`{grammar}`: least bulk ESS", ess, at_least=400)
-        yield Figure(f"`{grammar}`: sd of the chains' error in the log likelihood", notes["shortfall"])
-        yield Figure(f"`{grammar}`: warnings", len(warnings))
-        yield Figure(f"`{grammar}`: largest worker process", memory.peak, "MB", at_most=2000)
-
-
 def run(workload: Workload) -> Iterator[Figure]:
-    if not (file := workload.file.with_name(FILE)).exists():
-        raise SystemExit(f"This benchmark needs {FILE}, beside the trials of the number game.")
-    yield from _gradients(file)
-    yield from _fits(file)
+    yield from _gradients(workload.beside("piantadosi2016_trials.csv.gz"))

@@ -11,7 +11,7 @@ from benchmarks.groups import Crowd
 from benchmarks.measuring import Figure
 from benchmarks.workload import DATASET, TRIM, Workload
 from lotfit import Fit, Lab
-from lotfit_workers.inference.mode import ascend
+from lotfit_workers.inference.climbing import ascend
 from lotfit_workers.inference.posterior import LogRatios, all_but_largest
 
 _SIZES = (20, 50, 100, 200)

@@ -17,6 +17,9 @@ from lotfit.reading.responses import read_responses
 
 DATASET = "paper"
 TRIM = ["typicality:31"]
+VARY = ["Start", "lapse", "guess"]
+FEATURES = "shape,color,size"
+EGGS = Path(__file__).parents[1] / "examples" / "eggs"
 NOISE = dict.fromkeys(["alpha", "lapse", "guess"], "fit")
 
 
@@ -52,6 +55,11 @@ class Workload:
                 query = "SELECT examples::text AS set, participant AS id, response::int AS rating, target"
                 lab.sql(f"{query} FROM trials").to_csv(file, index=False)
         return cls(file, scratch)
+
+    def beside(self, name: str) -> Path:
+        if not (file := self.file.with_name(name)).exists():
+            raise SystemExit(f"This benchmark needs {name}, beside the trials of the number game.")
+        return file
 
     @cached_property
     def observations(self) -> Observations:

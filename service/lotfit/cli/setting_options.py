@@ -35,7 +35,7 @@ SAMPLING = {
     "chains": _option(int, "N", "Number of chains."),
     "draws": _option(int, "N", "Draws kept from each chain. Default: as many as it takes to converge."),
     "warmup": _option(int, "N", "Warm-up steps of each chain."),
-    "target_accept": _option(float, "P", "Acceptance rate that NUTS aims at (0.8)."),
+    "target_accept": _option(float, "P", "Acceptance rate that NUTS aims at (0.9)."),
 }
 CONVERGING = {
     "max_draws": _option(int, "N", "Go on until the chains converge, and fail if that takes more draws."),

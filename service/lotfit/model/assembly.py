@@ -203,7 +203,8 @@ class Model:
         rules = len(self.grammar.fitted_rules)
         values: dict = self.named.copy()
         if self.fitted_names:
-            values.update(zip(self.fitted_names, vector[rules:].tolist(), strict=True))
+            # As NumPy's floats, so that a sampler's wild step gives an infinity and no exception.
+            values.update(zip(self.fitted_names, vector[rules:], strict=True))
         return Learner(vector[:rules], values)
 
     def central_learner(self, estimates: np.ndarray) -> Learner:

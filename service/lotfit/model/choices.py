@@ -38,6 +38,11 @@ class Leaning(NamedTuple):
 NO_LEANING = Leaning()
 
 
+def sum_of_bits(amounts: np.ndarray) -> np.ndarray:
+    """Sum along the last axis, and keep it. NumPy's own sum is slow along so short an axis."""
+    return np.einsum("...b->...", amounts)[..., None]
+
+
 @dataclass(frozen=True)
 class Choices:
     """An answer or a label is a position among the `options`. Any other output is undefined."""

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from lotfit.errors import InputError
-from lotfit.model.choices import UNLABELLED, Leaning
+from lotfit.model.choices import UNLABELLED, Leaning, sum_of_bits
 from lotfit.model.parameters import EXEMPLAR_DECAY, PULL, Parameter, Values, attention_to
 from lotfit.model.sequences import NOTHING, Sequences
 from lotfit.model.stimuli import Scene
@@ -38,6 +38,7 @@ class Exemplars(Guessing):
         sequences = self.check(universe, stimuli)
         self._rates = [parameter.name for parameter in self.parameters(universe)[1:]]
         self._bits = universe.choices.bits
+        self._last: tuple[list, Leaning] = [], Leaning()
         inputs = sequences.inputs_of(stimuli)
         cell, earlier = _pairs(sequences, stimuli)
         own = inputs.ravel()[cell]
@@ -81,9 +82,12 @@ class Exemplars(Guessing):
         return sequences
 
     def leaning(self, values: Values) -> Leaning:
-        sums = (self._counts @ self._weights(values)).reshape(self._shape)
-        whole = sums.sum(axis=2, keepdims=True) + values["pull"]
-        return Leaning(sums[..., -self._bits :] / whole, values["pull"] / whole)
+        # A gradient asks several times.
+        if (asked := [values[name] for name in ("pull", *self._rates)]) != self._last[0]:
+            sums = (self._counts @ self._weights(values)).reshape(self._shape)
+            whole = sum_of_bits(sums) + values["pull"]
+            self._last = asked, Leaning(sums[..., -self._bits :] / whole, values["pull"] / whole)
+        return self._last[1]
 
     def pull_back(self, values: Values, slopes: Leaning) -> dict[str, float]:
         offset, scale = self.leaning(values)

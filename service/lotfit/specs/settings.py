@@ -24,7 +24,8 @@ MAX_PARTICIPANTS = 20_000
 MIN_PARTICIPANTS = 5
 MIN_STIMULI = 10
 # Chains that have not converged go on, by default up to so many times their first draws.
-_MOST_TIMES_THE_DRAWS = 8
+_MOST_TIMES_THE_DRAWS = 16
+TARGET_ACCEPT = 0.9
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sampler = Literal["nuts", "mh"]
@@ -39,26 +40,21 @@ _QUICK_SEARCH = {"search_steps": 20_000, "search_keep": 200}
 
 # Chains, draws and warm-up, by preset and sampler.
 _SCHEDULES = {
-    ("quick", "nuts"): (2, 400, 100),
+    ("quick", "nuts"): (2, 400, 50),
     ("quick", "mh"): (2, 5000, 1000),
-    ("standard", "nuts"): (4, 1000, 100),
+    ("standard", "nuts"): (4, 500, 50),
     ("standard", "mh"): (4, 50_000, 2000),
     ("paper", "nuts"): (10, 1000, 1000),
     ("paper", "mh"): (10, 50_000, 50_000),
 }
 # The paper gives its one-parameter model a shorter run.
 _PAPER_ONE_PARAMETER = (4, 10_000, 10_000)
-# A gradient over a summed space takes milliseconds, so with few estimates its chains begin with fewer draws.
-_SMALL_AND_SUMMED = (4, 600, 100)
-_FEW_ESTIMATES = 40
 _NO_RULES = """# With lapse 1 every answer comes from the exemplars, so there is no rule to learn.
 universe {}
 
 fixed Start:
     never -> 1 == 0
 """
-# With a value for each person, chains start further from the posterior.
-_LEAST_WARMUP_TO_VARY = 150
 
 
 def _distinct_names(given: Any) -> Any:
@@ -112,7 +108,7 @@ class FitSettings(_NamedParameters):
     draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
     max_draws: int | None = Field(default=None, ge=2, le=MAX_CHAIN_VALUES)
     warmup: int | None = Field(default=None, ge=0, le=10**9)
-    target_accept: float = Field(default=0.8, ge=0.5, lt=1)
+    target_accept: float = Field(default=TARGET_ACCEPT, ge=0.5, lt=1)
     seed: Seed = 0
     search_seed: Seed = 0
     search_steps: int | None = Field(default=None, ge=1, le=10**11)
@@ -167,17 +163,8 @@ class FitSettings(_NamedParameters):
         self._check_varying()
         sampler = self.sampler or ("mh" if self.preset == "paper" and not self.vary else "nuts")
         schedule = _SCHEDULES[self.preset, sampler]
-        is_small = len(model.labels) <= _FEW_ESTIMATES and not self.vary
         # A space that takes no search is whole already.
         refine = model.space.needs_search and (self.preset != "paper" if self.refine is None else self.refine)
-        if (
-            (refine or not grammar.universe.has_search)
-            and is_small
-            and (self.preset, sampler) == ("standard", "nuts")
-        ):
-            schedule = _SMALL_AND_SUMMED
-        if self.vary:
-            schedule = *schedule[:2], max(schedule[2], _LEAST_WARMUP_TO_VARY)
         free = len(model.labels) - sum(
             isinstance(block.prior, Dirichlet) for block in model.population.declared
         )

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lotfit_workers.inference.climbing import curvature
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.likelihood.base import Likelihood
-from lotfit_workers.inference.mode import curvature
 from lotfit_workers.inference.posterior import Geometry, LogRatios
 
 TINY = 1e-300
-_STEP = 1e-4
+_STEP = 1e-6
 
 
 class Clustering(NamedTuple):
@@ -90,5 +90,5 @@ def cluster(likelihood: Likelihood, layout: Components, geometry: Geometry, peop
 
 def differences(function: Callable[[np.ndarray], np.ndarray], point: np.ndarray) -> np.ndarray:
     """Return the function's slopes, with shape (inputs, outputs)."""
-    moves = np.eye(len(point)) * _STEP
-    return np.array([function(point + move) - function(point - move) for move in moves]) / (2 * _STEP)
+    here = function(point)
+    return np.array([function(point + move) - here for move in np.eye(len(point)) * _STEP]) / _STEP

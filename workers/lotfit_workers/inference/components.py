@@ -20,10 +20,6 @@ from lotfit_workers.inference.recursion import RunawayPenalty
 
 _PRIOR_TRIES = 100_000
 _COMPLEMENT = "complement"
-# A rule is rare below this multiple of an equal share.
-_SHAKEN_SHARE = 0.3
-_RARE = 0.005
-_SWITCHED_OFF = 1e-3
 
 
 class Components:
@@ -70,6 +66,8 @@ class Components:
         self.unbounded = {numbering[key]: prior for key, prior in priors.items()}
         self.is_normalised = ~np.isin(np.arange(len(numbering)), list(self.unbounded))
         self.is_effect = np.isin(np.arange(len(self.of_estimate)), self._effects)
+        rules = [label.nonterminal is not None and not label.term for label in model.labels]
+        self.is_rule = np.isin(np.arange(len(numbering)), self.of_estimate[rules])
         self._unbounded_groups = self.group[~self.is_normalised]
         self._share = 1 / self.multiplicity[self.of_estimate]
         self._runaway = RunawayPenalty(model.grammar)
@@ -177,14 +175,3 @@ class Components:
         """Return random estimates from which to look for a mode."""
         weights = self.of(self.model.initial_estimates) * np.exp(rng.standard_normal(len(self.group)))
         return self.estimates(self.normalise(weights))
-
-    def shaken(self, components: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Return estimates like these components', but with some rules switched on or off.
-
-        Where examples are nearly free of noise, a rule often has one peak where it explains some sets, and
-        another where it is all but unused.
-        """
-        sizes = np.bincount(self.group)[self.group]
-        is_chosen = (rng.random(len(sizes)) < _SHAKEN_SHARE) & (sizes > 2) & self.is_normalised
-        switched = np.where(components * sizes < _RARE, 1 / sizes, components * _SWITCHED_OFF)
-        return self.estimates(self.normalise(np.where(is_chosen, switched, components)))

@@ -1,5 +1,6 @@
 """Decide whether a fit's chains are to go on, and how."""
 
+import math
 from collections.abc import Sequence
 
 from lotfit.errors import InputError
@@ -8,6 +9,7 @@ from lotfit.specs.fit import Sampling
 
 # After divergences the chains start again with shorter steps, by aiming at the next of these.
 _TARGET_ACCEPTS = 0.95, 0.99
+_GROWTH = 1.5
 
 
 def next_sampling(
@@ -21,7 +23,7 @@ def next_sampling(
     if not (faults := lack_of_convergence(estimates)):
         return None
     if sampling.draws < (limit := min(sampling.max_draws, storable)):
-        return sampling.model_copy(update={"draws": min(2 * sampling.draws, limit)})
+        return sampling.model_copy(update={"draws": min(math.ceil(_GROWTH * sampling.draws), limit)})
     remedy = (
         "The chains are kept, and `lotfit extend` goes on with them."
         if limit < storable

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lotfit_workers.inference.components import Components
-from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, OfEstimates
+from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, OfEstimates, choose_rows
 from lotfit_workers.inference.posterior import Geometry, Whitened
 
 # A likelihood is made accurate at so many points, which are spread this much more widely than the posterior.
@@ -19,13 +19,13 @@ class _AtPosition(OfEstimates):
         self.position = np.zeros(given.shape)
 
     def value(self, estimates: np.ndarray) -> float:
-        return self._given.joint(estimates, self.position).sum()
+        return self._given.joint(estimates, self.position[None]).sum()
 
     def gradient(self, estimates: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slopes, self.in_position = self._given.joint_gradient(
-            estimates, self.position, np.ones(len(self.position))
+        values, slopes, self.in_position = self._given.joint_gradient(
+            estimates, self.position[None], np.ones((1, len(self.position)))
         )
-        return value, slopes
+        return values.sum(), slopes
 
 
 class WithIndividuals:
@@ -37,11 +37,9 @@ class WithIndividuals:
         self._top = Whitened(self._people, layout, geometry)
         self.dimensions = self._top.dimensions + self._people.position.size
 
-    def own_values(self, positions: np.ndarray) -> np.ndarray:
-        """Return each person's value of all that varies, with shape (draws, people, values)."""
-        rng = np.random.default_rng(0)
-        parts = map(self._split, positions)
-        return np.array([self._given.own_values(self._top.estimates(top), own, rng) for top, own in parts])
+    def drawn(self, position: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        top, own = self._split(position)
+        return top.copy(), self._given.own_values(self._top.estimates(top), own, rng)
 
     def value(self, position: np.ndarray) -> float:
         top, self._people.position = self._split(position)
@@ -54,7 +52,9 @@ class WithIndividuals:
 
     def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         top, own = self._split(position)
-        return np.concatenate([top, self._given.jump(self._top.estimates(top), own, rng).ravel()])
+        positions, offsets = self._given.candidates(own, rng)
+        chosen = choose_rows(self._given.joint(self._top.estimates(top), positions) + offsets, rng)
+        return np.concatenate([top, positions[chosen, np.arange(len(own))].ravel()])
 
     def _split(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return position[: self._top.dimensions], position[self._top.dimensions :].reshape(self._given.shape)

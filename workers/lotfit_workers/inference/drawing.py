@@ -41,8 +41,7 @@ class Generalising(NamedTuple):
     def draws(
         self, density: Whitened, layout: Components, positions: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return what `Components.complete` does, for one chain. People's own positions are left out."""
-        positions = positions[:, : density.dimensions]
+        """Return what `Components.complete` does, for one chain."""
         if self.widening is None:
             return layout.complete(density.components(positions), rng)
         estimates, sums = layout.complete(self.widening.components(density, positions), rng)

@@ -124,5 +124,14 @@ def posterior_predictions(
         for estimates, row in zip(chosen, by_draw, strict=True):
             row[:] = p = likelihood.predict_nearby(estimates)[part]
             mean[part] += p / len(chosen)
-        low[part], high[part] = np.quantile(by_draw, [0.05, 0.95], axis=0, overwrite_input=True)
+        low[part], high[part] = _ends_by_sorting(by_draw)
     return {"p_mean": mean, "p_q05": low, "p_q95": high}
+
+
+def _ends_by_sorting(draws: np.ndarray) -> np.ndarray:
+    """Return the 5% and 95% quantiles along the first axis, several times as fast as np.quantile does."""
+    ordered = np.moveaxis(draws, 0, -1).copy()
+    ordered.sort()
+    share, below = np.modf(np.array([0.05, 0.95]) * (len(draws) - 1))
+    low, high = (ordered.take(below.astype(int) + step, axis=-1, mode="clip") for step in (0, 1))
+    return np.moveaxis(low + share * (high - low), -1, 0)

@@ -4,7 +4,7 @@ A study of n people like the N of a pilot has, on average, the pilot's log likel
 are clustered around the mode of that posterior, so they allow for the prior's pull on a small study.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,13 @@ from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.sittings import Sittings
 from lotfit.model.space.hypotheses import Terms
+from lotfit_workers.inference.climbing import ascend
 from lotfit_workers.inference.clustering import TINY, Linearised
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.density import focus_on_posterior
 from lotfit_workers.inference.information import LEAST_VARIANCE
 from lotfit_workers.inference.likelihood import make_likelihood
 from lotfit_workers.inference.likelihood.base import Likelihood, OfEstimates
-from lotfit_workers.inference.mode import ascend
 from lotfit_workers.inference.posterior import WARP_SLOPE, Geometry, LogRatios
 from lotfit_workers.inference.resampling import missed_errors
 
@@ -57,13 +57,16 @@ class _Counted(OfEstimates):
         return self.times * value, self.times * slopes
 
 
-class Study(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Study:
     """The likelihood of so many people, whose posterior lies near the `geometry`."""
 
     likelihood: Likelihood
     people: int
     layout: Components
     geometry: Geometry
+    # Those found so far, by the size of the study.
+    modes: dict[float, np.ndarray] = field(default_factory=dict)
 
     def of_size(self, participants: float) -> Linearised:
         """This leaves the likelihood focused on the mode at that size."""
@@ -76,19 +79,29 @@ class Study(NamedTuple):
 
     @np.errstate(all="ignore")
     def missed(self, participants: float) -> np.ndarray:
-        everyone, mode = self._peak(self.people)
-        truth = self.layout.model.population.reported(everyone.estimates(mode))
         if participants > self.people:
-            return np.full(len(truth), np.nan)
+            return np.full(len(self.layout.model.reported_labels), np.nan)
+        truth = self._posterior(self.people).estimates(self._mode(self.people))
+        truth = self.layout.model.population.reported(truth)
         return missed_errors(self.likelihood, self.people, participants, *self._peak(participants), truth)
 
+    def _posterior(self, participants: float) -> LogRatios:
+        return LogRatios(
+            _Counted(self.likelihood, participants / self.people), self.layout, self.geometry.free
+        )
+
+    @np.errstate(all="ignore")
+    def _mode(self, participants: float) -> np.ndarray:
+        if participants not in self.modes:
+            geometry = self.geometry
+            scale = geometry.scale * WARP_SLOPE * geometry.root[:, None]
+            _, self.modes[participants] = ascend(
+                self.likelihood, self._posterior(participants), geometry.mode, scale
+            )
+        return self.modes[participants]
+
     def _peak(self, participants: float) -> tuple[LogRatios, np.ndarray]:
-        geometry = self.geometry
-        times = participants / self.people
-        posterior = LogRatios(_Counted(self.likelihood, times), self.layout, geometry.free)
-        scale = geometry.scale * WARP_SLOPE * geometry.root[:, None]
-        with np.errstate(all="ignore"):
-            _, mode = ascend(self.likelihood, posterior, geometry.mode, scale)
+        posterior, mode = self._posterior(participants), self._mode(participants)
         self.likelihood.focus(posterior.estimates(mode)[None])
         return posterior, mode
 

@@ -19,7 +19,7 @@ from lotfit_workers.inference.density import density_to_sample
 from lotfit_workers.inference.drawing import Generalising
 from lotfit_workers.inference.fitting import new_chain, prefixed, run_chain, unprefixed
 from lotfit_workers.inference.intervals import Fitted
-from lotfit_workers.jobs.shared import inputs, optimising, participants
+from lotfit_workers.jobs.shared import inputs, optimising
 from lotfit_workers.jobs.shared.measuring import measuring
 from lotfit_workers.jobs.shared.optimising import Optimum
 from lotfit_workers.jobs.shared.reporting import BY_PARTICIPANT, CHOSEN, Sampled
@@ -137,7 +137,7 @@ def sample(task: Task, spec: FitSpec) -> Outcome:
     if saved := task.resume() or unprefixed(f"{number}_", _earlier_results(task)[0]):
         chain.restore(saved)
     run_chain(chain, sampling, lambda progress: task.report(progress, chain.state))
-    return Outcome(result={**chain.state(), **participants.own_draws(density, chain.positions)})
+    return Outcome(result=chain.state())
 
 
 def summarise(task: Task, spec: FitSpec) -> Outcome:

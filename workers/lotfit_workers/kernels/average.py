@@ -1,44 +1,11 @@
 """The binomial log likelihood of yes counts, given the posterior mass on each target."""
 
-from typing import Any
-
 import numpy as np
 
-from lotfit_workers.kernels.compiling import inlined, kernel, pointer
+from lotfit_workers.kernels.compiling import kernel, pointer
 from lotfit_workers.kernels.lanes import at_least, load, logs_and_reciprocal, spread, store, total
 
 SMALLEST_PROBABILITY = 1e-150
-
-
-@inlined
-def _score_block(
-    mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, lapse: Any, guess: Any
-) -> Any:
-    """Return each lane's score, its slope when every P(yes) rises alike, and when each rises by its q."""
-    targets = len(yes_counts)
-    sums = pointer(mass)
-    yeses = pointer(yes_counts)
-    noes = pointer(no_counts)
-    scale = 1.0 / load(sums, targets)
-    attending = 1.0 - lapse
-    guessing = lapse * guess
-    score = spread(0.0)
-    slope_sum = spread(0.0)
-    weighted_sum = spread(0.0)
-    for target in range(targets):
-        q = load(sums, target) * scale
-        yes = load(yeses, target)
-        no = load(noes, target)
-        p_yes = at_least(q * attending + guessing, SMALLEST_PROBABILITY)
-        p_no = at_least(1.0 - p_yes, SMALLEST_PROBABILITY)
-        log_yes, log_no, reciprocal = logs_and_reciprocal(p_yes, p_no)
-        slope = (yes * p_no - no * p_yes) * reciprocal
-        score = score + yes * log_yes + no * log_no
-        slope_sum = slope_sum + slope
-        weighted_sum = weighted_sum + slope * q
-        store(sums, target, slope * scale * attending)
-    store(sums, targets, weighted_sum * scale * (lapse - 1.0))
-    return score, slope_sum, weighted_sum
 
 
 @kernel
@@ -51,35 +18,34 @@ def score_counts(
     unnormalised posterior mass of the hypotheses that contain each target, and then the total mass. It is
     overwritten with the derivative of the log likelihood with respect to each of its entries.
     """
+    blocks, targets, _ = yes_counts.shape
+    yeses = pointer(yes_counts)
+    noes = pointer(no_counts)
+    attending = 1.0 - lapse
     whole_score = lapse_slope = guess_slope = 0.0
-    for block in range(len(mass)):
-        score, slope_sum, weighted_sum = _score_block(
-            mass[block], yes_counts[block], no_counts[block], lapse, guess
-        )
+    for block in range(blocks):
+        sums = pointer(mass[block])
+        scale = 1.0 / load(sums, targets)
+        score = spread(0.0)
+        slope_sum = spread(0.0)
+        weighted_sum = spread(0.0)
+        for target in range(targets):
+            q = load(sums, target) * scale
+            yes = load(yeses, block * targets + target)
+            no = load(noes, block * targets + target)
+            p_yes = at_least(q * attending + lapse * guess, SMALLEST_PROBABILITY)
+            p_no = at_least(1.0 - p_yes, SMALLEST_PROBABILITY)
+            log_yes, log_no, reciprocal = logs_and_reciprocal(p_yes, p_no)
+            slope = (yes * p_no - no * p_yes) * reciprocal
+            score = score + yes * log_yes + no * log_no
+            slope_sum = slope_sum + slope
+            weighted_sum = weighted_sum + slope * q
+            store(sums, target, slope * scale * attending)
+        store(sums, targets, weighted_sum * scale * (lapse - 1.0))
         lapse_slope += guess * total(slope_sum) - total(weighted_sum)
         guess_slope += lapse * total(slope_sum)
         whole_score += total(score)
     return whole_score, lapse_slope, guess_slope
-
-
-@kernel
-def score_lanes(mass: np.ndarray, yes_counts: np.ndarray, no_counts: np.ndarray, own: np.ndarray) -> None:
-    """Do as `score_counts` does, for lanes that each have their own lapse and guess.
-
-    `own` has shape (3, blocks, lanes), with those two in its last rows. It is overwritten with the results.
-    """
-    scores = pointer(own[0])
-    lapses = pointer(own[1])
-    guesses = pointer(own[2])
-    for block in range(len(mass)):
-        lapse = load(lapses, block)
-        guess = load(guesses, block)
-        score, slope_sum, weighted_sum = _score_block(
-            mass[block], yes_counts[block], no_counts[block], lapse, guess
-        )
-        store(scores, block, score)
-        store(lapses, block, guess * slope_sum - weighted_sum)
-        store(guesses, block, lapse * slope_sum)
 
 
 @kernel
@@ -123,7 +89,7 @@ def score_choices(
                 store(sums, first + choice, slope)
             for choice in range(choices):
                 store(sums, first + choice, (load(sums, first + choice) - in_guessing) * scale * attending)
-            in_lapse = in_lapse + in_guessing * defined - weighted
             in_total = in_total + in_guessing * defined - weighted
+        in_lapse = in_lapse + in_total
         store(sums, targets * choices, in_total * scale * attending)
     return total(score), total(in_lapse)

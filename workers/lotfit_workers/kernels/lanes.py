@@ -48,12 +48,12 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 def in_lanes(by_stimulus: np.ndarray) -> np.ndarray:
     """Turn shape (stimuli, ...) into (blocks, ..., lanes). The spare lanes of the last block hold zeros."""
-    blocks = -(-len(by_stimulus) // LANES)
+    whole, left = divmod(len(by_stimulus), LANES)
     rest = by_stimulus.shape[1:]
-    padded = np.zeros((blocks * LANES, *rest))
-    result = aligned_zeros(blocks, *rest)
-    padded[: len(by_stimulus)] = by_stimulus
-    result[:] = np.moveaxis(padded.reshape(blocks, LANES, *rest), 1, -1)
+    result = aligned_zeros(whole + bool(left), *rest)
+    by_lane = result.transpose(0, -1, *range(1, 1 + len(rest)))
+    by_lane[:whole] = by_stimulus[: whole * LANES].reshape(whole, LANES, *rest)
+    by_lane[whole:, :left] = by_stimulus[whole * LANES :]
     return result
 
 
@@ -141,7 +141,7 @@ def total(_: Any, values: Any) -> Any:
 
 
 @intrinsic
-def _split(_: Any, values: Any) -> Any:
+def split(_: Any, values: Any) -> Any:
     """Return (m, e) such that the positive `values` are m * 2 ** e, with m between sqrt(1/2) and sqrt(2)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -213,8 +213,8 @@ def _log_of_parts(ratio: Any, exponent: Any) -> Any:
 @inlined
 def logs_and_reciprocal(first: Any, second: Any) -> tuple[Any, Any, Any]:
     """Return log(first), log(second) and 1 / (first * second), for the price of one division."""
-    first_mantissa, first_exponent = _split(first)
-    second_mantissa, second_exponent = _split(second)
+    first_mantissa, first_exponent = split(first)
+    second_mantissa, second_exponent = split(second)
     product = first * second
     below = (first_mantissa + 1.0) * (second_mantissa + 1.0)
     shared = 1.0 / (product * below)

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lotfit.model.space.sums import ONE
-from lotfit_workers.kernels.compiling import inlined, kernel, pointers
+from lotfit_workers.kernels.compiling import inlined, kernel, pick, pointers
 
 _LEAST_VALUE = 1e-300
 # A rule and two children. A loop whose length is a constant is unrolled.
 _USUAL_PLACES = 3
+# Neighbouring ways often share a rule. They add to different copies of its slope, so that none has to wait.
+COPIES = 8
 
 
 class PriorArrays(NamedTuple):
@@ -72,7 +74,12 @@ def _pull_back_ways(prior: Any, places: int) -> None:
         for way in range(prior.way_edges[entry], prior.way_edges[entry + 1]):
             slope = scale * prior.way_product[way]
             for place in range(places):
-                prior.value_slope[prior.way_operands[way * places + place]] += slope
+                operand = np.int64(prior.way_operands[way * places + place])
+                copy = prior.values + operand * COPIES + (way & COPIES - 1)
+                prior.value_slope[pick(operand <= prior.rules, copy, operand)] += slope
+    for at in range((1 + prior.rules) * COPIES):
+        prior.value_slope[at // COPIES] += prior.value_slope[prior.values + at]
+        prior.value_slope[prior.values + at] = 0.0
 
 
 @kernel

@@ -16,6 +16,7 @@ from lotfit_workers.kernels.lanes import LANES, at_least, load, spread, store, t
 ALARM_BITS = 10
 _ALARMS = 2**ALARM_BITS - 1
 BUCKETS = 64
+LEAST_SUM = 1e-300
 
 
 class Entries(NamedTuple):
@@ -71,7 +72,7 @@ def choose_entries(given: Choosing, tolerance: float, result: Entries) -> None:
         for entry in range(first, end):
             whole = whole + _term(arrays, out, entry)
         store(arrays.sums, sitting, whole)
-        scale = 1.0 / at_least(whole, 1e-300)
+        scale = 1.0 / at_least(whole, LEAST_SUM)
         for bucket in range(BUCKETS):
             arrays.buckets[bucket] = 0.0
         for entry in range(first, end):
@@ -112,41 +113,33 @@ def sum_entries(
     weight: np.ndarray,
     miss_factor: np.ndarray,
     alarm_factor: np.ndarray,
+    counted: np.ndarray,
     terms: np.ndarray,
     sums: np.ndarray,
-) -> None:
-    """Write each entry's term, and each sitting's sum of them."""
+    by_kind: np.ndarray,
+) -> tuple[float, float]:
+    """Write each sitting's sum of its entries' terms. `terms` is scratch for one sitting.
+
+    Add each entry's share to `by_kind`, as often as its sitting is `counted`. Return the expected misses and
+    false alarms, counted likewise.
+    """
     entries = pointers(given)
-    weights = pointer(weight)
-    missing = pointer(miss_factor)
-    alarming = pointer(alarm_factor)
-    out = pointer(terms)
+    weights, missing, alarming = pointer(weight), pointer(miss_factor), pointer(alarm_factor)
+    own, out = pointer(terms), pointer(by_kind)
+    misses = alarms = 0.0
     for sitting in range(len(sums)):
+        first, end = entries.edges[sitting], entries.edges[sitting + 1]
         whole = 0.0
-        for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
+        for entry in range(first, end):
             errors = entries.errors[entry]
             factor = missing[errors >> ALARM_BITS] * alarming[errors & _ALARMS]
-            out[entry] = term = weights[entries.kind[entry]] * entries.alike[entry] * factor
+            own[entry - first] = term = weights[entries.kind[entry]] * entries.alike[entry] * factor
             whole += term
-        sums[sitting] = whole
-
-
-@kernel
-def spread_entries(
-    given: Entries, terms: np.ndarray, scales: np.ndarray, by_kind: np.ndarray
-) -> tuple[float, float]:
-    """Scale each sitting's terms, and add them up by kind. Return the expected misses and false alarms."""
-    entries = pointers(given)
-    own = pointer(terms)
-    out = pointer(by_kind)
-    misses = 0.0
-    alarms = 0.0
-    for sitting in range(len(scales)):
-        scale = scales[sitting]
-        for entry in range(entries.edges[sitting], entries.edges[sitting + 1]):
-            share = own[entry] * scale
-            errors = entries.errors[entry]
+        sums[sitting] = whole = max(whole, LEAST_SUM)
+        scale = counted[sitting] / whole
+        for entry in range(first, end if scale else first):
+            share = own[entry - first] * scale
             out[entries.kind[entry]] += share
-            misses += share * (errors >> ALARM_BITS)
-            alarms += share * (errors & _ALARMS)
+            misses += share * (entries.errors[entry] >> ALARM_BITS)
+            alarms += share * (entries.errors[entry] & _ALARMS)
     return misses, alarms

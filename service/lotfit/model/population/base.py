@@ -66,8 +66,8 @@ class Population(ABC):
     needs_participants = True
     # From how many random points, besides the initial one, to look for the posterior's peak.
     scattered_starts: int
-    # If those end on different peaks: after how many fruitless climbs from around the best one to stop.
-    patience = 0
+    # Around how many of the highest peaks to look for higher ones.
+    leaders = 1
     # How many values of their own each participant has, and the labels of what those set.
     own_values = 0
     varying_labels: Sequence[Label] = ()

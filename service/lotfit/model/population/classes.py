@@ -32,7 +32,7 @@ class Classes(Population):
         self.effort = count * within.effort
         # Climbs are slow if people also vary within their classes.
         self.scattered_starts = 2 if within.own_values else 2 + 2 * count
-        self.patience = 0 if within.own_values else 12
+        self.leaders = 1 if within.own_values else 2
 
     @property
     def declared(self) -> Sequence[Block]:

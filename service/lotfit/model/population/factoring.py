@@ -74,6 +74,7 @@ class Factoring:
         ]
         shape = len(stimuli) * self.powers, len(place)
         self._summing = scipy.sparse.csr_array((np.ones(len(entries)), np.transpose(entries)), shape)
+        self._shows_stimuli = self.powers == 1 and self.shown == list(stimuli)
 
     def _group_terms(self, terms: Terms | None, has_exponent: bool) -> None:
         if terms is None:
@@ -104,9 +105,12 @@ class Factoring:
         places = np.r_[plain, group[is_mixed]], np.r_[plain, len(plain) + signature]
         weights = np.r_[np.ones(len(plain)), terms.weight[is_mixed]]
         self._scaling = scipy.sparse.csr_array((weights, places), (len(keys), len(self._counts)))
+        self._unscaling = self._scaling.T
 
     def assemble(self, masses: Sequence[np.ndarray]) -> np.ndarray:
         """Turn each group's mass, of shape (shown, rows), into shape (stimuli, rows, pieces)."""
+        if self._shows_stimuli:
+            return np.stack(masses, axis=2)
         rows = masses[0].shape[1]
         whole = np.empty((self._summing.shape[0] // self.powers, rows, len(masses), self.powers))
         for at, mass in enumerate(masses):
@@ -115,6 +119,8 @@ class Factoring:
 
     def pull_back_group(self, slopes: np.ndarray, group: int) -> np.ndarray:
         """Apply the chain rule to `assemble`, and return the slopes in one group's mass."""
+        if self._shows_stimuli:
+            return slopes[..., group]
         own = slopes[..., group * self.powers : (group + 1) * self.powers]
         return self._summing.T @ own.swapaxes(1, 2).reshape(-1, slopes.shape[1])
 
@@ -143,7 +149,7 @@ class Factoring:
         products, scales = self._scales(centre, own)
         by_group = by_piece.sum(axis=2)
         scales = np.maximum(scales, np.finfo(float).tiny)
-        by_product = (self._scaling.T @ (by_group / scales).T).T * products * centre.values["prior_exponent"]
+        by_product = (self._unscaling @ (by_group / scales).T).T * products * centre.values["prior_exponent"]
         own_slopes[:, : len(self.rules)] = by_product @ self._counts[:, self.rules]
         shared = importance @ by_product @ self._counts
         shared[self.rules] = 0

@@ -22,6 +22,9 @@ _SETTLED = 0.1
 _STEP_LENGTHS = np.array([0, 0.03, 0.1, 0.3, 1])
 _ROUNDS = 4
 _BUMPS = 3
+# So many climbs look for a person's peaks, unless that would cost far more than the rounds do.
+_CLIMBS = 6
+_SAME_PLACE = 2.0
 _FINAL_ROUNDS = 4
 
 
@@ -89,7 +92,7 @@ def integrate(likelihood: LogLikelihood, people: int, dimensions: int, count: in
         ]
         return Integral(proposal, z, np.concatenate(log_weights))
 
-    proposal = Proposal([_laplace(likelihood, people, dimensions)] * _BUMPS)
+    proposal = Proposal(_highest_peaks(likelihood, people, dimensions, count))
     for number in range(_ROUNDS):
         _, z, log_weights = sample(proposal, count)
         proposal = proposal.refitted(
@@ -98,8 +101,26 @@ def integrate(likelihood: LogLikelihood, people: int, dimensions: int, count: in
     return sample(proposal, _FINAL_ROUNDS * count)
 
 
-def _laplace(likelihood: LogLikelihood, people: int, dimensions: int) -> Bump:
-    """Climb by Newton's method from the best of some points of the prior, with finite differences."""
+def _highest_peaks(likelihood: LogLikelihood, people: int, dimensions: int, count: int) -> list[Bump]:
+    """Climb from the best points of the prior in several directions. Return the highest distinct peaks."""
+    points = scipy.special.ndtri(even_points(count // 2, dimensions))
+    climbs = min(2 * dimensions, _CLIMBS) if dimensions**2 * _CLIMBS < count else 1
+    side = np.hstack([points, -points]).argmax(axis=1) % climbs
+    starts = [points[side == at, None].repeat(people, axis=1) for at in range(climbs)]
+    centres, roots, levels = map(np.array, zip(*(_laplace(likelihood, own) for own in starts), strict=True))
+    everyone = np.arange(people)
+    bumps: list[Bump] = []
+    first = levels.argmax(axis=0)
+    for _ in range(_BUMPS):
+        best = np.where(levels.max(axis=0) > -np.inf, levels.argmax(axis=0), first)
+        bumps.append(Bump(centres[best, everyone], roots[best, everyone]))
+        levels[np.linalg.norm(bumps[-1].standardised(centres), axis=2) < _SAME_PLACE] = -np.inf
+    return bumps
+
+
+def _laplace(likelihood: LogLikelihood, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Climb by Newton's method from the best start. Return each peak, its covariance's root and level."""
+    _, people, dimensions = starts.shape
 
     def log_joint(z: np.ndarray) -> np.ndarray:
         return likelihood(z) + standard_log_density(z)
@@ -111,7 +132,7 @@ def _laplace(likelihood: LogLikelihood, people: int, dimensions: int) -> Bump:
     axes = np.eye(dimensions)
     pairs = list(combinations(range(dimensions), 2))
     moves = _DIFFERENCE * np.vstack([axes, -axes, *(axes[one] + axes[other] for one, other in pairs)])
-    z, value = best_of(scipy.special.ndtri(even_points(32, dimensions))[:, None].repeat(people, axis=1))
+    z, value = best_of(starts)
     for _ in range(_NEWTON_STEPS):
         ahead, behind, across = np.split(log_joint(z + moves[:, None]) - value, [dimensions, 2 * dimensions])
         bend = axes * (ahead + behind).T[:, None]
@@ -124,4 +145,4 @@ def _laplace(likelihood: LogLikelihood, people: int, dimensions: int) -> Bump:
         z, value = best_of(z + _STEP_LENGTHS[:, None, None] * step)
         if (value - before).max() < _SETTLED:
             break
-    return Bump(z, np.linalg.cholesky(covariance))
+    return z, np.linalg.cholesky(covariance), value

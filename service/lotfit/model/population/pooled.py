@@ -37,7 +37,7 @@ class OneLearner(People):
 class Pooled(Population):
     name = "pooled"
     needs_participants = False
-    scattered_starts = 3
+    scattered_starts = 2
 
     @property
     def declared(self) -> Sequence[Block]:

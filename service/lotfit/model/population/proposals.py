@@ -1,7 +1,8 @@
 """The distributions from which importance sampling draws each person's z."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -28,16 +29,23 @@ def mean_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first.transpose(1, 2, 0) @ second.swapaxes(0, 1) / len(first)
 
 
-class Bump(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Bump:
     """For each person, centre + root @ a vector of independent logistic variables."""
 
     centre: np.ndarray  # (people, dimensions)
     root: np.ndarray  # (people, dimensions, dimensions), lower triangular
 
+    def standardised(self, z: np.ndarray) -> np.ndarray:
+        return each_times(self._inverse, z - self.centre)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return np.linalg.inv(self.root)
+
     def log_density(self, z: np.ndarray) -> np.ndarray:
-        standardised = each_times(np.linalg.inv(self.root), z - self.centre)
         log_volume = np.log(np.diagonal(self.root, axis1=1, axis2=2)).sum(axis=1)
-        return _logistic_log_density(standardised, _NARROW).sum(axis=-1) - log_volume
+        return _logistic_log_density(self.standardised(z), _NARROW).sum(axis=-1) - log_volume
 
     def refitted(self, z: np.ndarray, weights: np.ndarray) -> "Bump":
         """Take on the moments of weighted draws, as far as their effective number allows."""
@@ -101,7 +109,11 @@ class Proposal:
         bumps = [*kept, lightest]
         shares = scipy.special.softmax([bump.log_density(z) for bump in bumps], axis=0) * weights
         order = np.argsort(-shares.sum(axis=1), axis=0, kind="stable"), np.arange(z.shape[1])
-        centres, roots = map(np.array, zip(*map(Bump.refitted, bumps, [z] * len(bumps), shares), strict=True))
+        refitted = [bump.refitted(z, own) for bump, own in zip(bumps, shares, strict=True)]
+        centres, roots = (
+            np.array([bump.centre for bump in refitted]),
+            np.array([bump.root for bump in refitted]),
+        )
         return Proposal(list(map(Bump, centres[order], roots[order])))
 
 

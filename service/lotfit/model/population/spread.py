@@ -112,8 +112,8 @@ class Spread:
         return values
 
     def pull_back_values(self, values: np.ndarray, log_slopes: np.ndarray) -> np.ndarray:
-        """Turn slopes in the logs of the values, of shape (people, columns), into those in coordinates."""
+        """Turn slopes in the logs of the values into those in coordinates, along the last axis."""
         slopes = log_slopes * (1 - values * self._is_odds)
         for span in self._simplexes:
-            slopes[:, span] -= values[:, span] * slopes[:, span].sum(axis=1, keepdims=True)
+            slopes[..., span] -= values[..., span] * slopes[..., span].sum(axis=-1, keepdims=True)
         return slopes @ self._contrasts.T

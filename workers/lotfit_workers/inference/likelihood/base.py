@@ -67,6 +67,7 @@ class Likelihood(OfEstimates):
     is_exact = True
     # Whether it leaves out hypotheses that hardly matter.
     is_abridged = False
+    _focused_on: np.ndarray | None = None
 
     @abstractmethod
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
@@ -86,6 +87,12 @@ class Likelihood(OfEstimates):
 
     def focus(self, points: np.ndarray) -> None:
         """Become accurate around these vectors of estimates, of which the first is the most central."""
+        if self._focused_on is None or not np.array_equal(points, self._focused_on):
+            self._focused_on = None
+            self._refocus(points)
+            self._focused_on = points.copy()
+
+    def _refocus(self, points: np.ndarray) -> None:
         return
 
     def memberships(self, estimates: np.ndarray) -> np.ndarray | None:
@@ -116,28 +123,35 @@ class Likelihood(OfEstimates):
         return None
 
 
+class Candidates(NamedTuple):
+    """Some positions of everyone. A person's likelihood is the sum over them of exp(joint + offset)."""
+
+    positions: np.ndarray
+    offsets: np.ndarray
+
+
 class GivenIndividuals(ABC):
     """The joint density of each person's responses and of their own values.
 
     People are placed by a `position` of this `shape`, (people, dimensions). A posteriori it is roughly a
-    standard normal.
+    standard normal. Several `positions` have a first axis of points.
     """
 
     shape: tuple[int, int]
 
     @abstractmethod
-    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
-        """Return each person's log density."""
+    def joint(self, estimates: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        """Return the log densities, with shape (points, people)."""
 
     @abstractmethod
     def joint_gradient(
-        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Return the weighted sum of `joint`, and its slopes in the estimates and in the position."""
+        self, estimates: np.ndarray, positions: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return `joint`, and the slopes of its weighted sum in the estimates and in the positions."""
 
     @abstractmethod
-    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Move people, perhaps to other peaks, in a way that leaves their posterior as it is."""
+    def candidates(self, position: np.ndarray, rng: np.random.Generator) -> Candidates:
+        """Add fresh draws to a position. To choose among them by their shares keeps people's posterior."""
 
     @abstractmethod
     def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lotfit.model.population.classes import Classes
-from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, choose_rows
+from lotfit_workers.inference.likelihood.base import Candidates, GivenIndividuals, Likelihood, choose_rows
 
 
 def _sum_out(shares: np.ndarray, given_class: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Return each person's log likelihood, and their probability of each class."""
-    joint = np.log(shares)[:, None] + given_class
+    joint = np.log(shares)[..., None] + given_class
     values = np.logaddexp.reduce(joint, axis=0)
     return values, np.exp(joint - values)
 
@@ -51,7 +51,7 @@ class ClassesLikelihood(Likelihood):
         for within, own in self._paired(estimates):
             within.check(own)
 
-    def focus(self, points: np.ndarray) -> None:
+    def _refocus(self, points: np.ndarray) -> None:
         classes = self._split(points)[1]
         if self._classes[0] is self._classes[1]:
             self._classes[0].focus(np.concatenate(classes))
@@ -87,40 +87,36 @@ class _GivenInClasses(GivenIndividuals):
         self._classes = classes
         self.shape = classes[0].shape
 
-    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
-        return self._sum_out(estimates, position)[0]
+    def joint(self, estimates: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        return self._sum_out(estimates, positions)[0]
 
     def joint_gradient(
-        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        values, memberships = self._sum_out(estimates, position)
-        by_class = zip(self._paired(estimates), memberships * weights, strict=True)
-        _, slopes, in_position = zip(
-            *(within.joint_gradient(own, position, members) for (within, own), members in by_class),
+        self, estimates: np.ndarray, positions: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        values, memberships = self._sum_out(estimates, positions)
+        counted = memberships * weights
+        by_class = zip(self._paired(estimates), counted, strict=True)
+        _, slopes, in_positions = zip(
+            *(within.joint_gradient(own, positions, members) for (within, own), members in by_class),
             strict=True,
         )
-        return values @ weights, np.concatenate([*slopes, memberships @ weights]), np.sum(in_position, axis=0)
+        return values, np.concatenate([*slopes, counted.sum(axis=(1, 2))]), np.sum(in_positions, axis=0)
 
-    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self._in_drawn_class(estimates, position, rng, lambda within: within.jump)
+    def candidates(self, position: np.ndarray, rng: np.random.Generator) -> Candidates:
+        return self._classes[int(rng.integers(len(self._classes)))].candidates(position, rng)
 
     def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return self._in_drawn_class(estimates, position, rng, lambda within: within.own_values)
-
-    def _in_drawn_class(
-        self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator, method_of: Callable
-    ) -> np.ndarray:
-        """Draw each person's class from its posterior, and return what that class's method gives them."""
+        """Draw each person's class from its posterior, and return their values in that class."""
         with np.errstate(divide="ignore"):
-            drawn = choose_rows(np.log(self._sum_out(estimates, position)[1]), rng)
-        results = np.array([method_of(within)(own, position, rng) for within, own in self._paired(estimates)])
+            drawn = choose_rows(np.log(self._sum_out(estimates, position[None])[1][:, 0]), rng)
+        results = np.array([within.own_values(own, position, rng) for within, own in self._paired(estimates)])
         return results[drawn, np.arange(len(position))]
 
     def _paired(self, estimates: np.ndarray) -> list[tuple[GivenIndividuals, np.ndarray]]:
         return list(zip(self._classes, self._split(estimates)[1], strict=True))
 
-    def _sum_out(self, estimates: np.ndarray, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _sum_out(self, estimates: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return _sum_out(
-            self._split(estimates)[0],
-            [within.joint(own, position) for within, own in self._paired(estimates)],
+            self._split(estimates)[0][:, None],
+            [within.joint(own, positions) for within, own in self._paired(estimates)],
         )

@@ -23,6 +23,9 @@ _BITS_AT_ONCE = 256
 _LEAST_MASS = 1e-200
 # A hypothesis matters more if few others give its answer, down to about this share.
 _RARE = 0.003
+_LEAST_SWING = 0.3
+# In logs. A weight that only its prior bounds must not take the whole sample.
+_MOST_SWING = 6.0
 
 
 class FastLabels(FastEvidence):
@@ -151,10 +154,10 @@ class FastLabels(FastEvidence):
             named["alpha"] = -choices * in_ratio / ((1 - alpha) * (1 + (choices - 1) * alpha))
         return {**named, "decay": in_decay, **self._prior.pull_back(learner, theta_slopes)}
 
-    def abridge_for(self, learners: Sequence[Learner], size: int) -> None:
+    def abridge_for(self, learners: Sequence[Learner], nearby: Sequence[Learner], size: int) -> None:
         """Choose each sequence's sample: all that matters much to these learners, and some of the rest.
 
-        Its `size` is a whole number of blocks.
+        It favours those whose prior differs most among the `nearby` ones. Its `size` is a whole number of blocks.
         """
         if self._count <= size:
             self._sampled = self._whole
@@ -165,11 +168,12 @@ class FastLabels(FastEvidence):
         kept = np.zeros((len(self._spans), size), np.intp)
         boost = np.zeros((len(self._spans), size))
         guides = list(map(self._guide, learners))
+        swing = self._swing(nearby)
         answers = []
         outputs = [np.empty((0, size), np.uint16)]
         rows = 0
         for at, span in enumerate(self._spans):
-            chance = chances(np.sum([self._importance(at, *guide) for guide in guides], axis=0), size)
+            chance = chances(np.sum([self._importance(at, *guide) for guide in guides], axis=0) * swing, size)
             chosen = systematic_sample(chance, rng)[:size]
             kept[at, : len(chosen)] = chosen
             boost[at, : len(chosen)] = 1 / chance[chosen]
@@ -196,6 +200,13 @@ class FastLabels(FastEvidence):
     @property
     def _hypotheses(self) -> Hypotheses:
         return self._sampled if self.is_abridged else self._whole
+
+    def _swing(self, learners: Sequence[Learner]) -> np.ndarray:
+        """Return how far each hypothesis's share of the prior moves from that under the first learner."""
+        masses = np.array([self._whole_prior.weigh(learner).clip(min=_LEAST_MASS) for learner in learners])
+        moves = np.log(masses / masses[0])
+        moves -= moves @ masses[0][:, None] / masses[0].sum()
+        return _LEAST_SWING + np.sqrt((np.expm1(moves.clip(max=_MOST_SWING)) ** 2).mean(axis=0))
 
     def _guide(self, learner: Learner) -> tuple[Hypotheses, Questions, float]:
         """Return arguments for the kernel, with slopes that say how much a unit of each mass matters."""

@@ -81,7 +81,7 @@ def _lay_out(terms: Terms, chosen: np.ndarray, extensions: np.ndarray) -> PriorA
         way_weight=ways.weight.astype(float),
         way_product=np.zeros(len(ways.target)),
         value=np.zeros(values),
-        value_slope=np.zeros(values),
+        value_slope=np.zeros(values + (1 + rules) * prior.COPIES),
         factor=np.zeros(signatures),
         factor_slope=np.zeros(signatures),
         mass=np.zeros(len(extensions)),

@@ -1,6 +1,7 @@
 """One learner's likelihood when each sitting's answers come from one sampled hypothesis."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,17 @@ from lotfit_workers.inference.likelihood.examples import FastExamples
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.inference.likelihood.shortlists import Shortlist, Shortlister
 from lotfit_workers.kernels.lanes import LANES
-from lotfit_workers.kernels.shortlist import spread_entries, sum_entries
+from lotfit_workers.kernels.shortlist import LEAST_SUM, sum_entries
 
-_LEAST_SUM = 1e-300
+
+class _Sums(NamedTuple):
+    """What `sum_entries` gives, and the slopes of the log likelihoods of the tallies."""
+
+    sums: np.ndarray
+    by_kind: np.ndarray
+    misses: float
+    alarms: float
+    tally_slopes: dict[str, np.ndarray]
 
 
 class SampleLikelihood(LearnerLikelihood):
@@ -39,9 +48,9 @@ class SampleLikelihood(LearnerLikelihood):
         self._yeses = np.bincount(self._sittings.of_row, data.yes)
         self._noes = np.bincount(self._sittings.of_row, data.total - data.yes)
 
-    def focus(self, points: np.ndarray) -> None:
+    def _refocus(self, points: np.ndarray) -> None:
         self._list = self._lister.shortlist(list(map(self._model.learner, points[:LANES])))
-        self._terms = np.empty(len(self._list.entries.kind))
+        self._terms = np.empty(np.diff(self._list.entries.edges).max())
 
     def unabridged(self, points: np.ndarray) -> np.ndarray:
         learners = list(map(self._model.learner, points))
@@ -58,19 +67,19 @@ class SampleLikelihood(LearnerLikelihood):
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        by_sitting = self._by_sitting(learner, self._sum(learner)[0], self._evidence.on_targets(learner))
+        by_sitting = self._by_sitting(
+            learner, self._sum(learner, np.zeros(len(self._yeses))).sums, self._evidence.on_targets(learner)
+        )
         return np.bincount(self._sittings.person, by_sitting)
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         learner = self._model.learner(estimates)
         slopes = np.zeros(len(estimates))
         listed = self._list
-        sums, tally_slopes = self._sum(learner)
+        counted = np.ones(len(self._yeses)) if weights is None else weights[self._sittings.person]
+        sums, by_kind, misses, alarms, tally_slopes = self._sum(learner, counted)
         mass = self._evidence.on_targets(learner)
-        counted = np.ones(len(sums)) if weights is None else weights[self._sittings.person]
         value = counted @ self._by_sitting(learner, sums, mass)
-        by_kind = np.zeros(len(listed.tally))
-        misses, alarms = spread_entries(listed.entries, self._terms, counted / sums, by_kind)
         by_tally = np.bincount(listed.tally, by_kind)
         prior = self._prior.arrays
         by_extension = np.bincount(listed.extension, by_kind, len(prior.mass))
@@ -91,19 +100,19 @@ class SampleLikelihood(LearnerLikelihood):
 
     def check(self, estimates: np.ndarray) -> None:
         super().check(estimates)
-        if self._lister.shortlist([self._model.learner(estimates)]).whole_sums.min() < _LEAST_SUM:
+        if self._lister.shortlist([self._model.learner(estimates)]).whole_sums.min() < LEAST_SUM:
             raise InputError(
                 "Someone's answers to a set are all but impossible under every hypothesis. Raise the lapse."
             )
 
-    def _sum(self, learner: Learner) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Return each sitting's sum, and the slopes of the log likelihoods of the tallies."""
+    def _sum(self, learner: Learner, counted: np.ndarray) -> _Sums:
         listed = self._list
-        sums = np.empty(len(self._yeses))
+        sums, by_kind = np.empty(len(counted)), np.zeros(len(listed.tally))
         likelihoods, slopes = self._evidence.weigh_tallies(listed.tallies, learner.values)
         weight = self._prior.weigh(learner)[listed.extension] * likelihoods[listed.tally]
-        sum_entries(listed.entries, weight, *self._lister.error_factors(learner), self._terms, sums)
-        return np.maximum(sums, _LEAST_SUM), slopes
+        factors = self._lister.error_factors(learner)
+        misses, alarms = sum_entries(listed.entries, weight, *factors, counted, self._terms, sums, by_kind)
+        return _Sums(sums, by_kind, misses, alarms, slopes)
 
     def _by_sitting(self, learner: Learner, sums: np.ndarray, mass: np.ndarray) -> np.ndarray:
         outside, inside = self._choices.probabilities(np.array([[0.0], [1.0]]), learner.values)[:, 0]

@@ -17,12 +17,12 @@ from lotfit.model.evidence.labels import Labels
 from lotfit.model.parameters import Named, Normal
 from lotfit.model.space.hypotheses import Terms
 from lotfit.model.stimuli import Scene
-from lotfit_workers.inference.likelihood.base import GivenIndividuals, Likelihood, MakeEvidence
+from lotfit_workers.inference.likelihood.base import Candidates, GivenIndividuals, Likelihood, MakeEvidence
 from lotfit_workers.inference.likelihood.labels import FastLabels
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.kernels.lanes import LANES
 
-# Each sequence starts with _FEWEST hypotheses. That is doubled until the error in the log likelihood has an
+# Each sequence starts with _FEWEST hypotheses. That grows by half until the error in the log likelihood has an
 # sd of at most _LARGEST_ERROR, over _POINTS vectors of estimates that are spread more widely than the draws.
 _FEWEST = 12 * LANES
 _LARGEST_ERROR = 0.35
@@ -67,17 +67,18 @@ class Abridged(Likelihood):
     def whole(self) -> Likelihood:
         return self._whole
 
-    def focus(self, points: np.ndarray) -> None:
+    def _refocus(self, points: np.ndarray) -> None:
         self._whole.focus(points)
         self._focus = points[0]
         self._missed = None
         typical = list(map(self._model.learner, self._model.population.typical(self._focus)))
+        nearby = list(map(self._model.central_learner, points))
         exact = np.array(list(map(self._whole.value, points[1:_POINTS])))
         value, slopes = self._whole.gradient(self._focus)
         size = _FEWEST
         while True:
             for evidence in self._evidences:
-                evidence.abridge_for(typical, size)
+                evidence.abridge_for(typical, nearby, size)
             with self.abridging():
                 rough_value, rough_slopes = self._whole.gradient(self._focus)
             self._offset = value - rough_value
@@ -85,7 +86,7 @@ class Abridged(Likelihood):
             errors = [0, *(exact - list(map(self.value, points[1:_POINTS])))]
             if not np.std(errors) > _LARGEST_ERROR:
                 return
-            size *= 2
+            size += size // (2 * LANES) * LANES
 
     def value(self, estimates: np.ndarray) -> float:
         with self.abridging():
@@ -151,22 +152,21 @@ class _GivenIndividuals(GivenIndividuals):
         self._given = given
         self.shape = given.shape
 
-    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
+    def joint(self, estimates: np.ndarray, positions: np.ndarray) -> np.ndarray:
         with self._abridged.abridging():
-            joint = self._given.joint(estimates, position)
-        return joint + self._abridged.correction(estimates)[0] / len(position)
+            joint = self._given.joint(estimates, positions)
+        return joint + self._abridged.correction(estimates)[0] / self.shape[0]
 
     def joint_gradient(
-        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
+        self, estimates: np.ndarray, positions: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with self._abridged.abridging():
-            value, slopes, in_position = self._given.joint_gradient(estimates, position, weights)
+            joint, slopes, in_positions = self._given.joint_gradient(estimates, positions, weights)
         correction, tilt = self._abridged.correction(estimates)
-        return value + correction, slopes + tilt, in_position
+        return joint + correction / self.shape[0], slopes + tilt, in_positions
 
-    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        with self._abridged.abridging():
-            return self._given.jump(estimates, position, rng)
+    def candidates(self, position: np.ndarray, rng: np.random.Generator) -> Candidates:
+        return self._given.candidates(position, rng)
 
     def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         with self._abridged.abridging():

@@ -12,11 +12,11 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.assembly import Model
-from lotfit.model.choices import Leaning
+from lotfit.model.choices import Leaning, sum_of_bits
 from lotfit.model.observations import Observations
 from lotfit.model.parameters import FITTED, Values
 from lotfit_workers.inference.likelihood.base import q_from
-from lotfit_workers.kernels.average import SMALLEST_PROBABILITY, score_choices, score_counts, score_lanes
+from lotfit_workers.kernels.average import SMALLEST_PROBABILITY, score_choices, score_counts
 
 # Below this, 1 - P(yes) has lost most of its digits to rounding.
 _SMALLEST_COMPLEMENT = 1e-12
@@ -85,14 +85,14 @@ class Scoring(ABC):
             before = np.concatenate([q, choices.sharpened(q, 1.0)[1]], axis=-1)
             after = np.concatenate([sharp, rest], axis=-1)
             in_after = np.concatenate([in_q, in_rest], axis=-1)
-            in_logs = after * (in_after - (after * in_after).sum(axis=-1, keepdims=True))
+            in_logs = after * (in_after - sum_of_bits(after * in_after))
             before[before <= 0] = 1
-            by_cell["slope"] = (in_logs * np.log(before)).sum(axis=-1)
+            by_cell["slope"] = sum_of_bits(in_logs * np.log(before))[..., 0]
             in_q, in_rest = np.split(in_logs * np.asarray(values["slope"])[..., None] / before, [-1], axis=-1)
         in_q = (in_q - in_rest) / mass[:, -1:, :, None]
         mass[:, :-1] = in_q.swapaxes(2, 3).reshape(mass[:, :-1].shape)
         mass[:, -1] = -(in_q * q).sum(axis=(1, 3))
-        value = (statistics * self.features(p, values)).sum(axis=-1)
+        value = sum_of_bits(statistics * self.features(p, values))[..., 0]
         named = {name: summed(slopes, by_lane) for name, slopes in by_cell.items()}
         return Scores(summed(value, by_lane), named, in_p * guessing)
 
@@ -135,7 +135,7 @@ class Counted(Scoring):
     ) -> Scores:
         """Without a slope or exemplars there are kernels."""
         choices = self._choices
-        if self._has_slope or choices.bits > 1 and by_lane or np.ndim(leaning.offset):
+        if self._has_slope or by_lane or np.ndim(leaning.offset):
             return super().score(mass, statistics, values, leaning, by_lane)
         if choices.bits > 1:
             in_rates = np.zeros(choices.bits)
@@ -146,12 +146,6 @@ class Counted(Scoring):
                 value, {"lapse": lapse, **(choices.of_base_rates(in_rates) if self._fits_guess else {})}
             )
         noes, yeses = statistics
-        if by_lane:
-            own = np.empty((3, *mass[:, :1].shape))
-            own[1] = values["lapse"]
-            own[2] = values["guess"]
-            score_lanes(mass, yeses, noes, own)
-            return Scores(own[0], {"lapse": own[1], "guess": own[2]})
         value, lapse, guess = score_counts(mass, yeses, noes, values["lapse"], values["guess"])
         return Scores(value, {"lapse": lapse, "guess": guess})
 

@@ -70,24 +70,25 @@ class SeparatePeople:
         return _Shared(centre, np.zeros(len(centre)))
 
     def values(self, shared: _Shared, own: np.ndarray) -> np.ndarray:
-        pairs = zip(self._people, own, strict=True)
+        scores = np.empty(own.shape[:2])
         # Far in a tail, a person's values may overflow their likelihood.
         with np.errstate(all="ignore"):
-            scores = [person.value(self._spread.vector(shared.centre, values)) for person, values in pairs]
+            for at in np.ndindex(scores.shape):
+                scores[at] = self._people[at[1]].value(self._spread.vector(shared.centre, own[at]))
         return np.where(np.isfinite(scores), scores, 1e6 * LEAST_LOG)
 
     def gradient(
         self, shared: _Shared, own: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        values = np.empty(len(own))
-        slopes = np.empty((len(own), len(shared.centre)))
-        for at, person in enumerate(self._people):
+        values = np.empty(own.shape[:2])
+        slopes = np.empty((*values.shape, len(shared.centre)))
+        for at in np.ndindex(values.shape):
             if self._prior:
-                self._prior.weight = weights[at]
-            values[at], slopes[at] = person.gradient(self._spread.vector(shared.centre, own[at]))
-        shared.slopes[:] += weights @ slopes
+                self._prior.weight = weights.item(at)
+            values[at], slopes[at] = self._people[at[1]].gradient(self._spread.vector(shared.centre, own[at]))
+        shared.slopes[:] += np.tensordot(weights, slopes)
         shared.slopes[self._spread.columns] = 0
-        return values, slopes[:, self._spread.columns]
+        return values, slopes[..., self._spread.columns]
 
     def pull_back(self, shared: _Shared) -> np.ndarray:
         if self._prior:

@@ -45,5 +45,7 @@ def presum(terms: Terms, signature: int, counts: np.ndarray, degree: int, expone
 
 def alpha_basis(alpha: float, lengths: np.ndarray, degree: int) -> np.ndarray:
     """Return alpha ** j * (1 - alpha) ** (length - j), with j on a new first axis."""
-    powers = np.arange(degree + 1).reshape(-1, *[1] * lengths.ndim)
-    return alpha**powers * (1.0 - alpha) ** np.maximum(lengths - powers, 0) * (powers <= lengths)
+    every_length = np.arange(degree + 1)
+    powers = every_length[:, None]
+    table = alpha**powers * (1.0 - alpha) ** np.maximum(every_length - powers, 0) * (powers <= every_length)
+    return table.take(lengths.astype(np.intp), axis=1)

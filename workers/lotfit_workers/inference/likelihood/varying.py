@@ -3,11 +3,11 @@
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import logsumexp
 
 from lotfit.model.population import integration
 from lotfit.model.population.spread import Spread
 from lotfit_workers.inference.likelihood.base import (
+    Candidates,
     GivenIndividuals,
     Inputs,
     Likelihood,
@@ -22,7 +22,7 @@ _STEP = 1e-4
 
 
 class FastPeople(Protocol):
-    """Each participant's likelihood, given their `own` values, of shape (people, values that vary).
+    """Each participant's likelihood, given their `own` values, of shape (points, people, values).
 
     `shared` computes all that people have in common at one centre. Each `gradient` adds to its slopes.
     """
@@ -61,7 +61,7 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
         self._design = spread.design(inputs.data.participants)
         self.shape = len(self._design), spread.dimensions
 
-    def focus(self, points: np.ndarray) -> None:
+    def _refocus(self, points: np.ndarray) -> None:
         estimates = points[0]
         self._people.focus(estimates)
         means, sds = self._spread.moments(estimates, self._design)
@@ -73,22 +73,22 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
         shared_slopes = self._slopes_by_person(estimates, coordinates[::2], values[::2])
         self._placing = Placing(self._spread, self._design, estimates, coordinates, own_slopes, shared_slopes)
         z, log_shares = integral.thinned(count // _THINNING)
+        positions = self._placing.positions(z)
+        self._points = Candidates(
+            positions, integral.log_values + log_shares - self.joint(estimates, positions)
+        )
         self._proposal = integral.proposal
-        self._points = self._placing.positions(z)
-        self._offsets = integral.log_values + log_shares - self._joints(estimates, self._points)
 
     def value(self, estimates: np.ndarray) -> float:
         return self.by_participant(estimates).sum()
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
-        return logsumexp(self._joints(estimates, self._points) + self._offsets, axis=0)
+        return self._summed(estimates)[0]
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
         weights = np.ones(self.shape[0]) if weights is None else weights
-        log_shares = self._joints(estimates, self._points) + self._offsets
-        values = logsumexp(log_shares, axis=0)
-        _, slopes, _ = self._gradient(estimates, self._points, np.exp(log_shares - values) * weights)
-        return values @ weights, slopes
+        values, shares = self._summed(estimates)
+        return values @ weights, self.joint_gradient(estimates, self._points.positions, shares * weights)[1]
 
     def predict(self, estimates: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -101,62 +101,52 @@ class VaryingLikelihood(Likelihood, GivenIndividuals):
     def given_individuals(self) -> GivenIndividuals:
         return self
 
-    def joint(self, estimates: np.ndarray, position: np.ndarray) -> np.ndarray:
-        return self._joints(estimates, position[None])[0]
-
-    def joint_gradient(
-        self, estimates: np.ndarray, position: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        value, slopes, (in_position,) = self._gradient(estimates, position[None], weights[None])
-        return value, slopes, in_position
-
-    def jump(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The present position replaces the draw of one part of the proposal, chosen by its density there.
-
-        Each person then takes one of the parts' draws, in proportion to its importance weight.
-        """
+    def candidates(self, position: np.ndarray, rng: np.random.Generator) -> Candidates:
+        """The present position replaces the draw of one part of the proposal, chosen by its density there."""
         proposal = self._proposal
-        everyone = np.arange(len(position))
         z = proposal.draw(rng.random((proposal.parts, *position.shape)), rng)
         now = self._placing.z_at_focus(position[None])
-        z[choose_rows(proposal.by_part(now)[:, 0], rng), everyone] = now[0]
-        tried = self._placing.positions(z)
-        return tried[choose_rows(self._joints(estimates, tried) - proposal.log_density(z), rng), everyone]
+        z[choose_rows(proposal.by_part(now)[:, 0], rng), np.arange(len(position))] = now[0]
+        return Candidates(self._placing.positions(z), -proposal.log_density(z))
 
     def own_values(self, estimates: np.ndarray, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return self._spread.values(self._placing.place(estimates, position[None]).coordinates[0])
 
-    def _joints(self, estimates: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        """Take several positions of everyone, and return shape (points, people)."""
+    def joint(self, estimates: np.ndarray, positions: np.ndarray) -> np.ndarray:
         placed = self._placing.place(estimates, positions)
         return self._values(self._shared(estimates), placed.coordinates) + placed.log_prior
 
-    def _gradient(
+    def joint_gradient(
         self, estimates: np.ndarray, positions: np.ndarray, weights: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         shared = self._shared(estimates)
         placed = self._placing.place(estimates, positions)
         values, own_slopes = self._gradients(shared, placed.coordinates, weights)
         slopes, in_positions = self._placing.pull_back(estimates, placed, own_slopes, weights)
         slopes[: self._spread.size] += self._people.pull_back(shared)
-        return ((values + placed.log_prior) * weights).sum(), slopes, in_positions
+        return values + placed.log_prior, slopes, in_positions
+
+    def _summed(self, estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each person's log likelihood, and the share of it that each of their points has."""
+        terms = self.joint(estimates, self._points.positions) + self._points.offsets
+        highest = terms.max(axis=0)
+        shares = np.exp(terms - highest)
+        whole = shares.sum(axis=0)
+        return highest + np.log(whole), shares / whole
 
     def _shared(self, estimates: np.ndarray) -> Any:
         return self._people.shared(estimates[: self._spread.size])
 
     def _values(self, shared: Any, coordinates: np.ndarray) -> np.ndarray:
-        return np.array([self._people.values(shared, own) for own in self._spread.values(coordinates)])
+        return self._people.values(shared, self._spread.values(coordinates))
 
     def _gradients(
         self, shared: Any, coordinates: np.ndarray, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return `_values`, and their slopes in the coordinates."""
-        values = np.empty(coordinates.shape[:2])
-        slopes = np.empty_like(coordinates)
-        for point, own in enumerate(self._spread.values(coordinates)):
-            values[point], log_slopes = self._people.gradient(shared, own, weights[point])
-            slopes[point] = self._spread.pull_back_values(own, log_slopes)
-        return values, slopes
+        own = self._spread.values(coordinates)
+        values, log_slopes = self._people.gradient(shared, own, weights)
+        return values, self._spread.pull_back_values(own, log_slopes)
 
     def _slopes_by_person(
         self, estimates: np.ndarray, coordinates: np.ndarray, values: np.ndarray

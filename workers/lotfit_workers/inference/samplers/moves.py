@@ -14,10 +14,14 @@ class Density(Protocol):
 
 
 @runtime_checkable
-class Jumping(Protocol):
-    """A density with a move of its own, which leaves it as it is and can cross between its peaks."""
+class WithPeople(Protocol):
+    """A density of the estimates and of each person's own values."""
 
-    def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
+    def jump(self, position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Move people, perhaps to other peaks, in a way that leaves the density as it is."""
+
+    def drawn(self, position: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return the estimates' part of the position, and people's values, of shape (people, values)."""
 
 
 class Point(NamedTuple):

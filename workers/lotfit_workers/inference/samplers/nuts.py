@@ -6,32 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lotfit_workers.inference.samplers.hamiltonian import State, has_diverged, launched, leap
 from lotfit_workers.inference.samplers.moves import Density, Move, Point
-from lotfit_workers.inference.samplers.step_size import StepSize
 
 MAX_DEPTH = 10
-_WHOLE_EVERY = 5
-_DIVERGENCE = 1000.0
-
-
-def first_step_size(dimensions: int, target: float) -> StepSize:
-    return StepSize(target=target, initial=1.4 * dimensions**-0.25)
-
-
-def depth_limit(draw: int, usual_depth: float) -> int:
-    """Return the most doublings that a trajectory may take for this draw, after warm-up.
-
-    Most trajectories stop one doubling short of `usual_depth`, their usual depth in warm-up. The last
-    doubling, which finds the U-turn, costs half the gradient evaluations. On a nearly normal posterior it
-    takes a draw to the mirror image of the previous draw, which does not help to estimate a variance. Every
-    _WHOLE_EVERY draws, the limit is MAX_DEPTH, for posteriors with long tails.
-    """
-    return MAX_DEPTH if draw % _WHOLE_EVERY == 0 else max(round(usual_depth) - 1, 2)
-
-
-class _State(NamedTuple):
-    point: Point
-    momentum: np.ndarray
 
 
 class _Path(NamedTuple):
@@ -40,8 +18,8 @@ class _Path(NamedTuple):
     `choice` is the point sampled from it, and `log_weight` the log of its points' total weight.
     """
 
-    near: _State
-    far: _State
+    near: State
+    far: State
     choice: Point
     log_weight: float
     momentum_sum: np.ndarray
@@ -69,23 +47,19 @@ class _Trajectory:
     steps: int = 0
     diverged: bool = False
 
-    def leap(self, state: _State, step: float) -> _Path | None:
-        """Take one leapfrog step, or return None if it diverges."""
-        momentum = state.momentum + 0.5 * step * state.point.gradient
-        position = state.point.position + step * momentum
-        point = Point(position, *self.density.gradient(position))
-        momentum += 0.5 * step * point.gradient
-        log_weight = point.value - 0.5 * momentum.dot(momentum) - self.initial_level
+    def leap(self, state: State, step: float) -> _Path | None:
+        """Take one step, or return None if it diverges."""
+        reached = leap(self.density, state, step)
+        log_weight = reached.level - self.initial_level
         self.steps += 1
-        if not -_DIVERGENCE < log_weight < math.inf:
+        if has_diverged(log_weight):
             self.diverged = True
             return None
         self.acceptance_sum += math.exp(min(log_weight, 0.0))
-        reached = _State(point, momentum)
-        return _Path(reached, reached, point, log_weight, momentum)
+        return _Path(reached, reached, reached.point, log_weight, reached.momentum)
 
-    def grow(self, state: _State, step: float, depth: int) -> _Path | None:
-        """Take 2 ** depth leapfrog steps, or return None if they diverge or make a U-turn."""
+    def grow(self, state: State, step: float, depth: int) -> _Path | None:
+        """Take 2 ** depth steps, or return None if they diverge or make a U-turn."""
         if depth == 0:
             return self.leap(state, step)
         first = self.grow(state, step, depth - 1)
@@ -103,11 +77,11 @@ class _Trajectory:
         return _Path(first.near, second.far, choice, log_weight, first.momentum_sum + second.momentum_sum)
 
 
-def move(density: Density, point: Point, step: float, rng: np.random.Generator, max_depth: int) -> Move:
-    start = _State(point, rng.standard_normal(len(point.position)))
-    trajectory = _Trajectory(density, rng, point.value - 0.5 * start.momentum.dot(start.momentum))
+def move(density: Density, point: Point, step: float, rng: np.random.Generator) -> Move:
+    start = launched(point, rng)
+    trajectory = _Trajectory(density, rng, start.level)
     path = _Path(start, start, point, 0.0, start.momentum)
-    for depth in range(max_depth):
+    for depth in range(MAX_DEPTH):
         if rng.random() < 0.5:
             path = path._replace(near=path.far, far=path.near)
             step = -step

@@ -62,7 +62,10 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     )
     likelihood = inputs.likelihood_over(task, spec, summed.terms)
     rng = generator(spec.seed, STARTS)
-    mode = find_mode(likelihood, components, rng, [*usual_starts(components, rng), before])
+    # The first sum differs much from what was searched, and later ones only by their noise.
+    mode = find_mode(
+        likelihood, components, rng, [before, *([] if rounds else usual_starts(components, rng))]
+    )
     after = model.central_learner(mode.map_values)
     shift = refinement.shift(guide, after, list(model.evidence_values(guide)))
     rounds = [*rounds, Round(hypotheses=len(summed.chosen), shift=shift)]

@@ -11,7 +11,6 @@ from lotfit.query.held import most_probably_held
 from lotfit.specs.fit import FitSpec
 from lotfit.store.packing import Arrays
 from lotfit.text import natural_key
-from lotfit_workers.inference.density import Sampled, WithIndividuals
 from lotfit_workers.inference.estimates import describe
 from lotfit_workers.inference.likelihood.base import Likelihood
 from lotfit_workers.jobs.shared import inputs
@@ -20,11 +19,6 @@ from lotfit_workers.jobs.shared.task import Task
 Rows = list[dict[str, Any]]
 
 _MEMBERSHIP_DRAWS = 400
-
-
-def own_draws(density: Sampled, positions: np.ndarray) -> dict[str, np.ndarray]:
-    """Return each person's draws, to store. Another kind of processor might read the positions otherwise."""
-    return {"own_values": density.own_values(positions)} if isinstance(density, WithIndividuals) else {}
 
 
 def own_estimates(task: Task, spec: FitSpec, states: list[Arrays]) -> Rows:

@@ -5,7 +5,8 @@ from lotfit_workers.jobs.shared.finished import FinishedFit
 
 
 def as_study(fit: FinishedFit) -> Study:
-    return Study(fit.likelihood, len(fit.data.participants), fit.components, fit.geometry)
+    people = len(fit.data.participants)
+    return Study(fit.likelihood, people, fit.components, fit.geometry, {people: fit.geometry.mode})
 
 
 def by_sitting(fit: FinishedFit) -> BySitting | None:

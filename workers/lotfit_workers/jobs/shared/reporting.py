@@ -83,7 +83,7 @@ class Sampled:
                 }
                 for at, stimulus in enumerate(data.stimuli)
             ],
-            "score": [self._scores(stage, grids[f"p_{stage}"]) for stage in ("initial", "map")],
+            "score": list(self._scores(grids)),
             "participant_estimate": participants.own_estimates(task, spec, self.chains),
             "participant_class": participants.classes(task, spec, self.fitted.likelihood, self._draws),
             "held_hypothesis": participants.held_hypotheses(task, spec, self._map_values),
@@ -157,25 +157,28 @@ class Sampled:
             **posterior_predictions(likelihood, self._draws, yes.shape),
         }
 
-    def _scores(self, stage: str, p: np.ndarray) -> dict[str, Any]:
+    def _scores(self, grids: dict[str, np.ndarray]) -> Iterator[dict[str, Any]]:
         data = self.fitted.data
-        choices = data.universe.choices
-        estimates = self._map_values if stage == "map" else self.model.initial_estimates
-        joint = None if self.model.is_binomial else self._log_probability(estimates)
-        scores = score_cells(
-            choices, data.in_cells(p), data.cells.hits, data.cells.total, joint, data.are_ratings
-        )
-        baseline = (
-            constant_log_scores(choices, data.hits, data.total, data.total > 0).sum() / data.total.sum()
-        )
-        return {"stage": stage, **scores, "baseline": float(baseline)}
+        choices, cells = data.universe.choices, data.cells
+        constant = constant_log_scores(choices, data.hits, data.total, data.total > 0)
+        for stage, joint in zip(("initial", "map"), self._log_probabilities(), strict=True):
+            p = data.in_cells(grids[f"p_{stage}"])
+            scores = score_cells(choices, p, cells.hits, cells.total, joint, data.are_ratings)
+            yield {"stage": stage, **scores, "baseline": float(constant.sum() / data.total.sum())}
 
-    def _log_probability(self, estimates: np.ndarray) -> float:
-        """The fit's own likelihood must keep its focus."""
-        likelihood = make_likelihood(self.model, self.fitted.terms, self.fitted.data).whole
-        likelihood.focus(estimates[None])
-        return float(
-            likelihood.unabridged(estimates[None]).sum()
-            if likelihood.is_abridged
-            else likelihood.value(estimates)
-        )
+    def _log_probabilities(self) -> Iterator[float | None]:
+        """Yield that of all the data at the initial estimates and at the MAP, unless the cells give it."""
+        points = np.array([self.model.initial_estimates, self._map_values])
+        if self.model.is_binomial:
+            yield from (None, None)
+            return
+        likelihood = self.fitted.likelihood.whole
+        if likelihood.is_abridged:
+            yield from likelihood.unabridged(points).sum(axis=1).tolist()
+            return
+        if not likelihood.is_exact:
+            # The fit's own must keep its focus.
+            likelihood = make_likelihood(self.model, self.fitted.terms, self.fitted.data).whole
+        for estimates in points:
+            likelihood.focus(estimates[None])
+            yield float(likelihood.value(estimates))
