@@ -34,7 +34,7 @@ def _centre(sites: dict[str, Any]) -> Any:
 
 
 def sample(data: Observations, known: np.ndarray) -> tuple[np.ndarray, float]:
-    """The chain starts at one of the `known` posterior draws. People are centred, since most are well known."""
+    """The chain starts at one of the `known` posterior draws. People are centred, as most are well known."""
     masses = folded_masses(data)
     # A row for each person, so that their own values need no gathering. Spare places have no sign.
     order = np.argsort(data.participant, kind="stable")

@@ -1,4 +1,4 @@
-"""Whole fits beside NumPyro. lotfit is charged for every process and step, and NumPyro for its chain alone."""
+"""Whole fits beside NumPyro. lotfit is charged for all its processes, and NumPyro for its chain alone."""
 
 import multiprocessing
 from collections.abc import Iterator

@@ -50,7 +50,7 @@ def test_same_content_is_one_computation_under_each_name_and_owner(idle):
 
 
 def test_every_setting_that_changes_the_numbers_makes_another_computation(idle):
-    changes = {"seed": 1, "draws": 11, "warmup": 6, "chains": 2, "sampler": "mh", "target_accept": 0.9}
+    changes = {"seed": 1, "draws": 11, "warmup": 6, "chains": 2, "sampler": "mh", "target_accept": 0.95}
     changes |= {"alpha": 0.5, "lapse": 0.3, "guess": "fit", "exclude": ["typicality:1"], "refine": False}
     changes |= {"search_seed": 1, "search_steps": 77, "search_keep": 7, "grammar": "independent"}
     changes |= {"intervals": "stimuli", "max_draws": 20}

@@ -30,11 +30,12 @@ _SETTLED = {
     "exclusions": (["criterion", "participant"], ["responses"]),
     "comparison": (["fit"], ["responses", "log_score", "r2_cells", "log_score_difference_se"]),
 }
-# For each column of a fit's estimates, the statistic whose Monte Carlo error measures it.
-_SAMPLED: dict[str, dict] = {
-    **dict.fromkeys(["mean", "map"], {"method": "mean"}),
-    **dict.fromkeys(["sd", "clustered_se"], {"method": "sd"}),
-    **{f"q{percent:02}": {"method": "quantile", "prob": percent / 100} for percent in (5, 95)},
+# For each column of a fit's estimates, the statistic whose Monte Carlo error measures it, and the least that
+# this error is taken to be. That is its size for normal draws, in units of their mean's error.
+_SAMPLED: dict[str, tuple[dict, float]] = {
+    **dict.fromkeys(["mean", "map"], ({"method": "mean"}, 0.0)),
+    **dict.fromkeys(["sd", "clustered_se"], ({"method": "sd"}, 0.71)),
+    **{f"q{percent:02}": ({"method": "quantile", "prob": percent / 100}, 2.11) for percent in (5, 95)},
 }
 
 # The columns whose definitions were corrected after algorithm version 1, and those of a refined fit that
@@ -155,11 +156,15 @@ def _gaps_in_estimates(then: Texts, now: Texts, draws: np.ndarray) -> Iterator[G
     if len(old) != len(new):
         raise ValueError
     old = old.iloc[[places[tuple(row)] for row in new[keys].to_numpy()]]
-    for column, statistic in _SAMPLED.items():
+    for column, (statistic, if_normal) in _SAMPLED.items():
         if new.empty or column not in old:
             continue
         with np.errstate(all="ignore"):
-            errors = math.sqrt(2) * array_stats.mcse(draws, chain_axis=0, draw_axis=1, **statistic)
+            errors = array_stats.mcse(draws, chain_axis=0, draw_axis=1, **statistic)
+            # That of an sd or a quantile rests on a few draws, and may by chance be far too small.
+            effective = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
+            least = if_normal * draws.std(axis=(0, 1)) / np.sqrt(effective)
+        errors = math.sqrt(2) * np.fmax(errors, least)
         yield from _measured(old, new, keys, column, errors)
 
 

@@ -1,5 +1,7 @@
 """The command line. Its modules import pandas and the store only inside commands, so that help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -14,6 +16,10 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if arguments is None:
+        # Most of this process's objects come from imports and last to its end, so collecting them is idle.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     # NumPy's idle threads spin, which would take cores from the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -98,7 +98,7 @@ class _Watch:
                 )
             # Watching thousands of jobs must not take the server from the workers.
             polling = time.monotonic() - self._started - waited
-            time.sleep(max(min(0.02 + waited / 20, _SLOWEST_POLL), min(4 * polling, _GRACE_SECONDS)))
+            time.sleep(max(min(0.02 + waited / 50, _SLOWEST_POLL), min(4 * polling, _GRACE_SECONDS)))
 
     def _poll(self, is_last: bool) -> list[RequestStatus] | None:
         database, stack = self._session.database, self._session.servers.stack

@@ -4,12 +4,12 @@ import errno
 import os
 import re
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
-import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import namedtuple_row
 
@@ -28,6 +28,7 @@ _CONNECTION_DEFAULTS = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
 }
+_MOST_IDLE = 2
 
 
 class UnreachableError(StoreError):
@@ -98,53 +99,38 @@ class Database:
         self._disk_is_full = disk_is_full
         # It is given each connection before that is used, and may refuse by raising an error.
         self.admit: Callable[[Connection], None] = lambda _: None
-        self._engine = sqlalchemy.create_engine(
-            "postgresql+psycopg://",
-            creator=lambda: psycopg.connect(**parts),
-            isolation_level="AUTOCOMMIT",
-            pool_pre_ping=True,
-            pool_size=2,
-            max_overflow=-1,
-        )
-        self._pid = os.getpid()
-        weakref.finalize(self, _dispose, self._engine, self._pid)
+        # By process, since a forked child must neither use nor close its parent's.
+        self._idle: defaultdict[int, list[Connection]] = defaultdict(list)
+        weakref.finalize(self, _close, self._idle)
 
     def __repr__(self) -> str:
         place = self._parts.get("host", "localhost")
         return f"database {self._parts.get('dbname', '')!r} at {place}"
 
     def close(self) -> None:
-        self._leave_parents_connections()
-        self._engine.dispose()
-
-    def _leave_parents_connections(self) -> None:
-        if self._pid != os.getpid():
-            self._engine.dispose(close=False)
-            self._pid = os.getpid()
+        _close(self._idle)
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """Lend a pooled connection that commits each statement. Rows are named tuples."""
-        self._leave_parents_connections()
-        with self.translated_errors(), self._engine.connect() as pooled:
-            connection: Any = pooled.connection.driver_connection
-            try:
-                with with_named_rows(connection):
-                    self.admit(connection)
-                    yield connection
-            finally:
-                if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-                    pooled.invalidate()
+        idle = self._idle[os.getpid()]
+        connection = next(filter(answers, _taken_from(idle)), None) or self.session()
+        try:
+            with self.translated_errors():
+                self.admit(connection)
+                yield connection
+        finally:
+            if (
+                connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+                and len(idle) < _MOST_IDLE
+            ):
+                idle.append(connection)
+            else:
+                connection.close()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         with self.connection() as connection, connection.transaction():
-            yield connection
-
-    @contextmanager
-    def sqlalchemy_transaction(self) -> Iterator[sqlalchemy.Connection]:
-        engine = self._engine.execution_options(isolation_level="READ COMMITTED")
-        with self.translated_errors(), engine.begin() as connection:
             yield connection
 
     def session(self) -> Connection:
@@ -168,8 +154,6 @@ class Database:
     def translated_errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlalchemy.exc.DBAPIError as error:
-            raise self._translate(error.orig) from None
         except psycopg.Error as error:
             raise self._translate(error) from None
 
@@ -197,5 +181,13 @@ def answers(connection: Connection) -> bool:
     return True
 
 
-def _dispose(engine: sqlalchemy.Engine, pid: int) -> None:
-    engine.dispose(close=pid == os.getpid())
+def _taken_from(idle: list[Connection]) -> Iterator[Connection]:
+    """Other threads may take from the list too."""
+    with suppress(IndexError):
+        while True:
+            yield idle.pop()
+
+
+def _close(idle: Mapping[int, list[Connection]]) -> None:
+    for connection in _taken_from(idle[os.getpid()]):
+        connection.close()

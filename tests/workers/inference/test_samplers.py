@@ -9,7 +9,9 @@ from lotfit.universes import grammar_from_text
 from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.mode import find_mode
 from lotfit_workers.inference.posterior import Whitened
+from lotfit_workers.inference.samplers import hamiltonian
 from lotfit_workers.inference.samplers.chain import Chain
+from lotfit_workers.inference.samplers.moves import Point
 from tests import plain
 from tests.support.models import all_hypotheses, fast_model
 
@@ -113,3 +115,17 @@ def test_a_resumed_chain_gives_the_same_draws(spaces, sampler):
         paused.restore(unpack(saved))
         paused.advance(iterations)
     assert len(whole.positions) == 100 and np.array_equal(whole.positions, paused.positions)
+
+
+class Normal:
+    mean = np.array([3.0, -1.0, 0.5])
+
+    def gradient(self, position):
+        return -0.5 * ((position - self.mean) ** 2).sum(), self.mean - position
+
+
+def test_a_trajectory_is_exact_for_a_normal_with_any_mean():
+    start = hamiltonian.launched(Point(np.ones(3), *Normal().gradient(np.ones(3))), np.random.default_rng(0))
+    end = hamiltonian.leap(Normal(), start, 1.2)
+    circle = Normal.mean + (1 - Normal.mean) * np.cos(1.2) + start.momentum * np.sin(1.2)
+    assert end.point.position == pytest.approx(circle) and end.level == pytest.approx(start.level)

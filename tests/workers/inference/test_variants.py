@@ -113,7 +113,7 @@ def test_the_joint_density_in_classes_integrates_to_the_likelihood(name):
     study = any_study(name)
     given = focused(name).given_individuals()
     estimates = study.random_estimates(np.random.default_rng(1))
-    joints = [given.joint(estimates, np.full(given.shape, at)) for at in np.arange(-12, 12, 0.25)]
+    joints = given.joint(estimates, np.array([np.full(given.shape, at) for at in np.arange(-12, 12, 0.25)]))
     assert logsumexp(joints, axis=0, b=0.25) == pytest.approx(study.by_participant(estimates), abs=1e-5)
 
 
@@ -138,7 +138,7 @@ def test_the_joint_density_of_answers_and_people_is_exact(name):
             study.answers(study.data.participant == person),
         )
         expected += study.world.log_likelihood(own, answers, study.decision)[0] + stats.norm.logpdf(z).sum()
-    assert given.joint(estimates, position).sum() == pytest.approx(expected, abs=1e-6)
+    assert given.joint(estimates, position[None]).sum() == pytest.approx(expected, abs=1e-6)
 
 
 @each_study(ALL_SUMMED | ALL_VARYING)
@@ -277,3 +277,15 @@ def test_recursion_is_limited_in_each_class_and_at_the_centre(settings, starts):
     density = log_ratios(study, study.likelihood())
     point = density.ratios(study.layout.of(wild))
     assert density.gradient(point)[1] == pytest.approx(differences(density.value, point), rel=1e-6, abs=1e-6)
+
+
+@each_study(ALL_SUMMED)
+def test_a_wild_step_that_rounds_a_parameter_to_a_bound_raises_no_error(name):
+    study = any_study(name)
+    likelihood = focused(name)
+    usual = likelihood.gradient(study.estimates)[0]
+    for at, label in enumerate(study.model.labels):
+        for bound in () if label.nonterminal else (0, 1):
+            with np.errstate(all="ignore"):
+                likelihood.gradient(np.where(np.arange(len(study.estimates)) == at, bound, study.estimates))
+    assert likelihood.gradient(study.estimates)[0] == usual

@@ -20,7 +20,7 @@ RIVAL_GAP = 10.0
 # Two peaks are one if they lie within so many standard deviations.
 _SAME_PLACE = 3.0
 # Where a line is looked at, in the log of the rule's ratio to the most probable one of its nonterminal.
-_LOOKOUTS = -12.0, -7.0, -2.0
+_LOOKOUTS = -22.0, -17.0, -12.0, -7.0, -2.0
 # Random starts are added, up to so many for each first one, until several have ended near the best level.
 _FURTHER_STARTS = 2
 _CONFIRMATIONS = 3

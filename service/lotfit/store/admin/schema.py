@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-import sqlalchemy
 from psycopg import sql
+from psycopg.rows import tuple_row
 
 from lotfit.errors import StoreError
 from lotfit.store.admin import catalog, roles
@@ -16,6 +16,7 @@ from lotfit.store.database import Connection, Database
 from lotfit.version import VERSION
 
 if TYPE_CHECKING:
+    import sqlalchemy
     from alembic.config import Config
 
 _VERSIONS = files("lotfit_migrations.versions")
@@ -93,15 +94,34 @@ def require_known(revision: str | None) -> None:
         raise StoreError(f"No release of lotfit made this store's schema ({revision}).")
 
 
-def driver(connection: sqlalchemy.Connection) -> Any:
+def driver(connection: "sqlalchemy.Connection") -> Any:
     """Return the psycopg connection under a SQLAlchemy one. The two share a transaction."""
     return connection.connection.driver_connection
 
 
 @contextmanager
-def administration(database: Database, action: str) -> Iterator[sqlalchemy.Connection]:
+def _sqlalchemy_transaction(database: Database) -> Iterator["sqlalchemy.Connection"]:
+    """Only Alembic needs SQLAlchemy, which takes long to import."""
+    import sqlalchemy
+
+    def connect() -> Connection:
+        connection = database.session()
+        connection.autocommit, connection.row_factory = False, tuple_row
+        return connection
+
+    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=connect, poolclass=sqlalchemy.NullPool)
+    with database.translated_errors():
+        try:
+            with engine.begin() as connection:
+                yield connection
+        except sqlalchemy.exc.DBAPIError as error:
+            raise error.orig or error from None
+
+
+@contextmanager
+def administration(database: Database, action: str) -> Iterator["sqlalchemy.Connection"]:
     """Open a transaction as the store's owner, once any other migration, restore or backup has finished."""
-    with database.sqlalchemy_transaction() as connection:
+    with _sqlalchemy_transaction(database) as connection:
         raw = driver(connection)
         catalog.require_administrator(raw, action)
         raw.execute("SET LOCAL statement_timeout = 0")
@@ -113,7 +133,7 @@ def administration(database: Database, action: str) -> Iterator[sqlalchemy.Conne
         yield connection
 
 
-def alembic_config(connection: sqlalchemy.Connection | None = None) -> "Config":
+def alembic_config(connection: "sqlalchemy.Connection | None" = None) -> "Config":
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
@@ -121,7 +141,7 @@ def alembic_config(connection: sqlalchemy.Connection | None = None) -> "Config":
     return config
 
 
-def migrate(connection: sqlalchemy.Connection, revision: str = HEAD) -> None:
+def migrate(connection: "sqlalchemy.Connection", revision: str = HEAD) -> None:
     """Migrate inside a transaction of `administration`."""
     from alembic import command
 

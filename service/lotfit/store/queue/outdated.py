@@ -16,8 +16,12 @@ from lotfit.store.database import Connection
 # The defaults of algorithm version 1 that have changed since. A stored request does not say whether its owner
 # chose one of these values, so each stands for whatever is asked for now.
 _FORMER_DEFAULTS = {"refine": False, "intervals": "independent", "max_draws": None}
-# The standard preset begins with one of these, and a release may choose the other for the same model.
-_USUAL_DRAWS = {600, 1000}
+# How chains began by default then, and how they begin now.
+_SCHEDULE: dict[str, tuple[set[float], float]] = {
+    "draws": ({600, 1000}, 500),
+    "warmup": ({100, 150}, 50),
+    "target_accept": ({0.8}, 0.9),
+}
 # The settings that name other jobs and datasets.
 _NAMING = ("fit", "fits", "like")
 # The fields of specs that come from the user, though no setting shows them.
@@ -47,8 +51,9 @@ def is_replaced_by(
     if not (stored.is_earlier or moved or has_new_parent):
         return False
     ignored = {*moved, *(name for name, value in _FORMER_DEFAULTS.items() if then.get(name) == value)}
-    if {then.get("draws"), now.get("draws")} == _USUAL_DRAWS:
-        ignored.add("draws")
+    ignored |= {
+        name for name, (old, new) in _SCHEDULE.items() if then.get(name) in old and now.get(name) == new
+    }
     if has_new_parent:
         # An extension goes on from its parent's chains, which may now have needed more or shorter steps.
         ignored |= {"draws", "max_draws", "target_accept"}

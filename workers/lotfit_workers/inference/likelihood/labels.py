@@ -157,7 +157,7 @@ class FastLabels(FastEvidence):
     def abridge_for(self, learners: Sequence[Learner], nearby: Sequence[Learner], size: int) -> None:
         """Choose each sequence's sample: all that matters much to these learners, and some of the rest.
 
-        It favours those whose prior differs most among the `nearby` ones. Its `size` is a whole number of blocks.
+        It favours those whose prior differs most among `nearby` learners. Its `size` is in whole blocks.
         """
         if self._count <= size:
             self._sampled = self._whole

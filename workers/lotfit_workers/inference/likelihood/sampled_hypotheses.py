@@ -22,8 +22,8 @@ from lotfit_workers.inference.likelihood.labels import FastLabels
 from lotfit_workers.inference.likelihood.prior import FastPrior
 from lotfit_workers.kernels.lanes import LANES
 
-# Each sequence starts with _FEWEST hypotheses. That grows by half until the error in the log likelihood has an
-# sd of at most _LARGEST_ERROR, over _POINTS vectors of estimates that are spread more widely than the draws.
+# Each sequence starts with _FEWEST hypotheses. That grows by half until the error in the log likelihood has
+# an sd of at most _LARGEST_ERROR, over _POINTS vectors of estimates that are spread more widely than draws.
 _FEWEST = 12 * LANES
 _LARGEST_ERROR = 0.35
 _POINTS = 16

@@ -14,7 +14,6 @@ from lotfit.model.assembly import Model
 from lotfit.model.beliefs import Learner
 from lotfit.model.choices import Leaning
 from lotfit.model.observations import Observations
-from lotfit.model.parameters import EXEMPLAR
 from lotfit.model.sittings import Sittings
 from lotfit_workers.inference.likelihood.scoring import scoring_of, summed
 from lotfit_workers.kernels import pieces
@@ -159,7 +158,7 @@ class AnyAnswers(Scorer):
 
 def scorer_of(model: Model, data: Observations, sittings: Sittings, count: int) -> Scorer:
     """`count` is the number of pieces."""
-    is_plain = model.named["slope"] == 1 and model.named["guess"] != EXEMPLAR
+    is_plain = model.named["slope"] == 1 and not model.has_exemplars
     if is_plain and data.universe.choices.bits == 1 and not model.responding.gives_ratings:
         return YesOrNo(data, sittings, count)
     return AnyAnswers(model, data, sittings)
