@@ -140,7 +140,7 @@ def _from_the_file(workload: Workload) -> tuple[float, float]:
             environment = os.environ | {"LOTFIT_HOME": str(stack.home)}
             subprocess.run([LOTFIT, *map(str, command)], env=environment, check=True, capture_output=True)
         seconds = time.perf_counter() - started
-        return seconds, lab.sql("SELECT log_score FROM fits WHERE fit = 'eggs/eggs'").iloc[0, 0]
+        return seconds, lab.get_fit("eggs/eggs").scores()["log_score"].max()
 
 
 def run(workload: Workload) -> Iterator[Figure]:

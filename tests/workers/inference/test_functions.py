@@ -9,6 +9,7 @@ from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
 from lotfit.reading.responses import read_responses
 from lotfit.specs.fit import Sampling
+from lotfit.specs.settings import TARGET_ACCEPT
 from lotfit_workers.inference.components import Components
 from lotfit_workers.inference.estimates import convergence
 from lotfit_workers.inference.fitting import fit
@@ -48,7 +49,7 @@ def long(value):
 
 
 def posterior_of(study, draws, intervals="independent"):
-    sampling = Sampling(sampler="nuts", chains=2, draws=draws, warmup=draws, target_accept=0.8)
+    sampling = Sampling(sampler="nuts", chains=2, draws=draws, warmup=draws, target_accept=TARGET_ACCEPT)
     return fit(study.model, study.space.terms, study.data, sampling, intervals)
 
 

@@ -36,6 +36,8 @@ def unrolled(pieces: int) -> tuple[int, ...]:
 class Answers(NamedTuple):
     source: np.ndarray
     person: np.ndarray  # (blocks, lanes)
+    # By block, the most answers of its sittings.
+    longest: np.ndarray
     # By block and row, a bit for each lane. A spare row has neither.
     yes: np.ndarray
     no: np.ndarray
@@ -79,7 +81,7 @@ def _score_block(answers: Any, block: int, pieces: int, with_slopes: bool) -> No
     twos = (scale + guess) * 0.0
     slope_sum = spread(0.0)
     in_scale = spread(0.0)
-    for row in range(last):
+    for row in range(answers.longest[block]):
         yes = answers.yes[block * last + row]
         no = answers.no[block * last + row]
         mass = _mass(answers, row, pieces)
@@ -122,13 +124,15 @@ def score_people(
     values, to_values = pointer(people), pointer(results)
     for block in range(answers.blocks):
         first = block * answers.rows * LANES
-        for row in range(answers.rows):
+        longest = answers.longest[block]
+        for used in range(longest + 1):
+            row = used if used < longest else answers.rows - 1
             for lane in range(LANES):
                 source = answers.source[first + row * LANES + lane] * pieces
                 for piece in range(pieces):
                     answers.table[(row * pieces + piece) * LANES + lane] = sources[source + piece]
-        for at in range(answers.rows * pieces * with_slopes):
-            store(answers.table_slopes, at, 0.0)
+            for piece in range(pieces):
+                store(answers.table_slopes, row * pieces + piece, 0.0)
         for point in range(len(people)):
             for lane in range(LANES):
                 own = (point * people.shape[1] + answers.person[block * LANES + lane]) * width
@@ -140,7 +144,8 @@ def score_people(
                 for at in range(0 if with_slopes else width - 1, width):
                     to_values[own + at] += answers.own_slopes[at * LANES + lane]
         for lane in range(LANES * with_slopes):
-            for row in range(answers.rows):
+            for used in range(longest + 1):
+                row = used if used < longest else answers.rows - 1
                 source = answers.source[first + row * LANES + lane] * pieces
                 for piece in range(pieces):
                     to_sources[source + piece] += answers.table_slopes[(row * pieces + piece) * LANES + lane]

@@ -76,10 +76,11 @@ class YesOrNo(Scorer):
         given = np.zeros((2, *self._cell.shape), bool)
         given[(is_yes, *self._places)] = True
         no, yes = np.packbits(given, axis=-1, bitorder="little").view("<u4")
+        longest = given.any(axis=(0, 3)).sum(axis=1)
         blocks, rows, _ = self._source.shape
         table, own = aligned_zeros(2, rows * count), aligned_zeros(2, count + pieces.OTHERS)
         self._answers = pieces.Answers(
-            self._source, self._person, yes, no, table[0], table[1], own[0], own[1], blocks, rows
+            self._source, self._person, longest, yes, no, table[0], table[1], own[0], own[1], blocks, rows
         )
         self._few = pieces.unrolled(count)
 
