@@ -34,7 +34,7 @@ _REFERENCES = {
     "*Bayesian Analysis, 16*(2), 667–718.",
 }
 _SAMPLERS = {
-    "nuts": "the No-U-Turn Sampler (Hoffman & Gelman, 2014)",
+    "nuts": "Hamiltonian Monte Carlo, including the No-U-Turn Sampler (Hoffman & Gelman, 2014)",
     "mh": "Metropolis-Hastings (Hastings, 1970)",
 }
 
