@@ -156,15 +156,18 @@ def _gaps_in_estimates(then: Texts, now: Texts, draws: np.ndarray) -> Iterator[G
     if len(old) != len(new):
         raise ValueError
     old = old.iloc[[places[tuple(row)] for row in new[keys].to_numpy()]]
+    if new.empty:
+        return
+    with np.errstate(all="ignore"):
+        effective = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
+        of_normal_mean = draws.std(axis=(0, 1)) / np.sqrt(effective)
     for column, (statistic, if_normal) in _SAMPLED.items():
-        if new.empty or column not in old:
+        if column not in old:
             continue
         with np.errstate(all="ignore"):
             errors = array_stats.mcse(draws, chain_axis=0, draw_axis=1, **statistic)
             # That of an sd or a quantile rests on a few draws, and may by chance be far too small.
-            effective = array_stats.ess(draws, chain_axis=0, draw_axis=1, method="tail", prob=(0.05, 0.95))
-            least = if_normal * draws.std(axis=(0, 1)) / np.sqrt(effective)
-        errors = math.sqrt(2) * np.fmax(errors, least)
+            errors = math.sqrt(2) * np.fmax(errors, if_normal * of_normal_mean)
         yield from _measured(old, new, keys, column, errors)
 
 

@@ -25,7 +25,7 @@ _LOOKOUTS = -22.0, -17.0, -12.0, -7.0, -2.0
 _FURTHER_STARTS = 2
 _CONFIRMATIONS = 3
 _MOST_PEAKS = 60
-_TOLERANCE = 1e-8
+_TOLERANCES = 1e-8, 1e-8
 
 
 class Peak(NamedTuple):
@@ -82,7 +82,7 @@ class Search:
 
     def _look_around(self, peak: Peak) -> None:
         if peak is not self._frame.peak or self.peaks[1:]:
-            self._focus_on(peak)
+            self._focus_on(peak.components)
         for _, start in sorted(self._other_rises(peak), key=lambda rise: -rise.level):
             known = len(self.peaks)
             if self._climb_from(start) > peak.level + 1 and len(self.peaks) > known:
@@ -106,13 +106,11 @@ class Search:
     def _climb_from(self, start: np.ndarray) -> float:
         """Return the level that is reached, and keep the peak if it is new."""
         posterior = self._frame.posterior
-        level, ratios = climb(
-            posterior.gradient, posterior.ratios(start), self._frame.scale, (_TOLERANCE, _TOLERANCE)
-        )
+        level, ratios = climb(posterior.gradient, posterior.ratios(start), self._frame.scale, _TOLERANCES)
         peak = Peak(level, posterior.components(ratios))
         if self._is_new(peak) and not self._likelihood.is_exact:
             peak = self._ascended(peak.components)
-            self._focus_on(max(peak, self.peaks[0], key=lambda own: own.level))
+            self._focus_on(max(peak, self.peaks[0], key=lambda own: own.level).components)
         if self._is_new(peak):
             self.peaks = sorted([*self.peaks, peak], key=lambda own: -own.level)
         return peak.level
@@ -123,8 +121,8 @@ class Search:
     def _is_new(self, peak: Peak) -> bool:
         return all(peak.level > known.level + 1 or self._frame.are_apart(peak, known) for known in self.peaks)
 
-    def _focus_on(self, peak: Peak) -> None:
-        self._likelihood.focus(self._layout.estimates(peak.components)[None])
+    def _focus_on(self, components: np.ndarray) -> None:
+        self._likelihood.focus(self._layout.estimates(components)[None])
 
     def _around(self, components: np.ndarray) -> LogRatios:
         return LogRatios(self._likelihood, self._layout, all_but_largest(self._layout, components))
@@ -140,8 +138,8 @@ class Search:
         is_rule = self._layout.is_rule[posterior.free]
         if is_rule.all() or not is_rule.any():
             return start
-        self._focus_on(Peak(0, start))
-        ratios = climb(posterior.gradient, posterior.ratios(start), np.diag(is_rule * 1.0), LOOSE_TOLERANCES)[
-            1
-        ]
+        self._focus_on(start)
+        _, ratios = climb(
+            posterior.gradient, posterior.ratios(start), np.diag(is_rule * 1.0), LOOSE_TOLERANCES
+        )
         return posterior.components(ratios)

@@ -9,6 +9,7 @@ import psycopg
 from lotfit.messages import log
 from lotfit.reading.grammars import built_in_names, load_grammar
 from lotfit.specs.base import Request, Spec
+from lotfit.specs.settings import TARGET_ACCEPT
 from lotfit.store import names
 from lotfit.store.data.content import load_content
 from lotfit.store.database import Connection
@@ -20,7 +21,7 @@ _FORMER_DEFAULTS = {"refine": False, "intervals": "independent", "max_draws": No
 _SCHEDULE: dict[str, tuple[set[float], float]] = {
     "draws": ({600, 1000}, 500),
     "warmup": ({100, 150}, 50),
-    "target_accept": ({0.8}, 0.9),
+    "target_accept": ({0.8}, TARGET_ACCEPT),
 }
 # The settings that name other jobs and datasets.
 _NAMING = ("fit", "fits", "like")

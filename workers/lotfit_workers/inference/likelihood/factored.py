@@ -116,9 +116,8 @@ class FactoredPeople:
     ) -> tuple[Scored, np.ndarray]:
         """Also return people's scales for the pieces."""
         scales = self._factoring.weights(shared.centre, _flat(own)).reshape(*own.shape[:2], -1)
-        return self._scorer.score(
-            shared, scales, self._factoring.values(shared.centre, own), importance
-        ), scales
+        values = self._factoring.values(shared.centre, own)
+        return self._scorer.score(shared, scales, values, importance), scales
 
     def _by_stimulus(self, mass: np.ndarray) -> np.ndarray:
         return mass.reshape(len(self._data.stimuli), -1, self._factoring.pieces)
