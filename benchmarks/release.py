@@ -75,8 +75,10 @@ class Store:
         self.run(LOTFIT, "wait", "warm8", "warm9")
 
     def estimates(self, fit: str) -> pd.DataFrame:
-        query = f"SELECT * FROM rule_estimates WHERE fit = '{fit}'"
-        return pd.read_csv(io.StringIO(self.run(LOTFIT, "sql", query, "--csv"))).set_index("rule")
+        """In the release, a refined fit has a longer name beside its unrefined parent."""
+        query = f"SELECT * FROM rule_estimates WHERE fit IN ('{fit}', '{fit}-refined')"
+        found = pd.read_csv(io.StringIO(self.run(LOTFIT, "sql", query, "--csv")))
+        return found[found["fit"] == found["fit"].max()].set_index("rule")
 
 
 def _analyze(store: Store, workload: Workload) -> Iterator[Timed]:
@@ -197,5 +199,7 @@ def run(workload: Workload, *parts: str) -> Iterator[Figure]:
             if own is not None and released is not None:
                 yield Figure(f"{now.what}: largest R-hat", own["r_hat"].max(), at_most=1.01)
                 yield Figure(f"{now.what}: least bulk ESS", own["ess_bulk"].min(), at_least=400)
-                gap = ((own["mean"] - released["mean"]).abs() / own["sd"]).max()
-                yield Figure(f"{now.what}: largest gap from the release's means", gap, "sd")
+                gaps = (own["mean"] - released["mean"]).abs() / own["sd"]
+                yield Figure(
+                    f"{now.what}: largest gap from the release, in {gaps.idxmax()}", gaps.max(), "sd"
+                )

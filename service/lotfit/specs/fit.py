@@ -112,10 +112,11 @@ class FitSpec(ModeSpec):
 
 
 class Round(Record):
-    """`shift` is a probability's largest move in a round."""
+    """`shift` is a probability's largest move in a round, and `coarseness` that of its sampled sum."""
 
     hypotheses: int
     shift: float
+    coarseness: float | None = None
 
 
 class BeyondLimit(Record):

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp
 
+from lotfit.errors import InputError
 from lotfit.model.assembly import Model
 from lotfit.model.observations import Observations
 from lotfit.model.predictor import Predictor
@@ -177,6 +178,13 @@ def sampled(spaces):
     predictor = Predictor.in_space(model, design.stimuli, space.terms)
     data = replace(design, yes=predictor.simulate(truth, design.trials, design.participants, rng))
     return make_likelihood(model, space.terms, data), data, truth
+
+
+def test_answers_that_no_one_hypothesis_can_give_are_refused_wherever_the_focus_is(sampled):
+    likelihood, _, truth = sampled
+    likelihood.check(truth)
+    with pytest.raises(InputError, match="Raise the lapse"):
+        likelihood.check(np.array([*truth[:3], 1e-200, truth[4]]))
 
 
 @pytest.mark.long

@@ -62,14 +62,20 @@ class Search:
         first, *others = map(self._components, starts)
         self._frame = Frame(likelihood, layout, self._ascended(self._rules_first(first)).components)
         self.peaks = [self._frame.peak]
-        levels = [self.peaks[0].level, *map(self._climb_from, others)]
-        for _ in range(_FURTHER_STARTS * len(others)):
+        self._climb_until_confirmed(others, rng)
+        self._look_around_leaders()
+
+    def _climb_until_confirmed(self, starts: list[np.ndarray], rng: np.random.Generator) -> None:
+        levels = [self.peaks[0].level, *map(self._climb_from, starts)]
+        for _ in range(_FURTHER_STARTS * len(starts)):
             if sum(level > max(levels) - RIVAL_GAP for level in levels) >= min(_CONFIRMATIONS, len(levels)):
                 break
-            levels.append(self._climb_from(self._components(layout.scattered(rng))))
+            levels.append(self._climb_from(self._components(self._layout.scattered(rng))))
+
+    def _look_around_leaders(self) -> None:
         seen: list[Peak] = []
         while len(self.peaks) < _MOST_PEAKS:
-            leaders = self.peaks[: layout.model.population.leaders]
+            leaders = self.peaks[: self._layout.model.population.leaders]
             if not (unseen := [peak for peak in leaders if not any(peak is old for old in seen)]):
                 break
             seen.append(unseen[0])

@@ -69,6 +69,8 @@ class Chart:
     # How many of the ways were not asked for as certain.
     sampled_ways: int
     has_every_size: bool = False
+    # That of its `Sampling`, if it is a sample.
+    threshold: float = 0.0
 
     def best_trees(self, chosen: np.ndarray, theta: np.ndarray) -> Space:
         """Return the most probable tree of each chosen extension."""

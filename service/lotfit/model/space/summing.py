@@ -1,7 +1,7 @@
 """Sum a grammar's trees by their meaning: exactly if there is room, and else with a weighted sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -26,6 +26,8 @@ MOST_EXACT_EXTENSIONS = 100_000
 # How much each of the weights that a sample serves counts, in the order of `_weights_served`.
 _COUNTING = 1.0, 1.0, 0.08
 _TRIES = 6
+# The threshold that fills a chart falls about as this power of its room.
+_THRESHOLD_POWER = 1.5
 
 
 class Budget(NamedTuple):
@@ -44,6 +46,8 @@ class Summation:
     chosen: np.ndarray
     masses: Masses
     is_exact: bool
+    # Given this, a later sample of the grammar need not feel its way to a threshold.
+    coarseness: float | None = None
 
     @cached_property
     def terms(self) -> Terms:
@@ -82,7 +86,12 @@ def sum_chart(chart: Chart) -> Summation:
 
 
 def sample_chart(
-    certain: Space, theta: np.ndarray, make_meanings: MakeMeanings, most_ways: int, rng: np.random.Generator
+    certain: Space,
+    theta: np.ndarray,
+    make_meanings: MakeMeanings,
+    most_ways: int,
+    rng: np.random.Generator,
+    coarseness: float | None = None,
 ) -> Chart:
     """The chart that is returned is the last for which meanings were made."""
     grammar = certain.grammar
@@ -95,9 +104,11 @@ def sample_chart(
         trees = Subtrees(certain.head(int(len(certain) * min(first_threshold / threshold, 1))))
         meanings = make_meanings(grammar, most_ways)
         chart = fill_chart(grammar, meanings, most_ways, Sampling(blend, threshold, trees, rng))
-        return chart, max(chart.sampled_ways / most_ways, meanings.fullness)
+        return replace(chart, threshold=threshold), max(chart.sampled_ways / most_ways, meanings.fullness)
 
-    return _filling_the_room(fill, first_threshold)
+    return _filling_the_room(
+        fill, coarseness / most_ways**_THRESHOLD_POWER if coarseness else first_threshold
+    )
 
 
 def sum_by_sampling(
@@ -107,6 +118,7 @@ def sum_by_sampling(
     reach: Callable[[np.ndarray, Sequence[np.ndarray], np.ndarray], np.ndarray],
     budget: Budget,
     rng: np.random.Generator,
+    coarseness: float | None = None,
 ) -> Summation:
     """The sums are unbiased under any weights, and precise near θ. The `certain` trees are not sampled.
 
@@ -116,7 +128,7 @@ def sum_by_sampling(
     grammar = certain.grammar
     thetas = _weights_served(grammar, theta)
     guides = np.array(list(map(grammar.probabilities, thetas)))
-    chart = sample_chart(certain, theta, make_meanings, budget.chart, rng)
+    chart = sample_chart(certain, theta, make_meanings, budget.chart, rng, coarseness)
     masses = np.array([chart.sums.values(guide)[chart.roots] for guide in guides]).clip(min=1e-300)
     importance = masses * reach(chart.words, thetas, masses) * np.array(_COUNTING)[:, None]
     chance = chances(np.linalg.norm(importance, axis=0), budget.extensions)
@@ -135,7 +147,8 @@ def sum_by_sampling(
 
     thinned = _filling_the_room(thin, importance.sum() / budget.ways)
     sums, entry = thinned.renumbered(grammar.fitted_rules, roots)
-    return Summation(chart, chosen, Masses(sums, entry, 1 / chance[chosen]), False)
+    coarseness = chart.threshold * budget.chart**_THRESHOLD_POWER
+    return Summation(chart, chosen, Masses(sums, entry, 1 / chance[chosen]), False, coarseness)
 
 
 def _weights_served(grammar: Grammar, theta: np.ndarray) -> list[np.ndarray]:

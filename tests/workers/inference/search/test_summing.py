@@ -169,13 +169,18 @@ def test_a_chain_starts_from_the_tree_that_it_is_given(listed, new_chain):
     assert (chain.words[0] == listed.words[len(listed) // 2]).all()
 
 
-def test_the_compositional_grammar_has_the_reference_values(new_chain):
-    """These are from 40 million weighted draws from the prior, and are good to 0.002."""
+@pytest.mark.parametrize("earlier", [None, 0.25, 1, 100])
+def test_the_compositional_grammar_has_the_reference_values(new_chain, earlier):
+    """These are from 40 million weighted draws from the prior, and are good to 0.002.
+
+    They hold whether the coarseness of an earlier sum is unknown, right, or wrong by a factor.
+    """
     grammar, stimuli = load_grammar("compositional"), example_sets([(16,), (15, 71)])
     chain = new_chain(grammar, [15, 71], 200)
     chain.advance(20_000)
     first, rng = chain.found.to_space(grammar), np.random.default_rng(0)
-    space = refine(first, Learner(grammar.initial_theta, DEFAULTS), stimuli, 300, rng)
+    summing = partial(refine, first, Learner(grammar.initial_theta, DEFAULTS), stimuli, 300, rng)
+    space = summing(earlier and earlier * summing().coarseness)
     q = q_of(space.to_space(grammar.initial_theta), grammar.initial_theta, stimuli)[:, [9, 49, 63, 89]]
     assert q == approx(np.array([[0.537, 0.390, 0.386, 0.242], [0.490, 0.535, 0.554, 0.411]]), abs=0.01)
     with pytest.raises(InputError, match="biased when it is raised to a power"):

@@ -87,7 +87,7 @@ class Likelihood(OfEstimates):
 
     def focus(self, points: np.ndarray) -> None:
         """Become accurate around these vectors of estimates, of which the first is the most central."""
-        if self._focused_on is None or not np.array_equal(points, self._focused_on):
+        if self._focused_on is None or not _are_alike(points, self._focused_on):
             self._focused_on = None
             self._refocus(points)
             self._focused_on = points.copy()
@@ -121,6 +121,10 @@ class Likelihood(OfEstimates):
     def given_individuals(self) -> "GivenIndividuals | None":
         """Return the form to sample, if people have values of their own that this one integrates out."""
         return None
+
+
+def _are_alike(one: np.ndarray, other: np.ndarray) -> bool:
+    return one.shape == other.shape and np.allclose(one, other, rtol=1e-12, atol=0)
 
 
 class Candidates(NamedTuple):

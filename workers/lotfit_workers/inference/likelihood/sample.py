@@ -100,7 +100,12 @@ class SampleLikelihood(LearnerLikelihood):
 
     def check(self, estimates: np.ndarray) -> None:
         super().check(estimates)
-        if self._lister.shortlist([self._model.learner(estimates)]).whole_sums.min() < LEAST_SUM:
+        learner = self._model.learner(estimates)
+        if self._focused_on is None:
+            self.focus(estimates[None])
+        # The shortlists' sums are lower bounds, and take a hundredth of the time.
+        is_doubtful = self._sum(learner, np.zeros(len(self._yeses))).sums.min() <= LEAST_SUM
+        if is_doubtful and self._lister.shortlist([learner]).whole_sums.min() < LEAST_SUM:
             raise InputError(
                 "Someone's answers to a set are all but impossible under every hypothesis. Raise the lapse."
             )

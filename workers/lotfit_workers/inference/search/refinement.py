@@ -29,16 +29,24 @@ _BYTES_A_WAY = 100
 
 
 def refine(
-    first: Space, learner: Learner, stimuli: Sequence[ExampleSet], keep: int, rng: np.random.Generator
+    first: Space,
+    learner: Learner,
+    stimuli: Sequence[ExampleSet],
+    keep: int,
+    rng: np.random.Generator,
+    coarseness: float | None = None,
 ) -> Summation:
-    """`first` is what a search found for the stimuli, whose chains each kept `keep` trees."""
-    if exact := sum_exactly(first.grammar, NumberMeanings):
+    """`first` is what a search found for the stimuli, whose chains each kept `keep` trees.
+
+    The `coarseness` of an earlier sum shows that there can be no exact one.
+    """
+    if coarseness is None and (exact := sum_exactly(first.grammar, NumberMeanings)):
         return exact
     refuse_prior_exponent(learner.values)
     budget = Budget(*(unit * max(keep, _LEAST_KEPT) for unit in _FOR_EACH_KEPT))
     require_memory(budget.chart * _BYTES_A_WAY, f"Refining with --search-keep {keep:,}", "Keep fewer")
     reach = partial(_reach, first, stimuli, learner.values)
-    return sum_by_sampling(first, learner.theta, NumberMeanings, reach, budget, rng)
+    return sum_by_sampling(first, learner.theta, NumberMeanings, reach, budget, rng, coarseness)
 
 
 def shift(before: Learner, after: Learner, names: Sequence[str]) -> float:

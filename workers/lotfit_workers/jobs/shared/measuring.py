@@ -12,7 +12,7 @@ from lotfit.model.space.whole import BUDGET, OTHER_SUMS, Whole
 from lotfit.model.stimuli import Stimulus
 from lotfit.model.sum_errors import checked_errors, q_in
 from lotfit.progress import told_to
-from lotfit.specs.fit import FitSpec
+from lotfit.specs.fit import FitNotes, FitSpec
 from lotfit.specs.space import SearchSpec
 from lotfit.store.packing import Arrays
 from lotfit.store.queue.finishing import Outcome
@@ -84,7 +84,9 @@ class _Accuracy(Measuring):
         spec, search = self.spec, self.search
         first = inputs.space(task, spec, inputs.first_space_id(task, spec))
         rng = np.random.default_rng([search.seed, OTHER_SUM, number])
-        other = refine(first, self.learner, search.stimuli, search.keep, rng)
+        rounds = FitNotes.model_validate(task.claim.notes).rounds
+        coarseness = rounds[-1].coarseness if rounds else None
+        other = refine(first, self.learner, search.stimuli, search.keep, rng, coarseness)
         return Outcome(result=_sum_error(task, spec, other.terms))
 
     def _walk(self, task: Task, number: int) -> Outcome:

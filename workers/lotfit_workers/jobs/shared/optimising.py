@@ -59,6 +59,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
         search.stimuli,
         search.keep // _ROUGHER if is_rough else search.keep,
         np.random.default_rng([search.seed, SUMMING, len(rounds)]),
+        rounds[-1].coarseness if rounds else None,
     )
     likelihood = inputs.likelihood_over(task, spec, summed.terms)
     rng = generator(spec.seed, STARTS)
@@ -68,7 +69,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
     )
     after = model.central_learner(mode.map_values)
     shift = refinement.shift(guide, after, list(model.evidence_values(guide)))
-    rounds = [*rounds, Round(hypotheses=len(summed.chosen), shift=shift)]
+    rounds = [*rounds, Round(hypotheses=len(summed.chosen), shift=shift, coarseness=summed.coarseness)]
     settled = summed.is_exact or shift <= refinement.SETTLED and not is_rough
     if not settled and len(rounds) < spec.refine.rounds:
         return _next_round(mode, rounds)
