@@ -141,6 +141,10 @@ class FitNotes(Record):
     sampling: Sampling | None = None
     beyond_limit: BeyondLimit | None = None
 
+    @property
+    def coarseness(self) -> float | None:
+        return self.rounds[-1].coarseness if self.rounds else None
+
 
 def values_a_draw(model: Model, data: Observations) -> int:
     return len(model.reported_labels) + len(data.participants) * model.population.own_values

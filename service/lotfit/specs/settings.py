@@ -26,6 +26,8 @@ MIN_STIMULI = 10
 # Chains that have not converged go on, by default up to so many times their first draws.
 _MOST_TIMES_THE_DRAWS = 16
 TARGET_ACCEPT = 0.9
+DRAWS = 500
+WARMUP = 50
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sampler = Literal["nuts", "mh"]
@@ -40,9 +42,9 @@ _QUICK_SEARCH = {"search_steps": 20_000, "search_keep": 200}
 
 # Chains, draws and warm-up, by preset and sampler.
 _SCHEDULES = {
-    ("quick", "nuts"): (2, 400, 50),
+    ("quick", "nuts"): (2, 400, WARMUP),
     ("quick", "mh"): (2, 5000, 1000),
-    ("standard", "nuts"): (4, 500, 50),
+    ("standard", "nuts"): (4, DRAWS, WARMUP),
     ("standard", "mh"): (4, 50_000, 2000),
     ("paper", "nuts"): (10, 1000, 1000),
     ("paper", "mh"): (10, 50_000, 50_000),

@@ -177,7 +177,9 @@ class _Filler:
         roots = self._add_layer(operands, np.ones(len(operands), np.float32), extensions)
         words = self._meanings.words(self._meaning[roots])
         is_kept = words.any(axis=1) | grammar.universe.allows_empty
-        return Chart(grammar, Sums(self._layers, self._used), roots[is_kept], words[is_kept], self._taken)
+        sums = Sums(self._layers, self._used)
+        threshold = self._sampling.threshold if self._sampling else 0.0
+        return Chart(grammar, sums, roots[is_kept], words[is_kept], self._taken, threshold=threshold)
 
     def _fill_level(self, name: str, size: int) -> None:
         parts = list(self._ways_of(name, size))

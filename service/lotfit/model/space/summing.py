@@ -1,7 +1,7 @@
 """Sum a grammar's trees by their meaning: exactly if there is room, and else with a weighted sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -104,7 +104,7 @@ def sample_chart(
         trees = Subtrees(certain.head(int(len(certain) * min(first_threshold / threshold, 1))))
         meanings = make_meanings(grammar, most_ways)
         chart = fill_chart(grammar, meanings, most_ways, Sampling(blend, threshold, trees, rng))
-        return replace(chart, threshold=threshold), max(chart.sampled_ways / most_ways, meanings.fullness)
+        return chart, max(chart.sampled_ways / most_ways, meanings.fullness)
 
     return _filling_the_room(
         fill, coarseness / most_ways**_THRESHOLD_POWER if coarseness else first_threshold

@@ -9,7 +9,7 @@ import psycopg
 from lotfit.messages import log
 from lotfit.reading.grammars import built_in_names, load_grammar
 from lotfit.specs.base import Request, Spec
-from lotfit.specs.settings import TARGET_ACCEPT
+from lotfit.specs.settings import DRAWS, TARGET_ACCEPT, WARMUP
 from lotfit.store import names
 from lotfit.store.data.content import load_content
 from lotfit.store.database import Connection
@@ -19,8 +19,8 @@ from lotfit.store.database import Connection
 _FORMER_DEFAULTS = {"refine": False, "intervals": "independent", "max_draws": None}
 # How chains began by default then, and how they begin now.
 _SCHEDULE: dict[str, tuple[set[float], float]] = {
-    "draws": ({600, 1000}, 500),
-    "warmup": ({100, 150}, 50),
+    "draws": ({600, 1000}, DRAWS),
+    "warmup": ({100, 150}, WARMUP),
     "target_accept": ({0.8}, TARGET_ACCEPT),
 }
 # The settings that name other jobs and datasets.

@@ -67,9 +67,7 @@ class SampleLikelihood(LearnerLikelihood):
 
     def by_participant(self, estimates: np.ndarray) -> np.ndarray:
         learner = self._model.learner(estimates)
-        by_sitting = self._by_sitting(
-            learner, self._sum(learner, np.zeros(len(self._yeses))).sums, self._evidence.on_targets(learner)
-        )
+        by_sitting = self._by_sitting(learner, self._listed_sums(learner), self._evidence.on_targets(learner))
         return np.bincount(self._sittings.person, by_sitting)
 
     def gradient(self, estimates: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, np.ndarray]:
@@ -104,11 +102,14 @@ class SampleLikelihood(LearnerLikelihood):
         if self._focused_on is None:
             self.focus(estimates[None])
         # The shortlists' sums are lower bounds, and take a hundredth of the time.
-        is_doubtful = self._sum(learner, np.zeros(len(self._yeses))).sums.min() <= LEAST_SUM
+        is_doubtful = self._listed_sums(learner).min() <= LEAST_SUM
         if is_doubtful and self._lister.shortlist([learner]).whole_sums.min() < LEAST_SUM:
             raise InputError(
                 "Someone's answers to a set are all but impossible under every hypothesis. Raise the lapse."
             )
+
+    def _listed_sums(self, learner: Learner) -> np.ndarray:
+        return self._sum(learner, np.zeros(len(self._yeses))).sums
 
     def _sum(self, learner: Learner, counted: np.ndarray) -> _Sums:
         listed = self._list

@@ -84,8 +84,7 @@ class _Accuracy(Measuring):
         spec, search = self.spec, self.search
         first = inputs.space(task, spec, inputs.first_space_id(task, spec))
         rng = np.random.default_rng([search.seed, OTHER_SUM, number])
-        rounds = FitNotes.model_validate(task.claim.notes).rounds
-        coarseness = rounds[-1].coarseness if rounds else None
+        coarseness = FitNotes.model_validate(task.claim.notes).coarseness
         other = refine(first, self.learner, search.stimuli, search.keep, rng, coarseness)
         return Outcome(result=_sum_error(task, spec, other.terms))
 

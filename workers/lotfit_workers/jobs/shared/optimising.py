@@ -59,7 +59,7 @@ def refit(task: Task, spec: ModeSpec, conclude: Conclude) -> Outcome:
         search.stimuli,
         search.keep // _ROUGHER if is_rough else search.keep,
         np.random.default_rng([search.seed, SUMMING, len(rounds)]),
-        rounds[-1].coarseness if rounds else None,
+        notes.coarseness,
     )
     likelihood = inputs.likelihood_over(task, spec, summed.terms)
     rng = generator(spec.seed, STARTS)
