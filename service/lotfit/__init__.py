@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lotfit.prediction import Prediction
     from lotfit.query.evaluation import Evaluation
     from lotfit.studies import Comparison, Design, Power, Recovery, Search
+    from lotfit.sweep import Sweep
 
 __all__ = [
     "Comparison",
@@ -44,6 +45,7 @@ __all__ = [
     "Recovery",
     "Search",
     "StoreError",
+    "Sweep",
     "WaitTimeoutError",
     "__version__",
 ]
@@ -53,6 +55,7 @@ _MODULES = {
     **{"Dataset": "dataset", "Fit": "fit", "Job": "job", "Lab": "lab", "Prediction": "prediction"},
     **dict.fromkeys(["Comparison", "Design", "Power", "Recovery", "Search"], "studies"),
     "Evaluation": "query.evaluation",
+    "Sweep": "sweep",
 }
 
 

@@ -1,5 +1,6 @@
 """A fit of a grammar to a dataset."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,18 +14,24 @@ from lotfit.prediction import Prediction, predict, read_examples
 from lotfit.query import cautions
 from lotfit.query import draws as draw_tables
 from lotfit.query.description import overview, score_notes
-from lotfit.query.differences import difference
+from lotfit.query.differences import DEFAULT_LEVEL, difference
 from lotfit.query.evaluation import Evaluation
+from lotfit.query.side_by_side import SideBySide
+from lotfit.query.tables import difference_table
 from lotfit.query.wording import number
 from lotfit.queueing.fits import queue_extension, queue_refinement
 from lotfit.queueing.pointwise import log_likelihood_by_participant
 from lotfit.queueing.predicting import WeightedModel
+from lotfit.queueing.refits import Refits
 from lotfit.queueing.session import Session
 from lotfit.reading.options import Table, Where
 from lotfit.reading.primitives import PrimitiveSource
 from lotfit.specs.details import RequestDetail
 from lotfit.store.results.fits import StoredFit
+from lotfit.sweep import Sweep
 from lotfit.version import ALGORITHM_VERSION
+from lotfit.writing import markup
+from lotfit.writing.spreadsheet import check_csv_path
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -139,11 +146,13 @@ class Fit(Job):
         no: Any = None,
         series: str | None = None,
         primitives: PrimitiveSource | None = None,
+        out: str | os.PathLike[str] | None = None,
     ) -> Prediction:
         """Show what the learner infers from some examples, under the fitted weights.
 
         For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
         with the fit's columns, and with `series`, `columns`, `where`, `yes` and `no` as by `Lab.import_data`.
+        For numbers or things, such a table has many example sets. `out` is a CSV file for the predictions.
         Inputs that are new to the fit need its `primitives` again.
         If the grammar is searched and the examples are new to the fit, this queues a search and waits for it.
         """
@@ -151,7 +160,8 @@ class Fit(Job):
         given |= {"size_exponent": size_exponent, "prior_exponent": prior_exponent}
         reading = {"columns": columns, "where": where, "yes": yes, "no": no, "series": series}
         at_map = self._at_map(primitives).fixing(given)
-        return predict(at_map, read_examples(examples, negatives, at_map.model.universe, reading), top)
+        check_csv_path(out, [examples])
+        return predict(at_map, read_examples(examples, negatives, at_map.model.universe, reading), top, out)
 
     def evaluate(
         self,
@@ -178,11 +188,59 @@ class Fit(Job):
         )
         return Evaluation(data.table, data.selection.kept, predictor, at_map.estimates, with_attribute)
 
-    def difference(self, other: "Fit", *, level: float = 0.95) -> pd.DataFrame:
-        """This fit's estimates less the other's, with intervals over participants, shared ones too."""
-        fits = self._results(), other._results()
-        cautions.warn(fits)
-        return difference(*fits, level)
+    def difference(
+        self,
+        other: "Fit | None" = None,
+        *,
+        by: str | None = None,
+        level: float = DEFAULT_LEVEL,
+        table: str | None = None,
+        plot: str | os.PathLike[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        primitives: PrimitiveSource | None = None,
+    ) -> Any:
+        """This fit's estimates less the other's, with intervals over participants, shared ones too.
+
+        In place of another fit, `by` names an attribute with two values. That queues their fits, and waits.
+        Returns a DataFrame, or with `table`, its "latex" or "markdown". `plot` is a file to draw it in.
+        """
+        pair = self._pair(other, by, primitives)
+        frame = difference(pair.fits, level)
+        if plot is not None:
+            from lotfit.report import figures
+
+            selection = figures.Selection(level=level)
+            figures.plot_results(pair, "difference", selection, 1, path=plot, labels=labels)
+        else:
+            cautions.warn([pair])
+        return markup.in_words(partial(difference_table, pair, level), table, labels) if table else frame
+
+    def refit(
+        self,
+        dataset: str | None = None,
+        *,
+        exclude: Sequence[str] | None = None,
+        name: str | None = None,
+        primitives: PrimitiveSource | None = None,
+        **settings: Any,
+    ) -> "Fit":
+        """Queue this fit again, with another dataset, other exclusions, or another `grammar` or settings.
+
+        All else stays as it was chosen. Inputs that are new to the fit need its `primitives` again.
+        """
+        changes = {"dataset": dataset, "exclude": exclude, **settings}
+        return Fit(self._session, self._refits(primitives).queue(changes, name))
+
+    def sweep(
+        self, *, by: str | None = None, primitives: PrimitiveSource | None = None, **values: Any
+    ) -> Sweep:
+        """Queue a `refit` for every combination of some values, and return at once.
+
+        Give a list for what `refit` changes, as in alpha=[0.7, 0.9], exclude=[[], ["typicality:5%"]].
+        With `by`, each group of that attribute has its own fit in each combination.
+        """
+        settings, details = zip(*self._refits(primitives).queue_all(values, by), strict=True)
+        return Sweep(self._session, [Fit(self._session, detail) for detail in details], settings)
 
     def extend(self, draws: int | None = None, *, name: str | None = None) -> "Fit":
         """Queue a new fit whose chains go on for `draws` more draws each: by default, as many again.
@@ -204,6 +262,18 @@ class Fit(Job):
             log.info("%r is a fit of the whole grammar, so there is nothing to refine.", self.name)
             return self
         return Fit(self._session, queue_refinement(self._session, stored, rounds, name))
+
+    def _refits(self, primitives: PrimitiveSource | None) -> Refits:
+        return Refits(self._session, self._session.stored_fit(self._detail()), primitives)
+
+    def _pair(self, other: "Fit | None", by: str | None, primitives: PrimitiveSource | None) -> SideBySide:
+        if by is not None and other is None:
+            return self._refits(primitives).groups(by, are_a_pair=True)
+        if other is None or by is not None:
+            raise InputError(
+                "Give either another fit to subtract, or the attribute of two groups, with --by."
+            )
+        return SideBySide.of([self._results(), other._results()])
 
     def _described(self) -> list[str]:
         results = self._results()

@@ -4,19 +4,23 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from lotfit.errors import LotfitError
-from lotfit.query.results import ChosenStimuli, StudyResults
+from lotfit.query.results import StudyResults
+from lotfit.query.side_by_side import SideBySide
 from lotfit.query.tables import table_of
 from lotfit.query.wording import Labels
+from lotfit.queueing.refits import Refits
 from lotfit.queueing.reports import choose_stimuli
 from lotfit.queueing.results import REPORTED, results_of, study_results
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import unfinished_error, wait_for
+from lotfit.reading.primitives import PrimitiveSource
 from lotfit.specs.details import RequestDetail, RequestStatus
 from lotfit.store.deletion import unless_deleted
 from lotfit.store.queue import requests
@@ -105,24 +109,23 @@ class Job:
     ) -> "Figure":
         """Return one of the report's figures, and save it if a .pdf, .png or .svg `path` is given.
 
-        A fit's kinds are rules, agreement, sets, learning, lambda0, classes, participants, typicality,
-        traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves,
-        and a design stimuli. The first is the default.
+        A fit's kinds are rules, agreement, sets, learning, choices, lambda0, difference, classes,
+        participants, typicality, traces and coverage. A comparison has scores, a recovery recovered and bias,
+        a power analysis curves, and a design stimuli. The first is the default.
 
         `ax` is a Matplotlib axes to draw in, or one for each panel. `labels` replaces names with your own
         words. `width` is "single" or "double" for a journal's columns, or a length such as "85mm".
 
-        `nonterminal` and `top` choose some of the rules, `examples` the sets, and `page` a further page.
-        If a searched fit has not seen one of those sets, this queues a search for it and waits.
+        `nonterminal`, `top` or `estimate` choose among the estimates, `examples` the sets, and `page` a
+        further page. If a searched fit has not seen one of those sets, this queues a search and waits.
+        `by` names an attribute whose groups are drawn together. For estimates, that queues a fit of each and
+        waits. `block` is a number of trials, or an attribute, for each point of a learning curve.
         """
         return plot_jobs([self], path, kind, ax, labels, width, **part)
 
     def table(self, form: str = "markdown", *, labels: Mapping[str, str] | None = None) -> str:
         """Return the main results as a "markdown" or "latex" table, with a caption and notes."""
-        words = Labels(labels)
-        text = markup.written(table_of(self._results(), words), form)
-        words.warn_of_unused()
-        return text
+        return markup.in_words(partial(table_of, self._results()), form, labels)
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write the results as CSV files, and return their paths.
@@ -189,21 +192,28 @@ def plot_jobs(
     width: str | float | None,
     *,
     examples: Sequence[str | Iterable[int]] = (),
-    nonterminal: str | None = None,
-    top: int | None = None,
     page: int = 1,
+    primitives: PrimitiveSource | None = None,
+    **part: Any,
 ) -> "Figure":
+    """`part` has the fields of a Selection that the user may give."""
     from lotfit.report import figures
 
-    results = [job._results() for job in jobs]
-    kind = figures.check_kind(
-        results, kind, {"examples": len(examples), "nonterminal": nonterminal, "top": top}
-    )
-    chosen = ChosenStimuli([], [], {})
-    if len(examples) and isinstance(fit := results[0], StoredFit):
-        chosen = choose_stimuli(jobs[0]._session, [fit], examples)[0]._replace(with_extremes=False)
-    selection = figures.Selection(chosen, nonterminal, top)
-    return figures.plot_results(results, kind, selection, page, path=path, ax=ax, labels=labels, width=width)
+    results: list[Any] = [job._results() for job in jobs]
+    kind = figures.check_kind(results, kind, {"examples": list(examples), **part})
+    selection, shown, session = figures.Selection(**part), results[0], jobs[0]._session
+    if len(examples):
+        chosen = choose_stimuli(session, [shown], examples)[0]._replace(with_extremes=False)
+        selection = selection._replace(chosen=chosen)
+    elif kind in figures.SIDE_BY_SIDE and selection.by:
+        shown = Refits(session, shown, primitives).groups(selection.by, are_a_pair=kind == "difference")
+    elif kind in figures.SIDE_BY_SIDE and (results[1:] or selection.estimate or kind != "rules"):
+        shown = SideBySide.of(results)
+    elif attributes := [name for name in (selection.by, selection.block) if isinstance(name, str)]:
+        selection = selection._replace(
+            data=session.filtered(shown.detail.dataset, shown.settings.exclude, attributes)
+        )
+    return figures.plot_results(shown, kind, selection, page, path=path, ax=ax, labels=labels, width=width)
 
 
 def job_of(session: Session, detail: RequestDetail) -> Job:

@@ -31,11 +31,11 @@ from lotfit.queueing.session import Session
 from lotfit.queueing.simulations import simulate
 from lotfit.queueing.truth import Truth
 from lotfit.queueing.waiting import wait_for
-from lotfit.reading.dry_run import DryRun
 from lotfit.reading.grammars import load_grammar
 from lotfit.reading.labelled import Labelled
-from lotfit.reading.options import Options, Source, Table, Where
+from lotfit.reading.options import Source, Table, Where
 from lotfit.reading.primitives import PrimitiveSource
+from lotfit.reading.rows import each_once
 from lotfit.reading.things import universe_of_things
 from lotfit.specs.settings import FitSettings, read_settings
 from lotfit.store import names
@@ -103,6 +103,7 @@ class Lab:
         choices: str | Iterable[Any] | None = None,
         sessions: str | None = None,
         verbatim: bool = False,
+        onto: str | None = None,
     ) -> Any:
         """Store responses from files or a DataFrame, and return the Dataset. Repeating this changes nothing.
 
@@ -116,10 +117,15 @@ class Lab:
         whose next symbol is the response. `things` is a table of the things that examples and targets name.
         `sessions` is "first", "last", "separate" or "merge", for an id that has several.
         `verbatim` is for a bundle's file, which was cleaned already: every row counts, as it is spelt.
+        `onto` names a stored dataset, whose responses come first and whose options are the defaults.
         A `dry_run` stores nothing, and returns an account of what was read.
         """
         names.check_name(name)
-        options = Options.of(
+        request = ImportRequest.of(
+            self._session,
+            source,
+            name,
+            onto,
             columns=columns,
             domain=domain,
             scale=scale,
@@ -137,10 +143,7 @@ class Lab:
             sessions=sessions,
             verbatim=verbatim,
         )
-        request = ImportRequest(source, name, options)
-        return (
-            DryRun.of(request.read()) if dry_run else dataset_of(Import.read(self._session, request).store())
-        )
+        return request.dry_run() if dry_run else dataset_of(Import.read(self._session, request).store())
 
     def delete_dataset(self, name: str) -> None:
         """Delete a dataset. Refused while a fit or another job depends on the dataset."""
@@ -210,13 +213,15 @@ class Lab:
         where: Where | None = None,
         yes: Any = None,
         no: Any = None,
+        out: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> Prediction:
         """Show what the learner infers from some examples, under a grammar's weights.
 
         For objects or functions, the examples are a file or a DataFrame of labelled inputs, which is read
         with `features`, `inputs` or `series`, and `choices`, `columns`, `where`, `yes` and `no`, as by
-        `import_data`. With a table of `things`, the examples are their names.
+        `import_data`. With a table of `things`, the examples are their names. For numbers or things, a file
+        or a DataFrame has many example sets. `out` is a CSV file for the predictions.
         Settings: the named parameters, and those of the search. With a searched grammar this queues a search
         for the examples and waits for it, unless that search is stored already.
         """
@@ -235,13 +240,14 @@ class Lab:
             "yes": yes,
             "no": no,
         }
+        check_csv_path(out, [examples, things])
         if things is not None:
             loaded = applied_to(loaded, universe_of_things(things), "The table")
         shown = read_examples(examples, negatives, loaded.universe, reading, is_made_up=True)
         if isinstance(shown, Labelled):
             loaded = applied_to(loaded, shown.universe, "The file")
         weighted = WeightedModel.of_grammar(self._session, loaded, weights, asked)
-        return predict(weighted.fixing(settings), shown, top)
+        return predict(weighted.fixing(settings), shown, top, out)
 
     def compare(
         self,
@@ -275,6 +281,7 @@ class Lab:
         sets_per_participant: int | None = None,
         random_participants: int = 0,
         seed: int = 0,
+        out: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> Dataset:
         """Store responses simulated from a grammar with `weights`, or from a fit's MAP.
@@ -282,7 +289,8 @@ class Lab:
         The trials are those of the dataset `like` or of a `design`, else of the fit, else of a fresh
         experiment like the paper's. A design is a table of examples and targets, or of sequences, of which
         each participant sees `sets_per_participant`, or else all. A table of sequences is read with
-        `features`, `inputs` or `series`, and `choices`.
+        `features`, `inputs` or `series`, and `choices`. Its other columns become attributes.
+        `out` is a CSV file for the responses.
 
         Settings: the named parameters, and for a grammar decision, vary and the search's.
         With a searched grammar this may queue a search for the example sets, and wait for it.
@@ -291,7 +299,11 @@ class Lab:
             like, exclude, participants, _table_of(design), sets_per_participant, _popped_reading(settings)
         )
         truth = self._truth(grammar, fit, weights, primitives, origin, settings)
-        return dataset_of(simulate(truth, name, random_participants, seed, settings))
+        check_csv_path(out, [design])
+        dataset, table = simulate(truth, name, random_participants, seed, settings)
+        if out is not None:
+            save_csv(each_once(table), Path(out))
+        return dataset_of(dataset)
 
     def recover(
         self,
@@ -367,8 +379,7 @@ class Lab:
             for fit in (fit._results() for fit in self._fits(fits))
         ]
         asked = {"sets": sets, "targets": targets, **settings}
-        if out is not None:
-            check_csv_path(Path(out), [candidates])
+        check_csv_path(out, [candidates])
         job = Design(self._session, queue_design(self._session, stored, candidates, name, asked))
         if out is not None:
             save_csv(job.wait().stimuli(), Path(out))
@@ -439,7 +450,7 @@ class Lab:
         width: str | float | None = None,
         **part: Any,
     ) -> "Figure":
-        """Do as a job's `plot` does. Given several fits, draw the figure lambda0 of them all."""
+        """Do as a job's `plot` does. Given several fits, set their estimates side by side."""
         return plot_jobs(self._jobs(jobs), path, kind, ax, labels, width, **part)
 
     def bundle(

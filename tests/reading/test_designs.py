@@ -4,12 +4,12 @@ import pytest
 
 from lotfit import InputError
 from lotfit.model.stimuli import ExampleSet
-from lotfit.reading.designs import read_questions
+from lotfit.reading.designs import read_example_sets
 
 
 def read(tmp_path, text, **options):
     (path := tmp_path / "design.csv").write_text(text)
-    return read_questions(path, 100, **options)
+    return read_example_sets(path, 100, **options).questions
 
 
 @pytest.mark.parametrize(

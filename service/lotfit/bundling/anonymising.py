@@ -39,6 +39,7 @@ _HARMLESS = (
     "inputs",
     "choices",
     "sessions",
+    "waves",
     "message",
     "lotfit_version",
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from lotfit.model.responses import ResponseTable
+from lotfit.model.responses import SOURCE_FILE, ResponseTable
 from lotfit.reading.values import cell_text, is_missing
 
 _WORD = re.compile(r"[^\W_]+")
@@ -59,7 +59,9 @@ def identifying_values(table: ResponseTable, name: str, finder: IdFinder, may_be
         )
         if holds_ids or may_be_other_id and is_code:
             return owners
-    return {text: owner for text, owner in owners.items() if finder.first_in(text)}
+    # A file that is one person's may be named after them in any way.
+    is_file = name == SOURCE_FILE
+    return {text: owner for text, owner in owners.items() if is_file and owner or finder.first_in(text)}
 
 
 def _owners(table: ResponseTable, values: pd.Series) -> Owners:

@@ -46,7 +46,7 @@ class Analysis:
         loaded = [load_grammar(grammar, primitives) for grammar in grammars]
         completed = [asked.completed(grammar) for grammar in loaded]
         data = Import.read(session, request)
-        table = data.reading.table
+        table = data.reading.stored_table
         if not grammars:
             grammars = table.universe.usual_grammars
             loaded = [load_grammar(grammar, primitives) for grammar in grammars]

@@ -50,12 +50,11 @@ def analyze(
     with working("Importing"):
         from lotfit.cli.analysis_plan import Analysis
         from lotfit.queueing.imports import ImportRequest
-        from lotfit.reading.options import Options
         from lotfit.report.files import check_folder
 
         check_folder(out)
-        request = ImportRequest(files, name, Options.of(**options))
         session = open_session()
+        request = ImportRequest.of(session, files, name, **options)
         plan = Analysis.checked(session, request, grammar or (), exclude or (), settings)
     with open_lab(session) as lab:
         with working("Storing"):

@@ -20,6 +20,7 @@ from lotfit.cli import (
     publishing,
     results,
     studies,
+    sweeping,
 )
 from lotfit.cli.repeats import refuse_repeats
 from lotfit.version import VERSION
@@ -27,7 +28,7 @@ from lotfit.version import VERSION
 _SECTIONS: dict[str, list[Callable[..., None]]] = {
     "Start here": [analyzing.demo, analyzing.analyze],
     "Data": [data.import_, data.datasets, data.preview, data.sql],
-    "Models": [fitting.fit, fitting.extend, predicting.predict, fitting.search],
+    "Models": [fitting.fit, fitting.refit, fitting.extend, predicting.predict, fitting.search],
     "Results": [
         results.summary,
         people.participants,
@@ -41,7 +42,7 @@ _SECTIONS: dict[str, list[Callable[..., None]]] = {
         publishing.bundle,
         publishing.reproduce,
     ],
-    "Checks": [people.check, studies.compare, studies.simulate, studies.recover],
+    "Checks": [people.check, sweeping.sweep, studies.compare, studies.simulate, studies.recover],
     "Planning": [planning.power, planning.design],
     "Jobs": [jobs.jobs, jobs.wait, jobs.cancel, jobs.retry, jobs.delete],
 }

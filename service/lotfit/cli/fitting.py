@@ -34,6 +34,28 @@ def fit(
         _announce(lab.fit(dataset, chosen, name=name, exclude=exclude or (), **settings), wait, as_json)
 
 
+@takes(FIT)
+def refit(
+    fit: FitName,
+    dataset: Annotated[
+        str | None, Option("--dataset", metavar="DATASET", help="Fit these data instead.")
+    ] = None,
+    grammar: OneGrammar = None,
+    name: Name = None,
+    exclude: Exclude = None,
+    wait: Wait = False,
+    as_json: Json = False,
+    **settings: Any,
+) -> None:
+    """Queue a fit again, on other data or with some settings changed.
+
+    Any --exclude replaces all the fit's own rules, and --exclude none gives it none.
+    """
+    with open_lab() as lab:
+        queued = lab.get_fit(fit).refit(dataset, grammar=grammar, exclude=exclude, name=name, **settings)
+        _announce(queued, wait, as_json)
+
+
 def extend(
     fit: FitName,
     draws: Annotated[

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
+from lotfit.cli.connecting import open_lab
 from lotfit.cli.options import Domain, read_pairs, repeatable
 from lotfit.cli.output import print_heading, print_json, print_table, print_text, say, working
 from lotfit.model.limits import DEFAULT_DOMAIN
@@ -61,6 +62,10 @@ IMPORT = {
         str | None,
         Option(metavar="HOW", help="For an id with several sessions: first, last, separate or merge."),
     ],
+    "onto": Annotated[
+        str | None,
+        Option(metavar="DATASET", help="Add to this dataset's responses, and read as its files were read."),
+    ],
 }
 # Those that a design of sequences is read with, and those that `predict` takes.
 SHOWN = {name: IMPORT[name] for name in ("features", "inputs", "series", "choices")}
@@ -85,11 +90,9 @@ def pop_import_options(given: dict[str, Any]) -> dict[str, Any]:
 
 def show_dry_run(files: Sequence[Path], options: dict[str, Any], as_json: bool) -> None:
     from lotfit.dataset import describe_size
-    from lotfit.reading.dry_run import DryRun
-    from lotfit.reading.responses import read_responses
 
-    with working("Reading"):
-        run = DryRun.of(read_responses(files, **options))
+    with working("Reading"), open_lab() as lab:
+        run = lab.import_data(files, "dry run", dry_run=True, **options)
     if as_json:
         print_json(vars(run))
     else:

@@ -57,9 +57,34 @@ Primitives = Annotated[
     Path | None,
     Option("--primitives", metavar="FILE.py", help="Your own functions, for the grammar to call."),
 ]
+By = Annotated[
+    str | None,
+    Option(metavar="ATTRIBUTE", help="Divide the responses into groups, such as conditions or waves."),
+]
+Block = Annotated[str | None, Option(metavar="N|ATTRIBUTE", help="Take learning curves by blocks of trials.")]
+Estimates = Annotated[
+    list[str] | None,
+    repeatable("--estimate", "NAME", "An estimate to show, such as math, Math.even or lapse.sd."),
+]
+TableForm = Annotated[
+    str | None, Option("--table", metavar="latex|markdown", help="Print only the main table, for a paper.")
+]
+Width = Annotated[
+    str | None, Option(metavar="single|double|85mm", help="The width, in a journal's columns or as a length.")
+]
+CsvOut = Annotated[Path | None, Option("--out", metavar="FILE.csv", help="Write a row for each trial.")]
 OneGrammar = Annotated[
     str | None, Option("--grammar", metavar="GRAMMAR", help="A built-in grammar's name, or a file.")
 ]
+
+
+def read_block(given: str | None) -> int | str | None:
+    return int(given) if given and given.removeprefix("-").isdecimal() else given
+
+
+def check_one_form(table: str | None, as_json: bool) -> None:
+    if table and as_json:
+        raise InputError("Give --table or --json, not both.")
 
 
 def read_labels(given: Sequence[str] | None) -> dict[str, str]:

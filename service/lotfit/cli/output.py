@@ -28,6 +28,10 @@ def print_text(text: str, *, indent: str = "") -> None:
     print(wrapper.fill(unbroken).replace("\0", " "))
 
 
+def print_markup(text: str) -> None:
+    print("\n".join(map(visible, text.splitlines())))
+
+
 def print_heading(text: str) -> None:
     print(f"\x1b[1m{visible(text)}\x1b[0m" if sys.stdout.isatty() else visible(text))
 

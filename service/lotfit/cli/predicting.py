@@ -6,8 +6,20 @@ from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
 from lotfit.cli.importing import LABELLED, pop_import_options
-from lotfit.cli.options import Json, OneGrammar, Plot, Weights, read_weights, repeatable
+from lotfit.cli.options import (
+    Block,
+    By,
+    CsvOut,
+    Json,
+    OneGrammar,
+    Plot,
+    Weights,
+    read_block,
+    read_weights,
+    repeatable,
+)
 from lotfit.cli.output import print_heading, print_json, print_table, print_text
+from lotfit.cli.plain import visible
 from lotfit.cli.setting_options import FIXED, PRESET, PRIMITIVES, SEARCH, takes
 from lotfit.errors import InputError
 from lotfit.model.parameters import DEFAULTS
@@ -19,13 +31,17 @@ if TYPE_CHECKING:
 
 _ROW = 10
 _CHOICES_SHOWN = 3
+_CHANCES = dict.fromkeys(["q", "p_yes", "probability", "p_q05", "p_q95", "p_correct"], ".3f")
 
 
 @takes(PRIMITIVES | LABELLED | FIXED | PRESET | SEARCH)
 def predict(
     examples: Annotated[
         list[str],
-        Argument(metavar="EXAMPLE", help="Numbers, such as 16 8 2 64, names, or a file of labelled inputs."),
+        Argument(
+            metavar="EXAMPLE",
+            help="Numbers, such as 16 8 2 64, names, or a file of sequences or of example sets.",
+        ),
     ],
     negatives: Annotated[
         list[str] | None, repeatable("--negatives", "SET", "Numbers shown to lie outside, as in 10,12.")
@@ -34,7 +50,10 @@ def predict(
     grammar: OneGrammar = None,
     weight: Weights = None,
     top: Annotated[int, Option(metavar="N", help="How many hypotheses to show.")] = 10,
+    out: CsvOut = None,
     plot: Plot = None,
+    by: By = None,
+    block: Block = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -43,9 +62,11 @@ def predict(
     Without --fit it has the initial weights of a grammar, by default independent. Under a searched
     grammar, new examples queue a search, and the command waits for it.
     """
+    if (by or block) and not plot:
+        raise InputError("--by and --block shape the figure, so give --plot too.")
     text = _as_one(examples)
     parameters = {name: settings.pop(name) for name in FIXED | PRIMITIVES}
-    parameters["negatives"] = _as_one(negatives or [])
+    parameters |= {"negatives": _as_one(negatives or []), "out": out}
     parameters |= pop_import_options(settings)
     columns = {name: parameters.pop(name) for name in ("features", "inputs", "things", "choices")}
     others = {"grammar": grammar or None, "weight": weight or None, **columns, **settings}
@@ -60,9 +81,11 @@ def predict(
             parameters |= {"weights": weights, **columns}
             prediction = lab.predict(text, chosen, top=top, **parameters, **settings)
     if plot:
-        prediction.plot(plot)
+        prediction.plot(plot, by=by, block=read_block(block))
     if as_json:
         print_json({"fit": fit, **vars(prediction)})
+    elif out:
+        print(visible(str(out)))
     else:
         _print(prediction, fit, "the given weights" if weight else "initial weights")
 
@@ -86,7 +109,14 @@ def _print(prediction: "Prediction", fit: str | None, weights: str) -> None:
     print_text(f"Grammar {prediction.grammar}, with {joined(parts)}.")
     if prediction.people_differ:
         print_text("People differ in this fit. q is their mean, and all else is for the central learner.")
-    (_print_numbers if prediction.examples else _print_sequence)(prediction)
+    if prediction.examples:
+        _print_numbers(prediction)
+    elif "examples" in prediction.hypotheses:
+        print()
+        _print_hypotheses(prediction, "size")
+        print_table(prediction.generalisation, _CHANCES)
+    else:
+        _print_sequence(prediction)
 
 
 def _print_sequence(prediction: "Prediction") -> None:
@@ -105,13 +135,13 @@ def _print_sequence(prediction: "Prediction") -> None:
         print_heading("Each object, given the labels of earlier trials")
         shown = shown.assign(label=shown["label"].map({True: "yes", False: "no"}, na_action="ignore"))
     described = {name: shown[name].map(spaced_values) for name in ("features", "input") if name in shown}
-    print_table(
-        shown.assign(**described), dict.fromkeys(["q", "p_yes", "probability", "p_q05", "p_q95"], ".3f")
-    )
+    print_table(shown.assign(**described), _CHANCES)
 
 
 def _print_hypotheses(prediction: "Prediction", count: str) -> None:
-    best = prediction.hypotheses.filter(["sequence", "posterior", "prior", "likelihood", count, "expression"])
+    best = prediction.hypotheses.filter(
+        ["sequence", "examples", "negatives", "posterior", "prior", "likelihood", count, "expression"]
+    )
     print_table(best, {"posterior": ".6f", "prior": ".2e", "likelihood": ".2e"})
     print()
 
@@ -123,7 +153,7 @@ def _print_numbers(prediction: "Prediction") -> None:
     print()
     _print_hypotheses(prediction, "size")
     if isinstance(prediction.examples[0], str):
-        return print_table(prediction.generalisation, dict.fromkeys(["q", "p_yes", "p_q05", "p_q95"], ".3f"))
+        return print_table(prediction.generalisation, _CHANCES)
     print_heading("q, the probability that each number belongs to the concept")
     q = prediction.generalisation["q"].tolist()
     for start in range(0, len(q), _ROW):

@@ -1,12 +1,24 @@
 """Commands that write what goes into a paper, or beside it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Json, Labels, Out, read_labels, repeatable
+from lotfit.cli.options import (
+    Block,
+    By,
+    Estimates,
+    Json,
+    Labels,
+    Out,
+    Primitives,
+    Width,
+    read_block,
+    read_labels,
+    repeatable,
+)
 from lotfit.cli.output import print_json, print_table, print_text, say, working
 from lotfit.cli.plain import visible
 
@@ -16,7 +28,6 @@ _Jobs = Annotated[list[str], Argument(metavar="JOB", help="See `lotfit jobs`.")]
 _Examples = Annotated[
     list[str] | None, repeatable("--examples", "SET", "A set to draw, as in 16,8,2,64 or '16,8 without 10'.")
 ]
-_WIDTH = {"metavar": "single|double|85mm", "help": "The width, in a journal's columns or as a length."}
 
 
 def report(
@@ -27,7 +38,7 @@ def report(
         str, Option(metavar="pdf|png|svg", help="The format of the figure files.")
     ] = "pdf",
     label: Labels = None,
-    width: Annotated[str, Option(metavar=_WIDTH["metavar"], help=_WIDTH["help"])] = "double",
+    width: Width = None,
     as_json: Json = False,
 ) -> None:
     """Write DIR/report.html, and each figure as a file.
@@ -37,7 +48,12 @@ def report(
     labels = read_labels(label)
     with working("Writing the report"), open_lab() as lab:
         path = lab.report(
-            jobs, out, examples=examples or (), figure_format=figure_format, labels=labels, width=width
+            jobs,
+            out,
+            examples=examples or (),
+            figure_format=figure_format,
+            labels=labels,
+            width=width or "double",
         )
     return print_json({"report": path}) if as_json else print(visible(str(path)))
 
@@ -47,25 +63,34 @@ def plot(
     out: Annotated[Path, Option("--out", metavar="FILE", help="A .pdf, .png or .svg file.")],
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Which figure. See above.")] = None,
     label: Labels = None,
-    width: Annotated[str | None, Option(metavar=_WIDTH["metavar"], help=_WIDTH["help"])] = None,
+    width: Width = None,
     nonterminal: Annotated[str | None, Option(metavar="NAME", help="Draw only its rules.")] = None,
     top: Annotated[int | None, Option(metavar="N", help="Draw only the most probable rules.")] = None,
+    estimate: Estimates = None,
     examples: _Examples = None,
+    by: By = None,
+    block: Block = None,
+    primitives: Primitives = None,
     page: Annotated[int, Option(metavar="N", help="Which page of a figure that has several.")] = 1,
     as_json: Json = False,
 ) -> None:
     """Draw one of the report's figures.
 
-    A fit's kinds are rules, agreement, sets, learning, choices, lambda0, classes, participants, typicality,
-    traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis curves, and
-    a design stimuli. The first is the default. Several fits give lambda0.
+    A fit's kinds are rules, agreement, sets, learning, choices, lambda0, difference, classes, participants,
+    typicality, traces and coverage. A comparison has scores, a recovery recovered and bias, a power analysis
+    curves, and a design stimuli. The first is the default. Several fits are set side by side.
 
-    Under a searched grammar, new --examples queue a search, which is waited for.
+    With --by, estimates need a fit of each group, and under a searched grammar, new --examples need a search.
+    Those are queued and waited for.
     """
-    labels, part = (
-        read_labels(label),
-        {"nonterminal": nonterminal, "top": top, "examples": examples or (), "page": page},
-    )
+    labels = read_labels(label)
+    part: dict[str, Any] = {
+        "nonterminal": nonterminal,
+        "top": top,
+        "estimate": estimate,
+        "examples": examples or (),
+    }
+    part |= {"by": by, "block": read_block(block), "page": page, "primitives": primitives}
     with working("Drawing"), open_lab() as lab:
         lab.plot(jobs, out, kind=kind, ax=None, labels=labels, width=width, **part)
     return print_json({"figure": out}) if as_json else print(visible(str(out)))

@@ -5,9 +5,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lotfit.cli.connecting import open_lab
-from lotfit.cli.options import Exclude, FitName, Json, Labels, Primitives, read_labels
-from lotfit.cli.output import print_json, print_table, print_text, say
-from lotfit.cli.plain import visible
+from lotfit.cli.options import (
+    By,
+    Exclude,
+    FitName,
+    Json,
+    Labels,
+    Plot,
+    Primitives,
+    TableForm,
+    check_one_form,
+    read_labels,
+)
+from lotfit.cli.output import print_json, print_markup, print_table, print_text, say
 from lotfit.cli.summaries import show
 from lotfit.errors import InputError
 
@@ -32,21 +42,18 @@ _FORMATS = {
 
 def summary(
     job: Annotated[str, Argument(metavar="JOB", help="See `lotfit jobs`.")],
-    table: Annotated[
-        str | None, Option(metavar="latex|markdown", help="Print only the main table, for a paper.")
-    ] = None,
+    table: TableForm = None,
     label: Labels = None,
     as_json: Json = False,
 ) -> None:
     """Show a fit's estimates, scores and warnings."""
-    if table and as_json:
-        raise InputError("Give --table or --json, not both.")
+    check_one_form(table, as_json)
     if label and not table:
         raise InputError("--label replaces names in a --table, so give that too.")
     with open_lab() as lab:
         found = lab.get_job(job)
         if table:
-            print("\n".join(map(visible, found.table(table, labels=read_labels(label)).splitlines())))
+            print_markup(found.table(table, labels=read_labels(label)))
         else:
             show(found, as_json)
 
@@ -102,17 +109,35 @@ def evaluate(
 
 
 def difference(
-    first: Annotated[str, Argument(metavar="FIT", help="The fit of one group.")],
-    second: Annotated[str, Argument(metavar="OTHER", help="The fit to subtract.")],
+    first: Annotated[str, Argument(metavar="FIT", help="The fit of one group, or with --by, of both.")],
+    second: Annotated[str | None, Argument(metavar="[OTHER]", help="The fit to subtract.")] = None,
+    by: By = None,
     level: Annotated[float, Option(metavar="P", help="The level of the intervals.")] = 0.95,
+    table: TableForm = None,
+    plot: Plot = None,
+    label: Labels = None,
+    primitives: Primitives = None,
     as_json: Json = False,
 ) -> None:
-    """Show how two groups' estimates differ."""
+    """Show how two groups' estimates differ.
+
+    With --by, this queues a fit of each of the attribute's two values, and waits for them.
+    """
+    from lotfit.query import wording
+
+    check_one_form(table, as_json)
+    if label and not (table or plot):
+        raise InputError("--label replaces names in a --table or a --plot, so give one too.")
     with open_lab() as lab:
-        frame = lab.get_fit(first).difference(lab.get_fit(second), level=level)
-    if as_json:
-        return print_json(frame)
-    print_text(f"{first} less {second}, with {100 * level:g}% intervals clustered by participant.")
+        fit, other = lab.get_fit(first), lab.get_fit(second) if second else None
+        labels = read_labels(label)
+        frame = fit.difference(
+            other, by=by, level=level, table=table, plot=plot, labels=labels, primitives=primitives
+        )
+        if table or as_json:
+            return print_markup(frame) if table else print_json(frame)
+        names = " less ".join(fit._pair(other, by, primitives).names(wording.Labels()))
+    print_text(f"{names}, with {100 * level:g}% intervals clustered by participant.")
     print()
     formats = dict.fromkeys(["first", "second"], ".4f") | dict.fromkeys(["difference", "low", "high"], "+.4f")
     return print_table(frame.drop(columns="clustered_se"), formats)

@@ -9,6 +9,7 @@ from lotfit.cli.connecting import open_lab
 from lotfit.cli.data import dataset_record, describe_dataset
 from lotfit.cli.importing import SHOWN
 from lotfit.cli.options import (
+    CsvOut,
     DesignFile,
     Exclude,
     FitNames,
@@ -83,6 +84,7 @@ def simulate(
     sets_per_participant: SetsEach = None,
     random_participants: Annotated[int, Option(metavar="N", help="How many answer at random.")] = 0,
     seed: Seed = 0,
+    out: CsvOut = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -95,7 +97,9 @@ def simulate(
     source = _source(grammar, weight, fit, like, exclude, participants)
     source |= {"design": design, "sets_per_participant": sets_per_participant}
     with open_lab() as lab:
-        dataset = lab.simulate(name, random_participants=random_participants, seed=seed, **source, **settings)
+        dataset = lab.simulate(
+            name, random_participants=random_participants, seed=seed, out=out, **source, **settings
+        )
     if as_json:
         print_json(dataset_record(dataset))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from lotfit.cli.output import print_heading, print_table, print_text
-from lotfit.query.results import StudyResults
+from lotfit.query.results import StudyResults, Table
 from lotfit.query.tables import table_of
 from lotfit.query.wording import Labels
 from lotfit.specs.comparison import describe_holdout
@@ -78,8 +78,11 @@ def print_main_table(record: dict[str, Any]) -> None:
         {key: value for key, value in record.items() if isinstance(value, pd.DataFrame)},
     )
     study = StudyResults(record[kind], kind, record, tables, record["notes"])
-    table = table_of(study, Labels(are_raw=True))
     print_heading(study.name)
+    print_worded(table_of(study, Labels(are_raw=True)))
+
+
+def print_worded(table: Table) -> None:
     print_text(table.caption)
     print()
     indent, blanks = "  " * any(len(row) == 1 for row in table.rows), [""] * (len(table.headers) - 1)

@@ -1,7 +1,8 @@
 """A dataset in memory."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ import pandas as pd
 from lotfit.model.stimuli import Stimulus
 from lotfit.model.trials import Trials
 from lotfit.model.universe import Universe
+
+# The attribute that says which of several files a response came from.
+SOURCE_FILE = "source_file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,11 @@ class ResponseTable:
         stimuli = tuple(self.stimuli[index] for index in shown)
         names = tuple(self.participants[index] for index in people if index >= 0)
         return type(self)(self.universe, stimuli, names, rows, pd.DataFrame(index=rows.index))
+
+    def with_attributes(self, columns: Mapping[str, Any]) -> Self:
+        """Add those that the table has no column for."""
+        lacking = {name: values for name, values in columns.items() if name not in self.attributes}
+        return replace(self, attributes=self.attributes.assign(**lacking))
 
     @property
     def are_ratings(self) -> bool:

@@ -1,25 +1,29 @@
 """Pass on the warnings of fits to whatever is made from them."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from lotfit.messages import log
-from lotfit.query.results import FitResults, StudyResults
 
 
-def warnings_of(jobs: Iterable[FitResults | StudyResults]) -> list[str]:
+class Warned(Protocol):
+    def warnings(self) -> list[str]: ...
+
+
+def warnings_of(jobs: Iterable[Warned]) -> list[str]:
     """Each names its fit, since it may be read far from there."""
     found = []
     for job in jobs:
-        is_study = isinstance(job, StudyResults)
-        found += job.warnings() if is_study else [f"{job.name}: {text}" for text in job.warnings()]
+        prefix = f"{job.name}: " if getattr(job, "kind", None) == "fit" else ""  # type: ignore[attr-defined]
+        found += [prefix + text for text in job.warnings()]
     return list(dict.fromkeys(found))
 
 
-def as_notes(jobs: Iterable[FitResults | StudyResults]) -> list[str]:
+def as_notes(jobs: Iterable[Warned]) -> list[str]:
     """Return the warnings as they stand under a table or a figure."""
     return [f"Warning: {text}" for text in warnings_of(jobs)]
 
 
-def warn(jobs: Iterable[FitResults | StudyResults]) -> None:
+def warn(jobs: Iterable[Warned]) -> None:
     for note in as_notes(jobs):
         log.warning("%s", note)

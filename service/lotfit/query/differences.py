@@ -1,24 +1,18 @@
 """The difference between two fits' estimates, with participant-clustered intervals."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from lotfit.errors import InputError
+from lotfit.query.results import FitResults
+
+DEFAULT_LEVEL = 0.95
 
 
-class Estimated(Protocol):
-    name: str
-
-    def summary(self) -> pd.DataFrame: ...
-
-    def arrays(self) -> Mapping[str, np.ndarray]: ...
-
-
-def difference(first: Estimated, second: Estimated, level: float) -> pd.DataFrame:
+def difference(fits: Sequence[FitResults], level: float) -> pd.DataFrame:
     """Return the first fit's means minus the second's, with intervals at `level` that are over participants.
 
     An id that occurs in both fits is taken as one person, whose influences on the two are subtracted, and so
@@ -26,6 +20,9 @@ def difference(first: Estimated, second: Estimated, level: float) -> pd.DataFram
     """
     if not 0 < level < 1:
         raise InputError(f"level is {level!r}, but should lie between 0 and 1.")
+    if len(fits) != 2:
+        raise InputError(f"A difference is between two fits, not {len(fits)}.")
+    first, second = fits
     summaries = first.summary(), second.summary()
     names = summaries[0][["nonterminal", "rule"]]
     (one, own_variance), (other, other_variance) = (_influence(fit, len(names)) for fit in (first, second))
@@ -39,7 +36,13 @@ def difference(first: Estimated, second: Estimated, level: float) -> pd.DataFram
     return names.assign(**means, difference=gap, clustered_se=error, low=gap - reach, high=gap + reach)
 
 
-def _influence(fit: Estimated, estimates: int) -> tuple[pd.DataFrame, np.ndarray]:
+def difference_note(level: float) -> str:
+    return (
+        f"The {100 * level:g}% intervals are over participants, and not corrected for multiple comparisons."
+    )
+
+
+def _influence(fit: FitResults, estimates: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Return each participant's influence on each estimate, and the variance that is due to no one."""
     arrays = fit.arrays()
     if "influence" not in arrays:

@@ -36,14 +36,17 @@ def to_wide(labels: Sequence[Label], values: np.ndarray, weights: np.ndarray) ->
     """Return a row for each draw, counted from 1 as in R's posterior package, and a column for each label."""
     chain, iteration = np.indices(values.shape[:2]).reshape(2, -1) + 1
     places = pd.DataFrame({".chain": chain, ".iteration": iteration, ".draw": np.arange(len(chain)) + 1})
-    suffixes = [
-        f".class{label.class_}" if label.class_ else f".{label.term}" if label.term else ""
-        for label in labels
-    ]
-    names = [label.parameter + suffix for label, suffix in zip(labels, suffixes, strict=True)]
+    names = list(map(column_name, labels))
     names += [f"lambda.{label.parameter}" for label in labels[: weights.shape[2]]]
     drawn = np.concatenate([values, weights], axis=2).reshape(len(chain), len(names))
     return pd.concat([places, pd.DataFrame(drawn, columns=names)], axis=1)
+
+
+def column_name(label: Label) -> str:
+    """Name an estimate in one word, as in Math.even, Math.even.class2 or lapse.sd."""
+    return label.parameter + (
+        f".class{label.class_}" if label.class_ else f".{label.term}" if label.term else ""
+    )
 
 
 def rule_labels(summary: pd.DataFrame) -> list[str]:

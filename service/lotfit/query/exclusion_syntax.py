@@ -44,8 +44,12 @@ def with_new_ids(rule: Rule, new_id: Mapping[str, str], by_column: Mapping[str, 
         return _parse_rule(f"participants:{_spell_list(ids)}").text
     if isinstance(rule, Subgroup) and (new := by_column.get(rule.name)):
         values = [new.get(value, value) for value in rule.values]
-        return _subgroup("keep" if rule.keep else "drop", f"{rule.name}={_spell_list(values)}").text
+        return subgroup_text(rule.name, values, rule.keep)
     return rule.text
+
+
+def subgroup_text(name: str, values: Sequence[str], keep: bool = True) -> str:
+    return _subgroup("keep" if keep else "drop", f"{name}={_spell_list(values)}").text
 
 
 def _parse_rule(text: str) -> Rule:

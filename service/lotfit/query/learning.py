@@ -7,6 +7,7 @@ import pandas as pd
 
 from lotfit.errors import InputError
 from lotfit.model.beliefs import Beliefs, Learner, log_extension_prior, normalise
+from lotfit.model.choices import UNLABELLED
 from lotfit.model.evidence.examples import Examples
 from lotfit.model.evidence.labels import Labels
 from lotfit.model.extensions import members_from_words
@@ -30,11 +31,26 @@ def generalisation(
         )
     stimulus, target = (index.repeat(choices.bits) for index in cells)
     named = predictor.model.universe.cell_columns(predictor.stimuli, stimulus, target + 1)
-    is_alone = "sequence" in named and named["sequence"].nunique() == 1
-    named = named.drop(columns=["examples", "negatives", *["sequence"] * is_alone], errors="ignore")
+    if "sequence" in named and named["sequence"].nunique() == 1:
+        named = named.drop(columns="sequence")
     if choices.bits > 1:
         named["choice"] = choices.names * len(cells[0])
-    return named.assign(**{name: grid[cells].ravel() for name, grid in columns.items()})
+    rows = named.assign(**{name: grid[cells].ravel() for name, grid in columns.items()})
+    if sequences := predictor.model.universe.sequences:
+        label = sequences.shown.label[sequences.inputs_of(predictor.stimuli)[cells]]
+        chances = choices.completed(p[cells].reshape(-1, choices.bits))[np.arange(len(label)), label]
+        rows["p_correct"] = np.where(label == UNLABELLED, np.nan, chances).repeat(choices.bits)
+    return rows
+
+
+def with_columns_for_inputs(rows: pd.DataFrame) -> pd.DataFrame:
+    """Spread the dictionaries that describe inputs over a column for each feature, as a file has them."""
+    for at, name in enumerate(rows.columns):
+        if isinstance(rows[name].iloc[0], dict):
+            features = pd.DataFrame(rows[name].tolist(), dtype=object)
+            features.columns = [f"{name}.{own}" if own in rows and own != name else own for own in features]
+            return pd.concat([rows.iloc[:, :at], features, rows.iloc[:, at + 1 :]], axis=1)
+    return rows
 
 
 def leading_hypotheses(space: Space, learner: Learner, scenes: Sequence[Scene], top: int) -> pd.DataFrame:

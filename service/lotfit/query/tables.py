@@ -1,16 +1,34 @@
 """A job's main results as a table of words and rounded numbers, for a paper or a notebook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
 from lotfit.query import cautions, description
+from lotfit.query.differences import difference, difference_note
 from lotfit.query.planning import design_table, power_table
 from lotfit.query.results import FitResults, StudyResults, Table
+from lotfit.query.side_by_side import MOST_MOVED, SCORES, SideBySide
 from lotfit.query.wording import UNDEFINED, Labels, number
 from lotfit.specs.comparison import describe_holdout
 from lotfit.text import counted
+
+
+class _Flags:
+    """The reasons for which estimates are marked with a dagger."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, dict[str, None]] = {}
+
+    def mark(self, name: str, *flags: Any) -> str:
+        given = [flag for flag in flags if isinstance(flag, str)]
+        for flag in given:
+            self._names.setdefault(flag, {})[name] = None
+        return " †" * bool(given)
+
+    def notes(self) -> list[str]:
+        return [f"† {', '.join(names)}: {flag}." for flag, names in self._names.items()]
 
 
 def table_of(results: FitResults | StudyResults, labels: Labels) -> Table:
@@ -27,15 +45,13 @@ def _estimates(fit: FitResults, labels: Labels) -> Table:
     population = description.side_by_side(fit.population())
     record = fit.record()
     has_use = bool(summary["use"].notna().any())
-    flags = dict[str, list[str]]()
+    flags = _Flags()
 
     def cells(name: str, row: Any) -> list[str]:
-        if is_flagged := isinstance(row.flag, str):
-            flags.setdefault(row.flag, []).append(name)
         use = ["", ""] * has_use
         if pd.notna(getattr(row, "use", None)):
             use = [_rounded(row.use), _interval(row.use_q05, row.use_q95)]
-        return [name + " †" * is_flagged, _rounded(row.mean), _interval(row.q05, row.q95), *use]
+        return [name + flags.mark(name, row.flag), _rounded(row.mean), _interval(row.q05, row.q95), *use]
 
     def rows() -> Iterator[list[str]]:
         for title, group in description.groups(summary):
@@ -49,12 +65,60 @@ def _estimates(fit: FitResults, labels: Labels) -> Table:
     body = list(rows())
     headers = ["Estimate", "Mean", "90% interval", *["Use", "90% interval"] * has_use]
     notes = [description.interval_note(record["intervals"]), *fit.model.population.notes()]
-    notes += [f"† {', '.join(names)}: {flag}." for flag, names in flags.items()]
+    notes += flags.notes()
     notes += [*[description.USE] * has_use, *description.method_notes("fit", record)]
     caption = (
         f"Posterior means and intervals of {labels.text(fit.name)}. A rule's estimate is its probability."
     )
     return Table(caption, list(map(labels.text, headers)), body, notes)
+
+
+def sweep_table(sweep: SideBySide, estimates: str | Iterable[str], labels: Labels) -> Table:
+    flags = _Flags()
+    columns = [
+        (labels.name(key), [labels.text(str(own[key])) for own in sweep.settings])
+        for key in sweep.settings[0]
+    ]
+    chosen = sweep.chosen(estimates)
+    for label, by_fit in chosen:
+        name = labels.estimate(label) + ", fitted" * (label.title in sweep.settings[0])
+        cells = [
+            f"{_rounded(row.mean)} {_interval(row.q05, row.q95)}{flags.mark(name, row.flag)}"
+            if pd.notna(row.mean)
+            else UNDEFINED
+            for row in by_fit.itertuples()
+        ]
+        columns.append((name, cells))
+    for (score, header), decimals in zip(
+        {"responses": "Responses", **SCORES}.items(), (0, 4, 3), strict=True
+    ):
+        columns.append((labels.text(header), [number(value, decimals) for value in sweep.scores[score]]))
+    caption = f"Posterior means, 90% intervals and scores of {counted(len(sweep.fits), 'fit')}."
+    if not estimates and len(chosen) == MOST_MOVED < (count := sweep.estimates["estimate"].nunique()):
+        caption += f" Of {count} estimates, it shows the {len(chosen)} that move by the most posterior SDs."
+    notes = [sweep.interval_note(labels), *sweep.score_notes(), *flags.notes(), *cautions.as_notes([sweep])]
+    headers, cells_by_column = zip(*columns, strict=True)
+    return Table(caption, list(headers), list(map(list, zip(*cells_by_column, strict=True))), notes)
+
+
+def difference_table(pair: SideBySide, level: float, labels: Labels) -> Table:
+    flags, rows, names = _Flags(), [], pair.names(labels)
+    summaries = [fit.summary() for fit in pair.fits]
+    gaps = difference(pair.fits, level)
+    for title, group in description.groups(gaps.assign(mean=gaps["first"] + gaps["second"])):
+        rows.append([labels.name(title)])
+        for row in group.itertuples():
+            name = labels.name(row.rule, row.nonterminal)
+            name += flags.mark(name, *(summary["flag"][row.Index] for summary in summaries))
+            ends = f"[{number(row.low)}, {number(row.high)}]"
+            rows.append([name, _rounded(row.first), _rounded(row.second), number(row.difference), ends])
+    headers = [
+        labels.text("Estimate"),
+        *names,
+        *map(labels.text, ["Difference", f"{100 * level:g}% interval"]),
+    ]
+    caption = f"Posterior means of {names[0]} and {names[1]}, and the first less the second."
+    return Table(caption, headers, rows, [difference_note(level), *flags.notes(), *cautions.as_notes([pair])])
 
 
 def _scores(comparison: StudyResults, labels: Labels) -> Table:

@@ -84,6 +84,10 @@ class Labels:
     def estimate(self, label: Label) -> str:
         return label._replace(name=self.parameter(label.parameter)).title
 
+    def group(self, setting: Any, value: Any) -> str:
+        """Write the value of an attribute or a setting, as in "condition A"."""
+        return self.text(f"{self.name(str(setting))} {self.text(str(value))}")
+
     def text(self, words: str) -> str:
         """Return any other words, such as a fit's name or an axis's, unless the user has replaced them."""
         return self._chosen([words], words)

@@ -16,7 +16,7 @@ from lotfit.queueing.candidates import made_up_candidates, piloted_sequences, us
 from lotfit.queueing.experiments import GivenDesign, check_responses, name_of, sets_each
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
-from lotfit.reading.designs import read_questions
+from lotfit.reading.designs import read_example_sets
 from lotfit.reading.options import Table
 from lotfit.specs.base import Key, Planner, Request
 from lotfit.specs.design import MAX_FITS, DesignSettings, DesignSpec
@@ -109,7 +109,7 @@ def _offered(
     if not universe.sequences:
         if candidates is None:
             return sources, [Question(candidate, ()) for candidate in made_up_candidates(sources, settings)]
-        return sources, read_questions(candidates, universe.vocabulary, needs_targets=False)
+        return sources, read_example_sets(candidates, universe.vocabulary, needs_targets=False).questions
     if not (table := GivenDesign.read(candidates, None, universe)):
         return sources, piloted_sequences(sources[0].fit.observations())
     # Rivals must be set against one another on the same choices.

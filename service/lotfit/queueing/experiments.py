@@ -8,10 +8,11 @@ from lotfit.errors import InputError
 from lotfit.model.questions import Question, questions_of
 from lotfit.model.universe import Universe
 from lotfit.queueing.predicting import WeightedModel
-from lotfit.reading.designs import read_questions
+from lotfit.reading.designs import read_example_sets
 from lotfit.reading.labelled import read_labelled
 from lotfit.reading.limits import MAX_ROWS
 from lotfit.reading.options import Table
+from lotfit.reading.other_columns import OtherColumns
 from lotfit.specs.design import Dealing
 from lotfit.specs.settings import read_settings
 from lotfit.text import counted
@@ -36,6 +37,7 @@ class GivenDesign(NamedTuple):
     questions: list[Question]
     sets_each: int
     universe: Universe
+    others: OtherColumns
     has_open_choices: bool = False
 
     @classmethod
@@ -54,15 +56,20 @@ class GivenDesign(NamedTuple):
             return None
         are_open = False
         if universe.sequences:
-            universe, is_asked, are_open = read_labelled(table, universe, is_made_up, **reading)
+            universe, is_asked, are_open, others = read_labelled(table, universe, is_made_up, **reading)
             assert universe.sequences
             if not (questions := questions_of(universe.sequences, is_asked)):
                 raise InputError(f"No row of {name_of(table)} is asked.")
         else:
             refuse_reading_options(reading, universe)
-            questions = read_questions(table, universe.vocabulary)
+            questions, others = read_example_sets(table, universe.vocabulary)
         return cls(
-            name_of(table), questions, sets_each(sets_per_participant, len(questions)), universe, are_open
+            name_of(table),
+            questions,
+            sets_each(sets_per_participant, len(questions)),
+            universe,
+            others,
+            are_open,
         )
 
     @property

@@ -25,11 +25,23 @@ def queue_fit(
     settings: FitSettings,
     name: str | None,
 ) -> RequestDetail:
+    return submit(session.database, fit_request(session, dataset, exclude, grammar, settings, name))
+
+
+def fit_request(
+    session: Session,
+    dataset: str,
+    exclude: Sequence[str],
+    grammar: Grammar,
+    settings: FitSettings,
+    name: str | None,
+) -> Request:
+    """Check everything, and store nothing."""
     read = partial(session.filtered, dataset, exclude, settings.covariate)
     if grammar.universe.shapes_rules:
         grammar = settings.grammar_to_fit(read().applied(grammar))
     settings = settings.completed(grammar)
-    return submit(session.database, _request(read(), grammar, settings, name))
+    return _request(read(), grammar, settings, name)
 
 
 def queue_extension(session: Session, fit: StoredFit, draws: int | None, name: str | None) -> RequestDetail:

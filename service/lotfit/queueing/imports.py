@@ -4,16 +4,19 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from lotfit.errors import InputError, StoreError
 from lotfit.messages import log
 from lotfit.model.responses import ResponseTable
 from lotfit.queueing.session import Session
+from lotfit.reading.dry_run import DryRun
 from lotfit.reading.files import distinct_paths, file_stem, fingerprint
 from lotfit.reading.options import RECORDED, TABLES, Options, Source
 from lotfit.reading.responses import Reading, read_with
+from lotfit.reading.waves import Earlier
 from lotfit.specs.details import DatasetDetail
 from lotfit.store import names
 from lotfit.store.data import datasets
@@ -26,12 +29,17 @@ _MISREAD_BY_VERSION = 1
 
 
 def save_dataset(
-    session: Session, name: str, table: ResponseTable, origin: Mapping[str, Any], skipped: int = 0
+    session: Session,
+    name: str,
+    table: ResponseTable,
+    origin: Mapping[str, Any],
+    skipped: int = 0,
+    digest: str = "",
 ) -> DatasetDetail:
     provenance = {**origin, "skipped": skipped, "lotfit_version": VERSION}
     if session.servers.disk_is_full() and datasets.look_up(session.database, name) is None:
         raise StoreError(DISK_FULL)
-    if not store_dataset(session.database, name, table, provenance):
+    if not store_dataset(session.database, name, table, provenance, digest):
         log.info("The dataset %r already holds these data.", name)
     return datasets.find_dataset(session.database, name)._replace(provenance=provenance)
 
@@ -47,19 +55,47 @@ def look_up_dataset(session: Session, name: str) -> DatasetDetail | None:
 
 
 class ImportRequest(NamedTuple):
-    """Without a `name`, the dataset is named after its files."""
+    """Without a `name`, the dataset is named after its files. Their responses follow any `earlier` ones."""
 
     source: Source
     name: str | None
     options: Options
+    earlier: Earlier | None = None
+
+    @classmethod
+    def of(
+        cls, session: Session, source: Source, name: str | None, onto: str | None = None, **given: Any
+    ) -> Self:
+        """Take the arguments of `Lab.import_data`."""
+        if onto is None:
+            return cls(source, name, Options.of(**given))
+        dataset = datasets.find_dataset(session.database, getattr(onto, "name", onto))
+        if name == dataset.name:
+            raise InputError(f"The dataset {name!r} never changes, so give the larger one a new name.")
+        attributes = [kind["name"] for kind in dataset.attributes]
+        earlier = Earlier(dataset, datasets.load_dataset(session.database, dataset, attributes))
+        return cls(source, name, earlier.options(given), earlier)
 
     def read(self, without_role: Sequence[str] = ()) -> Reading:
-        return read_with(self.source, self.options, without_role)
+        new = read_with(self.source, self.options, without_role)
+        return self.earlier.joined(new, self.options) if self.earlier else new
+
+    def dry_run(self) -> DryRun:
+        """It shows the new files alone, with what joining them would say."""
+        new = read_with(self.source, self.options)
+        notes = self.earlier.joined(new, self.options).notes if self.earlier else new.notes
+        return DryRun.of(replace(new, notes=notes))
 
     def recorded(self) -> dict[str, Any]:
         """How the files are to be read, as the provenance records it. A DataFrame has no name or hash."""
         tables = {name: getattr(self.options, name) for name in TABLES}
         given = {name: fingerprint(table) for name, table in tables.items() if table is not None}
+        if self.earlier:
+            return (
+                self.options.record()
+                | given
+                | {"onto": self.earlier.dataset.name, "waves": self.earlier.waves + 1}
+            )
         return self.options.record() | given
 
     def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
@@ -99,7 +135,8 @@ class Import:
         if request.name is not None:
             names.check_name(request.name)
         reading = request.read()
-        return cls(session, request, reading, _read_differently(session, request, reading))
+        outdated = None if request.earlier else _read_differently(session, request, reading)
+        return cls(session, request, reading, outdated)
 
     def store(self) -> DatasetDetail:
         content = self.reading
@@ -111,14 +148,21 @@ class Import:
             "message": [content.coding, *content.account],
             "notes": [note for note in content.notes if note not in content.account],
         }
+        if earlier := self.request.earlier:
+            said = {key: [*earlier.dataset.provenance.get(key, ()), *texts] for key, texts in said.items()}
         origin = {"files": content.sources, **self.request.recorded(), **said}
         if self.outdated:
             datasets.make_way(self.session.database, self.outdated, _MISREAD_BY_VERSION)
+        # The same responses are the same data, however they were divided among files.
+        digest = table_digest(content.table)
+        save = partial(
+            save_dataset, table=content.stored_table, origin=origin, skipped=content.skipped, digest=digest
+        )
         *preferred, last = self.request.names(content.sources)
         for name in preferred:
             with suppress(InputError):
-                return save_dataset(self.session, name, content.table, origin, content.skipped)
-        return save_dataset(self.session, last, content.table, origin, content.skipped)
+                return save(self.session, name)
+        return save(self.session, last)
 
 
 def _read_differently(session: Session, request: ImportRequest, today: Reading) -> DatasetDetail | None:

@@ -25,7 +25,7 @@ from lotfit.query.covariates import read_covariates
 from lotfit.queueing.searches import queue_search
 from lotfit.queueing.session import Session
 from lotfit.queueing.waiting import wait_for
-from lotfit.reading.primitives import LiveCalls, PrimitiveSource, load_primitives
+from lotfit.reading.primitives import PrimitiveSource, with_primitives
 from lotfit.specs.base import Key, Planner
 from lotfit.specs.design import FitWithSpaces
 from lotfit.specs.details import RequestDetail
@@ -73,11 +73,8 @@ class WeightedModel:
     def of_fit(cls, session: Session, fit: StoredFit, primitives: PrimitiveSource | None = None) -> Self:
         """New inputs need the fit's `primitives` again."""
         model = fit.model
-        if calls := load_primitives(primitives):
-            if not (model.grammar.calls and isinstance(calls, LiveCalls)):
-                raise InputError(f"{fit.name!r} was fitted without primitives, so leave out --primitives.")
-            calls.check_against(model.grammar.calls)
-            model = replace(model, grammar=rebuilt(model.grammar, calls=calls))
+        if primitives is not None:
+            model = replace(model, grammar=with_primitives(model.grammar, primitives, fit.name))
         return cls(session, model, fit.arrays()["map_values"], fit.settings.without_exclusions(), fit)
 
     def fixing(self, given: Mapping[str, Any]) -> Self:
@@ -140,6 +137,11 @@ class WeightedModel:
         summed = self._fits_space if self._is_summed else None
         return not self.model.space.needs_search or summed is not None and summed.is_complete
 
+    @property
+    def holds_whole_grammar(self) -> bool:
+        """Whether `space_for` stands for every tree, and not only for those of the paper's search."""
+        return not self.model.space.needs_search or self._is_summed
+
     def has_seen(self, stimulus: Stimulus) -> bool:
         """Whether the hypotheses for this stimulus can be had without a search."""
         return self.has_whole_space or self.model.evidence.canonical(stimulus) in self._seen
@@ -192,7 +194,7 @@ class WeightedModel:
 
     def coverage(self, stimulus: Stimulus) -> float | None:
         """Return the share of the posterior that `space_for` holds, or None if that was not measured."""
-        if not self.model.space.needs_search or self._is_summed:
+        if self.holds_whole_grammar:
             return 1.0
         if self.model.central_learner(self.estimates).values["prior_exponent"] != 1:
             # Chains move between trees, and cannot know the whole prior mass of a tree's extension.
@@ -202,12 +204,17 @@ class WeightedModel:
         chains = read_view(self.session.database, "search_chains", space=self._search([stimulus]).space_id)
         return float(chains["coverage"].iloc[0])
 
-    def predictor(self, stimuli: Sequence[Stimulus]) -> Predictor:
-        """Stimuli that the fit has seen keep its own space, and so its predictions. May queue a search."""
+    def spaces(self, stimuli: Sequence[Stimulus]) -> list[tuple[Space, np.ndarray]]:
+        """Return each space with the positions of the stimuli that it serves. May queue a search.
+
+        Stimuli that the fit has seen keep its own space, and so its predictions.
+        """
         seen = np.array(list(map(self.has_seen, stimuli)))
         groups = [rows for rows in (np.flatnonzero(seen), np.flatnonzero(~seen)) if len(rows)]
-        spaces = [(self.space_for([stimuli[row] for row in rows.tolist()]).terms, rows) for rows in groups]
-        return Predictor(self.model, stimuli, spaces)
+        return [(self.space_for([stimuli[row] for row in rows.tolist()]), rows) for rows in groups]
+
+    def predictor(self, stimuli: Sequence[Stimulus]) -> Predictor:
+        return Predictor(self.model, stimuli, [(space.terms, rows) for space, rows in self.spaces(stimuli)])
 
     def predict(self, stimuli: Sequence[Stimulus]) -> np.ndarray:
         """Return a grid. May queue a search."""

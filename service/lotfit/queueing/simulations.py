@@ -28,7 +28,7 @@ _BESIDE_A_FIT = {"fit", "like", "design", "sets_per_participant", "seed", "rando
 
 def simulate(
     truth: Truth, name: str, random_participants: int, seed: int, settings: Mapping[str, Any]
-) -> DatasetDetail:
+) -> tuple[DatasetDetail, ResponseTable]:
     """A searched grammar may queue a search for the stimuli."""
     names.check_name(name)
     if truth.fit_name and (given := [name for name in STRUCTURE if settings.get(name)]):
@@ -58,12 +58,16 @@ def simulate(
         source.estimates, table.trials, table.participants, rng, guessers
     )
     simulated = replace(table, rows=table.rows.assign(yes=yes))
+    if truth.design:
+        simulated = simulated.with_attributes(
+            dict(truth.design.others.at(table.stimuli, *table.trials[:2]).items())
+        )
     stored = look_up_dataset(source.session, name)
     if stored and _is_outdated(stored, simulated, record):
         datasets.make_way(
             source.session.database, stored, stored.provenance["simulated"]["algorithm_version"]
         )
-    return save_dataset(source.session, name, simulated, {"simulated": record})
+    return save_dataset(source.session, name, simulated, {"simulated": record}), simulated
 
 
 def _true_values(source: WeightedModel) -> dict[str, Any]:

@@ -51,7 +51,7 @@ class DryRun:
             example_sets=facts.get("example_sets"),
             sequences=facts.get("sequences"),
             roles=roles,
-            attributes=list(table.attributes),
+            attributes=list(reading.stored_table.attributes),
             rows=_first_rows(reading),
             yes=sorted(text for text, answer in answers.items() if answer),
             no=sorted(text for text, answer in answers.items() if not answer),

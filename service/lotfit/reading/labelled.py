@@ -8,12 +8,14 @@ import numpy as np
 
 from lotfit.errors import InputError
 from lotfit.model.sequences import SERIES_INPUTS
+from lotfit.model.stimuli import Scene
 from lotfit.model.universe import Universe
 from lotfit.reading.answers import Answers
 from lotfit.reading.choices import ChosenAnswers, judgements
 from lotfit.reading.files import read_table
 from lotfit.reading.mentions import Mentions, shows_an_input
 from lotfit.reading.options import Options, Table
+from lotfit.reading.other_columns import OtherColumns
 from lotfit.reading.responses import with_roles
 from lotfit.reading.roles import Roles, feature_roles
 from lotfit.reading.scenes import Scenes
@@ -30,6 +32,7 @@ class Labelled(NamedTuple):
     universe: Universe
     is_asked: np.ndarray
     are_open: bool
+    others: OtherColumns
 
 
 def read_labelled(source: Table, universe: Universe, is_made_up: bool = False, **reading: Any) -> Labelled:
@@ -68,7 +71,11 @@ def read_labelled(source: Table, universe: Universe, is_made_up: bool = False, *
     is_asked[inputs[: len(sheet)][_asked(sheet)]] = True
     answers = options.answers
     are_open = answers.are_values and not answers.are_named and not options.series
-    return Labelled(options.universe.of_dataset(0, answers.choices, sequences), is_asked, are_open)
+    # The row of a series stands for all its trials.
+    key = sequences.shown.sequence if options.series else np.arange(len(sequences.scene))
+    cells = zip(map(Scene, sequences.scene.tolist()), sequences.target.tolist(), strict=True)
+    others = OtherColumns.of(sheet, key[inputs[: len(sheet)]], dict(zip(cells, key.tolist(), strict=True)))
+    return Labelled(options.universe.of_dataset(0, answers.choices, sequences), is_asked, are_open, others)
 
 
 def _roles(options: Options) -> Roles:

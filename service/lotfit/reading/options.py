@@ -61,6 +61,8 @@ class Options:
     series: str | None = None
     sessions: str | None = None
     verbatim: bool = False
+    # Whether even a lone file that has no ids is one participant's.
+    files_are_people: bool = False
 
     @classmethod
     def of(

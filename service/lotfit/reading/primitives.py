@@ -16,7 +16,9 @@ from typing import Any
 
 import numpy as np
 
-from lotfit.errors import GrammarError
+from lotfit.errors import GrammarError, InputError
+from lotfit.model.grammar import Grammar
+from lotfit.model.grammar.texts import rebuilt
 from lotfit.model.language.arithmetic import MAX_BITS, MAX_ITEMS
 from lotfit.model.language.calls import Calls
 from lotfit.model.values import Record, Value, written, written_call
@@ -58,6 +60,16 @@ def load_primitives(source: PrimitiveSource | None) -> Calls | None:
             "primitives are a Python file, a list of named functions, or a dictionary of functions by name."
         )
     return LiveCalls("primitives.py", "\n\n".join(map(_text_of, functions.values())), functions)
+
+
+def with_primitives(grammar: Grammar, source: PrimitiveSource | None, fit: str) -> Grammar:
+    """Give a stored fit's grammar its functions again, so that it can take new inputs."""
+    if not (calls := load_primitives(source)):
+        return grammar
+    if not (grammar.calls and isinstance(calls, LiveCalls)):
+        raise InputError(f"{fit!r} was fitted without primitives, so leave out --primitives.")
+    calls.check_against(grammar.calls)
+    return rebuilt(grammar, calls=calls)
 
 
 def _read(path: Path) -> str:

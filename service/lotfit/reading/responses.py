@@ -1,14 +1,16 @@
 """From files or a DataFrame to a dataset in memory."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from lotfit.errors import InputError
-from lotfit.model.responses import ResponseTable
+from lotfit.model.responses import SOURCE_FILE, ResponseTable
 from lotfit.reading.account import account_of_rows, remarks_on_participants
 from lotfit.reading.advice import advising
 from lotfit.reading.choices import nearly_alike, stray_text
@@ -40,7 +42,8 @@ class Reading:
     """The table that was read, with its `coding` of the responses and any `notes`, to show to the user.
 
     `account` has those of the notes that name no participant or file, and so may be published.
-    `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
+    `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file,
+    and `files` names the file of each response.
     """
 
     table: ResponseTable
@@ -50,6 +53,12 @@ class Reading:
     notes: tuple[str, ...]
     account: tuple[str, ...]
     sources: tuple[dict[str, str], ...]
+    files: pd.Series
+
+    @property
+    def stored_table(self) -> ResponseTable:
+        """Responses from several files keep the name of theirs."""
+        return self.table.with_attributes({SOURCE_FILE: self.files} if self.sources[1:] else {})
 
 
 def read_responses(source: Source, **options: Any) -> Reading:
@@ -99,7 +108,9 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     notes = [*on_things, *on_files, *notes, *on_joining, *account]
     skipped = sum(len(part.skipped) for part in parts)
     coding = describe_coding(parts, table, options.answers)
-    return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources))
+    names = pd.Series([part.sheet.name if sources else "DataFrame" for part in parts], dtype="str")
+    files = names.repeat(list(map(len, parts))).set_axis(table.rows.index)
+    return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources), files)
 
 
 def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
@@ -117,7 +128,9 @@ def _chosen_sheets(
     """Return a sheet for each header of each file, the files' fingerprints, and notes."""
     paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
     namesakes = Counter(path.name for path in paths)
-    named = {path.name if namesakes[path.name] == 1 else str(path): path for path in paths}
+    named = {
+        path.name if namesakes[path.name] == 1 else _from_common_folder(path, paths): path for path in paths
+    }
     wholes = (
         [read_frame(source, "The DataFrame", len(roles.items))] if isinstance(source, pd.DataFrame) else []
     )
@@ -140,8 +153,13 @@ def _chosen_sheets(
         raise next(iter(unchosen.values()))
     if items:
         items.check_found([header for sheet in (*wholes, *sheets) for header in sheet.headers])
-    if paths[1:]:
+    if paths[1:] or paths and options.files_are_people:
         stems = {name: file_stem(path) for name, path in named.items()}
         sheets = with_ids(sheets, stems, {name: found["sha256"] for name, found in sources.items()})
     notes = [f"Files in which --where chose no row: {listed(unchosen)}."] if unchosen else []
     return sheets, list(sources.values()), notes
+
+
+def _from_common_folder(path: Path, paths: Sequence[Path]) -> str:
+    """The folders above it say nothing of the data, and may name the user."""
+    return os.path.relpath(path, os.path.commonpath(list(map(os.path.abspath, paths))))

@@ -177,7 +177,7 @@ class Sheet:
         return f"line {line}" + (f", object {number}" if number > 1 else "")
 
     def cite(self, row: int) -> str:
-        return f"{self.name}, {self.place(row)}"
+        return f"{self.name}, {self.place(row)}" if self.unit else self.name
 
     def take(self, rows: np.ndarray) -> "Sheet":
         """`rows` is a mask, or lists rows in any order and any number of times."""

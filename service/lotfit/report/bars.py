@@ -32,14 +32,18 @@ class Profile(NamedTuple):
 
 
 def extreme_profiles(results: ShownFit) -> list[Profile]:
-    """Return the profiles of the example sets with the lowest and highest RMSE, none of them twice."""
-    order = np.argsort(_errors(results), kind="stable").tolist()
-    count = min(_EXTREMES, len(order) // 2)
+    """Return the profiles of the example sets that surely have the lowest and highest RMSE, none twice."""
+    count = min(_EXTREMES, len(results.stimuli) // 2)
     if not count:
         return [_profile(results, 0, "The only set")]
+    errors = _errors(results)
+    # Two standard errors of a share are at most this, even if each person's answers all go together.
+    doubt = 1 / np.sqrt(_people(results))
+    best = np.argsort(errors + doubt, kind="stable")[:count].tolist()
+    worst = [row for row in np.argsort(doubt - errors, kind="stable").tolist() if row not in best][:count]
     return [
-        *(_profile(results, row, "Best") for row in order[:count]),
-        *(_profile(results, row, "Worst") for row in order[::-1][:count]),
+        *(_profile(results, row, "Best") for row in best),
+        *(_profile(results, row, "Worst") for row in worst),
     ]
 
 
@@ -115,6 +119,16 @@ def name_targets(axes: Axes, domain: Domain, is_shown: bool = True) -> None:
     if not isinstance(domain, int) and len(domain) <= _MOST_NAMED:
         names = [shortened(name, 16) * is_shown for name in domain]
         axes.set_xticks(range(1, len(domain) + 1), names, rotation=90, fontsize=6.5, parse_math=False)
+
+
+def _people(results: ShownFit) -> np.ndarray:
+    """Count those who saw each set. Without ids, it is the most who were asked about one target."""
+    data = results.fit.data()
+    if not data.table.participants:
+        return results.grids["total"].max(axis=1)
+    counts = data.table.rows[data.selection.kept].groupby("stimulus")["participant"].nunique()
+    by_set = dict(zip((data.table.stimuli[at] for at in counts.index), counts, strict=True))
+    return np.array([by_set[shown] for shown in results.stimuli])
 
 
 def _errors(results: ShownFit) -> np.ndarray:

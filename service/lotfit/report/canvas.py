@@ -81,7 +81,12 @@ class Canvas:
     def name_rows(self, axes: Axes, names: Sequence[str]) -> None:
         """Make row 0 the top one, and name the rows. Names that the user did not choose may be shortened."""
         longest = 24 if self.is_narrow else 44
-        shown = [name if self.labels.is_users(name) else shortened(name, longest) for name in names]
+        shown = [
+            name
+            if self.labels.is_users(name)
+            else "\n".join(shortened(line, longest) for line in name.split("\n"))
+            for name in names
+        ]
         self._row_names[axes] = shown
         axes.set_ylim(len(names) - 0.4, -0.6)
         axes.set_yticks(
@@ -181,7 +186,7 @@ class Canvas:
         for axes in self._panels:
             axes.set_subplotspec(axes.get_subplotspec())  # type: ignore[arg-type]
         if heading:
-            figure.suptitle(heading, y=1 - _EDGE / height, fontsize=FONT_SIZE)
+            figure.suptitle(heading, y=1 - _EDGE / height, fontsize=FONT_SIZE, parse_math=False)
         if note:
             figure.text(_EDGE / width, _EDGE / height, note, va="bottom", parse_math=False)
         return below_heading

@@ -1,5 +1,7 @@
 """The figure of what the learner infers from a set of examples, or from labelled inputs."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -7,16 +9,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lotfit.errors import InputError
 from lotfit.model.parameters import PARAMETERS
 from lotfit.model.stimuli import ExampleSet
 from lotfit.query.description import is_noise
+from lotfit.query.groups import MAX_GROUPS, Groups
 from lotfit.query.wording import braced, shortened
-from lotfit.report import choices, shapes, style
+from lotfit.report import choices, learning, shapes, style
 from lotfit.report.bars import add_bars, frame_domain, name_targets
 from lotfit.report.canvas import Canvas
+from lotfit.text import listed
 
 _MOST_HYPOTHESES = 30
 _MOST_INPUTS = 24
+_MOST_SETS = 60
 _COLUMNS = ("prior", "likelihood", "posterior")
 
 
@@ -40,6 +46,60 @@ class ShownPrediction(Protocol):
 
     @property
     def generalisation(self) -> pd.DataFrame: ...
+
+
+def prediction_drawing(
+    prediction: ShownPrediction, by: str | None, block: int | str | None
+) -> Callable[[Canvas], Figure]:
+    rows = prediction.generalisation
+    if "p_correct" in rows and ("sequence" in rows or by or block is not None):
+        return _curves(rows, by, block)
+    if by or block is not None:
+        raise InputError("--by and --block are for the learning curves of a file of labelled inputs.")
+    if "examples" in rows:
+        return partial(_sets_figure, rows=rows)
+    return partial(prediction_figure, prediction=prediction)
+
+
+def _curves(rows: pd.DataFrame, by: str | None, block: int | str | None) -> Callable[[Canvas], Figure]:
+    for name in (name for name in (by, block) if isinstance(name, str) and name not in rows):
+        raise InputError(f"The predictions have no column {name!r}. They have {listed(rows.columns)}.")
+    step = rows["trial"].groupby(rows.get("sequence", np.zeros(len(rows)))).rank(method="dense")
+    labelled = pd.DataFrame({"step": step, "model": rows["p_correct"], "total": 1}).dropna()
+    if labelled.empty:
+        raise InputError("Learning curves need labels, and the file has none.")
+    if by is None and "sequence" in rows and rows["sequence"].nunique() <= MAX_GROUPS:
+        by = "sequence"
+    return partial(
+        learning.overlaid_figure,
+        rows=learning.in_blocks(labelled, rows[block] if isinstance(block, str) else block),
+        groups=Groups.of_values(by, rows[by]) if by else None,
+        chance=1 / (rows["choice"].nunique() if "choice" in rows else 2),
+        xlabel=learning.axis_label(block),
+    )
+
+
+def _sets_figure(canvas: Canvas, rows: pd.DataFrame) -> Figure:
+    """A row for each example set, with a bar for each target."""
+    sets = map(ExampleSet, rows["examples"], rows.get("negatives", [()] * len(rows)))
+    row, names = pd.factorize(pd.Series(map(braced, sets)))
+    if len(names) > _MOST_SETS:
+        raise InputError(
+            f"The figure has room for {_MOST_SETS} example sets, and the file has {len(names):,}."
+        )
+    targets = rows["target"]
+    things = () if targets.dtype.kind == "i" else tuple(targets.unique())
+    column = (pd.Index(things).get_indexer(pd.Index(targets)) + 1) if things else targets.to_numpy()
+    (axes,) = canvas.panels([choices.ROW_HEIGHT * len(names)])
+    tops = row + 0.45 - 0.9 * rows["p_yes"]
+    shapes.add_rectangles(axes, column - 0.4, column + 0.4, row + 0.45, tops, facecolor=style.MODEL)
+    axes.hlines(
+        np.arange(len(names)) + 0.45, 0.3, column.max() + 0.7, color=style.GRID, linewidth=0.5, zorder=0
+    )
+    canvas.name_rows(axes, list(names))
+    axes.set(xlim=(0.3, column.max() + 0.7), xlabel="Target")
+    name_targets(axes, things or 0)
+    return canvas.finish(note="A bar is P(yes), and fills its row if that is 1.")
 
 
 def prediction_figure(canvas: Canvas, prediction: ShownPrediction) -> Figure:

@@ -19,15 +19,17 @@ from lotfit.query.checks import NOTHING_FLAGGED, legend
 from lotfit.query.description import USE, describe_stimuli, score_notes
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
+from lotfit.query.side_by_side import SideBySide
 from lotfit.query.tables import table_of
 from lotfit.report import choices, figures, files, learning, people, style, violins
 from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
+from lotfit.report.side_by_side import MIXTURE_RULE
 from lotfit.report.typicality import trimmings, typicality_figure
 from lotfit.version import VERSION
 
 # The other kinds are drawn once for several fits.
-_OF_EACH_FIT = [kind for kind in figures.KINDS["fit"] if kind not in ("lambda0", "typicality")]
+_OF_EACH_FIT = [kind for kind in figures.KINDS["fit"] if kind not in ("lambda0", "difference", "typicality")]
 _NONE_CHOSEN = ChosenStimuli([], [], {})
 
 
@@ -45,6 +47,7 @@ class Gallery:
     width: float
     labels: wording.Labels
     contents: dict[str, bytes] = field(default_factory=dict)
+    lacking: set[str] = field(default_factory=set)
 
     @classmethod
     def of(
@@ -62,8 +65,10 @@ class Gallery:
 
     def _add(self, name: str, drawing: figures.Drawing) -> Picture:
         figure, file = drawing(Canvas(self.width, self.labels)), f"report-{name}.{self.file_format}"
-        svg = style.render(figure, "svg")
-        self.contents[file] = svg if self.file_format == "svg" else style.render(figure, self.file_format)
+        svg = style.render(figure, "svg", self.lacking)
+        self.contents[file] = (
+            svg if self.file_format == "svg" else style.render(figure, self.file_format, self.lacking)
+        )
         source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
         return Picture(source, file, files.digest(self.contents[file]))
 
@@ -94,7 +99,7 @@ class Report:
         gallery, fits = self._gallery, [self._fits[place] for place in sorted(self._fits)]
         shown = [section["results"] for section in fits]
         with style.house_style():
-            mixture = gallery.add("lambda0", figures.mixture_drawings(shown, least=2))
+            mixture = gallery.add("lambda0", _mixture_drawings(shown))
             sections = [_study_section(gallery, at, study) for at, study in enumerate(studies, len(fits) + 1)]
         page = _template().render(
             score_notes=score_notes(results.fit.model for results in shown),
@@ -113,7 +118,17 @@ class Report:
             nothing_flagged=NOTHING_FLAGGED,
         )
         gallery.labels.warn_of_unused()
+        style.warn_of_boxes(gallery.lacking)
         return files.write_folder(folder, page.encode(errors="replace"), gallery.contents)
+
+
+def _mixture_drawings(fits: Sequence[ShownFit]) -> list[figures.Drawing]:
+    having = [shown.fit for shown in fits if MIXTURE_RULE in shown.estimates["rule"].tolist()]
+    return (
+        figures.side_by_side_drawings("lambda0", SideBySide.of(having), figures.Selection())
+        if having[1:]
+        else []
+    )
 
 
 def _data_section(gallery: Gallery, place: int, data: FilteredDataset) -> dict[str, Any]:

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from lotfit.model.parameters import PARAMETERS, RATING_SD, Beta
+from lotfit.model.parameters import PARAMETERS, RATING_SD, Beta, Label
+from lotfit.query.side_by_side import without_mirrors
 from lotfit.report import shapes, style
 from lotfit.report.canvas import Canvas
+from lotfit.report.intervals import Panel, interval_figure
 
 MOST_COMPARED = 20
 MOST_HELD = 15
@@ -16,8 +18,16 @@ _UNBOUNDED = [
 ]
 
 
-def participant_figure(canvas: Canvas, participants: pd.DataFrame) -> Figure:
-    return (_memberships if "class" in participants else _own_estimates)(canvas, participants)
+def participant_figure(canvas: Canvas, participants: pd.DataFrame, groups: pd.Series | None = None) -> Figure:
+    """`groups` is categorical, and has each participant's by their id."""
+    named = {"": participants}
+    if groups is not None:
+        group = participants["participant"].map(groups)
+        named = {
+            canvas.labels.group(groups.name, name): participants[group == name]
+            for name in groups.cat.categories
+        }
+    return (_memberships if "class" in participants else _own_estimates)(canvas, participants, named)
 
 
 def class_figure(canvas: Canvas, population: pd.DataFrame, generalising: str) -> Figure:
@@ -28,24 +38,17 @@ def class_figure(canvas: Canvas, population: pd.DataFrame, generalising: str) ->
     # What is not a probability has a scale of its own.
     groups = [["share", *gaps.drop(_UNBOUNDED, errors="ignore").index[:MOST_COMPARED]]]
     groups += [[name] for name in gaps.index if name in _UNBOUNDED]
-    classes, entries = population["class"].max(), {}
-    panels = canvas.panels([(0.1 + 0.06 * classes) * len(names) for names in groups])
-    for axes, names in zip(panels, groups, strict=True):
-        for at in range(classes):
-            own = population[population["class"] == at + 1].set_index("parameter").loc[names]
-            rows, colour = (
-                np.arange(len(names)) + 0.6 * ((at + 0.5) / classes - 0.5),
-                style.shade(at, classes),
-            )
-            shapes.add_segments(axes, own["q05"], own["q95"], rows, rows, color=colour)
-            entries[f"class {at + 1}"] = axes.plot(own["mean"], rows, style.MARKERS[at], color=colour, ms=3)[
-                0
-            ]
-        canvas.name_rows(axes, list(map(canvas.labels.parameter, names)))
-        axes.set_xlim(left=0)
-        axes.grid(axis="x", color=style.GRID, linewidth=0.5)
-    panels[0].set_xlabel("Probability")
-    return canvas.finish(entries, note=f"Lines are 90% intervals {generalising}.")
+    classes = [own.set_index("parameter") for _, own in population.groupby("class")]
+    panels = [
+        Panel(
+            "Probability" * (names is groups[0]),
+            list(map(canvas.labels.parameter, names)),
+            [own.loc[names, ["mean", "q05", "q95"]] for own in classes],
+        )
+        for names in groups
+    ]
+    legend = [f"class {at + 1}" for at in range(len(classes))]
+    return interval_figure(canvas, panels, legend, f"Lines are 90% intervals {generalising}.")
 
 
 def most_held(held: pd.DataFrame) -> pd.DataFrame:
@@ -59,35 +62,43 @@ def most_held(held: pd.DataFrame) -> pd.DataFrame:
     return counts.assign(share=counts["times"] / len(held)).nlargest(MOST_HELD, "times")
 
 
-def _own_estimates(canvas: Canvas, participants: pd.DataFrame) -> Figure:
-    groups = participants.groupby("parameter", sort=False)
-    for axes, (parameter, own) in zip(canvas.tiles(groups.ngroups, 1.1), groups, strict=True):
-        ranked, ranks = own.sort_values("mean", kind="stable"), np.arange(1, len(own) + 1)
-        shapes.add_segments(axes, ranks, ranks, ranked["q05"], ranked["q95"], color=style.PALE)
-        axes.plot(ranks, ranked["mean"], "o", color=style.MODEL, markersize=1.8)
-        axes.set_title(canvas.labels.parameter(str(parameter)), loc="left")
-        axes.set(
-            xlabel="Participants, in order of their means", ylim=(0, None if parameter in _UNBOUNDED else 1)
-        )
+def _own_estimates(canvas: Canvas, participants: pd.DataFrame, groups: dict[str, pd.DataFrame]) -> Figure:
+    parts = participants["parameter"].drop_duplicates().str.rpartition(".")
+    shown = without_mirrors(Label(nonterminal or None, name) for nonterminal, _, name in parts.to_numpy())
+    panels = canvas.tiles(len(shown), 1.3) if shown[1:] else canvas.panels([1.6])
+    entries = {}
+    for axes, parameter in zip(panels, shown, strict=True):
+        rank = participants.loc[participants["parameter"] == parameter, "mean"].rank(method="first")
+        for at, (name, group) in enumerate(groups.items()):
+            own, colour = group[group["parameter"] == parameter], style.shade(at, len(groups))
+            ranks = rank[own.index]
+            shapes.add_segments(
+                axes, ranks, ranks, own["q05"], own["q95"], color=colour, alpha=0.35, zorder=1
+            )
+            (entries[name],) = axes.plot(
+                ranks, own["mean"], style.MARKERS[at], color=colour, ms=2.2, clip_on=False
+            )
+        axes.set(xlabel="Participants, in order of their means", ylabel=canvas.labels.parameter(parameter))
+        axes.set(ylim=(0, None) if parameter in _UNBOUNDED else (-0.03, 1.03))
         axes.locator_params(axis="x", integer=True)
-    return canvas.finish()
+    entries.pop("", None)
+    return canvas.finish(entries, note="Each participant's posterior mean, with its 90% interval.")
 
 
-def _memberships(canvas: Canvas, participants: pd.DataFrame) -> Figure:
-    chances = participants.pivot_table("probability", "participant", "class").to_numpy()
-    chances = chances[np.lexsort([-chances.max(axis=1), chances.argmax(axis=1)])]
-    (axes,), entries, (people, classes) = canvas.panels([1.5]), {}, chances.shape
-    edges, tops = np.arange(people + 1) + 0.5, chances.cumsum(axis=1)
-    for at in range(classes):
-        entries[f"class {at + 1}"] = shapes.add_rectangles(
-            axes,
-            edges[:-1],
-            edges[1:],
-            tops[:, at] - chances[:, at],
-            tops[:, at],
-            facecolor=style.shade(at, classes),
-        )
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1))
-    axes.set(xlabel="Participants, in order of their most probable class", ylabel="Probability")
-    axes.locator_params(axis="x", integer=True)
+def _memberships(canvas: Canvas, participants: pd.DataFrame, groups: dict[str, pd.DataFrame]) -> Figure:
+    panels, entries = canvas.panels([1.5 if len(groups) == 1 else 0.8] * len(groups)), {}
+    for axes, (name, group) in zip(panels, groups.items(), strict=True):
+        chances = group.pivot_table("probability", "participant", "class").to_numpy()
+        chances = chances[np.lexsort([-chances.max(axis=1), chances.argmax(axis=1)])]
+        people, classes = chances.shape
+        edges, tops = np.arange(people + 1) + 0.5, chances.cumsum(axis=1)
+        for at in range(classes):
+            bottoms, colour = tops[:, at] - chances[:, at], style.shade(at, classes)
+            entries[f"class {at + 1}"] = shapes.add_rectangles(
+                axes, edges[:-1], edges[1:], bottoms, tops[:, at], facecolor=colour
+            )
+        axes.set_title(name, loc="left")
+        axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1), ylabel="Probability")
+        axes.locator_params(axis="x", integer=True)
+    panels[-1].set_xlabel("Participants, in order of their most probable class")
     return canvas.finish(entries)

@@ -10,8 +10,11 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.text import quoted
 
 FORMATS = ("pdf", "png", "svg")
 # The widths of one and of two columns of a journal, in inches: 89 and 183 mm.
@@ -46,6 +49,13 @@ _STYLE: Any = {
     # Users' names may contain dollar signs, which must not be read as mathtext.
     "text.parse_math": False,
 }
+# Matplotlib takes from the first of these that is installed whatever DejaVu Sans lacks.
+_OTHER_SCRIPTS = [
+    *["IPAexGothic", "IPAGothic", "Noto Sans CJK JP", "Noto Sans JP", "Noto Sans SC", "Noto Sans KR"],
+    *["Noto Sans Devanagari", "Noto Sans Thai", "Hiragino Sans", "Arial Unicode MS"],
+    *["Yu Gothic", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI"],
+]
+_NO_GLYPH = re.compile(r"Glyph ([0-9]+) .*missing from")
 _UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _styling = threading.RLock()
 
@@ -54,7 +64,7 @@ class PaperFigure(Figure):
     """A figure whose text stays editable when users save it themselves, and that shows in a notebook."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _styled(_EDITABLE):
+        with _styling, matplotlib.rc_context(_EDITABLE):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -64,26 +74,47 @@ class PaperFigure(Figure):
 
 
 @contextmanager
-def _styled(settings: Any) -> Iterator[None]:
-    with _styling, matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+def house_style(is_own_figure: bool = True) -> Iterator[None]:
+    """Build and render figures inside this. The user's own figure keeps the user's own look."""
+    installed = {font.name for font in fontManager.ttflist}
+    families = {"font.family": ["sans-serif", *(name for name in _OTHER_SCRIPTS if name in installed)]}
+    with (
+        _styling,
+        matplotlib.rc_context(_STYLE | families if is_own_figure else _EDITABLE),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", _NO_GLYPH.pattern)
         yield
 
 
-def house_style(is_own_figure: bool = True) -> Any:
-    """Build and render figures inside this. The user's own figure keeps the user's own look."""
-    return _styled(_STYLE if is_own_figure else _EDITABLE)
-
-
-def render(figure: Figure, file_format: str) -> bytes:
+def render(figure: Figure, file_format: str, lacking: set[str]) -> bytes:
+    """Add to `lacking` the characters that no font could draw. An SVG leaves that to its viewer."""
     output = io.BytesIO()
-    figure.savefig(output, format=file_format, metadata=_UNDATED.get(file_format))
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.filterwarnings("ignore" if file_format == "svg" else "always", _NO_GLYPH.pattern)
+        figure.savefig(output, format=file_format, metadata=_UNDATED.get(file_format))
+    lacking.update(
+        chr(int(found[1])) for warning in raised if (found := _NO_GLYPH.match(str(warning.message)))
+    )
     return output.getvalue()
 
 
-def shade(place: int, count: int) -> tuple[float, ...]:
+def warn_of_boxes(lacking: set[str]) -> None:
+    if lacking:
+        log.warning(
+            "Warning: No font that lotfit found has the characters %s, so they are drawn as boxes. Save an "
+            "SVG, "
+            "replace the words with --label, or install Noto Sans for their script and delete the list of "
+            "fonts in %s.",
+            *(quoted("".join(sorted(lacking))), matplotlib.get_cachedir()),
+        )
+
+
+def shade(place: int, count: int) -> Any:
     """Return one of `count` colours that run from dark to light."""
-    return matplotlib.colormaps["cividis"](0.85 * place / max(count - 1, 1))
+    if count <= 2:
+        return (MODEL, ACCENT)[place]
+    return matplotlib.colormaps["cividis"](0.85 * place / (count - 1))
 
 
 def read_width(given: str | float) -> float:

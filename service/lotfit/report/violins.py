@@ -1,4 +1,4 @@
-"""The paper's Figure 3: the posterior of each rule probability, and λ0 across fits."""
+"""The paper's Figure 3: the posterior of each rule probability."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lotfit.errors import InputError
-from lotfit.query.description import is_noise
+from lotfit.query import description
+from lotfit.query.wording import Labels
 from lotfit.report import shapes, style
 from lotfit.report.canvas import Canvas
 from lotfit.report.shown import ShownFit
 from lotfit.text import listed
 
-MIXTURE_RULE = "math"
 MOST_PER_NONTERMINAL = 120
 
 # A full figure fits the height of a journal's page.
@@ -30,6 +30,16 @@ class Panel(NamedTuple):
     group: str
     part: str
     rows: pd.DataFrame
+
+    def names(self, labels: Labels, are_flagged: Iterable[bool]) -> list[str]:
+        names = map(labels.name, self.rows["rule"], self.rows["nonterminal"])
+        return [name + " †" * bool(is_flagged) for name, is_flagged in zip(names, are_flagged, strict=True)]
+
+    def axis_label(self, labels: Labels, measure: str = "Probability") -> str:
+        name = labels.name(self.group)
+        return (
+            f"{measure} among the rules of {name}" if self.rows["nonterminal"].count() else name
+        ) + self.part
 
 
 def outline(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,25 +56,30 @@ def outline(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points, density / density.max()
 
 
-def pages(results: ShownFit, nonterminal: str | None = None, top: int | None = None) -> list[list[Panel]]:
+def pages(
+    estimates: pd.DataFrame, nonterminal: str | None, top: int | None, row_height: float = _ROW
+) -> list[list[Panel]]:
     """Divide the estimates among figures. `top` keeps only each nonterminal's most probable rules."""
-    groups = [(name, group) for name, group in results.groups if nonterminal in (None, name)]
+    groups = [(name, group) for name, group in description.groups(estimates) if nonterminal in (None, name)]
     if nonterminal and not groups:
-        fitted = listed(results.estimates["nonterminal"].dropna().unique()) or "none"
+        fitted = listed(estimates["nonterminal"].dropna().unique()) or "none"
         raise InputError(f"The fit has no fitted nonterminal {nonterminal!r}. It has {fitted}.")
     if top is not None and not (isinstance(top, Integral) and top >= 1):
         raise InputError(f"top is {top!r}, but should be 1 or more.")
     found: list[list[Panel]] = []
-    room = 0
+    room, most = 0, round(_ROWS_PER_FIGURE * _ROW / row_height)
     for name, group in groups:
         shown = group.head(top or MOST_PER_NONTERMINAL) if group["nonterminal"].count() else group
-        for first in range(0, len(shown), _ROWS_PER_FIGURE):
-            rows = shown.iloc[first : first + _ROWS_PER_FIGURE]
-            if len(rows) > room:
+        first = 0
+        while first < len(shown):
+            # A group that needs several figures anyway begins on a nearly empty one.
+            if len(shown) - first > room and (len(shown) <= most or room < most / 2):
                 found.append([])
-                room = _ROWS_PER_FIGURE
+                room = most
+            rows = shown.iloc[first : first + room]
             part = f" ({first + 1}–{first + len(rows)} of {len(group)})" if len(rows) < len(group) else ""
             found[-1].append(Panel(name, part, rows))
+            first += len(rows)
             room -= len(rows) + _ROWS_BETWEEN
     return found
 
@@ -72,44 +87,12 @@ def pages(results: ShownFit, nonterminal: str | None = None, top: int | None = N
 def rule_figure(canvas: Canvas, results: ShownFit, panels: Sequence[Panel]) -> Figure:
     entries: dict[str, Any] = {}
     heights = [_ROW * (len(panel.rows) + 0.5) for panel in panels]
-    for axes, (group, part, rows) in zip(canvas.panels(heights), panels, strict=True):
-        entries |= _draw_violins(axes, rows, results.draws[:, rows.index].T, results.generalising)
-        canvas.name_rows(axes, _flagged(map(canvas.labels.name, rows["rule"], rows["nonterminal"]), rows))
-        name = canvas.labels.name(group)
-        axes.set_xlabel(
-            (f"Probability among the rules of {name}" if rows["nonterminal"].count() else name) + part
-        )
+    for axes, panel in zip(canvas.panels(heights), panels, strict=True):
+        entries |= _draw_violins(axes, panel.rows, results.draws[:, panel.rows.index].T, results.generalising)
+        canvas.name_rows(axes, panel.names(canvas.labels, panel.rows["flag"].notna()))
+        axes.set_xlabel(panel.axis_label(canvas.labels))
         axes.set_xlim(left=0)
     return canvas.finish(entries)
-
-
-def mixture_rows(all_results: Sequence[ShownFit]) -> pd.DataFrame:
-    """Return each fit's estimate of the rule `math`, the paper's λ0, with its `fit` and its `draws`."""
-    rows = []
-    for results in all_results:
-        found = results.estimates[results.estimates["rule"] == MIXTURE_RULE]
-        for at, row in found.iterrows():
-            name = results.fit.name + (f", {row.nonterminal}" if len(found) > 1 else "")
-            rows.append(
-                {**row, "fit": name, "draws": results.draws[:, at], "generalising": results.generalising}
-            )
-    return pd.DataFrame(rows)
-
-
-def mixture_figure(canvas: Canvas, rows: pd.DataFrame) -> Figure:
-    (axes,) = canvas.panels([0.35 * len(rows)])
-    kinds = rows.groupby("generalising", sort=False)["fit"].agg(
-        lambda fits: ", ".join(map(canvas.labels.text, fits))
-    )
-    entries = _draw_violins(axes, rows, rows["draws"], kinds.index[0] if len(kinds) == 1 else "interval")
-    canvas.name_rows(axes, _flagged(map(canvas.labels.text, rows["fit"]), rows))
-    axes.set_xlabel(f"λ0: the probability of {canvas.labels.name(MIXTURE_RULE)}")
-    note = " ".join(f"Intervals {kind}: {fits}." for kind, fits in kinds.items())
-    return canvas.finish(entries, note=note if len(kinds) > 1 else "")
-
-
-def _flagged(names: Iterable[str], rows: pd.DataFrame) -> list[str]:
-    return [name + " †" * flag for name, flag in zip(names, rows["flag"].notna(), strict=True)]
 
 
 def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, generalising: str) -> dict[str, Any]:
@@ -126,7 +109,7 @@ def _draw_violins(axes: Axes, rows: pd.DataFrame, draws: Any, generalising: str)
     )
     entries["mean"] = axes.plot(rows["mean"], place, "o", color=style.INK, markersize=2)[0]
     entries["initial"] = axes.plot(rows["initial"], place, "|", color=style.ACCENT, markersize=6, mew=1.2)[0]
-    are_probabilities = rows["nonterminal"].count() or all(map(is_noise, rows["rule"]))
+    are_probabilities = rows["nonterminal"].count() or all(map(description.is_noise, rows["rule"]))
     axes.set_xlim(*np.clip(axes.get_xlim(), 0, 1.005 if are_probabilities else np.inf))
     axes.grid(axis="x", color=style.GRID, linewidth=0.5)
     axes.set_axisbelow(True)

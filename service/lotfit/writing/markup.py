@@ -2,10 +2,11 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lotfit.errors import InputError
 from lotfit.query.results import Table
+from lotfit.query.wording import Labels
 
 _LATEX = str.maketrans(
     {
@@ -25,6 +26,14 @@ def written(table: Table, form: str) -> str:
     if str(form).lower() not in writers:
         raise InputError(f"The form of a table is {form!r}, but should be latex or markdown.")
     return writers[form.lower()](table)
+
+
+def in_words(make: Callable[[Labels], Table], form: str, labels: Mapping[str, str] | None) -> str:
+    """Write a table with the user's own `labels`."""
+    words = Labels(labels)
+    text = written(make(words), form)
+    words.warn_of_unused()
+    return text
 
 
 def latex(table: Table) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -40,9 +41,11 @@ def write_csv(frame: pd.DataFrame, destination: Path | str | TextIO) -> None:
     return None
 
 
-def check_csv_path(path: Path, inputs: Sequence[object] = ()) -> None:
+def check_csv_path(given: str | os.PathLike[str] | None, inputs: Sequence[object] = ()) -> None:
     """Refuse a path, before any long work, that is not a CSV file's or would overwrite one of the inputs."""
-    if path.suffix.lower() != ".csv":
+    if given is None:
+        return
+    if (path := Path(given)).suffix.lower() != ".csv":
         raise InputError(f"The table is written as CSV, so end the name {path} in .csv.")
     if any(isinstance(source, str | Path) and Path(source).resolve() == path.resolve() for source in inputs):
         raise InputError(f"Writing {path} would overwrite the table that is read. Choose another name.")

@@ -30,10 +30,12 @@ VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT (name) DO NOTHIN
 """
 
 
-def store_dataset(database: Database, name: str, table: ResponseTable, provenance: Mapping[str, Any]) -> bool:
-    """Store a table as a dataset. Return True, or False if this name already holds the same data."""
+def store_dataset(
+    database: Database, name: str, table: ResponseTable, provenance: Mapping[str, Any], digest: str = ""
+) -> bool:
+    """Store a table as a dataset. Return True, or False if this name already holds data of this `digest`."""
     check_name(name)
-    digest = table_digest(table)
+    digest = digest or table_digest(table)
     personal = _personal_attributes(table)
     kinds = [
         {"name": key, "numeric": column.dtype == float, "personal": key in personal}

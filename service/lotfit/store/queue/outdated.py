@@ -36,6 +36,13 @@ def settings_of(stored: dict[str, Any], request: Request) -> dict[str, Any]:
     return {name: value for name, value in (defaults | stored).items() if name != "preset"}
 
 
+def without_former_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Take the settings of an earlier algorithm version, and leave out what has another default now."""
+    former = {name: [value] for name, value in _FORMER_DEFAULTS.items()}
+    former |= {name: list(old) for name, (old, _) in _SCHEDULE.items()}
+    return {name: value for name, value in settings.items() if value not in former.get(name, ())}
+
+
 def is_replaced_by(
     connection: Connection, stored: Any, request: Request, today: Spec, dataset: str | None
 ) -> bool:

@@ -1,0 +1,175 @@
+"""Repeat a stored fit with other data, exclusions or settings: once, or for every combination of some."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from lotfit.errors import InputError
+from lotfit.messages import log
+from lotfit.model.grammar import Grammar
+from lotfit.model.parameters import EXEMPLAR
+from lotfit.model.responses import SOURCE_FILE
+from lotfit.query.exclusions import parse_rules
+from lotfit.query.groups import Groups
+from lotfit.query.side_by_side import SideBySide
+from lotfit.queueing.fits import fit_request
+from lotfit.queueing.session import Session
+from lotfit.queueing.waiting import wait_for
+from lotfit.reading.grammars import load_grammar
+from lotfit.reading.primitives import PrimitiveSource, with_primitives
+from lotfit.specs.base import Request
+from lotfit.specs.details import RequestDetail
+from lotfit.specs.settings import FitSettings, read_settings
+from lotfit.store.queue.outdated import without_former_defaults
+from lotfit.store.queue.requests import request_detail
+from lotfit.store.queue.submitting import submit
+from lotfit.store.results.fits import StoredFit
+from lotfit.text import listed
+from lotfit.version import ALGORITHM_VERSION
+
+MAX_COMBINATIONS = 200
+# It stands for an empty list of rules or names.
+NONE = "none"
+LISTS = ("exclude", "vary", "covariate")
+# A fit's name is published, and these values may hold participants' ids or the user's folders.
+_UNSAID = ("exclude", "grammar", "participant", "sequence", SOURCE_FILE)
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """The fit need not be done. Inputs that are new to it need its `primitives` again."""
+
+    session: Session
+    fit: StoredFit
+    primitives: PrimitiveSource | None = None
+
+    def queue(self, changes: Mapping[str, Any], name: str | None) -> RequestDetail:
+        return submit(self.session.database, self._request(changes, name))
+
+    def queue_all(
+        self, values: Mapping[str, Any], by: str | None
+    ) -> list[tuple[dict[str, Any], RequestDetail]]:
+        """Return each combination, in words, with its fit. None is queued unless all can be."""
+        options = {name: _options(name, given) for name, given in values.items() if given is not None}
+        if not (options or by):
+            raise InputError(
+                "A sweep needs values to try, such as --alpha 0.7,0.9, or groups to fit, with --by."
+            )
+        if (count := math.prod(map(len, options.values()))) > MAX_COMBINATIONS:
+            raise InputError(f"That is {count:,} combinations, and the limit is {MAX_COMBINATIONS}.")
+        combinations = [dict(zip(options, chosen, strict=True)) for chosen in product(*options.values())]
+        planned = []
+        for changes in combinations:
+            words = {name: _in_words(value) for name, value in changes.items()}
+            if by is None:
+                planned.append((words, changes))
+                continue
+            for group, rule in self._groups(changes, by).rules().items():
+                planned.append((words | {by: group}, changes | {"exclude": [*self._rules(changes), rule]}))
+        if len(planned) > MAX_COMBINATIONS:
+            raise InputError(
+                f"With the groups that is {len(planned):,} fits, and the limit is {MAX_COMBINATIONS}."
+            )
+        requests = [self._named(words, changes) for words, changes in planned]
+        stored = [submit(self.session.database, request) for request in requests]
+        return [(words, detail) for (words, _), detail in zip(planned, stored, strict=True)]
+
+    def groups(self, by: str, are_a_pair: bool = False) -> SideBySide:
+        """Queue a fit of each group, and wait for them."""
+        if are_a_pair and len(names := self._groups({}, by).names) != 2:
+            raise InputError(
+                f"A difference is between two groups, but {by!r} has {listed(names)}. Fit those that you "
+                f"mean with --exclude keep:{by}=VALUE,VALUE first."
+            )
+        settings, details = zip(*self.queue_all({}, by), strict=True)
+        if any(detail.state != "done" for detail in details):
+            log.info(
+                "Each group needs a fit of its own. They are queued as %s.",
+                listed(own.name for own in details),
+            )
+        wait_for(self.session, [detail.name for detail in details], timeout=None, progress=True)
+        done = (request_detail(self.session.database, detail.id) for detail in details)
+        return SideBySide(list(map(self.session.stored_fit, done)), settings)
+
+    def _groups(self, changes: Mapping[str, Any], by: str) -> Groups:
+        dataset, exclude = changes.get("dataset", self.fit.detail.dataset), self._rules(changes)
+        return Groups.of(self.session.filtered(dataset, exclude, [by]), by)
+
+    def _rules(self, changes: Mapping[str, Any]) -> list[str]:
+        return changes.get("exclude", self.fit.settings.exclude)
+
+    def _named(self, words: Mapping[str, Any], changes: Mapping[str, Any]) -> Request:
+        said = ",".join(name if name in _UNSAID else f"{name}={value}" for name, value in words.items())
+        try:
+            return replace(self._request(changes, None), default_name=f"{self.fit.name[:100]}/{said}")
+        except InputError as error:
+            shown = ", ".join(f"{name} {value}" for name, value in words.items())
+            raise type(error)(f"With {shown}: {error} Nothing was queued.") from None
+
+    def _request(self, changes: Mapping[str, Any], name: str | None) -> Request:
+        given = {key: value for key, value in changes.items() if value is not None}
+        given |= {key: _as_list(given[key]) for key in LISTS if key in given}
+        dataset = given.pop("dataset", self.fit.detail.dataset)
+        exclude = given.pop("exclude", self.fit.settings.exclude)
+        other = given.pop("grammar", None)
+        grammar = self._grammar if other is None else load_grammar(other, self.primitives)
+        settings = read_settings(FitSettings, self._chosen | given)
+        if grammar.name == EXEMPLAR and settings.grammar_to_fit(grammar) is grammar:
+            raise InputError(f"{self.fit.name!r} has no rules, so another lapse or guess needs a --grammar.")
+        return fit_request(self.session, dataset, exclude, grammar, settings, name)
+
+    @cached_property
+    def _grammar(self) -> Grammar:
+        return with_primitives(self.fit.model.grammar, self.primitives, self.fit.name)
+
+    @cached_property
+    def _chosen(self) -> dict[str, Any]:
+        """The settings that its owner must have given. The preset and the data give the rest anew."""
+        grammar, data = self.fit.model.grammar, self.fit.observations()
+        chosen = self.fit.settings.without_exclusions().model_dump(exclude_defaults=True)
+        if self.fit.detail.algorithm_version < ALGORITHM_VERSION:
+            chosen = without_former_defaults(chosen)
+
+        def completed(given: Mapping[str, Any]) -> dict[str, Any]:
+            return FitSettings(**given).completed(grammar).for_data(data).stored()
+
+        whole = completed(chosen)
+        for name in [name for name in chosen if name != "preset"]:
+            others = {key: value for key, value in chosen.items() if key != name}
+            with suppress(InputError):
+                chosen = others if completed(others) == whole else chosen
+        return chosen
+
+
+def _options(name: str, given: Any) -> list[Any]:
+    """Return the distinct values to try, as they are stored."""
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if name in LISTS:
+        values = list(map(_as_list, values))
+    if name == "exclude":
+        values = [[rule.text for rule in parse_rules(rules)] for rules in values]
+    elif name not in ("dataset", "grammar"):
+        values = [read_settings(FitSettings, {name: value}).stored()[name] for value in values]
+    if not values:
+        raise InputError(
+            f"{name} has no values to try." + f" For none, give [[]] or {NONE!r}." * (name in LISTS)
+        )
+    return [value for at, value in enumerate(values) if value not in values[:at]]
+
+
+def _as_list(given: str | Sequence[str] | None) -> list[str]:
+    texts = [given] if isinstance(given, str) else list(given or ())
+    return [] if texts == [NONE] else texts
+
+
+def _in_words(value: Any) -> Any:
+    if isinstance(value, list):
+        return " + ".join(value) or NONE
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value) if isinstance(value, Path) else getattr(value, "name", value)
