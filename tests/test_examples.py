@@ -88,6 +88,13 @@ def test_the_commands_of_each_folder_run(folder, printed, new_store, servers, tm
     assert printed in done.stdout
 
 
+def test_the_classic_designs_are_those_that_their_script_writes(tmp_path):
+    shutil.copy(EXAMPLES / "categories/designs.py", tmp_path)
+    run(tmp_path / "designs", tmp_path)
+    for name in ("shepard.csv", "five_four.csv"):
+        assert (tmp_path / name).read_text() == (EXAMPLES / "categories" / name).read_text()
+
+
 def test_figure1_prints_help_and_does_nothing_else(tmp_path):
     assert "usage: figure1.py" in run("figure1", tmp_path, "--help", LOTFIT_HOME=str(tmp_path / "home"))
     assert not list(tmp_path.iterdir())

@@ -152,8 +152,10 @@ def test_a_spare_column_does_not_move_a_prediction(cli, tmp_path):
         return cli("predict", *arguments, "--grammar", "conjunctions", "--json")
 
     plain = predict("plain.csv").json["generalisation"]
-    assert predict("raw.csv", *reading, "--features", "shape").json["generalisation"] == plain
-    assert predict("raw.csv", *reading, "--features", "shape,block").json["generalisation"] != plain
+    spare = predict("raw.csv", *reading, "--features", "shape").json["generalisation"]
+    assert [row.pop("block") for row in spare] == [1, 1, 2] and spare == plain
+    featured = predict("raw.csv", *reading, "--features", "shape,block").json["generalisation"]
+    assert featured[-1]["q"] != plain[-1]["q"]
     assert "--features" in predict("raw.csv", *reading).refusal
     assert "--where is for a file of labelled inputs" in cli("predict", 16, "--where", "block=1").refusal
 

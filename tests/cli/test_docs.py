@@ -157,6 +157,8 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
         ("raw-exports", "import lotfit; lab = lotfit.Lab.connect()\n", []),
         ("objects", "", ["curves.pdf", "learning/report.html", "labelled.png"]),
         ("functions", "", []),
+        ("repeating", "", ["sweep.pdf", "difference.pdf", "waves.pdf", "grown.pdf", "difference.svg"]),
+        ("designs", "", ["trials.csv", "responses.csv", "curves.png", "transfer.png", "types.pdf"]),
         ("planning", "", ["power.pdf", "rivals.csv", "stimuli.pdf", "preregistration/pilot/methods.md"]),
         ("publishing", "", ["rules.pdf", "scores.svg", "both.pdf", "tables/draws_wide.csv"]),
     ],
@@ -164,7 +166,8 @@ def test_the_page_on_people_runs_and_its_claims_hold(cli, lab):
 def test_a_how_to_runs(cli, tmp_path, page, start, made):
     path = ROOT / f"docs/how-to/{page}.md"
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    shutil.copytree(CLOCKS, tmp_path, dirs_exist_ok=True)
+    for folder in (CLOCKS, ROOT / "examples/categories"):
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     for line in blocks_of(path):
         _, *words = shlex.split(line)
         result = cli(*words, *_SMALLER.get(words[0], ()))

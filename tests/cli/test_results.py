@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from lotfit.cli.fit_summary import share
+from lotfit.cli.plain import plain
 
 
 def test_a_summary_prints_the_stored_numbers_with_one_interval(cli, searched):
@@ -120,3 +121,28 @@ def test_power_and_design_print_their_results(cli, small_fits):
     assert rows[0]["se"] > rows[2]["se"] and rows[0]["power"] < rows[2]["power"] and rows[1]["power"] is None
     assert f"needs {rows[0]['needed']:,} participants in each group" in cli(*asked).prose
     assert "should be a number" in cli("power", fit, "--effect", "math=large").refusal
+
+
+def test_a_sweep_reads_its_values_as_typed(cli, lab, small_fits, tmp_path):
+    fit = small_fits["mixture"]
+    options = "--alpha", "0.7, 0.8", "--exclude", "none", "--exclude", "typicality:3 + keep:trial=1..200"
+    rows = cli("sweep", fit.name, *options, "--json", "--plot", "sweep.svg").json
+    rules = [[], ["typicality:3", "keep:trial=1..200"]]
+    assert rows == plain(fit.sweep(alpha=[0.7, 0.8], exclude=rules).summary()) and len(rows) == 8
+    assert ">alpha 0.7, exclude none<" in (tmp_path / "sweep.svg").read_text("utf-8")
+    first = rows[0]
+    assert f"0.7 none {first['mean']:.3f} [{first['q05']:.3f}," in cli("sweep", fit.name, *options).prose
+    assert "0.7 & none &" in cli("sweep", fit.name, *options, "--table", "latex").out
+    assert "needs values to try" in cli("sweep", fit.name).refusal
+
+
+def test_a_sweep_shows_what_finished_and_then_fails(cli, small_fits):
+    result = cli("sweep", small_fits["mixture"].name, "--draws", 20, "--max-draws", "20,8000")
+    assert result.status == 1 and "scores of 1 fit." in result.out and "did not converge" in result.err
+
+
+def test_a_refit_without_exclusions(cli, lab, small_fits):
+    settings = cli("refit", small_fits["mixture"].name, "--exclude", "none", "--no-refine", "--json").json[
+        "settings"
+    ]
+    assert settings == small_fits["mixture"].settings | {"exclude": []}

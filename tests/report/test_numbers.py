@@ -149,7 +149,11 @@ def test_lambda0_is_the_probability_of_math_in_each_fit(lab, small_fits):
 
 
 def test_bars_show_the_best_and_worst_sets(fit):
-    ranked = fit.evaluate().by("examples").sort_values("rmse").iloc[[0, 1, -1, -2]]
+    sets = fit.evaluate().by("examples")
+    # Each person gave 30 responses to a set.
+    doubt = (sets["responses"] / 30) ** -0.5
+    ranked = sets.loc[[*(sets["rmse"] + doubt).nsmallest(2).index, *(sets["rmse"] - doubt).nlargest(2).index]]
+    assert ranked["responses"].min() > 30 == sets["responses"][sets["rmse"].idxmax()]
     panels = fit.plot(kind="sets").axes
     for axes, row, reason in zip(panels, ranked.itertuples(), ["Best"] * 2 + ["Worst"] * 2, strict=True):
         examples = ", ".join(map(str, row.examples))

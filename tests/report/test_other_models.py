@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from lotfit import InputError
 from lotfit.model.responding.ratings import Ratings
 from lotfit.query.checks import NOTHING_FLAGGED
 from lotfit.query.description import JOINT_SCORE
@@ -101,6 +102,22 @@ def test_people_are_drawn_as_computed(variants):
             [each.get_text().replace(": ", ".").replace(" ", "_") for each in compared.get_yticklabels()]
         ].to_numpy()
     )
+
+
+def test_participants_are_coloured_by_group_and_a_mirror_image_is_left_out(variants):
+    figure = variants["vary"].plot(kind="participants", by="group")
+    assert [axes.get_ylabel() for axes in figure.axes] == ["Start: math", "lapse"]
+    own = variants["vary"].participants().query("parameter == 'lapse'").set_index("participant")["mean"]
+    groups = own.groupby(truth.people("vary")["group"])
+    legend = figure.axes[0].get_legend().get_texts()
+    for (name, means), dots, entry in zip(groups, figure.axes[1].lines[1::2], legend, strict=True):
+        assert dots.get_ydata() == approx(np.sort(means)) and not dots.get_clip_on()
+        assert dots.get_xdata() == approx(np.sort(own.rank()[means.index]))
+        assert entry.get_text() == f"group {name}"
+    panels = variants["classes"].plot(kind="participants", by="group").axes
+    assert [len(axes.patches[0].get_path().vertices) // 5 for axes in panels] == [12, 18]
+    with pytest.raises(InputError, match="'n_examples' varies within participants"):
+        variants["vary"].plot(kind="participants", by="n_examples")
 
 
 def test_a_prediction_shows_negatives_and_the_parameters_that_matter(lab):

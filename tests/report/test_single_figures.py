@@ -37,13 +37,14 @@ def having(lab, small_fits, searched, variants, studies):
     special["learning"] = lab.fit(objects, "conjunctions", chains=1, draws=20, warmup=20).wait(120)
     functions = lab.simulate("shown/functions", "arithmetic", participants=1).name
     special["choices"] = lab.fit(functions, "arithmetic", chains=1, draws=20, warmup=20).wait(120)
+    special["difference"] = [small_fits["independent"], small_fits["independent"].refit(alpha=0.8).wait(120)]
     return lambda kind: special.get(kind, searched)
 
 
 @pytest.mark.parametrize("kind", [kind for kinds in KINDS.values() for kind in kinds])
-def test_every_figure_fits_one_column_and_two(having, kind):
+def test_every_figure_fits_one_column_and_two(lab, having, kind):
     for width, inches in [("single", 3.5), ("double", 7.2)]:
-        figure = having(kind).plot(kind=kind, width=width)
+        figure = lab.plot(having(kind), kind=kind, width=width)
         assert figure.get_figwidth() == approx(inches) and figure.get_figheight() < 9.7
         drawn = figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer())
         assert drawn.x0 >= 0 and drawn.y0 >= 0 and drawn.x1 <= inches and drawn.y1 <= figure.get_figheight()
@@ -61,7 +62,7 @@ def test_a_report_has_no_figure_that_plot_lacks(lab, having, studies, read_page,
     ]
     page = read_page(lab.report(jobs, tmp_path, figure_format="svg", labels={"const_2": "two"}))
     assert {re.search(r"([a-z]+0?)(-[0-9]+)?.svg$", file)[1] for file in page.figures} == {
-        kind for kinds in KINDS.values() for kind in kinds
+        kind for kinds in KINDS.values() for kind in kinds if kind != "difference"
     }
     assert all((tmp_path / file).read_bytes().startswith(b"<?xml") for file in page.figures)
     assert "two" in page.figure("compositional-rules")
@@ -105,6 +106,28 @@ def test_text_stays_editable_when_users_save_the_figure(fit, tmp_path):
     assert figure._repr_png_().startswith(b"\x89PNG") and matplotlib.rcParams["svg.fonttype"] == "path"
 
 
+def test_characters_that_no_font_has_are_named(fit, tmp_path, caplog):
+    labels = {"even": "pair \U00010900"}
+    fit.plot(tmp_path / "a.svg", top=2, labels=labels)
+    assert "boxes" not in caplog.text
+    for suffix in ("png", "pdf"):
+        caplog.clear()
+        fit.plot(tmp_path / f"a.{suffix}", top=2, labels=labels)
+        assert caplog.text.count("has the characters '\U00010900', so they are drawn as boxes") == 1
+
+
+def test_an_installed_font_supplies_what_the_usual_one_lacks(fit, tmp_path, caplog, monkeypatch):
+    # Matplotlib comes with this font, which has the mathematical letters.
+    labels = {"even": "\U0001d49c"}
+    monkeypatch.setattr(style, "_OTHER_SCRIPTS", ["Not installed"])
+    fit.plot(tmp_path / "a.png", top=2, labels=labels)
+    assert "boxes" in caplog.text and "Not installed" not in caplog.text
+    caplog.clear()
+    monkeypatch.setattr(style, "_OTHER_SCRIPTS", ["STIXGeneral"])
+    fit.plot(tmp_path / "a.png", top=2, labels=labels)
+    assert "boxes" not in caplog.text
+
+
 def test_drawing_in_the_users_axes(lab, fit, studies):
     figure = Figure(figsize=(12, 4), layout="constrained")
     one, divided, first, second, learner = figure.subplots(1, 5)
@@ -131,6 +154,14 @@ def test_chosen_sets_stand_alone(fit):
         ({"width": "89"}, "should be single, double, or a length"),
         ({"kind": "traces", "top": 3}, "top is only for"),
         ({"nonterminal": "Expr"}, "It has 'Start', 'Math'"),
+        ({"kind": "difference"}, "between two fits, not 1"),
+        ({"kind": "traces", "by": "n_examples"}, "by is only for"),
+        ({"by": "age"}, "Cannot group by 'age': there is no attribute"),
+        ({"by": "participant"}, "1 to 10 groups, but 'participant' has 37 values"),
+        ({"block": 8}, "needs a dataset of objects or functions"),
+        ({"estimate": "evn"}, "There is no estimate 'evn'. There are 'Start.math'"),
+        ({"estimate": "even", "top": 3}, "leave out nonterminal and top"),
+        ({"colour": "red"}, "no option 'colour'"),
         ({"page": 2}, "from 1 to 1"),
         ({"ax": "left"}, "takes a Matplotlib axes"),
         ({"ax": Figure().subplots(3)}, "has 2 panels"),
@@ -156,5 +187,5 @@ def test_colours_that_meet_differ_in_lightness(sight):
         return 116 * (SIGHT["grey"][0] @ seen) ** (1 / 3) - 16
 
     meeting = [[style.INK, style.MODEL, style.ACCENT, light] for light in (style.PALE, style.PEOPLE)]
-    for colours in (*meeting, [style.shade(at, 4) for at in range(4)]):
+    for colours in (*meeting, *([style.shade(at, count) for at in range(count)] for count in (2, 4))):
         assert min(abs(a - b) for a, b in combinations(map(lightness, colours), 2)) > 12

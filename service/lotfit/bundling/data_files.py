@@ -20,7 +20,9 @@ from lotfit.writing.spreadsheet import write_csv
 def write_dataset(name: str, table: ResponseTable, folder: Path, stem: str) -> ImportStep:
     """Write CSV, or else JSON if CSV that is safe in a spreadsheet would alter some text, such as =1+1."""
     (frame,), options = Rows.of(table)
-    frames = {"source": frame} | ({"things": options.pop("things")} if "things" in options else {})
+    frames = {"source": frame}
+    if table.universe.things:
+        frames[table.universe.option] = options.pop(table.universe.option)
     writers: dict[str, Callable[[pd.DataFrame, Path], None]] = {"csv": write_csv, "json": _write_json_lines}
     (folder / stem).parent.mkdir(exist_ok=True)
     for suffix, write in writers.items():

@@ -61,9 +61,9 @@ class SideBySide:
 
     def summary(self) -> pd.DataFrame:
         fits = pd.DataFrame(self.settings).assign(fit=[fit.name for fit in self.fits])
-        estimates = self.estimates[["place", "estimate", *_NUMBERS]]
-        rows = estimates.join(fits, "place", lsuffix="_of_fit").join(self.scores, "place", rsuffix="_of_fit")
-        return rows[[*fits, *rows.columns.drop(["place", *fits])]]
+        places = self.estimates["place"]
+        parts = fits.take(places), self.estimates[["estimate", *_NUMBERS]], self.scores.take(places)
+        return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
     def names(self, labels: Labels) -> list[str]:
         """Name each fit by its settings, if it has any."""

@@ -63,7 +63,7 @@ class Earlier:
         if universe.sequences and (taken | own).keys().isdisjoint(_INHERITED[0]):
             taken[universe.option] = universe.input_names
         elif things := universe.things:
-            taken["things"] = pd.DataFrame(things[1:], columns=things[0])
+            taken[universe.option] = pd.DataFrame(things[1:], columns=things[0])
         if not universe.option and own.get("domain", DEFAULT_DOMAIN) == DEFAULT_DOMAIN:
             own["domain"] = universe.inputs
         options = Options.of(**taken | own)

@@ -97,10 +97,10 @@ def curve_figure(
         [0.5 if canvas.is_narrow else 0.85] * -(-len(drawn) // columns), columns, len(drawn)
     )
     for at, (axes, (title, rows)) in enumerate(zip(panels, drawn, strict=True)):
+        _frame(axes, shortened(canvas.labels.text(title), 22), chance, 3)
         points = curve(rows.drop(columns="participant"), "trial")
         entries["people"] = axes.plot(points["people"], "o-", color=style.ACCENT, ms=1.8, lw=0.6)[0]
         entries["model at its MAP"] = axes.plot(points["model"], color=style.MODEL)[0]
-        _frame(axes, shortened(canvas.labels.text(title), 22), chance, 3)
         axes.set(ylim=(-0.04, 1.04), yticks=[0, 0.5, 1] if at % columns == 0 else [])
         axes.set(xlabel=xlabel * (at + columns >= len(drawn)), ylabel="Accuracy" * (at % columns == 0))
     return canvas.finish(entries)

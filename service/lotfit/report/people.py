@@ -70,8 +70,8 @@ def _own_estimates(canvas: Canvas, participants: pd.DataFrame, groups: dict[str,
     for axes, parameter in zip(panels, shown, strict=True):
         rank = participants.loc[participants["parameter"] == parameter, "mean"].rank(method="first")
         for at, (name, group) in enumerate(groups.items()):
-            own, colour = group[group["parameter"] == parameter], style.shade(at, len(groups))
-            ranks = rank[own.index]
+            own = group[group["parameter"] == parameter].sort_values("mean", kind="stable")
+            ranks, colour = rank[own.index], style.shade(at, len(groups))
             shapes.add_segments(
                 axes, ranks, ranks, own["q05"], own["q95"], color=colour, alpha=0.35, zorder=1
             )
