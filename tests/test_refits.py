@@ -64,10 +64,8 @@ def test_a_refit_takes_its_rules_from_the_new_data(idle_lab):
 def test_only_new_inputs_need_the_primitives_again(idle_lab, tmp_path):
     shutil.copytree(CLOCKS, tmp_path, dirs_exist_ok=True)
     frame, primitives = pd.read_csv(tmp_path / "clocks.csv"), tmp_path / "clocks.py"
-    few = frame["sequence"] == frame["sequence"][0]
-    options = {"inputs": "hour,dots", "choices": "1..12"}
-    idle_lab.import_data(frame[few & (frame["trial"] < 3)], "few", **options)
-    idle_lab.import_data(frame, "all", **options)
+    idle_lab.import_data(frame, "few", inputs="hour,dots", choices="1..12")
+    idle_lab.import_data(frame[:1].assign(participant="late", sequence="new", hour=700), "all", onto="few")
     fit = idle_lab.fit("few", tmp_path / "clocks.grammar", primitives=primitives)
     assert len(fit.sweep(alpha=[0.7, 0.8]).fits) == 2
     with pytest.raises(GrammarError, match="--primitives"):

@@ -56,6 +56,17 @@ def assert_as_returned(job, then):
         pd.testing.assert_frame_equal(now[columns], expected, check_dtype=False, rtol=1e-9, atol=1e-12)
 
 
+def test_a_refit_of_an_earlier_fit_has_todays_method(url, lab):
+    upgrade(url)
+    for name in lab.sql("SELECT fit FROM fits WHERE settings ->> 'preset' <> 'paper'")["fit"]:
+        earlier = lab.get_fit(name)
+        again = earlier.refit(name=f"again {name}")
+        assert again._detail().algorithm_version == ALGORITHM_VERSION
+        assert again.settings["refine"] == again._refits(None).fit.model.space.needs_search
+        assert again.settings["exclude"] == earlier.settings["exclude"]
+    assert "participants" in lab.sql("SELECT intervals FROM fits WHERE fit ~ '^again'")["intervals"].tolist()
+
+
 def test_the_script_computes_afresh_under_its_names_and_the_old_results_stay(
     servers, url, lab, tmp_path, monkeypatch, caplog
 ):

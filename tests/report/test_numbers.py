@@ -153,7 +153,7 @@ def test_bars_show_the_best_and_worst_sets(fit):
     # Each person gave 30 responses to a set.
     doubt = (sets["responses"] / 30) ** -0.5
     ranked = sets.loc[[*(sets["rmse"] + doubt).nsmallest(2).index, *(sets["rmse"] - doubt).nlargest(2).index]]
-    assert ranked["responses"].min() > 30 == sets["responses"][sets["rmse"].idxmax()]
+    assert ranked["responses"].min() > 30 and ranked.index[0] != sets["rmse"].idxmin()
     panels = fit.plot(kind="sets").axes
     for axes, row, reason in zip(panels, ranked.itertuples(), ["Best"] * 2 + ["Worst"] * 2, strict=True):
         examples = ", ".join(map(str, row.examples))

@@ -102,14 +102,13 @@ class SideBySide:
         return Estimate(first._replace(nonterminal=None) if others else first, by_fit)
 
     def interval_note(self, labels: Labels) -> str:
-        kinds = pd.Series(self.names(labels)).groupby(
-            [fit.record()["intervals"] for fit in self.fits], sort=False
-        )
-        if kinds.ngroups == 1:
-            return description.interval_note(next(iter(kinds.groups)))
+        kinds: dict[str, list[str]] = {}
+        for fit, name in zip(self.fits, self.names(labels), strict=True):
+            kinds.setdefault(fit.record()["intervals"], []).append(name)
+        if len(kinds) == 1:
+            return description.interval_note(*kinds)
         return " ".join(
-            f"90% intervals {description.GENERALISING[str(kind)]}: {'; '.join(names)}."
-            for kind, names in kinds
+            f"90% intervals {description.GENERALISING[kind]}: {'; '.join(kinds[kind])}." for kind in kinds
         )
 
     def score_notes(self) -> list[str]:
