@@ -119,7 +119,7 @@ def test_a_sweeps_table_and_figure_hold_its_numbers(sweep):
 
 def test_a_sweep_shows_what_moves_most_and_no_mirror_image(sweep):
     own = sweep.summary().query("estimate != 'Start.interval'").groupby("estimate")
-    moved = (own["mean"].agg(np.ptp) / own["sd"].mean()).nlargest(4).index
+    moved = own["mean"].agg(np.ptp).nlargest(4).index
     shown = [axes.get_xlabel() for axes in sweep.plot().axes[:4]]
     assert shown == [name.replace(".", ": ").replace("_", " ") for name in moved]
 

@@ -20,7 +20,7 @@ from lotfit.query.results import StudyResults
 from lotfit.queueing.comparisons import queue_comparison
 from lotfit.queueing.designs import queue_design
 from lotfit.queueing.experiments import GivenDesign, TrialSource
-from lotfit.queueing.fits import queue_fit
+from lotfit.queueing.fits import fit_request
 from lotfit.queueing.imports import Import, ImportRequest
 from lotfit.queueing.power import queue_power
 from lotfit.queueing.predicting import WeightedModel
@@ -42,6 +42,7 @@ from lotfit.store import names
 from lotfit.store.data import datasets
 from lotfit.store.database import Arguments
 from lotfit.store.queue import requests
+from lotfit.store.queue.submitting import submit
 from lotfit.store.results.views import read_view
 from lotfit.store.sql import run_read_only
 from lotfit.studies import Comparison, Design, Power, Recovery, Search
@@ -175,7 +176,8 @@ class Lab:
         """
         loaded = load_grammar(grammar, primitives)
         asked = read_settings(FitSettings, settings)
-        return Fit(self._session, queue_fit(self._session, dataset, exclude, loaded, asked, name))
+        request = fit_request(self._session, dataset, exclude, loaded, asked, name)
+        return Fit(self._session, submit(self._session.database, request))
 
     def search(
         self,

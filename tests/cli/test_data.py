@@ -178,3 +178,16 @@ def test_a_raw_export_is_analyzed(cli, tmp_path):
     options = "--grammar", "mixture", "--preset", "quick", "--exclude", "keep:n_examples=2", "--json"
     outcome = cli("analyze", *RAW, *options).json
     assert (outcome["responses"], outcome["fits"][0]["scores"][0]["responses"]) == (11, 6)
+
+
+def test_a_second_wave_is_read_like_the_first(cli, lab, tmp_path):
+    header = "who,task,examples,target,key\n"
+    (tmp_path / "1.csv").write_text(header + "a,judge,[16],4,f\na,judge,[16],5,j\na,practice,[2],2,f\n")
+    (tmp_path / "2.csv").write_text(header + "b,judge,[16],4,j\nb,practice,[2],2,f\n")
+    options = "--column participant=who --column response=key --where task=judge --yes f --no j --domain 20"
+    cli("import", "1.csv", "--name", "wave one", *options.split())
+    assert cli("import", "2.csv", "--onto", "wave one", "--dry-run", "--json").json["responses"] == 1
+    both = cli("import", "2.csv", "--onto", "wave one", "--name", "two waves", "--json").json
+    assert (both["responses"], both["domain"], both["provenance"]["onto"]) == (3, 20, "wave one")
+    everything = cli("import", "2.csv", "--onto", "wave one", "--where", "", "--dry-run", "--json").json
+    assert everything["responses"] == 2

@@ -194,7 +194,7 @@ def test_a_stored_grammar_rebuilds_its_space_without_the_file(load, file, limit)
     grammar = load(OWN.replace("max_nodes 6", limit), file)
     worker = as_a_worker_reads(grammar)
     file.unlink()
-    assert not worker.calls.is_live and masses(worker) == masses(grammar)
+    assert not isinstance(worker.calls, primitives.LiveCalls) and masses(worker) == masses(grammar)
     assert worker.stored() == grammar.stored()
     with pytest.raises(GrammarError, match=r"halve\(-7\) was not called.*--primitives own.py"):
         worker.calls.primitives["halve"].on_values([(-7,)])

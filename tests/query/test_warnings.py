@@ -24,6 +24,7 @@ def with_odd(**measures):
 def test_a_fit_at_every_limit_has_none():
     assert warnings_for(JUST_FINE._replace(scores=SCORES | {"log_score": -0.69})) == []
     assert warnings_for(JUST_FINE) == []
+    assert warnings_for(JUST_FINE._replace(scores=SCORES | {"r2_binned": None})) == []
     assert warnings_for(JUST_FINE._replace(coverage=None, notes=FitNotes(settled=True))) == []
     assert warnings_for(JUST_FINE._replace(coverage=0.5, space_error=SpaceError(0.03, 0.04))) == []
 
@@ -46,7 +47,7 @@ def test_a_fit_at_every_limit_has_none():
         ({"scores": SCORES | {"r2_cells": 0.61}}, "well above the noise ceiling (0.500)"),
         *(
             ({"scores": SCORES | {metric: None}}, f"{metric} is undefined")
-            for metric in ("r2_cells", "r2_binned", "noise_ceiling")
+            for metric in ("r2_cells", "noise_ceiling")
         ),
     ],
 )

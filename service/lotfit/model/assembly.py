@@ -136,8 +136,8 @@ class Model:
         return [*filter(None, phrases), *self.population.departures()]
 
     def rehearse(self) -> None:
-        """Make every call of the researcher's primitives that a worker will need, so that it is recorded."""
-        if self.grammar.calls and self.grammar.calls.is_live:
+        """Make every call of the researcher's primitives that a worker will need, or find it recorded."""
+        if self.grammar.calls:
             self._nonterminals()
             self.space.rehearse()
 

@@ -82,7 +82,7 @@ class SideBySide:
         return [self._across(own) for _, own in found.groupby("estimate", sort=False)]
 
     def chosen(self, names: str | Iterable[str] = ()) -> list[Estimate]:
-        """Return the estimates with these names, or else those whose means move by the most sd."""
+        """Return the estimates with these names, or else those whose means move furthest."""
         estimates, found = self.estimates, []
         for name in dict.fromkeys([names] if isinstance(names, str) else names):
             if not (matching := self.named(name)):
@@ -93,7 +93,7 @@ class SideBySide:
             return found
         kept = estimates[estimates["estimate"].isin(without_mirrors(estimates["label"].unique()))]
         own = kept.groupby("estimate", sort=False)
-        moves = ((own["mean"].max() - own["mean"].min()) / own["sd"].mean()).fillna(0)
+        moves = own["mean"].max() - own["mean"].min()
         return [self._across(own.get_group(name)) for name in moves.nlargest(MOST_MOVED).index]
 
     def _across(self, rows: pd.DataFrame) -> Estimate:

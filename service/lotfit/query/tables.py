@@ -95,7 +95,7 @@ def sweep_table(sweep: SideBySide, estimates: str | Iterable[str], labels: Label
         columns.append((labels.text(header), [number(value, decimals) for value in sweep.scores[score]]))
     caption = f"Posterior means, 90% intervals and scores of {counted(len(sweep.fits), 'fit')}."
     if not estimates and len(chosen) == MOST_MOVED < (count := sweep.estimates["estimate"].nunique()):
-        caption += f" Of {count} estimates, it shows the {len(chosen)} that move by the most posterior SDs."
+        caption += f" Of {count} estimates, it shows the {len(chosen)} whose means move furthest."
     notes = [sweep.interval_note(labels), *sweep.score_notes(), *flags.notes(), *cautions.as_notes([sweep])]
     headers, cells_by_column = zip(*columns, strict=True)
     return Table(caption, list(headers), list(map(list, zip(*cells_by_column, strict=True))), notes)

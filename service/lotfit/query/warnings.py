@@ -162,6 +162,8 @@ def _about_scores(scores: Mapping[str, Any], chance: float, are_ratings: bool) -
             "fitting noise, or the ceiling is wrong because few cells have several independent responses. "
             "Judge the model on held-out data, with `lotfit compare`."
         )
+    # Few cells often fill too few bins, and then r2_cells says all that there is to say.
+    is_needless = {"noise_ceiling": are_ratings, "r2_binned": r2_cells is not None}
     for metric, needed in _NEEDED_FOR.items():
-        if scores[metric] is None and not (are_ratings and metric == "noise_ceiling"):
+        if scores[metric] is None and not is_needless.get(metric):
             yield f"{metric} is undefined for these data. It needs {needed}."

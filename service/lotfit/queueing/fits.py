@@ -17,17 +17,6 @@ from lotfit.store.queue.submitting import submit
 from lotfit.store.results.fits import StoredFit
 
 
-def queue_fit(
-    session: Session,
-    dataset: str,
-    exclude: Sequence[str],
-    grammar: Grammar,
-    settings: FitSettings,
-    name: str | None,
-) -> RequestDetail:
-    return submit(session.database, fit_request(session, dataset, exclude, grammar, settings, name))
-
-
 def fit_request(
     session: Session,
     dataset: str,

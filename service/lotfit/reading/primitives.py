@@ -173,8 +173,6 @@ def _stored(result: Any, depth: int = 0) -> Value:
 
 
 class LiveCalls(Calls):
-    is_live = True
-
     def __init__(self, file: str, text: str, functions: Mapping[str, Function]) -> None:
         super().__init__(file, text, {name: {} for name in functions})
         self._functions = functions

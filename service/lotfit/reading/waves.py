@@ -130,7 +130,9 @@ def _as_flags(options: Mapping[str, Any]) -> Iterator[str]:
         elif name == "scale":
             texts = ["..".join(f"{end:g}" for end in value)]
         else:
-            texts = [value] if isinstance(value, str) else [",".join(value)]
+            texts = (
+                [value] if isinstance(value, str) else value if name in ("yes", "no") else [",".join(value)]
+            )
         yield from (f"--{name.replace('_', '-')} {shlex.quote(text)}" for text in texts)
 
 

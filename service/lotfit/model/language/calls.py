@@ -15,9 +15,6 @@ class Calls:
     `file` and `text` say where the functions came from. The text is for people to read, and is never run.
     """
 
-    # Whether the functions can be called, as they can only in the process of the user who gave them.
-    is_live = False
-
     def __init__(self, file: str, text: str, results: dict[str, dict[tuple, Value]]) -> None:
         self.file = file
         self.text = text
