@@ -130,6 +130,7 @@ def test_a_sweep_shows_what_moves_most_and_no_mirror_image(sweep):
         ({}, "needs values to try"),
         ({"alpha": []}, "alpha has no values"),
         ({"alpha": [0.5, 2]}, "alpha is 2"),
+        ({"seed": range(10**12)}, "seed has more than 200 values"),
         ({"alfa": [0.5]}, "no setting 'alfa'"),
         ({"seed": range(15), "chains": range(1, 15)}, "210 combinations, and the limit is 200"),
         ({"exclude": ["typicality:1", "rt:below=200"]}, "With exclude rt:below=200: .* Nothing was queued"),

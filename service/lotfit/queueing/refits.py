@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -148,7 +148,10 @@ class Refits:
 
 def _options(name: str, given: Any) -> list[Any]:
     """Return the distinct values to try, as they are stored."""
-    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    are_several = isinstance(given, Iterable) and not isinstance(given, str)
+    values = list(islice(given, MAX_COMBINATIONS + 1)) if are_several else [given]
+    if len(values) > MAX_COMBINATIONS:
+        raise InputError(f"{name} has more than {MAX_COMBINATIONS} values to try, the limit.")
     if name in LISTS:
         values = list(map(_as_list, values))
     if name == "exclude":
