@@ -204,16 +204,7 @@ class Fit(Job):
         In place of another fit, `by` names an attribute with two values. That queues their fits, and waits.
         Returns a DataFrame, or with `table`, its "latex" or "markdown". `plot` is a file to draw it in.
         """
-        pair = self._pair(other, by, primitives)
-        frame = difference(pair.fits, level)
-        if plot is not None:
-            from lotfit.report import figures
-
-            selection = figures.Selection(level=level)
-            figures.plot_results(pair, "difference", selection, 1, path=plot, labels=labels)
-        else:
-            cautions.warn([pair])
-        return markup.in_words(partial(difference_table, pair, level), table, labels) if table else frame
+        return present_difference(self._pair(other, by, primitives), level, table, plot, labels)
 
     def refit(
         self,
@@ -239,7 +230,7 @@ class Fit(Job):
         Give a list for what `refit` changes, as in alpha=[0.7, 0.9], exclude=[[], ["typicality:5%"]].
         With `by`, each group of that attribute has its own fit in each combination.
         """
-        settings, details = zip(*self._refits(primitives).queue_all(values, by), strict=True)
+        settings, details = self._refits(primitives).queue_all(values, by)
         return Sweep(self._session, [Fit(self._session, detail) for detail in details], settings)
 
     def extend(self, draws: int | None = None, *, name: str | None = None) -> "Fit":
@@ -295,3 +286,22 @@ class Fit(Job):
         results = self._results()
         cautions.warn([results])
         return WeightedModel.of_fit(self._session, results, primitives)
+
+
+def present_difference(
+    pair: SideBySide,
+    level: float,
+    table: str | None,
+    plot: str | os.PathLike[str] | None,
+    labels: Mapping[str, str] | None,
+) -> Any:
+    """The arguments after `pair`, and the result, are those of `Fit.difference`."""
+    if plot is None:
+        cautions.warn([pair])
+    else:
+        from lotfit.report import figures
+
+        figures.plot_results(pair, "difference", figures.Selection(level=level), 1, path=plot, labels=labels)
+    if table:
+        return markup.in_words(partial(difference_table, pair, level), table, labels)
+    return difference(pair.fits, level)

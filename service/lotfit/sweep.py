@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from lotfit.job import Job
-from lotfit.query import cautions
 from lotfit.query.side_by_side import SideBySide
 from lotfit.query.tables import sweep_table
 from lotfit.queueing.session import Session
@@ -71,9 +70,7 @@ class Sweep:
 
         results = self._results()
         drawing = partial(estimate_figure, fits=results, chosen=results.chosen(estimate), with_scores=True)
-        figure = plot(drawing, path, ax, labels, width, is_wide=True, notes=cautions.as_notes([results]))
-        cautions.warn([results])
-        return figure
+        return plot(drawing, path, ax, labels, width, is_wide=True, jobs=[results])
 
     def _results(self) -> SideBySide:
         states = [fit.state for fit in self.fits]

@@ -123,20 +123,19 @@ def difference(
 
     With --by, this queues a fit of each of the attribute's two values, and waits for them.
     """
+    from lotfit.fit import present_difference
     from lotfit.query import wording
 
     check_one_form(table, as_json)
     if label and not (table or plot):
         raise InputError("--label replaces names in a --table or a --plot, so give one too.")
+    labels = read_labels(label)
     with open_lab() as lab:
-        fit, other = lab.get_fit(first), lab.get_fit(second) if second else None
-        labels = read_labels(label)
-        frame = fit.difference(
-            other, by=by, level=level, table=table, plot=plot, labels=labels, primitives=primitives
-        )
-        if table or as_json:
-            return print_markup(frame) if table else print_json(frame)
-        names = " less ".join(fit._pair(other, by, primitives).names(wording.Labels()))
+        pair = lab.get_fit(first)._pair(lab.get_fit(second) if second else None, by, primitives)
+        frame = present_difference(pair, level, table, plot, labels)
+    if table or as_json:
+        return print_markup(frame) if table else print_json(frame)
+    names = " less ".join(pair.names(wording.Labels()))
     print_text(f"{names}, with {100 * level:g}% intervals clustered by participant.")
     print()
     formats = dict.fromkeys(["first", "second"], ".4f") | dict.fromkeys(["difference", "low", "high"], "+.4f")

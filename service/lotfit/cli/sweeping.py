@@ -29,7 +29,7 @@ _HELP = {
     "exclude": "Rules to try in place of the fit's own, joined by +, or none. Repeat it for each choice.",
     "vary": "Names to try, between commas. Join those that go together by +, or give none.",
     "covariate": "As for --vary.",
-    "refine": "yes, no or both.",
+    "refine": "Give yes, no, or both as yes,no.",
 }
 _SWEPT = {
     name: Annotated[

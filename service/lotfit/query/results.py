@@ -37,6 +37,9 @@ class ChosenStimuli(NamedTuple):
     with_extremes: bool = True
 
 
+NONE_CHOSEN = ChosenStimuli([], [], {})
+
+
 class Table(NamedTuple):
     """Words and rounded numbers. A row of one cell is the heading of the rows below it."""
 

@@ -59,6 +59,10 @@ class SideBySide:
         rows = [fit.scores().query("stage == 'map'") for fit in self.fits]
         return pd.concat(rows, ignore_index=True)[["responses", *SCORES, "noise_ceiling"]]
 
+    @cached_property
+    def _records(self) -> list[Mapping[str, Any]]:
+        return [fit.record() for fit in self.fits]
+
     def summary(self) -> pd.DataFrame:
         fits = pd.DataFrame(self.settings).assign(fit=[fit.name for fit in self.fits])
         places = self.estimates["place"]
@@ -103,8 +107,8 @@ class SideBySide:
 
     def interval_note(self, labels: Labels) -> str:
         kinds: dict[str, list[str]] = {}
-        for fit, name in zip(self.fits, self.names(labels), strict=True):
-            kinds.setdefault(fit.record()["intervals"], []).append(name)
+        for record, name in zip(self._records, self.names(labels), strict=True):
+            kinds.setdefault(record["intervals"], []).append(name)
         if len(kinds) == 1:
             return description.interval_note(*kinds)
         return " ".join(
@@ -113,7 +117,7 @@ class SideBySide:
 
     def score_notes(self) -> list[str]:
         notes = ["Scores are at the MAP, on the responses that were fitted."]
-        if len({(fit.record()["dataset"], *fit.record()["settings"]["exclude"]) for fit in self.fits}) > 1:
+        if len({(record["dataset"], *record["settings"]["exclude"]) for record in self._records}) > 1:
             notes.append("Those of different responses do not say which model is better.")
         return notes + description.score_notes(fit.model for fit in self.fits)
 

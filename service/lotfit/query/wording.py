@@ -34,6 +34,12 @@ def braced(stimulus: ExampleSet, domain: Domain = 0) -> str:
     return " without ".join("{" + ", ".join(map(str, part)) + "}" for part in parts)
 
 
+def braced_sets(rows: pd.DataFrame) -> list[str]:
+    """Write the example set of each row of a table, which has `examples` and may have `negatives`."""
+    negatives = rows.get("negatives", [()] * len(rows))
+    return list(map(braced, map(ExampleSet, rows["examples"], negatives)))
+
+
 def job_noun(kind: str) -> str:
     return "power analysis" if kind == "power" else kind
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from lotfit.messages import log
 from lotfit.model.grammar import Grammar
-from lotfit.query.filtered import FilteredDataset
 from lotfit.queueing.session import Session
 from lotfit.specs.base import Key, Request
 from lotfit.specs.details import RequestDetail
@@ -24,13 +23,28 @@ def fit_request(
     grammar: Grammar,
     settings: FitSettings,
     name: str | None,
+    shorter: Key | None = None,
 ) -> Request:
-    """Check everything, and store nothing."""
+    """Check everything, and store nothing. `shorter` is a finished fit whose chains this one continues."""
     read = partial(session.filtered, dataset, exclude, settings.covariate)
     if grammar.universe.shapes_rules:
         grammar = settings.grammar_to_fit(read().applied(grammar))
     settings = settings.completed(grammar)
-    return _request(read(), grammar, settings, name)
+    data = read()
+    model, observations = data.model(settings, grammar), data.observations
+    settings = settings.for_data(observations)
+    model.check_data(observations)
+    model.rehearse()
+    return Request(
+        kind="fit",
+        plan=lambda planner: plan_fit(planner, model, observations, settings, shorter),
+        settings=StoredFitSettings.of(settings, data.rules),
+        name=name,
+        default_name=f"{data.dataset.name}/{grammar.name}",
+        dataset_id=data.dataset.id,
+        grammar=grammar.name,
+        exclusions=data.selection.removals.to_dict("records"),
+    )
 
 
 def queue_extension(session: Session, fit: StoredFit, draws: int | None, name: str | None) -> RequestDetail:
@@ -63,32 +77,8 @@ def _queue_child(
     suffix: str,
     shorter: Key | None = None,
 ) -> RequestDetail:
-    grammar, inherited = parent.model.grammar, parent.settings.without_exclusions().model_dump()
-    settings = read_settings(FitSettings, inherited | changes).completed(grammar)
-    data = session.filtered(str(parent.detail.dataset), parent.settings.exclude, settings.covariate)
-    request = _request(data, grammar, settings, name, shorter)
+    settings = read_settings(FitSettings, parent.settings.without_exclusions().model_dump() | changes)
+    dataset, exclude = str(parent.detail.dataset), parent.settings.exclude
+    request = fit_request(session, dataset, exclude, parent.model.grammar, settings, name, shorter)
     child = replace(request, default_name=f"{parent.name}-{suffix}", parent_id=parent.detail.id)
     return submit(session.database, child)
-
-
-def _request(
-    data: FilteredDataset,
-    grammar: Grammar,
-    settings: FitSettings,
-    name: str | None,
-    shorter: Key | None = None,
-) -> Request:
-    model, observations = data.model(settings, grammar), data.observations
-    settings = settings.for_data(observations)
-    model.check_data(observations)
-    model.rehearse()
-    return Request(
-        kind="fit",
-        plan=lambda planner: plan_fit(planner, model, observations, settings, shorter),
-        settings=StoredFitSettings.of(settings, data.rules),
-        name=name,
-        default_name=f"{data.dataset.name}/{grammar.name}",
-        dataset_id=data.dataset.id,
-        grammar=grammar.name,
-        exclusions=data.selection.removals.to_dict("records"),
-    )

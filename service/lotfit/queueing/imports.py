@@ -90,13 +90,8 @@ class ImportRequest(NamedTuple):
         """How the files are to be read, as the provenance records it. A DataFrame has no name or hash."""
         tables = {name: getattr(self.options, name) for name in TABLES}
         given = {name: fingerprint(table) for name, table in tables.items() if table is not None}
-        if self.earlier:
-            return (
-                self.options.record()
-                | given
-                | {"onto": self.earlier.dataset.name, "waves": self.earlier.waves + 1}
-            )
-        return self.options.record() | given
+        waves = {"onto": self.earlier.dataset.name, "waves": self.earlier.waves + 1} if self.earlier else {}
+        return self.options.record() | given | waves
 
     def names(self, files: Sequence[Mapping[str, str]]) -> list[str]:
         """Return the names to try, in order. The second is for when the first holds other data."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lotfit.errors import InputError
 from lotfit.messages import log
@@ -40,6 +40,13 @@ LISTS = ("exclude", "vary", "covariate")
 _UNSAID = ("exclude", "grammar", "participant", "sequence", SOURCE_FILE)
 
 
+class _Plan(NamedTuple):
+    """The `changes` that make one fit of several, and the `words` that tell it from the others."""
+
+    words: dict[str, Any]
+    changes: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Refits:
     """The fit need not be done. Inputs that are new to it need its `primitives` again."""
@@ -53,8 +60,8 @@ class Refits:
 
     def queue_all(
         self, values: Mapping[str, Any], by: str | None
-    ) -> list[tuple[dict[str, Any], RequestDetail]]:
-        """Return each combination, in words, with its fit. None is queued unless all can be."""
+    ) -> tuple[list[dict[str, Any]], list[RequestDetail]]:
+        """Return the combinations, in words, and their fits. None is queued unless all can be."""
         options = {name: _options(name, given) for name, given in values.items() if given is not None}
         if not (options or by):
             raise InputError(
@@ -62,39 +69,44 @@ class Refits:
             )
         if (count := math.prod(map(len, options.values()))) > MAX_COMBINATIONS:
             raise InputError(f"That is {count:,} combinations, and the limit is {MAX_COMBINATIONS}.")
-        combinations = [dict(zip(options, chosen, strict=True)) for chosen in product(*options.values())]
-        planned = []
-        for changes in combinations:
-            words = {name: _in_words(value) for name, value in changes.items()}
-            if by is None:
-                planned.append((words, changes))
-                continue
-            for group, rule in self._groups(changes, by).rules().items():
-                planned.append((words | {by: group}, changes | {"exclude": [*self._rules(changes), rule]}))
-        if len(planned) > MAX_COMBINATIONS:
+        plans = []
+        for chosen in product(*options.values()):
+            changes = dict(zip(options, chosen, strict=True))
+            plan = _Plan({name: _in_words(value) for name, value in changes.items()}, changes)
+            plans += [plan] if by is None else self._divided(plan, self._groups(changes, by))
+        if len(plans) > MAX_COMBINATIONS:
             raise InputError(
-                f"With the groups that is {len(planned):,} fits, and the limit is {MAX_COMBINATIONS}."
+                f"With the groups that is {len(plans):,} fits, and the limit is {MAX_COMBINATIONS}."
             )
-        requests = [self._named(words, changes) for words, changes in planned]
-        stored = [submit(self.session.database, request) for request in requests]
-        return [(words, detail) for (words, _), detail in zip(planned, stored, strict=True)]
+        return [plan.words for plan in plans], self._submit(plans)
 
     def groups(self, by: str, are_a_pair: bool = False) -> SideBySide:
         """Queue a fit of each group, and wait for them."""
-        if are_a_pair and len(names := self._groups({}, by).names) != 2:
+        groups = self._groups({}, by)
+        if are_a_pair and len(groups.names) != 2:
             raise InputError(
-                f"A difference is between two groups, but {by!r} has {listed(names)}. Fit those that you "
-                f"mean with --exclude keep:{by}=VALUE,VALUE first."
+                f"A difference is between two groups, but {by!r} has {listed(groups.names)}. Fit those that "
+                f"you mean with --exclude keep:{by}=VALUE,VALUE first."
             )
-        settings, details = zip(*self.queue_all({}, by), strict=True)
+        plans = self._divided(_Plan({}, {}), groups)
+        details = self._submit(plans)
+        names = [detail.name for detail in details]
         if any(detail.state != "done" for detail in details):
-            log.info(
-                "Each group needs a fit of its own. They are queued as %s.",
-                listed(own.name for own in details),
-            )
-        wait_for(self.session, [detail.name for detail in details], timeout=None, progress=True)
+            log.info("Each group needs a fit of its own. They are queued as %s.", listed(names))
+        wait_for(self.session, names, timeout=None, progress=True)
         done = (request_detail(self.session.database, detail.id) for detail in details)
-        return SideBySide(list(map(self.session.stored_fit, done)), settings)
+        return SideBySide(list(map(self.session.stored_fit, done)), [plan.words for plan in plans])
+
+    def _divided(self, plan: _Plan, groups: Groups) -> list[_Plan]:
+        rules = self._rules(plan.changes)
+        return [
+            _Plan(plan.words | {groups.name: group}, plan.changes | {"exclude": [*rules, rule]})
+            for group, rule in groups.rules().items()
+        ]
+
+    def _submit(self, plans: Sequence[_Plan]) -> list[RequestDetail]:
+        requests = [self._named(*plan) for plan in plans]
+        return [submit(self.session.database, request) for request in requests]
 
     def _groups(self, changes: Mapping[str, Any], by: str) -> Groups:
         dataset, exclude = changes.get("dataset", self.fit.detail.dataset), self._rules(changes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from lotfit.errors import InputError
 from lotfit.model.example_sets import domain_size, parse_stimuli
 from lotfit.model.stimuli import Stimulus
-from lotfit.query.results import ChosenStimuli
+from lotfit.query.results import NONE_CHOSEN, ChosenStimuli
 from lotfit.queueing.predicting import WeightedModel
 from lotfit.queueing.session import Session
 from lotfit.store.results.fits import StoredFit
@@ -26,7 +26,7 @@ def choose_stimuli(
 
 def _for_fit(session: Session, fit: StoredFit, stimuli: Sequence[Stimulus]) -> ChosenStimuli:
     if "sets" not in fit.model.universe.figures:
-        return ChosenStimuli([], [], {})
+        return NONE_CHOSEN
     canonical = fit.model.evidence.canonical
     possible = [stimulus for stimulus in stimuli if max(map(abs, stimulus.code)) <= fit.model.universe.size]
     fitted = set(map(canonical, fit.stimuli())) if possible else set()

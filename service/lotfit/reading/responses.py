@@ -42,8 +42,7 @@ class Reading:
     """The table that was read, with its `coding` of the responses and any `notes`, to show to the user.
 
     `account` has those of the notes that name no participant or file, and so may be published.
-    `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file,
-    and `files` names the file of each response.
+    `skipped` counts rows without a response. `sources` has a `file` and a `sha256` for each file.
     """
 
     table: ResponseTable
@@ -53,12 +52,18 @@ class Reading:
     notes: tuple[str, ...]
     account: tuple[str, ...]
     sources: tuple[dict[str, str], ...]
-    files: pd.Series
 
     @property
     def stored_table(self) -> ResponseTable:
         """Responses from several files keep the name of theirs."""
-        return self.table.with_attributes({SOURCE_FILE: self.files} if self.sources[1:] else {})
+        return self.with_source_files() if self.sources[1:] else self.table
+
+    def with_source_files(self) -> ResponseTable:
+        if SOURCE_FILE in self.table.attributes:
+            return self.table
+        names = [part.sheet.name if self.sources else "DataFrame" for part in self.parts]
+        files = pd.Series(names, dtype="str").repeat(list(map(len, self.parts)))
+        return self.table.with_attributes({SOURCE_FILE: files.set_axis(self.table.rows.index)})
 
 
 def read_responses(source: Source, **options: Any) -> Reading:
@@ -108,9 +113,7 @@ def read_with(source: Source, options: Options, without_role: Sequence[str] = ()
     notes = [*on_things, *on_files, *notes, *on_joining, *account]
     skipped = sum(len(part.skipped) for part in parts)
     coding = describe_coding(parts, table, options.answers)
-    names = pd.Series([part.sheet.name if sources else "DataFrame" for part in parts], dtype="str")
-    files = names.repeat(list(map(len, parts))).set_axis(table.rows.index)
-    return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources), files)
+    return Reading(table, parts, skipped, coding, tuple(notes), tuple(account), tuple(sources))
 
 
 def with_roles(sheet: Sheet, options: Options, roles: Roles) -> Sheet:
@@ -127,10 +130,7 @@ def _chosen_sheets(
 ) -> tuple[list[Sheet], list[dict[str, str]], list[str]]:
     """Return a sheet for each header of each file, the files' fingerprints, and notes."""
     paths = [] if isinstance(source, pd.DataFrame) else distinct_paths(source)
-    namesakes = Counter(path.name for path in paths)
-    named = {
-        path.name if namesakes[path.name] == 1 else _from_common_folder(path, paths): path for path in paths
-    }
+    named = _by_name(paths)
     wholes = (
         [read_frame(source, "The DataFrame", len(roles.items))] if isinstance(source, pd.DataFrame) else []
     )
@@ -160,6 +160,10 @@ def _chosen_sheets(
     return sheets, list(sources.values()), notes
 
 
-def _from_common_folder(path: Path, paths: Sequence[Path]) -> str:
-    """The folders above it say nothing of the data, and may name the user."""
-    return os.path.relpath(path, os.path.commonpath(list(map(os.path.abspath, paths))))
+def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
+    """Namesakes are told apart by their folders. Those above the common one may name the user."""
+    namesakes = Counter(path.name for path in paths)
+    if len(namesakes) == len(paths):
+        return {path.name: path for path in paths}
+    common = os.path.commonpath(list(map(os.path.abspath, paths)))
+    return {path.name if namesakes[path.name] == 1 else os.path.relpath(path, common): path for path in paths}

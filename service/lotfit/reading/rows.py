@@ -8,6 +8,7 @@ import pandas as pd
 from lotfit.model.responses import ResponseTable
 from lotfit.reading.roles import COUNTS, SEQUENCE_ROLES, USUAL_NAMES
 from lotfit.reading.scale import RESCALED
+from lotfit.reading.things import as_frame
 
 
 class Rows(NamedTuple):
@@ -39,7 +40,7 @@ class Rows(NamedTuple):
         if universe.sequences:
             options[universe.option] = list(features)
         elif things := universe.things:
-            options[universe.option] = pd.DataFrame(things[1:], columns=things[0])
+            options[universe.option] = as_frame(things)
         else:
             options["domain"] = universe.inputs
         if universe.takes_choices:

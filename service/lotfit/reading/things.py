@@ -1,5 +1,7 @@
 """Read a table of things: their names, and a column for each feature."""
 
+import pandas as pd
+
 from lotfit.errors import InputError
 from lotfit.model.choices import YES_OR_NO
 from lotfit.model.example_sets import BRACKETS, NAME_SEPARATOR
@@ -45,6 +47,11 @@ def read_things(table: Table) -> tuple[list[list[str]], list[str]]:
         notes += nearly_alike(quoted(header), set(columns[-1][1:]))
         notes += [] if are_numbers else stray_text(f"The values of {quoted(header)}", set(columns[-1][1:]))
     return list(map(list, zip(*columns, strict=True))), notes
+
+
+def as_frame(things: list[list[str]]) -> pd.DataFrame:
+    """Undo `read_things`."""
+    return pd.DataFrame(things[1:], columns=things[0])
 
 
 def universe_of_things(table: Table) -> Universe:

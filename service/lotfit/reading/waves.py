@@ -12,6 +12,7 @@ from lotfit.errors import InputError
 from lotfit.messages import log
 from lotfit.model.limits import DEFAULT_DOMAIN
 from lotfit.model.responses import SOURCE_FILE, ResponseTable
+from lotfit.model.universe import Universe
 from lotfit.reading.choices import ChosenAnswers, judgements
 from lotfit.reading.files import file_stem
 from lotfit.reading.frames import read_frame
@@ -21,6 +22,7 @@ from lotfit.reading.part import read_part
 from lotfit.reading.responses import Reading
 from lotfit.reading.roles import Roles
 from lotfit.reading.rows import Rows
+from lotfit.reading.things import as_frame
 from lotfit.specs.details import DatasetDetail
 from lotfit.text import counted, joined, listed, natural_key
 
@@ -56,14 +58,13 @@ class Earlier:
         columns = {**recorded.get("columns", {}), **(given.get("columns") or {})}
         if flags := list(_as_flags(taken | {"column": columns})):
             log.info("Reading as for %r, with %s.", self.dataset.name, " ".join(flags))
-        own: dict[str, Any] = {name: value for name, value in given.items() if _is_given(value)} | {
-            "columns": columns
-        }
+        own = {name: value for name, value in given.items() if _is_given(value)}
+        own["columns"] = columns
         # A simulated dataset has recorded no options.
         if universe.sequences and (taken | own).keys().isdisjoint(_INHERITED[0]):
             taken[universe.option] = universe.input_names
         elif things := universe.things:
-            taken[universe.option] = pd.DataFrame(things[1:], columns=things[0])
+            taken[universe.option] = as_frame(things)
         if not universe.option and own.get("domain", DEFAULT_DOMAIN) == DEFAULT_DOMAIN:
             own["domain"] = universe.inputs
         options = Options.of(**taken | own)
@@ -82,11 +83,11 @@ class Earlier:
         only_file = self.files[0]["file"] if len(self.files) == 1 else name
         tables = [
             self.table.with_attributes({WAVE: 1.0, SOURCE_FILE: only_file}),
-            new.table.with_attributes({WAVE: self.waves + 1.0, SOURCE_FILE: new.files}),
+            new.with_source_files().with_attributes({WAVE: self.waves + 1.0}),
         ]
         rows = Rows.of(*tables)
         frames, on_ids = _with_chosen_sessions(rows, name, options.sessions)
-        table = _read(frames, [f"the dataset {name!r}", "the new data"], rows.options)
+        table = _read(frames, [f"the dataset {name!r}", "the new data"], rows.options, new.table.universe)
         kind = "simulated " * ("simulated" in provenance)
         added = f"These responses are wave {self.waves + 1}, and were added to earlier {kind}ones."
         notes = [added, *on_ids, *_on_sequences(rows, table), *_on_attributes(name, self.table, new.table)]
@@ -97,7 +98,6 @@ class Earlier:
             account=(*new.account, added),
             sources=(*self.files, *new.sources),
             skipped=provenance["skipped"] + new.skipped,
-            files=table.attributes[SOURCE_FILE],
         )
 
     def _check(self, new: Reading, options: Options) -> None:
@@ -171,17 +171,17 @@ def _with_chosen_sessions(rows: Rows, name: str, how: str | None) -> tuple[list[
     return frames, [f"{found} They are read with --sessions {how}."]
 
 
-def _read(frames: Sequence[pd.DataFrame], names: Sequence[str], given: Mapping[str, Any]) -> ResponseTable:
+def _read(
+    frames: Sequence[pd.DataFrame], names: Sequence[str], given: Mapping[str, Any], universe: Universe
+) -> ResponseTable:
     options = Options.of(verbatim=True, **given)
-    things = None
-    if isinstance(table := options.things, pd.DataFrame):
-        things = [list(table), *table.to_numpy().tolist()]
-        options = replace(options, domain=tuple(table["name"]))
+    if universe.things:
+        options = replace(options, domain=universe.vocabulary)
     roles = Roles.of(options)
     # The rows have no place that the user would know.
     sheets = [replace(read_frame(frame, name, 0), unit="") for frame, name in zip(frames, names, strict=True)]
     parts = [read_part(roles.assign(sheet), options, None) for sheet in sheets if len(sheet)]
-    return join_parts(parts, options, things)[0]
+    return join_parts(parts, options, universe.things)[0]
 
 
 def _on_sequences(rows: Rows, table: ResponseTable) -> Iterator[str]:

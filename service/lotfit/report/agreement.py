@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lotfit.model.metrics import BINS, bin_of
-from lotfit.model.stimuli import ExampleSet
 from lotfit.model.values import spaced_values
-from lotfit.query.wording import braced, number
+from lotfit.query.wording import braced_sets, number
 from lotfit.report import shapes, style
 from lotfit.report.canvas import Canvas
 from lotfit.report.intervals import Panel, draw_panel
@@ -19,6 +18,7 @@ from lotfit.report.shown import ShownFit
 MOST_NAMED = 32
 MOST_POINTS = 200
 
+_STAGES = {"initial": "Initial weights", "map": "MAP weights"}
 _Z_90 = 1.645
 _PERCENTILES = {"q05": 5, "q25": 25, "q50": 50, "q75": 75, "q95": 95}
 _HALF_BOX = 0.022
@@ -45,41 +45,50 @@ def agreement_figure(canvas: Canvas, results: ShownFit) -> Figure:
     shares = results.compared(results.shares).ravel()
     asked = ~np.isnan(shares)
     height = min(2.8, 0.65 * canvas.width)
-    stages = {"initial": "Initial weights", "map": "MAP weights"}
-    entries: dict[str, Any] = {}
-    note = ""
     if asked.sum() <= MOST_NAMED:
-        items = _items(results, asked)
-        items = items._replace(names=list(map(canvas.labels.text, items.names)))
-        heights = [items.height, height] if canvas.is_narrow else [max(items.height, height)]
-        named, *panels = canvas.panels(heights, 3 - len(heights))
-        markers = draw_panel(canvas, named, items, [style.ACCENT, style.MODEL])
-        named.set(xlim=(-0.03, 1.03), xticks=[0, 0.5, 1])
-        entries = dict(zip(["people", "model at its MAP"], markers, strict=True))
-        binomial = "" if results.are_ratings else ", and binomial ones for people"
-        note = f"Lines are the model's 90% intervals{binomial}."
-        del stages["initial"]
-    else:
-        panels = canvas.tiles(2, height)
-    for axes, (stage, title) in zip(panels, stages.items(), strict=True):
-        predicted = results.compared(results.grids[f"p_{stage}"]).ravel()
-        score = results.scores.loc[stage]
-        scores = f"R² of cells {number(score.r2_cells)}"
-        scores += "" if results.are_ratings else f", ceiling {number(score.noise_ceiling)}"
-        axes.plot([0, 1], [0, 1], color=style.PEOPLE, linestyle="--", zorder=0)
-        if asked.sum() <= MOST_POINTS:
-            axes.plot(
-                predicted, shares, "o", color=style.INK, markersize=2.8, alpha=0.6, mew=0, clip_on=False
-            )
-            axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-        else:
-            entries = _draw_boxes(axes, binned(predicted, shares))
-            scores += f"; of bins {number(score.r2_binned)}"
-            note = "Cells are in ten bins of the prediction, with their number above."
-        axes.set_title(f"{canvas.labels.text(title)}\n{scores}", loc="left")
-        axes.set(xlabel=f"Model's P({results.choice})", ylabel=f"People's {results.measure}")
-        axes.set(xticks=np.linspace(0, 1, 6), yticks=np.linspace(0, 1, 6))
+        return _item_figure(canvas, results, shares, height)
+    is_binned = asked.sum() > MOST_POINTS
+    for axes, stage in zip(canvas.tiles(2, height), _STAGES, strict=True):
+        entries = _draw_stage(canvas, axes, results, shares, stage, is_binned)
+    note = "Cells are in ten bins of the prediction, with their number above." if is_binned else ""
     return canvas.finish(entries, note=note)
+
+
+def _item_figure(canvas: Canvas, results: ShownFit, shares: np.ndarray, height: float) -> Figure:
+    items = _items(results, ~np.isnan(shares))
+    items = items._replace(names=list(map(canvas.labels.text, items.names)))
+    if canvas.is_narrow:
+        named, points = canvas.panels([items.height, height])
+    else:
+        named, points = canvas.panels([max(items.height, height)], columns=2)
+    people, model = draw_panel(canvas, named, items, [style.ACCENT, style.MODEL])
+    named.set(xlim=(-0.03, 1.03), xticks=[0, 0.5, 1])
+    _draw_stage(canvas, points, results, shares, "map", is_binned=False)
+    binomial = "" if results.are_ratings else ", and binomial ones for people"
+    note = f"Lines are the model's 90% intervals{binomial}."
+    return canvas.finish({"people": people, "model at its MAP": model}, note=note)
+
+
+def _draw_stage(
+    canvas: Canvas, axes: Axes, results: ShownFit, shares: np.ndarray, stage: str, is_binned: bool
+) -> dict[str, Any]:
+    """Set people against the predictions of the initial or the MAP weights. Return the legend's entries."""
+    predicted = results.compared(results.grids[f"p_{stage}"]).ravel()
+    score = results.scores.loc[stage]
+    scores = f"R² of cells {number(score.r2_cells)}"
+    scores += "" if results.are_ratings else f", ceiling {number(score.noise_ceiling)}"
+    axes.plot([0, 1], [0, 1], color=style.PEOPLE, linestyle="--", zorder=0)
+    entries = {}
+    if is_binned:
+        entries = _draw_boxes(axes, binned(predicted, shares))
+        scores += f"; of bins {number(score.r2_binned)}"
+    else:
+        axes.plot(predicted, shares, "o", color=style.INK, markersize=2.8, alpha=0.6, mew=0, clip_on=False)
+        axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    axes.set_title(f"{canvas.labels.text(_STAGES[stage])}\n{scores}", loc="left")
+    axes.set(xlabel=f"Model's P({results.choice})", ylabel=f"People's {results.measure}")
+    axes.set(xticks=np.linspace(0, 1, 6), yticks=np.linspace(0, 1, 6))
+    return entries
 
 
 def _items(results: ShownFit, asked: np.ndarray) -> Panel:
@@ -103,9 +112,9 @@ def _items(results: ShownFit, asked: np.ndarray) -> Panel:
 def _cell_names(cells: pd.DataFrame) -> list[str]:
     """Name each cell by its input or target, after as much else as it takes to tell them apart."""
     if "examples" in cells:
-        negatives = cells.get("negatives", [()] * len(cells))
-        sets = map(braced, map(ExampleSet, cells["examples"], negatives))
-        return [f"{shown}: {target}" for shown, target in zip(sets, cells["target"], strict=True)]
+        return [
+            f"{shown}: {target}" for shown, target in zip(braced_sets(cells), cells["target"], strict=True)
+        ]
     where = ["sequence", "trial", "position"]
     names = cells.drop(columns=[*where, "label"]).iloc[:, 0].map(spaced_values)
     if cells["sequence"].nunique() > 1:

@@ -16,7 +16,7 @@ from lotfit.query import cautions
 from lotfit.query.differences import DEFAULT_LEVEL
 from lotfit.query.filtered import FilteredDataset
 from lotfit.query.groups import MAX_GROUPS, Groups, kept_values
-from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
+from lotfit.query.results import NONE_CHOSEN, ChosenStimuli, FitResults, StudyResults
 from lotfit.query.side_by_side import SideBySide
 from lotfit.query.wording import Labels, job_noun
 from lotfit.report import bars, choices, learning, people, planning, side_by_side, studies, style, violins
@@ -70,7 +70,7 @@ class Selection(NamedTuple):
     The `data` hold any attributes that `by` and `block` name.
     """
 
-    chosen: ChosenStimuli = ChosenStimuli([], [], {})
+    chosen: ChosenStimuli = NONE_CHOSEN
     nonterminal: str | None = None
     top: int | None = None
     estimate: str | Sequence[str] | None = None
@@ -137,10 +137,9 @@ def _curves(results: ShownFit, selection: Selection) -> list[Drawing]:
 
 def side_by_side_drawings(kind: str, fits: SideBySide, selection: Selection) -> list[Drawing]:
     if kind == "lambda0":
-        chosen = fits.named(side_by_side.MIXTURE_RULE)
-        return [partial(side_by_side.estimate_figure, fits=fits, chosen=chosen, is_lambda0=True)] * bool(
-            chosen
-        )
+        if not (chosen := fits.named(side_by_side.MIXTURE_RULE)):
+            return []
+        return [partial(side_by_side.estimate_figure, fits=fits, chosen=chosen, is_lambda0=True)]
     if fits.estimates.empty:
         return []
     if selection.estimate or kind == "rules" and len(fits.fits) > MAX_GROUPS:
@@ -191,7 +190,7 @@ def check_kind(
     kinds = KINDS[jobs[0].kind]
     fits = [job for job in jobs if not isinstance(job, StudyResults)]
     usual = _OPTIONS[asked[0]][0] if asked and fits else next(iter(kinds))
-    if fits[1:] and not asked and SideBySide.of(fits).named(side_by_side.MIXTURE_RULE):
+    if fits[1:] and not (given or asked) and SideBySide.of(fits).named(side_by_side.MIXTURE_RULE):
         usual = "lambda0"
     kind = given or usual
     if jobs[1:] and (kind not in SIDE_BY_SIDE or len(fits) < len(jobs)):
@@ -231,9 +230,7 @@ def plot_results(
         log.info(
             "This is page %d of %d. Choose another with --page, or page= in Python.", page, len(drawings)
         )
-    figure = plot(drawings[page - 1], is_wide=kind in _WIDE, notes=cautions.as_notes([job]), **look)
-    cautions.warn([job])
-    return figure
+    return plot(drawings[page - 1], is_wide=kind in _WIDE, jobs=[job], **look)
 
 
 def _why_none(job: FitResults | StudyResults, kind: str) -> str:
@@ -252,9 +249,9 @@ def plot(
     labels: Mapping[str, str] | None = None,
     width: str | float | None = None,
     is_wide: bool = False,
-    notes: Sequence[str] = (),
+    jobs: Sequence[cautions.Warned] = (),
 ) -> Figure:
-    """Draw a figure, and save it if there is a path."""
+    """Draw a figure, and save it if there is a path. The warnings of the `jobs` go with it."""
     if not isinstance(path, str | os.PathLike | None):
         raise InputError("The first argument of plot is a file's path. Give Matplotlib axes as ax=.")
     file_format = None if path is None else Path(path).suffix.lower().removeprefix(".")
@@ -269,10 +266,11 @@ def plot(
         Labels(labels),
     )
     with style.house_style(is_own_figure=ax is None):
-        figure = drawing(Canvas(inches, words, ax, notes))
+        figure = drawing(Canvas(inches, words, ax, cautions.as_notes(jobs)))
         if path is not None and file_format:
             lacking: set[str] = set()
             write_file(Path(path), style.render(figure, file_format, lacking))
             style.warn_of_boxes(lacking)
     words.warn_of_unused()
+    cautions.warn(jobs)
     return figure

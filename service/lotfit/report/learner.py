@@ -14,7 +14,7 @@ from lotfit.model.parameters import PARAMETERS
 from lotfit.model.stimuli import ExampleSet
 from lotfit.query.description import is_noise
 from lotfit.query.groups import MAX_GROUPS, Groups
-from lotfit.query.wording import braced, shortened
+from lotfit.query.wording import braced, braced_sets, shortened
 from lotfit.report import choices, learning, shapes, style
 from lotfit.report.bars import add_bars, frame_domain, name_targets
 from lotfit.report.canvas import Canvas
@@ -81,8 +81,7 @@ def _curves(rows: pd.DataFrame, by: str | None, block: int | str | None) -> Call
 
 def _sets_figure(canvas: Canvas, rows: pd.DataFrame) -> Figure:
     """A row for each example set, with a bar for each target."""
-    sets = map(ExampleSet, rows["examples"], rows.get("negatives", [()] * len(rows)))
-    row, names = pd.factorize(pd.Series(map(braced, sets)))
+    row, names = pd.factorize(pd.Series(braced_sets(rows)))
     if len(names) > _MOST_SETS:
         raise InputError(
             f"The figure has room for {_MOST_SETS} example sets, and the file has {len(names):,}."

@@ -5,7 +5,7 @@ Curves are made from a table with a row for each labelled response. A row has it
 `people`'s were, and has its `participant`, `sequence` and `trial`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -110,8 +110,9 @@ def overlaid_figure(
     canvas: Canvas, rows: pd.DataFrame, groups: Groups | None, chance: float, xlabel: str
 ) -> Figure:
     """A panel for people, if there are any, and one for the model, each with a curve for every group."""
-    curves: Mapping[str, pd.DataFrame] = {"": curve(rows)}
-    if groups:
+    if groups is None:
+        curves = {"": curve(rows)}
+    else:
         parts = rows.groupby(groups.of_row, observed=True)
         curves = {canvas.labels.group(groups.name, name): curve(own) for name, own in parts}
     titles = {"people": "People", "model": "Model at its MAP"} if "people" in rows else {"model": ""}

@@ -18,7 +18,7 @@ from lotfit.query import wording
 from lotfit.query.checks import NOTHING_FLAGGED, legend
 from lotfit.query.description import USE, describe_stimuli, score_notes
 from lotfit.query.filtered import FilteredDataset
-from lotfit.query.results import ChosenStimuli, FitResults, StudyResults
+from lotfit.query.results import NONE_CHOSEN, ChosenStimuli, FitResults, StudyResults
 from lotfit.query.side_by_side import SideBySide
 from lotfit.query.tables import table_of
 from lotfit.report import choices, figures, files, learning, people, style, violins
@@ -30,7 +30,6 @@ from lotfit.version import VERSION
 
 # The other kinds are drawn once for several fits.
 _OF_EACH_FIT = [kind for kind in figures.KINDS["fit"] if kind not in ("lambda0", "difference", "typicality")]
-_NONE_CHOSEN = ChosenStimuli([], [], {})
 
 
 class Picture(NamedTuple):
@@ -81,7 +80,7 @@ class Report:
         self._fits: dict[int, dict[str, Any]] = {}
         self._data: dict[Hashable, dict[str, Any]] = {}
 
-    def add_fit(self, place: int, fit: FitResults, chosen: ChosenStimuli = _NONE_CHOSEN) -> None:
+    def add_fit(self, place: int, fit: FitResults, chosen: ChosenStimuli = NONE_CHOSEN) -> None:
         """`place` counts from 1. The data are numbered in the order in which fits first bring them."""
         shown, data = ShownFit.of(fit), self._data
         with ThreadPoolExecutor(1) as beside, style.house_style():

@@ -93,9 +93,11 @@ def render(figure: Figure, file_format: str, lacking: set[str]) -> bytes:
     with warnings.catch_warnings(record=True) as raised:
         warnings.filterwarnings("ignore" if file_format == "svg" else "always", _NO_GLYPH.pattern)
         figure.savefig(output, format=file_format, metadata=_UNDATED.get(file_format))
-    lacking.update(
-        chr(int(found[1])) for warning in raised if (found := _NO_GLYPH.match(str(warning.message)))
-    )
+    for warning in raised:
+        if found := _NO_GLYPH.match(str(warning.message)):
+            lacking.add(chr(int(found[1])))
+        else:
+            warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
     return output.getvalue()
 
 
@@ -103,9 +105,8 @@ def warn_of_boxes(lacking: set[str]) -> None:
     if lacking:
         log.warning(
             "Warning: No font that lotfit found has the characters %s, so they are drawn as boxes. Save an "
-            "SVG, "
-            "replace the words with --label, or install Noto Sans for their script and delete the list of "
-            "fonts in %s.",
+            "SVG, replace the words with --label, or install Noto Sans for their script and delete the list "
+            "of fonts in %s.",
             *(quoted("".join(sorted(lacking))), matplotlib.get_cachedir()),
         )
 
